@@ -78,10 +78,10 @@ func next(order Order, pods []corev1.Pod, now time.Time) (evict []*corev1.Pod, w
 			if now.Before(endsBy(pod, order.Node)) {
 				waitingFor = "pod " + name + " to end"
 			}
-		case planner.Protection(pod) != "" && order.Doomed:
-			waitingFor = fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod))
-		case planner.Protection(pod) != "":
-			return nil, fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod))
+		case planner.Protection(pod, now) != "" && order.Doomed:
+			waitingFor = fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
+		case planner.Protection(pod, now) != "":
+			return nil, fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
 		case planner.BelongsToNode(pod):
 			claimsThatStay += claims(pod)
 		case !allowed:

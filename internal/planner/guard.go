@@ -13,47 +13,6 @@ import (
 	"github.com/podtide/podtide/internal/planner/fit"
 )
 
-// Cluster Autoscaler's annotations, which workloads already carry.
-const (
-	annotationSafeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	annotationDisposableVolume = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-)
-
-// protections are the annotations that keep a pod from being evicted or a node from being removed.
-var protections = []struct{ key, value string }{
-	{v1alpha1.AnnotationDoNotDisrupt, "true"},
-	{"cluster-autoscaler.kubernetes.io/scale-down-disabled", "true"},
-	{"karpenter.sh/do-not-disrupt", "true"},
-	{"karpenter.sh/do-not-evict", "true"},
-	{"karpenter.sh/do-not-consolidate", "true"},
-	{annotationSafeToEvict, "false"},
-}
-
-// Protection returns the annotation that keeps a pod, and so its node, where it is, or "".
-func Protection(pod *corev1.Pod) string {
-	annotation := protection(pod.Annotations)
-	// Charts put Cluster Autoscaler's annotation on DaemonSets too, where it has never kept a node.
-	if strings.HasPrefix(annotation, annotationSafeToEvict) && BelongsToNode(pod) {
-		return ""
-	}
-	return annotation
-}
-
-// NodeProtection returns the annotation that keeps a node from being removed, or "".
-func NodeProtection(node *corev1.Node) string { return protection(node.Annotations) }
-
-func protection(annotations map[string]string) string {
-	if len(annotations) == 0 {
-		return ""
-	}
-	for _, p := range protections {
-		if strings.EqualFold(strings.TrimSpace(annotations[p.key]), p.value) {
-			return p.key + "=" + p.value
-		}
-	}
-	return ""
-}
-
 // guard knows which nodes and pods must be left alone.
 type guard struct {
 	*state
@@ -111,8 +70,8 @@ func (g *guard) pins(n *node) *Reason {
 		return new(because(codeDoNotDisrupt, "has the annotation %s", annotation))
 	}
 	for _, pod := range n.Pods {
-		if annotation := Protection(pod.Pod); annotation != "" && n.runs(pod) && pod.DeletionTimestamp == nil {
-			return new(because(codeDoNotDisrupt, "pod %s has the annotation %s", pod.Key(), annotation))
+		if reason := g.protects(pod); reason != nil && n.runs(pod) && pod.DeletionTimestamp == nil {
+			return reason
 		}
 	}
 	if pod := g.homes[n]; pod != nil {
@@ -136,8 +95,8 @@ func (g *guard) blocks(n *node) *Reason {
 }
 
 func (g *guard) blocksPod(pod *fit.Pod, group *group, askBudgets bool) *Reason {
-	if annotation := Protection(pod.Pod); annotation != "" {
-		return new(because(codeDoNotDisrupt, "pod %s has the annotation %s", pod.Key(), annotation))
+	if reason := g.protects(pod); reason != nil {
+		return reason
 	}
 	if askBudgets && g.startsFirst(pod, group) == nil {
 		if reason := g.disruptionBudgets.forbid(pod.Pod); reason != nil {

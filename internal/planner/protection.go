@@ -1,0 +1,94 @@
+package planner
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/planner/fit"
+)
+
+// Cluster Autoscaler's annotations, which workloads already carry.
+const (
+	annotationSafeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	annotationDisposableVolume = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+)
+
+// protections are the annotations that keep a pod from being evicted or a node from being removed. Every value
+// but the one that switches an annotation off protects, so a typo or a newer release's value evicts nothing.
+var protections = []struct {
+	key, off string
+	// timed says that a pod may give a duration, which counts from its start.
+	timed bool
+}{
+	{key: v1alpha1.AnnotationDoNotDisrupt, off: "false", timed: true},
+	{key: "cluster-autoscaler.kubernetes.io/scale-down-disabled", off: "false"},
+	{key: "karpenter.sh/do-not-disrupt", off: "false", timed: true},
+	{key: "karpenter.sh/do-not-evict", off: "false"},
+	{key: "karpenter.sh/do-not-consolidate", off: "false"},
+	{key: annotationSafeToEvict, off: "true"},
+}
+
+// Protection returns the annotation that keeps a pod, and so its node, where it is at that time, or "".
+func Protection(pod *corev1.Pod, now time.Time) string {
+	annotation, _ := podProtection(pod, now)
+	return annotation
+}
+
+// NodeProtection returns the annotation that keeps a node from being removed, or "".
+func NodeProtection(node *corev1.Node) string {
+	annotation, _ := protection(node.Annotations, time.Time{}, time.Time{})
+	return annotation
+}
+
+func podProtection(pod *corev1.Pod, now time.Time) (annotation string, until time.Time) {
+	var started time.Time
+	if pod.Status.StartTime != nil {
+		started = pod.Status.StartTime.Time
+	}
+	annotation, until = protection(pod.Annotations, started, now)
+	// Charts put Cluster Autoscaler's annotation on DaemonSets too, where it has never kept a node.
+	if strings.HasPrefix(annotation, annotationSafeToEvict) && BelongsToNode(pod) {
+		return "", time.Time{}
+	}
+	return annotation, until
+}
+
+// protection returns the first annotation in force, and when it ends if it does. Without a start, a duration never ends.
+func protection(annotations map[string]string, started, now time.Time) (annotation string, until time.Time) {
+	if len(annotations) == 0 {
+		return "", time.Time{}
+	}
+	for _, p := range protections {
+		value, present := annotations[p.key]
+		if value = strings.TrimSpace(value); !present || strings.EqualFold(value, p.off) {
+			continue
+		}
+		if !p.timed || started.IsZero() {
+			return p.key + "=" + value, time.Time{}
+		}
+		switch duration, err := time.ParseDuration(value); {
+		case err != nil, duration <= 0:
+			return p.key + "=" + value, time.Time{}
+		case now.Before(started.Add(duration)):
+			return p.key + "=" + value, started.Add(duration)
+		}
+	}
+	return "", time.Time{}
+}
+
+// protects says which annotation forbids the pod's eviction.
+func (g *guard) protects(pod *fit.Pod) *Reason {
+	annotation, until := podProtection(pod.Pod, g.now)
+	if annotation == "" {
+		return nil
+	}
+	reason := because(codeDoNotDisrupt, "pod %s has the annotation %s", pod.Key(), annotation)
+	if !until.IsZero() {
+		g.lookAgainAt(until)
+		reason.Message += ", which lasts until " + timestamp(until)
+	}
+	return &reason
+}
