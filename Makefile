@@ -1,5 +1,7 @@
-# Podtide's binaries are static, and one setting for every target lets them share a build cache.
+# Every target compiles as a release does, static and without paths, so that all share one build cache.
 export CGO_ENABLED := 0
+override GOFLAGS := $(strip $(filter-out -trimpath,$(or $(GOFLAGS),$(shell go env GOFLAGS))) -trimpath)
+export GOFLAGS
 # No test may let a cloud SDK look for a metadata service.
 export AWS_EC2_METADATA_DISABLED := true
 

@@ -11,6 +11,7 @@ import (
 )
 
 // goBuild leaves out whatever differs between two machines: paths, the checkout's state and the builder's own Go settings.
+// The Makefile sets CGO_ENABLED and -trimpath too. A setting that reaches the compiler must be in both, or every library is compiled twice.
 func (r *release) goBuild(ctx context.Context, command string, platform v1.Platform) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "podtide-release-")
 	if err != nil {
