@@ -1,5 +1,5 @@
-// Package compat reads the annotations of Another Autoscaler and kube-downscaler. It is pure, and turns
-// what those tools do at a tick into a state that can be computed from the clock at any time.
+// Package compat reads the annotations of Another Autoscaler, py-kube-downscaler and GoKubeDownscaler. It is pure,
+// and turns what those tools do at a tick into a state that can be computed from the clock at any time.
 package compat
 
 import (

@@ -12,6 +12,7 @@ var keys = []string{
 	"downscaler/uptime", "downscaler/downtime", "downscaler/upscale-period", "downscaler/downscale-period",
 	"downscaler/exclude", "downscaler/exclude-until", "downscaler/force-uptime",
 	"another-autoscaler/start-time", "another-autoscaler/stop-time", "another-autoscaler/restart-time", "another-autoscaler/start-replicas",
+	"downscaler/force-downtime",
 }
 
 // A time to look again that is not in the future would have the controller spin.
@@ -20,6 +21,7 @@ func FuzzAnnotationsAlwaysLookAhead(f *testing.F) {
 	f.Add(uint8(2), "Sat 00:00-24:00 UTC,Sun 22:00-02:00 CET", uint8(3), "always", uint32(7_434_000))
 	f.Add(uint8(7), "0 8 * * 1-7", uint8(8), "CRON_TZ=America/New_York */15 2 30 2 *", uint32(26_000_000))
 	f.Add(uint8(5), "2027-04-05", uint8(6), "true", uint32(1))
+	f.Add(uint8(11), "from 2027-01-02T00:00:00Z,false", uint8(4), "Mon-Fri 22:00-06:00 utc", uint32(86_400))
 	f.Fuzz(func(t *testing.T, firstKey uint8, first string, secondKey uint8, second string, seconds uint32) {
 		annotations := map[string]string{keys[int(firstKey)%len(keys)]: first, keys[int(secondKey)%len(keys)]: second}
 		now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(seconds%(1<<27)) * time.Second)

@@ -1,90 +1,109 @@
 package compat
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/calendar"
 )
 
-// The annotations of kube-downscaler that others need.
-const (
-	// OriginalReplicas is where it saved a count.
-	OriginalReplicas = "downscaler/original-replicas"
-	// ForceUptime, on a running pod too, keeps workloads awake.
-	ForceUptime = "downscaler/force-uptime"
-)
+// ForceUptime, on a running pod too, keeps workloads awake.
+const ForceUptime = "downscaler/force-uptime"
 
 const (
-	uptime           = "downscaler/uptime"
-	downtime         = "downscaler/downtime"
-	upscalePeriod    = "downscaler/upscale-period"
-	downscalePeriod  = "downscaler/downscale-period"
-	exclude          = "downscaler/exclude"
-	excludeUntil     = "downscaler/exclude-until"
-	downtimeReplicas = "downscaler/downtime-replicas"
+	uptime          = "downscaler/uptime"
+	downtime        = "downscaler/downtime"
+	upscalePeriod   = "downscaler/upscale-period"
+	downscalePeriod = "downscaler/downscale-period"
+	forceDowntime   = "downscaler/force-downtime"
+	exclude         = "downscaler/exclude"
+	excludeUntil    = "downscaler/exclude-until"
+	// py-kube-downscaler and GoKubeDownscaler each have their own name for the floor.
+	downtimeReplicas  = "downscaler/downtime-replicas"
+	downscaleReplicas = "downscaler/downscale-replicas"
 )
+
+var hoursKeys = []string{uptime, downtime, upscalePeriod, downscalePeriod}
 
 func (h *Hours) readDownscaler(workload, namespace map[string]string) {
+	namespace = h.inherit(workload, namespace)
 	h.readExemptions(workload)
 	h.readExemptions(namespace)
+	h.readFloor(workload, namespace)
+
 	lookUp := func(key string) (text string, found bool) {
 		if text, found = workload[key]; !found {
 			text, found = namespace[key]
 		}
 		return text, found
 	}
-	h.Floor, _ = lookUp(downtimeReplicas)
-	h.FloorFrom = downtimeReplicas
-
-	hasHours := false
 	periods := func(key string, fallback Periods) Periods {
-		text, found := lookUp(key)
-		if !found {
-			return fallback
+		if text, found := lookUp(key); found {
+			return h.parsePeriods(key, text)
 		}
-		_, own := workload[key]
-		hasHours, h.OnWorkload = true, h.OnWorkload || own
-		return h.parsePeriods(key, text)
+		return fallback
 	}
-	up, down := periods(uptime, always), periods(downtime, nil)
-	upscale, downscale := periods(upscalePeriod, nil), periods(downscalePeriod, nil)
-	if !hasHours {
+	var forced Periods
+	if text, _ := lookUp(forceDowntime); text != "" {
+		forced = h.parsePeriods(forceDowntime, text)
+	}
+	h.OnWorkload = hasAny(workload, hoursKeys...) || len(forced) > 0 && hasAny(workload, forceDowntime)
+	if !h.OnWorkload && !hasAny(namespace, hoursKeys...) && len(forced) == 0 {
 		return
 	}
-	h.Tool = "kube-downscaler"
-	if len(upscale)+len(downscale) == 0 {
-		h.Rule = func(now time.Time, _ bool) (v1alpha1.State, time.Time) {
-			isUp, upEdge := up.At(now)
-			isDown, downEdge := down.At(now)
-			return stateIf(!isUp || isDown), calendar.Earliest(upEdge, downEdge)
+	h.Tool, h.Rule = "kube-downscaler", byUptime(periods(uptime, always), periods(downtime, nil))
+	if upscale, downscale := periods(upscalePeriod, nil), periods(downscalePeriod, nil); len(upscale)+len(downscale) > 0 {
+		h.Rule = byScalePeriods(upscale, downscale)
+		if len(upscale) == 0 {
+			h.Stop = downscale.nextEdge(true)
+			h.Triggers, _ = lookUp(downscalePeriod)
 		}
-		return
 	}
-	if len(upscale) == 0 {
-		h.Stop = downscale.nextEdge(true)
-		h.Triggers, _ = lookUp(downscalePeriod)
-	}
-	h.Rule = func(now time.Time, sleeping bool) (v1alpha1.State, time.Time) {
-		isUp, upEdge := upscale.At(now)
-		isDown, downEdge := downscale.At(now)
-		if isUp != isDown {
-			sleeping = isDown
-		} else if !isUp && len(upscale) > 0 {
-			// Between periods it stays as the last one left it.
-			if lastUp, lastDown := upscale.nextEdge(false).Last(now), downscale.nextEdge(false).Last(now); !lastUp.Equal(lastDown) {
-				sleeping = lastDown.After(lastUp)
+	h.Rule = asleepDuring(forced, h.Rule)
+}
+
+// inherit returns the namespace's annotations that apply to the workload. py-kube-downscaler applies them all, while
+// GoKubeDownscaler drops each family of them that the workload has a member of.
+func (h *Hours) inherit(workload, namespace map[string]string) map[string]string {
+	if !writtenForGo(workload) && !writtenForGo(namespace) {
+		for _, key := range hoursKeys {
+			if hasAny(namespace, key) && !hasAny(workload, key) && hasAny(workload, hoursKeys...) {
+				h.Quirks = append(h.Quirks, fmt.Sprintf("its namespace's %s applies, as in py-kube-downscaler, though GoKubeDownscaler would ignore it; "+
+					"set that annotation on the workload to say which you mean", key))
 			}
 		}
-		return stateIf(sleeping), calendar.Earliest(upEdge, downEdge)
+		return namespace
+	}
+	inherited := maps.Clone(namespace)
+	for _, family := range [][]string{hoursKeys, {ForceUptime, forceDowntime}, {exclude}} {
+		if hasAny(workload, family...) {
+			maps.DeleteFunc(inherited, func(key, _ string) bool { return slices.Contains(family, key) })
+		}
+	}
+	return inherited
+}
+
+func (h *Hours) readFloor(workload, namespace map[string]string) {
+	for _, annotations := range []map[string]string{workload, namespace} {
+		for _, key := range []string{downtimeReplicas, downscaleReplicas} {
+			if text, found := annotations[key]; found {
+				h.Floor, h.FloorFrom = text, key
+				return
+			}
+		}
 	}
 }
 
 func (h *Hours) readExemptions(annotations map[string]string) {
-	// kube-downscaler takes anything but false as true.
-	if text, found := annotations[exclude]; found && !is(text, "false") {
-		h.Exempt = append(h.Exempt, always...)
+	if text, found := annotations[exclude]; found {
+		// GoKubeDownscaler takes periods, and py-kube-downscaler takes anything but false as true.
+		var parsed Hours
+		periods := parsed.parsePeriods(exclude, text)
+		if len(parsed.Faults)+len(parsed.Quirks) > 0 {
+			periods = always
+		}
+		h.Exempt = append(h.Exempt, periods...)
 	}
 	if text := annotations[excludeUntil]; text != "" {
 		if until, ok := parseInstant(text); ok {
@@ -93,18 +112,12 @@ func (h *Hours) readExemptions(annotations map[string]string) {
 			h.fault(excludeUntil, text, `write a date or a time, such as "2027-04-05" or "2027-04-05T18:00:00Z"`)
 		}
 	}
-	switch text := annotations[ForceUptime]; {
-	case is(text, "true"):
-		h.Exempt = append(h.Exempt, always...)
-	case text != "" && !is(text, "false"):
+	if text := annotations[ForceUptime]; text != "" {
 		h.Exempt = append(h.Exempt, h.parsePeriods(ForceUptime, text)...)
 	}
 }
 
 // ForcesUptime reports whether a pod with these annotations keeps workloads awake while it runs.
 func ForcesUptime(annotations map[string]string) bool { return is(annotations[ForceUptime], "true") }
-
-// IsDownscaler reports whether a field manager is kube-downscaler's, which takes the name of its client library.
-func IsDownscaler(manager string) bool { return strings.Contains(manager, "pykube") }
 
 func is(text, word string) bool { return strings.EqualFold(strings.TrimSpace(text), word) }

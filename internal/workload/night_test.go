@@ -124,7 +124,6 @@ func TestStories(t *testing.T) {
 		"but not its own":                           {[]edit{label("always"), office}, []beat{{20, nil, 3}}},
 		"downtime on the namespace, in a zone":      {[]edit{optedIn, onNamespace("downscaler/downtime", "mon-mon 12:00-13:00 CET, Sat-Sun 00:00-24:00 UTC")}, []beat{{10, nil, 3}, {11, nil, 0}, {12, nil, 3}, {6 * 24, nil, 0}}},
 		"an absolute period includes its end":       {[]edit{optedIn, annotation("downscaler/downtime", "2027-03-15T10:00:00+00:00-2027-03-15T13:00:00+01:00")}, []beat{{9, nil, 3}, {10, nil, 0}, {12, nil, 0}, {13, nil, 3}}},
-		"a period over midnight never matches":      {[]edit{optedIn, annotation("downscaler/downtime", "Mon-Fri 22:00-06:00 UTC")}, []beat{{23, nil, 3}}},
 		"exclude, on a Schedule too":                {nil, []beat{{19, nil, 0}, {20, annotation("downscaler/exclude", "True"), 3}, {21, annotation("downscaler/exclude", "false"), 0}}},
 		"exclude-until":                             {[]edit{optedIn, office, annotation("downscaler/exclude-until", "2027-03-16")}, []beat{{23, nil, 3}, {24, nil, 0}}},
 		"force-uptime":                              {[]edit{optedIn, office, onNamespace("downscaler/force-uptime", "Mon-Mon 21:00-22:00 UTC")}, []beat{{20, nil, 0}, {21, nil, 3}, {22, nil, 0}}},

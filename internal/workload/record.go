@@ -23,6 +23,8 @@ type record struct {
 	byHandUntil    time.Time
 	undone         int32
 	undoneSince    time.Time
+	// pausedAt is the count at which a ScaledObject was already paused when a downscaler lowered it, or "".
+	pausedAt string
 }
 
 // sleepAnnotations are all removed on waking.
@@ -39,7 +41,11 @@ func (in *Input) record() record {
 	if in.optedIn() {
 		others = append(others, compat.OriginalReplicas)
 	}
-	return readRecord(in.Workload.Object.GetAnnotations(), others...)
+	r := readRecord(in.Workload.Object.GetAnnotations(), others...)
+	if r.found && r.from == compat.OriginalReplicas {
+		r.readDownscalers(in.Workload)
+	}
+	return r
 }
 
 // readRecord takes the count from the usual annotation, or else from the first of the others that is present.

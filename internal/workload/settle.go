@@ -107,7 +107,7 @@ func (s *situation) wake() {
 		return
 	}
 	d.Action, d.Replicas = ActionWake, d.Awake
-	s.write(s.record.from, "")
+	s.takeOverFromDownscaler()
 	for _, key := range sleepAnnotations {
 		s.write(key, "")
 	}
@@ -145,9 +145,7 @@ func (s *situation) sleep(now period) {
 		d.Warnings = append(d.Warnings, d.Reason)
 	case live > floor, mayRise, r.found && !moved && live < floor, moved && role == deploy, !r.byHandUntil.IsZero() && !r.byHandUntil.After(s.Now):
 		d.Action, d.Replicas = ActionSleep, floor
-		if r.from == compat.OriginalReplicas {
-			s.write(r.from, "")
-		}
+		s.takeOverFromDownscaler()
 		s.write(v1alpha1.AnnotationReplicasBeforeSleep, count(d.Awake))
 		s.write(v1alpha1.AnnotationSleptTo, textIf(floor > 0, count(floor)))
 		s.write(v1alpha1.AnnotationByHandUntil, "")

@@ -1,0 +1,31 @@
+package compat
+
+import (
+	"slices"
+	"strings"
+)
+
+// writtenForGo reports whether annotations use a key or a period that only GoKubeDownscaler understands.
+// The two downscalers combine a workload's annotations with its namespace's differently, and nothing else tells them apart.
+func writtenForGo(annotations map[string]string) bool {
+	if hasAny(annotations, downscaleReplicas, "downscaler/scale-children", "downscaler/upscale-excluded") {
+		return true
+	}
+	return slices.ContainsFunc(hoursKeys, func(key string) bool {
+		return slices.ContainsFunc(strings.Split(annotations[key], ","), func(item string) bool { return onlyGoReads(strings.TrimSpace(item)) })
+	})
+}
+
+func onlyGoReads(period string) bool {
+	if parts := recurring.FindStringSubmatch(period); parts != nil {
+		return sinceMidnight(parts[4]) < sinceMidnight(parts[3])
+	}
+	return is(period, "true") || is(period, "false") || openEnded.MatchString(period) || absolute.MatchString(period) && !pythonAbsolute.MatchString(period)
+}
+
+func hasAny(annotations map[string]string, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool {
+		_, found := annotations[key]
+		return found
+	})
+}
