@@ -94,8 +94,9 @@ func (l *life) drainAndTerminate(ctx context.Context, providerID string) (ended 
 	if err != nil {
 		return false, err
 	}
-	// A node may register while a busy cloud has yet to end its machine, and then it has not been drained.
-	if node != nil && (l.request.Status.Phase != v1alpha1.PhaseTerminating || !planner.MarksOf(node).Removing()) {
+	if drained, err := l.isStillDrained(ctx, l.request, node); err != nil {
+		return false, err
+	} else if node != nil && !drained {
 		if waitingFor, err := l.drainNode(ctx, node); err != nil || waitingFor != "" {
 			if waitingFor != "" {
 				l.waitIn(v1alpha1.PhaseDraining, waitingFor)
@@ -103,7 +104,7 @@ func (l *life) drainAndTerminate(ctx context.Context, providerID string) (ended 
 			return false, err
 		}
 	}
-	if ended, err = l.provider.Terminate(ctx, l.group, providerID); err != nil {
+	if ended, err = l.terminate(ctx, providerID); err != nil {
 		err = l.noteWrite(l.group, err)
 		return false, fmt.Errorf("end machine %s: %w", providerID, err)
 	}

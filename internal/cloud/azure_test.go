@@ -102,3 +102,19 @@ func TestTheVariablesChooseTheAzureIdentity(t *testing.T) {
 		same(t, c.name, c.want, azure.Caller)
 	}
 }
+
+// A retry can come a minute later, when the machine may have taken pods.
+func TestTheSDKDoesNotRetryAnAzureDeletion(t *testing.T) {
+	t.Parallel()
+	azure := cloudtest.StartAzure(t)
+	for action, f := range map[string]cloudtest.Fixture{
+		"Microsoft.Compute/virtualMachineScaleSets/delete/action":                     azure.ScaleSet(&cloudtest.Pool{}),
+		"Microsoft.ContainerService/managedClusters/agentPools/deleteMachines/action": azure.AgentPool(&cloudtest.Pool{}),
+	} {
+		id := f.AddByHand()
+		azure.Set(action, cloudtest.Fault{Status: 429, Code: "TooManyRequests", Times: 1})
+		if _, err := f.Provider().Terminate(t.Context(), f.Group, id); err == nil || len(f.Running()) != 1 {
+			t.Errorf("%s: the error is %v, and the machines %q", action, err, f.Running())
+		}
+	}
+}

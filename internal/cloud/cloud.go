@@ -41,6 +41,15 @@ type Withdrawer interface {
 	Withdraw(ctx context.Context, group *v1alpha1.NodeGroup, seen Count) error
 }
 
+// BatchTerminator is a Provider that runs one operation at a time on a group, so that machines are best terminated together.
+type BatchTerminator interface {
+	// TerminateBatch is Terminate, but an operation that it begins also takes the machines that drained names at that moment.
+	TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, providerID string, drained Drained) (ended bool, err error)
+}
+
+// Drained lists the provider ids of a group's machines that are to be terminated and have no pod left to move.
+type Drained func() ([]string, error)
+
 // Discoverer is a Provider that finds groups by their tags.
 type Discoverer interface {
 	Discover(ctx context.Context, pattern *v1alpha1.NodeGroup) ([]Found, error)

@@ -166,6 +166,11 @@ func (p AgentPools) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen cl
 
 // Terminate implements cloud.Provider.
 func (p AgentPools) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id string) (bool, error) {
+	return p.TerminateBatch(ctx, group, id, noOthers)
+}
+
+// TerminateBatch implements cloud.BatchTerminator.
+func (p AgentPools) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, id string, drained cloud.Drained) (bool, error) {
 	a, err := p.find(group)
 	if err != nil {
 		return false, err
@@ -185,7 +190,7 @@ func (p AgentPools) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id
 			current.byID[id] = member{handle: value(machine.Name)}
 		})
 	}
-	return a.terminate(ctx, id, deleteMachines, list, func(handles []*string) (step, error) {
-		return follow(a.pools.BeginDeleteMachines(ctx, a.resourceGroup, a.cluster, a.name, armcontainerservice.AgentPoolDeleteMachinesParameter{MachineNames: handles}, nil))
+	return a.terminate(ctx, id, drained, deleteMachines, list, func(handles []*string) (step, error) {
+		return follow(a.pools.BeginDeleteMachines(onlyOnce(ctx), a.resourceGroup, a.cluster, a.name, armcontainerservice.AgentPoolDeleteMachinesParameter{MachineNames: handles}, nil))
 	})
 }

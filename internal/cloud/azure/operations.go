@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -31,9 +30,7 @@ type operations struct {
 	// failure is that of the last attempt to grow, and deleteFailure that of the last deletion, until it is reported.
 	failure, deleteFailure error
 	failedAt               time.Time
-	// doomed holds when Terminate last asked for each VM, so that one operation can delete them all.
-	doomed  map[string]time.Time
-	members cloud.Memo[struct{}, members]
+	members                cloud.Memo[struct{}, members]
 }
 
 // step asks once after an operation.
@@ -52,7 +49,7 @@ type member struct {
 }
 
 func (c *Cloud) operationsOn(path ...string) *operations {
-	stored, _ := c.operations.LoadOrStore(strings.ToLower(strings.Join(path, "/")), &operations{doomed: map[string]time.Time{}})
+	stored, _ := c.operations.LoadOrStore(strings.ToLower(strings.Join(path, "/")), &operations{})
 	o, _ := stored.(*operations)
 	return o
 }
@@ -119,9 +116,8 @@ func (o *operations) grow(action string, begin func() (step, error)) (err error)
 	return explain(action, err)
 }
 
-// terminate deletes the VM, with any others that are waiting, once the group is idle. The VM has ended when it is no longer listed.
-func (o *operations) terminate(ctx context.Context, providerID, action string, list func() (members, error), begin func(handles []*string) (step, error)) (bool, error) {
-	const stillWanted = 10 * time.Second
+// terminate deletes the VM, with the others that are drained by then, once the group is idle. The VM has ended when it is no longer listed.
+func (o *operations) terminate(ctx context.Context, providerID string, drained cloud.Drained, action string, list func() (members, error), begin func(handles []*string) (step, error)) (bool, error) {
 	o.Lock()
 	defer o.Unlock()
 	o.poll(ctx, cloud.Moment)
@@ -137,14 +133,17 @@ func (o *operations) terminate(ctx context.Context, providerID, action string, l
 	if err, o.deleteFailure = o.deleteFailure, nil; err != nil {
 		return false, err
 	}
-	maps.DeleteFunc(o.doomed, func(_ string, asked time.Time) bool { return time.Since(asked) > stillWanted })
-	if o.doomed[providerID] = time.Now(); vm.deleting || current.busy || o.step != nil {
+	if vm.deleting || current.busy || o.step != nil {
 		return false, nil
 	}
-	var handles []*string
-	for _, id := range slices.Sorted(maps.Keys(o.doomed)) {
-		if vm, listed := current.byID[id]; listed && !vm.deleting {
-			handles = append(handles, &vm.handle)
+	others, err := drained()
+	if err != nil {
+		return false, err
+	}
+	handles := []*string{&vm.handle}
+	for _, id := range others {
+		if other, listed := current.byID[id]; listed && !other.deleting && id != providerID {
+			handles = append(handles, &other.handle)
 		}
 	}
 	o.step, err = begin(handles)
@@ -155,6 +154,9 @@ func (o *operations) terminate(ctx context.Context, providerID, action string, l
 	}
 	return false, err
 }
+
+// noOthers is the cloud.Drained of a machine that is terminated alone.
+func noOthers() ([]string, error) { return nil, nil }
 
 // isBusy reads a provisioning state.
 func isBusy(state *string) bool {

@@ -173,6 +173,11 @@ func (p ScaleSets) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen clo
 
 // Terminate implements cloud.Provider.
 func (p ScaleSets) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id string) (bool, error) {
+	return p.TerminateBatch(ctx, group, id, noOthers)
+}
+
+// TerminateBatch implements cloud.BatchTerminator.
+func (p ScaleSets) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, id string, drained cloud.Drained) (bool, error) {
 	s, err := p.find(group)
 	if err != nil {
 		return false, err
@@ -188,7 +193,7 @@ func (p ScaleSets) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id 
 			current.byID[providerID(vm.ID)] = member{handle: value(vm.InstanceID), deleting: state == "deleting"}
 		})
 	}
-	return s.terminate(ctx, id, deleteVMs, list, func(handles []*string) (step, error) {
-		return follow(s.sets.BeginDeleteInstances(ctx, s.resourceGroup, s.name, armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: handles}, nil))
+	return s.terminate(ctx, id, drained, deleteVMs, list, func(handles []*string) (step, error) {
+		return follow(s.sets.BeginDeleteInstances(onlyOnce(ctx), s.resourceGroup, s.name, armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: handles}, nil))
 	})
 }
