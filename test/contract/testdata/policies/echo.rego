@@ -1,0 +1,3 @@
+package podtide.policies.echo
+
+defaults contains {"metadata": {"annotations": {"input": json.marshal(input)}}}
