@@ -180,4 +180,8 @@ type OfferedMachine struct {
 	Taints []corev1.Taint `json:"taints,omitempty"`
 	// Prices holds the price per hour in each zone. A machine outside any zone has the key "".
 	Prices map[string]string `json:"prices"`
+	// EstimatedIn lists the zones whose price is Podtide's estimate. No node is replaced to save money at such a price.
+	// +listType=atomic
+	// +optional
+	EstimatedIn []string `json:"estimatedIn,omitempty"`
 }

@@ -103,7 +103,7 @@ const (
 	LabelSimulatedGroup = "podtide.io/simulated-group"
 	// LabelCapacityType says whether a node is on-demand or spot.
 	LabelCapacityType = "podtide.io/capacity-type"
-	// AnnotationDoNotDisrupt, set to "true", keeps a pod from being evicted and a node from being removed.
+	// AnnotationDoNotDisrupt keeps a pod from being evicted and a node from being removed, unless it is "false". On a pod, a duration such as "4h" does so for that long from its start.
 	AnnotationDoNotDisrupt = "podtide.io/do-not-disrupt"
 	// AnnotationUnneededSince records when Podtide first found that a node could go.
 	AnnotationUnneededSince = "podtide.io/unneeded-since"

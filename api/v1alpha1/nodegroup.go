@@ -250,4 +250,46 @@ type LearnedMachine struct {
 	// architecture, operating system or region that is not as was declared.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
+
+	// NodeLabels are the labels that the nodes show in every zone, beyond those that the group and the cloud declare.
+	// +optional
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
+
+	// Zones holds each zone in which the type has been seen, with the further labels that its nodes show there.
+	// +listType=atomic
+	// +optional
+	Zones []LearnedZone `json:"zones,omitempty"`
+
+	// NodePods is what the pods that run once per node take from it, leaving out those of apps/v1 DaemonSets.
+	// +optional
+	NodePods *NodePods `json:"nodePods,omitempty"`
+}
+
+// LearnedZone is what a machine type's nodes look like in one zone.
+type LearnedZone struct {
+	// Name is empty for nodes outside any zone.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// NodePods sums up a node's static pods, and those that other controllers run once per node.
+type NodePods struct {
+	// Requests includes their number, as pods.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+
+	// +listType=atomic
+	// +optional
+	HostPorts []HostPort `json:"hostPorts,omitempty"`
+}
+
+// HostPort is a port of the node that a pod holds.
+type HostPort struct {
+	Port     int32           `json:"port"`
+	Protocol corev1.Protocol `json:"protocol"`
+	// +optional
+	IP string `json:"ip,omitempty"`
 }

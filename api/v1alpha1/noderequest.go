@@ -65,6 +65,10 @@ type NodeRequestSpec struct {
 	// +optional
 	PricePerHour Price `json:"pricePerHour,omitempty"`
 
+	// PriceEstimated says that the price is Podtide's estimate, since the cloud gave none.
+	// +optional
+	PriceEstimated bool `json:"priceEstimated,omitempty"`
+
 	// Allocatable is what the node is expected to offer. It counts as capacity until the node is ready.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`

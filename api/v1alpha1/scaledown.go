@@ -3,6 +3,8 @@ package v1alpha1
 import "k8s.io/apimachinery/pkg/util/intstr"
 
 // ScaleDown says when a group's nodes are removed.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.maxAgeGracePeriod) || has(self.maxAge)",fieldPath=".maxAgeGracePeriod",message="counts from maxAge, so set that too"
 type ScaleDown struct {
 	// EmptyAfter is how long a node must hold only DaemonSet, mirror and finished pods before it is removed.
 	// +kubebuilder:default="30s"
@@ -42,6 +44,11 @@ type ScaleDown struct {
 	// MaxAge, if set, replaces nodes that are older.
 	// +optional
 	MaxAge *Duration `json:"maxAge,omitempty"`
+
+	// MaxAgeGracePeriod, if set, is how long past maxAge a node may be kept for pods that would lose work or data by moving.
+	// Then they are evicted. PodDisruptionBudgets and do-not-disrupt annotations still hold.
+	// +optional
+	MaxAgeGracePeriod *Duration `json:"maxAgeGracePeriod,omitempty"`
 
 	// Budgets limit how many nodes have their pods moved at once. The lowest that applies wins; if none applies, 10%.
 	// +kubebuilder:validation:MaxItems=16

@@ -564,6 +564,16 @@ spec:
                     - message: must be a duration with a unit, such as 30s, 10m or
                         1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  maxAgeGracePeriod:
+                    description: |-
+                      MaxAgeGracePeriod, if set, is how long past maxAge a node may be kept for pods that would lose work or data by moving.
+                      Then they are evicted. PodDisruptionBudgets and do-not-disrupt annotations still hold.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit, such as 30s, 10m or
+                        1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   minNodeAge:
                     description: MinNodeAge is how old a node must be before its pods
                       are moved. It defaults to underusedAfter.
@@ -625,6 +635,10 @@ spec:
                         1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .maxAgeGracePeriod
+                  message: counts from maxAge, so set that too
+                  rule: '!has(self.maxAgeGracePeriod) || has(self.maxAge)'
               spare:
                 description: Spare is room that the group keeps free, so that pods
                   start without waiting for a machine.
@@ -809,6 +823,14 @@ spec:
                           - on-demand
                           - spot
                           type: string
+                        estimatedIn:
+                          description: EstimatedIn lists the zones whose price is
+                            Podtide's estimate. No node is replaced to save money
+                            at such a price.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                         labels:
                           additionalProperties:
                             type: string
@@ -986,8 +1008,65 @@ spec:
                         Labels are those that the nodes gained after boot and that a DaemonSet selects on, and an
                         architecture, operating system or region that is not as was declared.
                       type: object
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      description: NodeLabels are the labels that the nodes show in
+                        every zone, beyond those that the group and the cloud declare.
+                      type: object
+                    nodePods:
+                      description: NodePods is what the pods that run once per node
+                        take from it, leaving out those of apps/v1 DaemonSets.
+                      properties:
+                        hostPorts:
+                          items:
+                            description: HostPort is a port of the node that a pod
+                              holds.
+                            properties:
+                              ip:
+                                type: string
+                              port:
+                                format: int32
+                                type: integer
+                              protocol:
+                                description: Protocol defines network protocols supported
+                                  for things like container ports.
+                                type: string
+                            required:
+                            - port
+                            - protocol
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        requests:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          description: Requests includes their number, as pods.
+                          type: object
+                      type: object
                     type:
                       type: string
+                    zones:
+                      description: Zones holds each zone in which the type has been
+                        seen, with the further labels that its nodes show there.
+                      items:
+                        description: LearnedZone is what a machine type's nodes look
+                          like in one zone.
+                        properties:
+                          labels:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          name:
+                            description: Name is empty for nodes outside any zone.
+                            type: string
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - type
                   type: object

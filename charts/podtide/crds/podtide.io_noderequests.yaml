@@ -116,6 +116,10 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              priceEstimated:
+                description: PriceEstimated says that the price is Podtide's estimate,
+                  since the cloud gave none.
+                type: boolean
               pricePerHour:
                 description: PricePerHour is the offering's price when it was chosen.
                 maxLength: 24
