@@ -36,3 +36,19 @@ func TestAScaledObjectIsPausedOnlyOnceItsTargetsCountIsSaved(t *testing.T) {
 	s.reconcileAt(32)
 	s.want(3, "")
 }
+
+func TestAFormerLeaderSavesNoOutdatedCount(t *testing.T) {
+	s, scaler := newShop(t), workload.ScaledObjects.New()
+	scaler.SetNamespace(web.Namespace)
+	scaler.SetName("queue")
+	must(t, s.Create(t.Context(), scaler))
+	decided, err := s.reconciler.decider.Input(t.Context(), workload.ScaledObjects.Read(scaler), hour(19))
+	must(t, err)
+	decided.Target = new(workload.Deployments.Read(s.web()))
+
+	s.scale(5)
+	must(t, s.reconciler.carryOut(t.Context(), &decided, &record{decision: workload.Decide(decided)}))
+	if saved := s.web().Annotations[v1alpha1.AnnotationReplicasBeforePause]; saved != "" {
+		t.Errorf("saved the count %s of a workload that has 5 replicas", saved)
+	}
+}

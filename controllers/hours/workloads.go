@@ -89,7 +89,7 @@ func (r *workloadReconciler) carryOut(ctx context.Context, in *workload.Input, r
 	return nil
 }
 
-// saveTarget takes no lock, since a conflict on a busy target would put off the pause.
+// saveTarget conflicts if the target has changed, and its new version then brings the ScaledObject here again.
 func (r *workloadReconciler) saveTarget(ctx context.Context, in *workload.Input, decision workload.Decision) error {
 	note, needed := in.SaveTarget(decision)
 	if !needed {
@@ -100,7 +100,7 @@ func (r *workloadReconciler) saveTarget(ctx context.Context, in *workload.Input,
 		return err
 	}
 	note.Annotations[v1alpha1.AnnotationLastRun] = last.String()
-	return client.IgnoreNotFound(r.client.Patch(ctx, in.Target.Apply(note), client.MergeFrom(in.Target.Object)))
+	return client.IgnoreNotFound(r.client.Patch(ctx, in.Target.Apply(note), client.MergeFromWithOptions(in.Target.Object, client.MergeFromWithOptimisticLock{})))
 }
 
 // waitForTurn asks the cache every second, which costs the API server nothing.

@@ -22,6 +22,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/heap"
+	"github.com/podtide/podtide/internal/lease"
 	"github.com/podtide/podtide/internal/scheme"
 )
 
@@ -118,9 +119,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 	defer stop()
 
 	var managers []ctrl.Manager
+	var fences []*lease.Fence
 	ready := map[string]healthz.Checker{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.Components))) {
-		manager, check, err := components[name](config, baseOptions(name, options), options, shared)
+		fence := lease.NewFence(time.Now)
+		manager, check, err := fenced(components[name], fence)(config, baseOptions(name, options), options, shared)
 		if err != nil {
 			return fmt.Errorf("set up %s: %w", name, err)
 		}
@@ -128,7 +131,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 		if err := manager.Add(caches); err != nil {
 			return err
 		}
-		managers = append(managers, manager)
+		managers, fences = append(managers, manager), append(fences, fence)
 		ready[name+"-caches"] = caches.check
 		if check != nil {
 			ready[name] = check
@@ -139,7 +142,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 	running.Go(func() error { return serveProbes(ctx, options.MetricsAddress, ready) })
 	running.Go(func() error { shared.pacer.Run(ctx); return nil })
 	running.Go(func() error { return shared.pods.run(ctx) })
-	for _, manager := range managers {
+	for i, manager := range managers {
+		running.Go(func() error { return fences[i].Run(ctx) })
 		running.Go(func() error { return manager.Start(ctx) })
 	}
 	return running.Wait()
@@ -163,7 +167,7 @@ func baseOptions(name string, options Options) ctrl.Options {
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 new(options.LeaseDuration),
-		// A leader that cannot renew has stopped before another may start, which takes the deadline and one retry.
+		// With one retry, the deadline is the time that a lease.Fence allows.
 		RenewDeadline: new(options.LeaseDuration * 7 / 9),
 		RetryPeriod:   new(min(2*time.Second, options.LeaseDuration/9)),
 	}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/lease"
 	"github.com/podtide/podtide/internal/offering"
 )
 
@@ -89,7 +90,10 @@ func (c *Cloud) region(ctx context.Context, name string) (*region, error) {
 		}
 		loaded.Credentials = markedCredentials{loaded.Credentials}
 		loaded.APIOptions = append(loaded.APIOptions, func(stack *middleware.Stack) error {
-			return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("PodtideErrors", explainErrors), middleware.After)
+			return errors.Join(
+				stack.Initialize.Add(middleware.InitializeMiddlewareFunc("PodtideErrors", explainErrors), middleware.After),
+				stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("PodtideLease", checkLease), middleware.After),
+			)
 		})
 		return &region{name: loaded.Region, config: loaded, ec2: ec2.NewFromConfig(loaded), scaling: autoscaling.NewFromConfig(loaded), eks: eks.NewFromConfig(loaded)}, nil
 	})
@@ -109,6 +113,14 @@ func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error
 		err = fmt.Errorf("%w: %w", errNoCredentials, err)
 	}
 	return credentials, err
+}
+
+// checkLease is the last step before each attempt is sent.
+func checkLease(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	if err := lease.Check(ctx); err != nil {
+		return middleware.DeserializeOutput{}, middleware.Metadata{}, err
+	}
+	return next.HandleDeserialize(ctx, in)
 }
 
 func explainErrors(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/lease"
 )
 
 // Options replace parts of the process's environment. The zero value uses it all.
@@ -83,6 +84,7 @@ func (c *Cloud) open(named v1alpha1.Azure) (s *subscription, resourceGroup strin
 		if err != nil {
 			return nil, &cloud.Denied{Action: "Signing in to Azure", Credentials: true, Err: err}
 		}
+		options.PerRetryPolicies = []policy.Policy{leaseCheck{}}
 		compute, err := armcompute.NewClientFactory(id, credential, &options)
 		if err != nil {
 			return nil, err
@@ -99,6 +101,16 @@ func (c *Cloud) open(named v1alpha1.Azure) (s *subscription, resourceGroup strin
 		}, nil
 	})
 	return s, resourceGroup, err
+}
+
+// leaseCheck runs before each attempt is sent.
+type leaseCheck struct{}
+
+func (leaseCheck) Do(request *policy.Request) (*http.Response, error) {
+	if err := lease.Check(request.Raw().Context()); err != nil {
+		return nil, err
+	}
+	return request.Next()
 }
 
 func (c *Cloud) environment() (azcloud.Configuration, error) {
