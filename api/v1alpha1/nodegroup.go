@@ -226,8 +226,24 @@ type NodeGroupStatus struct {
 	// +optional
 	ProtectedMachines []string `json:"protectedMachines,omitempty"`
 
+	// UnlistedMachines have a Ready node, but the cloud does not list them in the group. They are never drained.
+	// +listType=atomic
+	// +optional
+	UnlistedMachines []string `json:"unlistedMachines,omitempty"`
+
+	// Launches counts the NodeRequests that the group has launched machines with. The next is named after the next number.
+	// +optional
+	Launches int64 `json:"launches,omitempty"`
+
+	// Backoffs holds the workloads whose pods did not run on the machines that were launched for them.
+	// +listType=map
+	// +listMapKey=workload
+	// +optional
+	Backoffs []LaunchBackoff `json:"backoffs,omitempty"`
+
 	// Conditions holds Ready: whether the group can launch machines. Contested is there while another
-	// autoscaler is active on the group, and Misconfigured while a setting in the cloud works against Podtide.
+	// autoscaler is active on the group, Misconfigured while a setting in the cloud works against Podtide,
+	// MachinesUnlisted while there are unlistedMachines, and BackingOff while launches for a workload are held back.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -87,6 +87,11 @@ type NodeRequestSpec struct {
 	// +optional
 	Pods []string `json:"pods,omitempty"`
 
+	// Workloads names those pods' controllers, which outlast the pods.
+	// +listType=atomic
+	// +optional
+	Workloads []string `json:"workloads,omitempty"`
+
 	// Replaces names the nodes that are emptied once this machine is ready.
 	// +listType=set
 	// +optional

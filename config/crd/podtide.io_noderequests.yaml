@@ -166,6 +166,13 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              workloads:
+                description: Workloads names those pods' controllers, which outlast
+                  the pods.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               zone:
                 description: Zone is empty in a group without zones.
                 type: string

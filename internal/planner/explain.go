@@ -36,7 +36,7 @@ func (s *state) explain(pods []*fit.Pod) {
 var closeness = []string{
 	"no-offerings", "untolerated-taint", "node-selector", "volume-topology", fit.CodeResources,
 	"host-port", "volume-in-use", "pod-affinity", "pod-anti-affinity", "topology-spread",
-	"cluster-limit", "max-size", "zone-missed", "set-aside",
+	"cluster-limit", "max-size", "zone-missed", "set-aside", codeBackoff,
 }
 
 func closer(a, b Reason) int {
@@ -47,6 +47,7 @@ func (s *state) verdict(pod *fit.Pod, g *group, offers []*offer) Reason {
 	if len(offers) == 0 {
 		return g.whyNoOffers()
 	}
+	pod, backoff := s.withoutBackoff(pod, g)
 	suited, _ := partition(offers, func(o *offer) bool { return pod.Needs.MetBy(o.template) })
 	roomy, _ := partition(suited, func(o *offer) bool { return o.template.Free.Holds(pod.Footprint.Requests) })
 	allowed, _ := partition(roomy, func(o *offer) bool { return s.cluster.TiesAllow(pod, o.template) })
@@ -66,6 +67,9 @@ func (s *state) verdict(pod *fit.Pod, g *group, offers []*offer) Reason {
 	lost, allowed := partition(allowed, func(o *offer) bool { return s.isLostGamble(o, l) })
 	if len(allowed) == 0 {
 		return lost[0].whyMissed()
+	}
+	if backoff != nil {
+		return *backoff
 	}
 	return s.whyNotBought(allowed)
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -63,7 +64,7 @@ func (g *guard) pins(n *node) *Reason {
 	if reason := n.group.heldByCloud(); reason != nil {
 		return reason
 	}
-	if reason := g.holdsAMiss(n); reason != nil {
+	if reason := cmp.Or(n.keptByOwnership(), g.holdsAMiss(n)); reason != nil {
 		return reason
 	}
 	if annotation := NodeProtection(n.object); annotation != "" {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podtide/podtide/api/v1alpha1"
@@ -38,6 +39,8 @@ type node struct {
 	// bought is the offering that an existing machine came from, as far as that is known.
 	bought offering.Offering
 	marks  Marks
+	// twin names another Node with the same provider id, which the machine has left behind.
+	twin string
 	// going says that this plan empties the node, or would if it were time.
 	going bool
 
@@ -54,17 +57,25 @@ func (s *state) findNodes() {
 	for _, g := range s.groups {
 		groups[g.Name] = g
 	}
-	byProviderID := map[string]*node{}
+	objects, sharing := map[*corev1.Node]*node{}, map[string][]*corev1.Node{}
 	for i := range s.snapshot.Nodes {
 		object := &s.snapshot.Nodes[i]
 		n := &node{object: object, group: groups[object.Labels[v1alpha1.LabelNodeGroup]], marks: MarksOf(object)}
-		s.nodes = append(s.nodes, n)
+		s.nodes, objects[object] = append(s.nodes, n), n
 		// A pod with no node must never be taken to be on a node that a file left unnamed.
 		if object.Name != "" {
 			s.byName[object.Name] = n
 		}
-		if object.Spec.ProviderID != "" {
-			byProviderID[offering.MachineID(object.Spec.ProviderID)] = n
+		if id := offering.MachineID(object.Spec.ProviderID); id != "" {
+			sharing[id] = append(sharing[id], object)
+		}
+	}
+	byProviderID := make(map[string]*node, len(sharing))
+	for id, nodes := range sharing {
+		live, stale := NodeOfMachine(nodes)
+		byProviderID[id] = objects[live]
+		for _, object := range stale {
+			objects[live].twin, objects[object].group, objects[object].stage = object.Name, nil, leaving
 		}
 	}
 	for i := range s.snapshot.CSINodes {
@@ -93,7 +104,7 @@ func (s *state) findNodes() {
 			n.price = n.bought.PricePerHour
 			s.plan.CostPerHour.Before += n.price
 		}
-		n.stage = s.stageOf(n)
+		n.stage = max(n.stage, s.stageOf(n))
 		if n.group != nil {
 			n.group.nodes = append(n.group.nodes, n)
 			if n.stage != leaving {
@@ -148,10 +159,21 @@ func (s *state) stageOf(n *node) stage {
 	if n.request != nil && ProviderID(n.request) != "" && n.request.Spec.AdoptedProviderID == "" && s.mayBeStarting(n) && n.object.Labels[v1alpha1.LabelNodeGroup] == "" {
 		return starting
 	}
+	if n.request != nil && !s.snapshot.FromFiles && isAboutToShow(n) {
+		return starting
+	}
 	if n.object == nil || !IsReady(n.object) {
 		return unready
 	}
 	return ready
+}
+
+// isAboutToShow is true of a started machine whose Node has yet to reach the cache, or to be labelled and tainted again.
+func isAboutToShow(n *node) bool {
+	if n.object == nil {
+		return meta.IsStatusConditionTrue(n.request.Status.Conditions, v1alpha1.ConditionReady)
+	}
+	return slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.TaintUnregistered })
 }
 
 func (s *state) mayBeStarting(n *node) bool {

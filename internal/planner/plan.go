@@ -50,6 +50,9 @@ type Launch struct {
 	// Paused says that the launch is reported and not made.
 	Paused bool `json:"paused,omitempty"`
 
+	// Name is the NodeRequest's. It is the same in every plan that is made from the same requests.
+	Name        string              `json:"-"`
+	Workloads   []string            `json:"-"`
 	Allocatable corev1.ResourceList `json:"-"`
 	Replaces    []string            `json:"-"`
 	// NeedsZone says that the cloud may choose another zone, where the pods could not run.
@@ -116,6 +119,10 @@ type GroupSummary struct {
 	CostPerHour float64
 	Learned     []v1alpha1.LearnedMachine
 	Attempts    *v1alpha1.Attempts
+	Launches    int64
+	Backoffs    []v1alpha1.LaunchBackoff
+	// BackingOff describes each of the Backoffs that holds back a pod now.
+	BackingOff []string
 }
 
 // Machine is one of a group's machines as the snapshot shows it.

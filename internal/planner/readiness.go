@@ -68,3 +68,8 @@ func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *cor
 
 // IsExtended reports whether a resource comes from a device plugin, and so appears late.
 func IsExtended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
+
+// RepairDue is when a node that is not Ready has been so for the group's unreadyAfter.
+func RepairDue(group *v1alpha1.NodeGroup, node *corev1.Node) time.Time {
+	return readyCondition(node).LastTransitionTime.Add(group.Spec.ScaleDown.UnreadyAfter.Or(10 * time.Minute))
+}

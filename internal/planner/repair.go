@@ -36,7 +36,7 @@ func (k *shrinker) repair(n *node) bool {
 		return false
 	}
 	since := readyCondition(n.object).LastTransitionTime.Time
-	due := since.Add(n.group.Spec.ScaleDown.UnreadyAfter.Or(10 * time.Minute))
+	due := RepairDue(n.group.NodeGroup, n.object)
 	switch {
 	case n.cordonedByOthers():
 		// A cordon and then silence is what maintenance looks like.

@@ -58,8 +58,12 @@ func (s *state) launch(n *node) Launch {
 		Replaces:     n.replaces,
 		NeedsZone:    s.needsZone(n),
 	}
+	if !launch.Paused {
+		launch.Name = n.group.nextRequestName()
+	}
 	spare := false
 	for _, pod := range n.incoming() {
+		launch.Workloads = append(launch.Workloads, workloadOf(pod))
 		if isSpare(pod) {
 			spare = true
 		} else {
@@ -67,6 +71,8 @@ func (s *state) launch(n *node) Launch {
 		}
 	}
 	slices.Sort(launch.Pods)
+	slices.Sort(launch.Workloads)
+	launch.Workloads = slices.Compact(launch.Workloads)
 	switch {
 	case len(n.replaces) > 0:
 		launch.Reason = because("replacement", "replaces %s", excerpt.List(n.replaces))
@@ -82,6 +88,7 @@ func (s *state) launch(n *node) Launch {
 
 func (g *group) summary() GroupSummary {
 	summary := GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: g.learned, Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
+	summary.Launches, summary.Backoffs, summary.BackingOff = g.launches, g.backoffs, g.backingOff
 	for _, n := range g.nodes {
 		summary.CostPerHour += n.price
 		if n.stage == ready {

@@ -29,8 +29,16 @@ type state struct {
 	budgets budgets
 
 	daemons []*daemon
+	live    []*fit.Pod
 	pending []*fit.Pod
 	spare   []*fit.Pod
+	// stalled are the pending pods that the scheduler has failed to bind.
+	stalled []*fit.Pod
+	// breakers are by workload.
+	breakers map[string]breaker
+	heldBack map[*fit.Needs]heldBack
+	// rejected holds a pod that each node's kubelet has refused. It is built when first needed.
+	rejected map[string]*corev1.Pod
 	// terminating holds the UIDs of pods that are ending, and so are left out of the cluster.
 	terminating map[types.UID]bool
 	// replicas counts each controller's live pods.
@@ -49,6 +57,15 @@ type group struct {
 	budget int
 	// staying counts the machines that the group has once the plan so far is carried out.
 	staying int
+
+	// These number its NodeRequests. launches is the end of the unbroken run of numbers that have been used.
+	requestPrefix                     string
+	launchNumbers                     map[int64]bool
+	launches, newestLaunch, lastNamed int64
+
+	backoffs []v1alpha1.LaunchBackoff
+	// backingOff describes each of those that holds back a pod now.
+	backingOff []string
 }
 
 func newState(snapshot *Snapshot, now time.Time) *state {
@@ -58,6 +75,7 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 		byName:      make(map[string]*node, len(snapshot.Nodes)),
 		terminating: map[types.UID]bool{},
 		replicas:    map[owner]int{},
+		heldBack:    map[*fit.Needs]heldBack{},
 		plan: Plan{
 			Launch: []Launch{}, Remove: []Removal{}, Move: []Move{}, Keep: []Keep{}, Unschedulable: []Unschedulable{},
 			Shortfalls: []Shortfall{}, Placed: map[string]string{},
@@ -68,6 +86,7 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 	}
 	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.Name, b.Name) })
 	s.findNodes()
+	s.findLaunches()
 
 	live := s.livePods()
 	daemonPods, sparePods := s.daemonStandIns(live), s.spareStandIns()
@@ -82,7 +101,8 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 	for _, n := range s.nodes {
 		n.Node = cluster.NewNode(s.expectedLook(n))
 	}
-	s.bindRunning(pods[:len(live)])
+	s.live = pods[:len(live)]
+	s.bindRunning(s.live)
 	for _, n := range s.nodes {
 		s.chargeMissingDaemons(n)
 		if n.object != nil || n.stage == starting {

@@ -21,6 +21,7 @@ func (s *state) supply() {
 	// These get no machine, but a node that the scheduler is about to use must not be taken for empty.
 	s.refuseLowPriority(s.place(passing, targets))
 	spare := s.place(s.spare, targets)
+	s.backOff(slices.Concat(demand, spare))
 	for _, n := range targets {
 		for _, pod := range n.incoming() {
 			if !isSpare(pod) {
@@ -62,18 +63,23 @@ func (s *state) sortPending() (demand, passing []*fit.Pod) {
 	cutOff := s.minPodPriority()
 	for _, pod := range s.pending {
 		judged := s.snapshot.FromFiles || JudgedUnschedulable(pod.Pod)
-		switch nominated := s.byName[pod.Status.NominatedNodeName]; {
+		switch nominated, tied := s.byName[pod.Status.NominatedNodeName], s.whyTiedToNoNode(pod); {
 		case len(pod.Spec.SchedulingGates) > 0:
 			s.refuse(pod, because("scheduling-gated", "waits for its scheduling gate %s to be removed", pod.Spec.SchedulingGates[0].Name))
 		case nominated != nil:
 			s.cluster.Bind(pod, nominated.Node)
 			s.plan.Placed[pod.Key()] = nominated.name()
+		case tied != nil:
+			s.refuse(pod, *tied)
 		case !judged:
 			// A pod whose scheduler is not running would otherwise hold a node for ever.
 			if until := pod.CreationTimestamp.Add(schedulerPatience); until.After(s.now) {
 				s.lookAgainAt(until)
 				s.unjudged = true
 				passing = append(passing, pod)
+			} else if reason := s.whyStalled(pod); reason != nil {
+				s.stalled = append(s.stalled, pod)
+				s.refuse(pod, *reason)
 			}
 		case isDaemon(pod.Pod):
 			s.refuse(pod, because(CodeDaemonRoom, "is a DaemonSet's pod, which a new node would not help"))

@@ -787,6 +787,55 @@ spec:
                 - lowestCost
                 - workloads
                 type: object
+              backoffs:
+                description: Backoffs holds the workloads whose pods did not run on
+                  the machines that were launched for them.
+                items:
+                  description: LaunchBackoff counts a group's machines that were launched
+                    for a workload and did not run its pods.
+                  properties:
+                    countedUpTo:
+                      description: CountedUpTo is the number of the group's newest
+                        NodeRequest at the last failure.
+                      format: int64
+                      type: integer
+                    failures:
+                      description: Failures counts the launches. Machines that were
+                        requested before the last failure was seen count as one.
+                      format: int32
+                      type: integer
+                    lastFailure:
+                      description: LastFailure is when the last one was seen.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says what happened to that machine.
+                      type: string
+                    observedGeneration:
+                      description: ObservedGeneration is the group's generation at
+                        the last failure. Editing the group's spec ends the back-off.
+                      format: int64
+                      type: integer
+                    retryAfter:
+                      description: RetryAfter, if set, is when the group may next
+                        launch a machine for the workload.
+                      format: date-time
+                      type: string
+                    workload:
+                      description: Workload is the pods' controller, such as "ReplicaSet
+                        shop/web-5d8f7c", or the pod itself if it has none.
+                      type: string
+                  required:
+                  - countedUpTo
+                  - failures
+                  - lastFailure
+                  - message
+                  - workload
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - workload
+                x-kubernetes-list-type: map
               cloud:
                 description: Cloud is what a real cloud last said of the group.
                 properties:
@@ -903,7 +952,8 @@ spec:
               conditions:
                 description: |-
                   Conditions holds Ready: whether the group can launch machines. Contested is there while another
-                  autoscaler is active on the group, and Misconfigured while a setting in the cloud works against Podtide.
+                  autoscaler is active on the group, Misconfigured while a setting in the cloud works against Podtide,
+                  MachinesUnlisted while there are unlistedMachines, and BackingOff while launches for a workload are held back.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -975,6 +1025,11 @@ spec:
                   one of the group's nodes. The cooldown runs from it.
                 format: date-time
                 type: string
+              launches:
+                description: Launches counts the NodeRequests that the group has launched
+                  machines with. The next is named after the next number.
+                format: int64
+                type: integer
               learned:
                 description: Learned is what running nodes showed of each machine
                   type. It outlives them, so that a group at zero is planned right.
@@ -1090,6 +1145,13 @@ spec:
                 description: ReadyNodes counts the machines that are ready for pods.
                 format: int32
                 type: integer
+              unlistedMachines:
+                description: UnlistedMachines have a Ready node, but the cloud does
+                  not list them in the group. They are never drained.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               zoneMisses:
                 description: ZoneMisses holds the zones in which pods need a machine,
                   and which the cloud has since passed over.

@@ -34,7 +34,8 @@ const (
 	tolerated
 	schedulable
 	reachesVolumes
-	allMet = judged | selected | tolerated | schedulable | reachesVolumes
+	included
+	allMet = judged | selected | tolerated | schedulable | reachesVolumes | included
 )
 
 func (c *Cluster) needsOf(pod *corev1.Pod, places []place, key *keyBuffer) *Needs {
@@ -81,6 +82,17 @@ func (c *Cluster) needsOf(pod *corev1.Pod, places []place, key *keyBuffer) *Need
 // MetBy reports whether the node's labels and taints suit the pod and its volumes.
 func (n *Needs) MetBy(node *Node) bool { return n.verdictOn(node) == allMet }
 
+// Excluding returns the same needs, except that these nodes and their copies do not meet them.
+func (n *Needs) Excluding(nodes []*Node) *Needs {
+	narrowed := *n
+	narrowed.verdicts = slices.Clone(n.verdicts)
+	for _, node := range nodes {
+		v := narrowed.verdictOn(node)
+		narrowed.verdicts[node.look] = v &^ included
+	}
+	return &narrowed
+}
+
 // DaemonRunsOn reports whether a DaemonSet with these needs wants a pod on the node. A cordon does not stop it.
 func (n *Needs) DaemonRunsOn(node *Node) bool {
 	return n.verdictOn(node)&(selected|tolerated) == selected|tolerated
@@ -90,7 +102,7 @@ func (n *Needs) verdictOn(node *Node) verdict {
 	if node.look < len(n.verdicts) && n.verdicts[node.look] != 0 {
 		return n.verdicts[node.look]
 	}
-	v := judged
+	v := judged | included
 	// As in the scheduler, a selector that cannot be parsed matches nothing.
 	if matches, _ := n.affinity.Match(node.Node); matches {
 		v |= selected

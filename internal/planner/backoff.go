@@ -1,0 +1,250 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/excerpt"
+	"github.com/podtide/podtide/internal/planner/fit"
+)
+
+// The circuit breaker for launches. With these figures a pod that can never run gets
+// at most 5 machines in 10 minutes and 15 in a day, however many groups would take it.
+const (
+	// failuresToTrip leaves room for a bad machine or two.
+	failuresToTrip = 3
+	firstBackoff   = 4 * time.Minute
+	longestBackoff = 6 * time.Hour
+	// After a back-off one machine is tried. Launches resume once it has served for trialLasts.
+	trialLasts = time.Minute
+	// The failures are forgotten once a later machine has served for recoveredAfter, or forgottenAfter the last.
+	recoveredAfter = 10 * time.Minute
+	forgottenAfter = 24 * time.Hour
+	// mostBackoffs bounds a group's status. Further workloads share one record.
+	mostBackoffs   = 500
+	otherWorkloads = "other workloads"
+
+	codeBackoff = "launch-backoff"
+)
+
+// breaker is one workload's failures, by group.
+type breaker map[*group]*v1alpha1.LaunchBackoff
+
+// heldBack is what stands behind the Needs of pods that some groups may not launch for.
+type heldBack struct {
+	needs   *fit.Needs
+	reasons map[*group]Reason
+}
+
+// backOff counts the machines that did not help, and keeps their workloads' pods off new ones.
+// unplaced are the pods that no existing or starting node has room for.
+func (s *state) backOff(unplaced []*fit.Pod) {
+	s.readBreakers()
+	machines := s.launchedMachines()
+	s.countFailures(machines, unplaced)
+	if len(s.breakers) == 0 {
+		return
+	}
+	// Machines that were launched since a workload's last failure, and that the cloud has not refused.
+	trials := map[*v1alpha1.LaunchBackoff][]launched{}
+	for _, m := range machines {
+		for _, workload := range m.Spec.Workloads {
+			key := s.breakerKey(workload)
+			if record := s.breakers[key][m.group]; record != nil && m.number > record.CountedUpTo && m.node != nil && m.node.stage != leaving {
+				trials[record] = append(trials[record], m)
+			}
+		}
+	}
+	waiting, all := s.byBreaker(unplaced), s.byBreaker(slices.Concat(s.live, s.spare))
+	for _, key := range slices.Sorted(maps.Keys(s.breakers)) {
+		b := s.breakers[key]
+		maps.DeleteFunc(b, func(_ *group, record *v1alpha1.LaunchBackoff) bool {
+			return s.anyServed(trials[record], key, recoveredAfter)
+		})
+		s.applyBreaker(key, trials, waiting[key], all[key])
+		for g, record := range b {
+			g.backoffs = append(g.backoffs, *record)
+		}
+	}
+}
+
+func (s *state) readBreakers() {
+	s.breakers = map[string]breaker{}
+	for _, g := range s.groups {
+		for _, record := range g.Status.Backoffs {
+			// A time that was written before the clock was set back would hold launches until it had caught up.
+			record.LastFailure.Time, record.RetryAfter = notAfter(record.LastFailure.Time, s.now.Truncate(time.Second)), nil
+			if record.ObservedGeneration == g.Generation && s.now.Sub(record.LastFailure.Time) < forgottenAfter {
+				s.storeBackoff(g, record)
+			}
+		}
+	}
+}
+
+func (s *state) storeBackoff(g *group, record v1alpha1.LaunchBackoff) {
+	if s.breakers[record.Workload] == nil {
+		s.breakers[record.Workload] = breaker{}
+	}
+	s.breakers[record.Workload][g] = &record
+}
+
+func (s *state) breakerKey(workload string) string {
+	if s.breakers[workload] == nil && len(s.breakers) >= mostBackoffs {
+		return otherWorkloads
+	}
+	return workload
+}
+
+func (s *state) byBreaker(pods []*fit.Pod) map[string][]*fit.Pod {
+	found := map[string][]*fit.Pod{}
+	for _, pod := range pods {
+		if key := s.breakerKey(workloadOf(pod)); s.breakers[key] != nil && !BelongsToNode(pod.Pod) {
+			found[key] = append(found[key], pod)
+		}
+	}
+	return found
+}
+
+func (s *state) countFailures(machines []launched, unplaced []*fit.Pod) {
+	const longestMessage = 500
+	var stuck map[string]string
+	for _, m := range machines {
+		cause, empty := s.whyUnused(m), s.standsEmpty(m)
+		if empty && stuck == nil {
+			stuck = s.stuckWorkloads(unplaced)
+		}
+		for _, workload := range m.Spec.Workloads {
+			message := cause
+			if message == "" && empty && stuck[workload] != "" {
+				message = fmt.Sprintf("node %s stayed empty, and %s", m.node.Name, stuck[workload])
+			}
+			key := s.breakerKey(workload)
+			if last := cmp.Or(s.breakers[key][m.group], &v1alpha1.LaunchBackoff{}); message != "" && m.number > last.CountedUpTo {
+				s.storeBackoff(m.group, v1alpha1.LaunchBackoff{
+					Workload: key, Failures: last.Failures + 1, LastFailure: metav1.NewTime(s.now.Truncate(time.Second)),
+					Message: excerpt.Text(message, longestMessage), CountedUpTo: m.group.newestLaunch, ObservedGeneration: m.group.Generation,
+				})
+			}
+		}
+	}
+}
+
+// stuckWorkloads says, of each workload with a pod that no node will take, which pod that is and why.
+func (s *state) stuckWorkloads(unplaced []*fit.Pod) map[string]string {
+	stuck := map[string]string{}
+	for _, pod := range unplaced {
+		stuck[workloadOf(pod)] = fmt.Sprintf("pod %s does not fit on it", pod.Key())
+	}
+	for _, pod := range s.stalled {
+		stuck[workloadOf(pod)] = fmt.Sprintf("pod %s is pending: %s", pod.Key(), s.whyStalled(pod).Message)
+	}
+	return stuck
+}
+
+func (s *state) anyServed(machines []launched, workload string, atLeast time.Duration) bool {
+	return slices.ContainsFunc(machines, func(m launched) bool { return s.hasServed(m, workload, atLeast) })
+}
+
+// retryAfter is when the group may launch for the workload again, or zero if the failures do not hold it back.
+// The group that has failed most waits longest, and one that has not failed least, so that each gets its turn.
+// Failures in one group alone hold back no other.
+func (b breaker) retryAfter(g *group) (at time.Time, failures int32, last *v1alpha1.LaunchBackoff) {
+	var worst int32
+	for _, record := range b {
+		failures, worst = failures+record.Failures, max(worst, record.Failures)
+		if last == nil || cmp.Or(record.LastFailure.Compare(last.LastFailure.Time), cmp.Compare(record.Message, last.Message)) > 0 {
+			last = record
+		}
+	}
+	doublings := failures - failuresToTrip
+	switch own := b[g]; {
+	case own == nil:
+		doublings = min(doublings, failures-worst-1)
+	case own.Failures < worst:
+		doublings = min(doublings, failures-worst)
+	}
+	if doublings < 0 {
+		return time.Time{}, failures, last
+	}
+	const mostDoublings = 10
+	return last.LastFailure.Add(min(firstBackoff<<min(doublings, mostDoublings), longestBackoff)), failures, last
+}
+
+// applyBreaker closes groups to the workload's pods. Once a wait is over, the group opens to one waiting pod.
+func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]launched, waiting, all []*fit.Pod) {
+	b := s.breakers[key]
+	toAll, toMost := map[*group]Reason{}, map[*group]Reason{}
+	var tried *fit.Pod
+	for _, g := range s.groups {
+		own := b[g]
+		at, failures, last := b.retryAfter(g)
+		if at.IsZero() || s.anyServed(trials[own], key, trialLasts) {
+			continue
+		}
+		what := fmt.Sprintf("%d launches for %s did not run its pods; the last time, %s", failures, key, last.Message)
+		onTrial := because(codeBackoff, "group %s tries one machine before it launches more, since %s", g.Name, what)
+		switch {
+		case at.After(s.now):
+			s.lookAgainAt(at)
+			toAll[g] = because(codeBackoff, "group %s launches no machine for it until %s, since %s", g.Name, timestamp(at), what)
+			toMost[g] = toAll[g]
+		case len(trials[own]) > 0:
+			toAll[g], toMost[g] = onTrial, onTrial
+		case own != nil && len(waiting) > 0:
+			// Another pod each time, in case only one of them is at fault.
+			tried, toMost[g] = waiting[int(failures)%len(waiting)], onTrial
+		}
+		if own != nil {
+			own.RetryAfter = new(metav1.NewTime(at))
+			if _, closed := toMost[g]; closed && len(all) > 0 {
+				g.backingOff = append(g.backingOff, what)
+			}
+		}
+	}
+	rest, _ := partition(all, func(pod *fit.Pod) bool { return pod != tried })
+	s.holdBack(rest, toMost)
+	if tried != nil {
+		s.holdBack([]*fit.Pod{tried}, toAll)
+	}
+}
+
+// holdBack keeps the pods off the groups' future nodes. They may still go on any node that exists.
+func (s *state) holdBack(pods []*fit.Pod, reasons map[*group]Reason) {
+	if len(pods) == 0 || len(reasons) == 0 {
+		return
+	}
+	var closed []*fit.Node
+	for _, o := range s.allOffers() {
+		if _, isClosed := reasons[o.group]; isClosed {
+			closed = append(closed, o.template)
+		}
+	}
+	narrowed := map[*fit.Needs]*fit.Needs{}
+	for _, pod := range pods {
+		if narrowed[pod.Needs] == nil {
+			narrowed[pod.Needs] = pod.Needs.Excluding(closed)
+			s.heldBack[narrowed[pod.Needs]] = heldBack{pod.Needs, reasons}
+		}
+		pod.Needs = narrowed[pod.Needs]
+	}
+}
+
+// withoutBackoff returns the pod as it would be with no back-off, and the reason if that closes the group to it.
+func (s *state) withoutBackoff(pod *fit.Pod, g *group) (*fit.Pod, *Reason) {
+	held, isHeld := s.heldBack[pod.Needs]
+	if !isHeld {
+		return pod, nil
+	}
+	free := *pod
+	free.Needs = held.needs
+	if reason, closed := held.reasons[g]; closed {
+		return &free, &reason
+	}
+	return &free, nil
+}

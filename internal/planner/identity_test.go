@@ -1,0 +1,89 @@
+package planner_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	volumehelper "k8s.io/component-helpers/storage/volume"
+
+	. "github.com/podtide/podtide/test/scene"
+)
+
+func launchNames(s *Scene) (names []string) {
+	for _, launch := range supply(s).Launch {
+		names = append(names, launch.Name)
+	}
+	return names
+}
+
+func TestALaunchIsNamedAlikeByEveryLeaderAndNoNameComesTwice(t *testing.T) {
+	s := &Scene{}
+	group := s.Group(strings.Repeat("g", 63), small)
+	s.App("web", 3, "cpu=3")
+	first := launchNames(s)
+	if problems := validation.IsDNS1123Label(first[0]); len(problems) > 0 || !slices.Equal(first, launchNames(s)) {
+		t.Fatalf("the names %q: %q", first, problems)
+	}
+
+	// The second request has arrived, and the others may yet.
+	s.Request(first[1], group.Name, "small", "")
+	if got := launchNames(s); !slices.Equal(got, []string{first[0], first[2]}) {
+		t.Errorf("after %s, the names are %q", first[1], got)
+	}
+
+	s.Request(first[0], group.Name, "small", "")
+	group.Status.Launches, s.Requests = supply(s).Groups[0].Launches, nil
+	if got := launchNames(s); got[0] != first[2] {
+		t.Errorf("once two machines have come and gone, the names are %q", got)
+	}
+
+	group.UID, group.Status.Launches = "created-again", 0
+	if got := launchNames(s); got[0] == first[0] {
+		t.Errorf("a new group uses the name %s again", got[0])
+	}
+}
+
+func TestAMachineWithTwoNodesIsJudgedByTheLiveOne(t *testing.T) {
+	withOldNode := func(name string, status corev1.ConditionStatus) func(*Scene) {
+		return func(s *Scene) {
+			s.Group("g", small)
+			old := s.Node("m", "g", "small", "").DeepCopy()
+			old.Name, old.CreationTimestamp = name, metav1.NewTime(Now.Add(-48*time.Hour))
+			old.Status.Conditions[0].Status, old.Status.Conditions[0].LastTransitionTime = status, metav1.NewTime(Now.Add(-time.Hour))
+			s.Nodes = append(s.Nodes, *old)
+			s.App("web", 1, "cpu=3", On("m"))
+		}
+	}
+	tell(t, []story{
+		{"the old Node is silent", withOldNode("z", corev1.ConditionUnknown), keeps("m: re-registered")},
+		{"the old Node still looks Ready", withOldNode("a", corev1.ConditionTrue), keeps("m: re-registered")},
+		{"the old Node is no room for a pod", func(s *Scene) {
+			withOldNode("z", corev1.ConditionTrue)(s)
+			s.App("web", 1, "cpu=3")
+		}, outcome{launch: []string{"g small: 1"}, keep: []string{"m: re-registered"}}},
+	}, decide)
+}
+
+func TestAPodWhoseClaimGetsNoVolumeIsToldWhy(t *testing.T) {
+	for node, want := range map[string]string{
+		"n1":   "no volume has been made for its claim data; check that the provisioner of storage class slow runs",
+		"gone": "its claim data waits for a volume on node gone, which is gone; check that its provisioner runs, then run: kubectl annotate pvc -n default data volume.kubernetes.io/selected-node-",
+	} {
+		s := &Scene{}
+		s.Group("g", small)
+		s.Node("n1", "g", "small", "")
+		claim := NewClaim("default", "data", "slow")
+		claim.Annotations = map[string]string{volumehelper.AnnSelectedNode: node}
+		s.Claims, s.StorageClasses = append(s.Claims, *claim), append(s.StorageClasses, *NewClass("slow"))
+		s.App("db", 1, "cpu=1", Claims("data"))
+		s.Pods[0].Status.Conditions[0].Reason = corev1.PodReasonSchedulerError
+		if told := decide(s).Unschedulable; len(told) != 1 || told[0].Message != want {
+			t.Errorf("with node %s the pod is told %+v", node, told)
+		}
+	}
+}
