@@ -23,7 +23,6 @@ rules:
   - ""
   resources:
   - namespaces
-  - persistentvolumeclaims
   - persistentvolumes
   - pods
   verbs:
@@ -35,6 +34,15 @@ rules:
   - nodes
   verbs:
   - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
   - list
   - patch
   - watch
@@ -123,6 +131,7 @@ rules:
   - podtide.io
   resources:
   - nodegroups
+  - noderequests
   verbs:
   - create
   - delete
@@ -137,16 +146,6 @@ rules:
   - noderequests/status
   verbs:
   - patch
-- apiGroups:
-  - podtide.io
-  resources:
-  - noderequests
-  verbs:
-  - create
-  - delete
-  - list
-  - patch
-  - watch
 - apiGroups:
   - policy
   resources:

@@ -23,10 +23,11 @@ func CacheOptions() cache.Options {
 }
 
 const (
-	indexNodeName   = "spec.nodeName"
-	indexProviderID = "providerID"
-	indexInstance   = "instance"
-	indexGroup      = "spec.group"
+	indexNodeName     = "spec.nodeName"
+	indexProviderID   = "providerID"
+	indexInstance     = "instance"
+	indexGroup        = "spec.group"
+	indexSelectedNode = "selectedNode"
 )
 
 // prepareCache registers every informer now, so that the process is ready only once all have loaded.
@@ -44,6 +45,7 @@ func addIndexes(ctx context.Context, c client.FieldIndexer) error {
 	return errors.Join(
 		index(ctx, c, &corev1.Pod{}, indexNodeName, func(pod *corev1.Pod) string { return pod.Spec.NodeName }),
 		index(ctx, c, &corev1.Node{}, indexProviderID, func(node *corev1.Node) string { return offering.MachineID(node.Spec.ProviderID) }),
+		index(ctx, c, &corev1.PersistentVolumeClaim{}, indexSelectedNode, planner.SelectedNode),
 		index(ctx, c, &v1alpha1.NodeRequest{}, indexProviderID, planner.ProviderID),
 		index(ctx, c, &v1alpha1.NodeRequest{}, indexInstance, instanceOf),
 		index(ctx, c, &v1alpha1.NodeRequest{}, indexGroup, func(request *v1alpha1.NodeRequest) string { return request.Spec.Group }),

@@ -34,6 +34,8 @@ type census struct {
 	registered map[string]time.Time
 	// others holds the machines that another NodeGroup's request stands for.
 	others sets.Set[string]
+	// unlisted holds the requests' machines that have a Ready node and are not in the group, as after an edit of spec.provider.
+	unlisted []string
 }
 
 // kopsUpdating is the taint that kops puts on a group's nodes while it replaces them.
@@ -44,9 +46,11 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 	if c.provider, err = g.providers.For(group); err != nil {
 		return nil, err
 	}
+	began := g.now()
 	if c.Survey, err = c.provider.Survey(ctx, group); err != nil {
 		return nil, err
 	}
+	g.surveys.recordMachines(group, c.Machines, began)
 	// Read after the machines, the requests include any that a listed machine was launched for: a launch is made from this same cache.
 	var requests v1alpha1.NodeRequestList
 	if err := g.client.List(ctx, &requests, client.UnsafeDisableDeepCopy); err != nil {
@@ -68,7 +72,7 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 		}
 	}
 	for _, machine := range c.Machines {
-		node, err := g.nodeOf(ctx, machine.ProviderID)
+		node, _, err := g.nodesOf(ctx, machine.ProviderID)
 		if err != nil {
 			return nil, err
 		}
@@ -84,14 +88,20 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 	// To make room for a new machine kops detaches the old one, which the cloud then no longer lists.
 	unlisted, _ := c.lost(g.now())
 	for _, request := range unlisted {
-		node, err := g.nodeOf(ctx, request.Status.ProviderID)
+		node, _, err := g.nodesOf(ctx, request.Status.ProviderID)
 		if err != nil {
 			return nil, err
 		}
-		if node != nil && planner.IsReady(node) {
-			c.noteKops(node)
+		if node == nil || !planner.IsReady(node) {
+			continue
+		}
+		c.noteKops(node)
+		// A listing that began before a launch says nothing of it. The launch is dated in whole seconds.
+		if request.DeletionTimestamp == nil && !since(request, conditionLaunched).Add(time.Second).After(began) {
+			c.unlisted = append(c.unlisted, planner.ProviderID(request))
 		}
 	}
+	slices.Sort(c.unlisted)
 	return c, nil
 }
 
@@ -205,14 +215,19 @@ func (g *groups) adopt(ctx context.Context, c *census, machine cloud.Machine) er
 // writeOff removes the Node and the request of a machine that is gone. It calls no cloud, and it waits for
 // the node to stop being Ready, so a wrong listing can do no harm.
 func (g *groups) writeOff(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) error {
-	node, err := g.nodeOf(ctx, request.Status.ProviderID)
+	node, err := g.nodeOf(ctx, request)
 	if err != nil || (node != nil && (planner.IsReady(node) || g.paused(group))) {
 		return err
 	}
-	if node != nil {
-		if err := g.client.Delete(ctx, node, client.Preconditions{UID: &node.UID}); client.IgnoreNotFound(err) != nil {
-			return err
+	// A machine that vanished while it booted is a failed launch. Forgotten, it would be launched again without end.
+	if node == nil && request.Status.Phase == v1alpha1.PhaseLaunched && request.Spec.AdoptedProviderID == "" && request.DeletionTimestamp == nil && !g.paused(group) {
+		if request.Status.Failure != nil {
+			return nil
 		}
+		return g.giveUp(ctx, group, []*v1alpha1.NodeRequest{request}, errors.New("the machine was gone before it registered a node"))
+	}
+	if err := g.deleteNodes(ctx, request); err != nil {
+		return err
 	}
 	g.event(group, corev1.EventTypeWarning, "MachineLost", "Forget "+request.Name, fmt.Sprintf("machine %s no longer exists", request.Status.ProviderID))
 	return g.forget(ctx, request)

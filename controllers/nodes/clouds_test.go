@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cloud/cloudtest"
@@ -24,6 +25,15 @@ func (w *world) pod(name string, requests corev1.ResourceName, amount string, ch
 		change(&pod.Spec)
 	}
 	w.must(w.Create(w.Context(), pod))
+}
+
+// pendingPod adds a pod of one CPU that the scheduler has found no node for.
+func (w *world) pendingPod(name string, change func(*corev1.PodSpec)) {
+	w.pod(name, "cpu", "1", change)
+	pod := &corev1.Pod{}
+	w.must(w.Get(w.Context(), client.ObjectKey{Namespace: "default", Name: name}, pod))
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+	w.must(w.Status().Update(w.Context(), pod))
 }
 
 func TestAGroupAtZeroIsPlannedFromItsTags(t *testing.T) {

@@ -90,7 +90,10 @@ func (l *life) findMachine(ctx context.Context) (providerID string, err error) {
 }
 
 func (l *life) drainAndTerminate(ctx context.Context, providerID string) (ended bool, err error) {
-	node, err := l.nodeOf(ctx, providerID)
+	node, err := l.nodeOf(ctx, l.request)
+	if err == nil {
+		err = l.checkOwnership(ctx, providerID, node)
+	}
 	if err != nil {
 		return false, err
 	}
@@ -113,7 +116,30 @@ func (l *life) drainAndTerminate(ctx context.Context, providerID string) (ended 
 		return false, nil
 	}
 	// Only now: deleting the Node frees its pods' names and volumes, which is safe once nothing runs there.
-	return true, l.deleteNode(ctx, l.group, node)
+	if err := l.deleteNodes(ctx, l.request); err != nil {
+		return false, err
+	}
+	if node != nil {
+		l.recordRemoval(ctx, l.group, node)
+	}
+	return true, nil
+}
+
+// checkOwnership fails with ErrNotOurs before a working node is drained for a machine that the group could not terminate.
+// The planner has checked the nodes that it cordons, and an interrupted machine ends whoever owns it.
+func (l *life) checkOwnership(ctx context.Context, providerID string, node *corev1.Node) error {
+	if node == nil || !planner.IsReady(node) || planner.MarksOf(node).Removing() || l.request.Status.Phase != v1alpha1.PhaseReady ||
+		l.request.Status.Failure.Interrupts() || l.surveys.listed(l.group, providerID, l.now()) {
+		return nil
+	}
+	survey, err := l.provider.Survey(ctx, l.group)
+	if err != nil {
+		return fmt.Errorf("check that machine %s is the group's: %w", providerID, err)
+	}
+	if l.surveys.recordMachines(l.group, survey.Machines, l.now()); !slices.ContainsFunc(survey.Machines, func(m cloud.Machine) bool { return m.ProviderID == providerID }) {
+		return fmt.Errorf("%s is %w", providerID, cloud.ErrNotOurs)
+	}
+	return nil
 }
 
 func (l *life) drainNode(ctx context.Context, node *corev1.Node) (waitingFor string, err error) {
@@ -136,17 +162,6 @@ func (l *life) drainNode(ctx context.Context, node *corev1.Node) (waitingFor str
 	return l.drainer.Step(ctx, drain.Order{Node: node, Whole: true, Doomed: doomed, DetachBy: marks.DrainingSince.Add(planner.DrainTimeout(l.group))}, l.now())
 }
 
-func (e *edges) deleteNode(ctx context.Context, group *v1alpha1.NodeGroup, node *corev1.Node) error {
-	if node == nil {
-		return nil
-	}
-	err := e.client.Delete(ctx, node, client.Preconditions{UID: &node.UID})
-	if err == nil {
-		e.recordRemoval(ctx, group, node)
-	}
-	return client.IgnoreNotFound(err)
-}
-
 // uninstalling reports whether a CRD is being deleted, which deletes its objects as a side effect. The API server marks
 // the CRD before it touches them, so a live read cannot miss it.
 func (e *edges) uninstalling(ctx context.Context) (bool, error) {
@@ -166,7 +181,7 @@ func (e *edges) uninstalling(ctx context.Context) (bool, error) {
 
 // release lets a machine go on running without a request, and with no mark of Podtide's on its node.
 func (e *edges) release(ctx context.Context, request *v1alpha1.NodeRequest) error {
-	node, err := e.nodeOf(ctx, planner.ProviderID(request))
+	node, err := e.nodeOf(ctx, request)
 	if node != nil {
 		_, err = edit(ctx, e.client, node, planner.Marks{}.WriteTo)
 	}

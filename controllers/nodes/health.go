@@ -8,11 +8,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/podtide/podtide/api/v1alpha1"
@@ -25,6 +23,8 @@ import (
 const (
 	conditionContested     = "Contested"
 	conditionMisconfigured = "Misconfigured"
+	conditionUnlisted      = "MachinesUnlisted"
+	conditionBackingOff    = "BackingOff"
 )
 
 func ready(reason, message string) metav1.Condition {
@@ -70,55 +70,53 @@ func (g *groups) readiness(group *v1alpha1.NodeGroup, offerings []offering.Offer
 
 // reportCensus writes what the cloud said into the group's status.
 func (g *groups) reportCensus(ctx context.Context, c *census) error {
-	changed := c.group.DeepCopy()
-	g.set(changed, g.readiness(c.group, c.Offerings))
-	warning := func(conditionType, reason, message string) {
-		if message == "" {
-			meta.RemoveStatusCondition(&changed.Status.Conditions, conditionType)
-			return
-		}
-		g.set(changed, metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: message})
-	}
-	contest := ""
+	var contest, unlisted string
 	if rival := g.rival(ctx, c); rival != "" && !g.paused(c.group) {
 		contest = fmt.Sprintf("%s also scales this group, and the two will undo each other's work; stop it, or set spec.paused", rival)
 		ctrl.LoggerFrom(ctx).Error(nil, contest)
 	}
-	warning(conditionContested, "AnotherAutoscaler", contest)
-	warning(conditionMisconfigured, "CloudSettings", strings.Join(c.Warnings, ". "))
+	if len(c.unlisted) > 0 && c.Upgrading == "" {
+		unlisted = fmt.Sprintf("the cloud does not list these machines in the group, though their nodes are Ready, so Podtide leaves them running: %s", excerpt.List(c.unlisted))
+	}
+	var status *v1alpha1.CloudStatus
 	if c.group.Spec.Provider.Simulated == nil {
 		inUse := map[string]bool{}
 		for _, machine := range c.Machines {
 			inUse[machine.Machine] = true
 		}
-		status := &v1alpha1.CloudStatus{Name: c.Name, MinSize: c.MinSize, Upgrading: c.Upgrading, PicksZoneFrom: c.PicksZoneFrom}
+		status = &v1alpha1.CloudStatus{Name: c.Name, MinSize: c.MinSize, Upgrading: c.Upgrading, PicksZoneFrom: c.PicksZoneFrom}
 		status.Offered, status.Omitted = offering.Publish(c.Offerings, func(machine string) bool { return inUse[machine] })
-		changed.Status.Cloud = status
 	}
-	return g.storeStatus(ctx, c.group, changed)
+	return g.updateStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) {
+		g.set(group, g.readiness(group, c.Offerings))
+		g.warn(group, conditionContested, "AnotherAutoscaler", contest)
+		g.warn(group, conditionMisconfigured, "CloudSettings", strings.Join(c.Warnings, ". "))
+		g.warn(group, conditionUnlisted, "NotInGroup", unlisted)
+		group.Status.Cloud, group.Status.UnlistedMachines = status, c.unlisted
+	})
 }
 
 func (g *groups) setReady(ctx context.Context, group *v1alpha1.NodeGroup, condition metav1.Condition) error {
-	changed := group.DeepCopy()
-	g.set(changed, condition)
-	return g.storeStatus(ctx, group, changed)
+	return g.updateStatus(ctx, group, func(group *v1alpha1.NodeGroup) { g.set(group, condition) })
+}
+
+// warn sets a condition that is present only while there is a message.
+func (e *edges) warn(group *v1alpha1.NodeGroup, conditionType, reason, message string) {
+	if message == "" {
+		meta.RemoveStatusCondition(&group.Status.Conditions, conditionType)
+		return
+	}
+	e.set(group, metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: message})
 }
 
 // set also raises a Warning when bad news first comes.
-func (g *groups) set(group *v1alpha1.NodeGroup, condition metav1.Condition) {
+func (e *edges) set(group *v1alpha1.NodeGroup, condition metav1.Condition) {
 	const longestMessage = 4096
 	condition.ObservedGeneration = group.Generation
 	condition.Message = excerpt.Text(condition.Message, longestMessage)
 	if meta.SetStatusCondition(&group.Status.Conditions, condition) && isBadNews(condition) {
-		g.event(group, corev1.EventTypeWarning, condition.Reason, "Check", condition.Message)
+		e.event(group, corev1.EventTypeWarning, condition.Reason, "Check", condition.Message)
 	}
-}
-
-func (g *groups) storeStatus(ctx context.Context, group, changed *v1alpha1.NodeGroup) error {
-	if equality.Semantic.DeepEqual(group.Status, changed.Status) {
-		return nil
-	}
-	return g.client.Status().Patch(ctx, changed, client.MergeFrom(group))
 }
 
 // noteWrite passes on the result of a call that changes the cloud. A refusal becomes the group's condition.

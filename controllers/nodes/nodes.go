@@ -1,16 +1,14 @@
 // Package nodes turns pending pods into machines and takes away the nodes that nobody needs.
-// Four controllers share the work: one carries out the planner's plan, one follows each NodeRequest, one compares
-// each NodeGroup with its cloud, and one listens for interruptions. A machine ends only through its NodeRequest.
+// Five controllers share the work: one carries out the planner's plan, one evicts the pods that it moves, one follows each
+// NodeRequest, one compares each NodeGroup with its cloud, and one listens for interruptions. A machine ends only through its NodeRequest.
 package nodes
 
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,12 +24,10 @@ import (
 	"github.com/podtide/podtide/internal/cloud/azure"
 	"github.com/podtide/podtide/internal/cloud/simulated"
 	"github.com/podtide/podtide/internal/drain"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
 )
 
 // +kubebuilder:rbac:groups=podtide.io,resources=nodegroups,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=podtide.io,resources=noderequests,verbs=list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=podtide.io,resources=noderequests,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=podtide.io,resources=nodegroups/status;noderequests/status,verbs=patch
 // +kubebuilder:rbac:groups=podtide.io,resources=clusterlimits;schedules,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=nodegroups.podtide.io;noderequests.podtide.io,verbs=get
@@ -103,7 +99,7 @@ func Add(manager ctrl.Manager, options Options) error {
 				SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
 		},
 	}
-	return errors.Join(addPlanning(manager, e, options), addRequests(manager, e), addGroups(manager, e), addNotices(manager, e))
+	return errors.Join(addPlanning(manager, e), addRequests(manager, e), addGroups(manager, e), addNotices(manager, e))
 }
 
 // edges are the controllers' ways to the outside.
@@ -120,16 +116,6 @@ type edges struct {
 	recheck chan event.GenericEvent
 	// loweredAt holds when each group's count was last lowered.
 	loweredAt sync.Map
-}
-
-// nodeOf returns the machine's node, or nil.
-func (e *edges) nodeOf(ctx context.Context, providerID string) (*corev1.Node, error) {
-	var nodes corev1.NodeList
-	if err := e.client.List(ctx, &nodes, client.MatchingFields{indexProviderID: offering.MachineID(providerID)}); err != nil || len(nodes.Items) == 0 {
-		return nil, err
-	}
-	// A machine that registered again under a new name has left a dead Node behind.
-	return &nodes.Items[max(slices.IndexFunc(nodes.Items, func(node corev1.Node) bool { return planner.IsReady(&node) }), 0)], nil
 }
 
 // edit changes a copy of the object and stores that, unless nothing changed or someone else has written since it was read.

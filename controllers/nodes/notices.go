@@ -5,6 +5,7 @@ import (
 	"path"
 	"time"
 
+	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,13 +59,19 @@ func (n *notices) heed(ctx context.Context, notice cloud.Notice) error {
 	if err := n.client.Get(ctx, client.ObjectKey{Name: request.Spec.Group}, group); err != nil || n.paused(group) {
 		return client.IgnoreNotFound(err)
 	}
-	switch failure := request.Status.Failure; {
-	case notice.Certain && (failure == nil || failure.Reason == v1alpha1.FailureAtRisk):
-		return n.failRequest(ctx, group, request, v1alpha1.FailureInterrupted, "the cloud takes the machine back within two minutes", setAsideAfterRefusal)
-	case failure == nil:
-		return n.failRequest(ctx, group, request, v1alpha1.FailureAtRisk, "the cloud expects to take the machine back soon", setAsideAfterRefusal)
-	}
-	return nil
+	// A notice that fails comes again only once the queue shows it again, and the machine has two minutes.
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := n.live.Get(ctx, client.ObjectKeyFromObject(request), request); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		switch failure := request.Status.Failure; {
+		case notice.Certain && (failure == nil || failure.Reason == v1alpha1.FailureAtRisk):
+			return n.failRequest(ctx, group, request, v1alpha1.FailureInterrupted, "the cloud takes the machine back within two minutes", setAsideAfterRefusal)
+		case failure == nil:
+			return n.failRequest(ctx, group, request, v1alpha1.FailureAtRisk, "the cloud expects to take the machine back soon", setAsideAfterRefusal)
+		}
+		return nil
+	})
 }
 
 func instanceOf(request *v1alpha1.NodeRequest) string {

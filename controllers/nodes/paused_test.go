@@ -5,9 +5,7 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
-	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/podtide/podtide/internal/cloud/cloudtest"
 )
@@ -18,18 +16,13 @@ func TestADryRunTellsOnceWhatItWouldDo(t *testing.T) {
 	w.options.DryRun = true
 	machines := w.byHand(1)
 	w.ready(1)
-	w.pod("db", "cpu", "1", inZone("us-east-1b"))
-	var pods corev1.PodList
-	w.must(w.List(w.Context(), &pods))
-	pods.Items[0].Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
-	w.must(w.Status().Update(w.Context(), &pods.Items[0]))
+	w.pendingPod("db", inZone("us-east-1b"))
 	nodes, recorder := w.nodes(), events.NewFakeRecorder(100)
 	w.process.events = recorder
-	p := &planning{edges: w.process, warming: &warming{edges: w.process}}
+	p := newPlanning(w.process)
 	for range 3 {
 		w.now = w.now.Add(time.Minute)
-		_, err := p.Reconcile(w.Context(), ctrl.Request{})
-		w.must(err)
+		w.reconcile(p, "")
 	}
 	close(recorder.Events)
 	var told []string

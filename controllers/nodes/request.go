@@ -21,7 +21,6 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cloud"
 	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
 )
 
 // requests follows each machine through its life.
@@ -175,8 +174,4 @@ func since(request *v1alpha1.NodeRequest, conditionType string) time.Time {
 		return condition.LastTransitionTime.Time
 	}
 	return request.CreationTimestamp.Time
-}
-
-func (l *life) node(ctx context.Context) (*corev1.Node, error) {
-	return l.nodeOf(ctx, planner.ProviderID(l.request))
 }

@@ -78,6 +78,7 @@ func TestALaunchThatTimesOutAfterTheCloudAcceptedItMakesOneMachine(t *testing.T)
 		} {
 			w.Faults.Set(action, cloudtest.Fault{Status: 504, Code: "GatewayTimeout", Late: true, Times: 1})
 		}
+		w.expectError("GatewayTimeout")
 		w.request()
 		w.ready(1)
 		w.same("machines that ever ran", 1, len(w.everRan))
@@ -146,12 +147,11 @@ func TestANodeGoesWithItsMachineButNotForAFailedListing(t *testing.T) {
 	w := newWorld(t, cloudtest.StartAzure(t).ScaleSet(&cloudtest.Pool{}))
 	id := w.byHand(1)[0]
 	w.ready(1)
-	node := &w.nodes()[0]
-	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
-	w.must(w.Status().Update(w.Context(), node))
+	w.silence(&w.nodes()[0])
 
 	const action = "Microsoft.Compute/virtualMachineScaleSets/virtualMachines/read"
 	w.Faults.Set(action, cloudtest.Fault{Status: 401, Code: "ExpiredAuthenticationToken", Message: "expired"})
+	w.expectError("ExpiredAuthenticationToken")
 	w.round()
 	w.same("nodes", 1, len(w.nodes()))
 	w.same("reason", "CredentialsRefused", w.condition("Ready").Reason)

@@ -35,7 +35,7 @@ func (l *life) advance(ctx context.Context) (time.Duration, error) {
 	if l.request.Status.ProviderID == "" {
 		return l.launch(ctx)
 	}
-	node, err := l.node(ctx)
+	node, err := l.nodeOf(ctx, l.request)
 	switch {
 	case err != nil:
 		return 0, err
@@ -151,9 +151,13 @@ func (l *life) awaitStart(phase v1alpha1.Phase, what string) time.Duration {
 
 func (l *life) register(ctx context.Context, node *corev1.Node) (time.Duration, error) {
 	// Labels, taints and the lifting of the unregistered taint are one write, so that no pod lands in between.
-	node, err := edit(ctx, l.client, node, l.dress)
+	dressed, err := edit(ctx, l.client, node, l.dress)
 	if err != nil {
 		return 0, fmt.Errorf("label and taint node: %w", err)
+	}
+	if dressed.ResourceVersion != node.ResourceVersion {
+		// The write brings the request back here. A plan that saw it Ready beside the old Node would launch again.
+		return 0, nil
 	}
 	l.request.Status.NodeName = node.Name
 	if awaited := planner.Awaited(l.group, l.request, node, l.request.Spec.Allocatable); awaited != "" {
@@ -208,12 +212,18 @@ func (l *life) dress(node *corev1.Node) {
 
 func isUnregistered(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintUnregistered }
 
+const reasonNodeMissing = "NodeMissing"
+
 // watchOver keeps a started machine's condition true to its node. A NotReady node is the planner's to replace;
 // a machine whose Node was deleted is ended here, since a kubelet does not register twice.
 func (l *life) watchOver(ctx context.Context, node *corev1.Node) (time.Duration, error) {
 	switch {
 	case node == nil:
-		l.setCondition(v1alpha1.ConditionReady, false, "NodeMissing", "the Node was deleted; the machine ends after the group's bootTimeout unless it registers again")
+		// The wait counts from the deletion, even if the node had not been Ready before it.
+		if ready := meta.FindStatusCondition(l.request.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Reason != reasonNodeMissing {
+			ready.LastTransitionTime = metav1.NewTime(l.now())
+		}
+		l.setCondition(v1alpha1.ConditionReady, false, reasonNodeMissing, "the Node was deleted; the machine ends after the group's bootTimeout unless it registers again")
 		if left := since(l.request, v1alpha1.ConditionReady).Add(planner.BootTimeout(l.group)).Sub(l.now()); left > 0 {
 			return left, nil
 		}
@@ -226,10 +236,33 @@ func (l *life) watchOver(ctx context.Context, node *corev1.Node) (time.Duration,
 			return 0, fmt.Errorf("label and taint node again: %w", err)
 		}
 	}
-	if planner.IsReady(node) {
-		l.setCondition(v1alpha1.ConditionReady, true, "Ready", "")
-	} else {
+	l.request.Status.NodeName = node.Name
+	if !planner.IsReady(node) {
 		l.setCondition(v1alpha1.ConditionReady, false, "NodeNotReady", "the node is not Ready")
+		return 0, nil
 	}
-	return 0, nil
+	l.setCondition(v1alpha1.ConditionReady, true, "Ready", "")
+	return l.deleteStaleNodes(ctx)
+}
+
+// deleteStaleNodes deletes the Nodes that the machine has left behind, which frees their pods. It returns when to look again.
+func (l *life) deleteStaleNodes(ctx context.Context) (wait time.Duration, err error) {
+	_, stale, err := l.nodesOf(ctx, planner.ProviderID(l.request))
+	if err != nil || l.group.Spec.Paused {
+		return 0, err
+	}
+	for _, node := range stale {
+		if planner.IsReady(node) {
+			continue
+		}
+		if left := planner.RepairDue(l.group, node).Sub(l.now()); left > 0 {
+			wait = max(wait, left)
+			continue
+		}
+		if err := l.deleteNode(ctx, node); err != nil {
+			return 0, err
+		}
+		l.event(l.request, corev1.EventTypeNormal, "Reregistered", "Delete "+node.Name, fmt.Sprintf("deleted Node %s, since its machine is now node %s", node.Name, l.request.Status.NodeName))
+	}
+	return wait, nil
 }

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/cloud"
 	"github.com/podtide/podtide/internal/offering"
 )
 
@@ -38,7 +40,9 @@ type surveyed struct {
 	at        time.Time
 	offerings []offering.Offering
 	answered  bool
-	err       error
+	// machines are the provider ids in the last listing.
+	machines sets.Set[string]
+	err      error
 	// denied is the last write that the cloud refused, until one succeeds.
 	denied   error
 	deniedAt time.Time
@@ -71,6 +75,24 @@ func (s *surveys) record(group *v1alpha1.NodeGroup, offerings []offering.Offerin
 		}
 	}
 	known.at, known.offerings, known.err, known.answered = now, offerings, err, true
+}
+
+func (s *surveys) recordMachines(group *v1alpha1.NodeGroup, machines []cloud.Machine, now time.Time) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if known := s.of(group, now); known.generation == group.Generation {
+		known.machines = sets.New[string]()
+		for _, machine := range machines {
+			known.machines.Insert(machine.ProviderID)
+		}
+	}
+}
+
+// listed reports whether the last listing for the group's present spec had the machine.
+func (s *surveys) listed(group *v1alpha1.NodeGroup, providerID string, now time.Time) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.of(group, now).machines.Has(providerID)
 }
 
 func (s *surveys) forget(name string) {

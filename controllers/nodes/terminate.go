@@ -28,7 +28,7 @@ func (l *life) drainedMachines(ctx context.Context) (providerIDs []string, err e
 	}
 	for i := range requests.Items {
 		request := &requests.Items[i]
-		node, err := l.nodeOf(ctx, planner.ProviderID(request))
+		node, err := l.nodeOf(ctx, request)
 		if err != nil {
 			return nil, err
 		}

@@ -29,7 +29,9 @@ func worldWithoutAnswers(t *testing.T, launches bool) *world {
 	fixture := cloudtest.StartAWS(t).Fleet()
 	provider := unanswering{fixture.Provider(), launches, new(0)}
 	fixture.Provider = func() cloud.Provider { return provider }
-	return newWorld(t, fixture)
+	w := newWorld(t, fixture)
+	w.expectError("timed out")
+	return w
 }
 
 func TestAMachineIsUsedThoughItsLaunchIsNeverAnswered(t *testing.T) {

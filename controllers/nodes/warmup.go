@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +50,8 @@ var standInsGauge = telemetry.NewGauge("podtide_warm_up_pods", "Pods that nodes 
 // warms up, so that the node controllers need no cache of every workload.
 type warming struct {
 	*edges
-	options Options
+	// loading is set until the first look at the Schedules and their workloads has ended.
+	loading atomic.Bool
 
 	// Only the goroutine that Start begins uses these.
 	parsed    map[scheduleVersion]*workload.Schedule
@@ -86,16 +88,17 @@ func (w *warming) addStandIns(cluster *planner.Snapshot) {
 // Start makes warming a source of plans. It follows the wall clock, as working hours do.
 func (w *warming) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	tick := func(ctx context.Context) {
-		changed, err := w.tick(ctx)
+		bounded, cancel := context.WithTimeout(ctx, warmUpRefresh)
+		defer cancel()
+		changed, err := w.tick(bounded)
 		if err != nil && ctx.Err() == nil {
 			ctrl.Log.WithName("nodes").Error(err, "Could not warm up, and will try again")
 		}
-		if changed {
+		if w.loading.Swap(false) || changed {
 			queue.Add(ctrl.Request{})
 		}
 	}
-	// The first plan waits for this, or after a restart it would let the warm nodes go.
-	tick(ctx)
+	w.loading.Store(true)
 	go wait.UntilWithContext(ctx, tick, time.Second)
 	return nil
 }

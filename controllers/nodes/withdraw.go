@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cloud"
 )
 
@@ -51,7 +52,13 @@ func (g *groups) lowerCount(ctx context.Context, c *census, withdrawer cloud.Wit
 			exposed = append(exposed, machine.ProviderID)
 		}
 	}
-	if err := g.recordProtected(ctx, c, slices.Concat(c.group.Status.ProtectedMachines, exposed)); err != nil {
+	// A cached status may seem to hold a record that has since been removed.
+	if err := g.refresh(ctx, c.group); err != nil {
+		return err
+	}
+	if err := g.updateStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) {
+		group.Status.ProtectedMachines = slices.Compact(slices.Sorted(slices.Values(slices.Concat(group.Status.ProtectedMachines, exposed))))
+	}); err != nil {
 		return err
 	}
 	err := withdrawer.Protect(ctx, c.group, exposed, true)
@@ -67,6 +74,9 @@ func (g *groups) lowerCount(ctx context.Context, c *census, withdrawer cloud.Wit
 }
 
 func (g *groups) liftProtection(ctx context.Context, c *census, withdrawer cloud.Withdrawer) error {
+	if err := g.refresh(ctx, c.group); err != nil {
+		return err
+	}
 	var ours []string
 	for _, machine := range c.Machines {
 		if _, recorded := slices.BinarySearch(c.group.Status.ProtectedMachines, machine.ProviderID); recorded && machine.Protected {
@@ -77,11 +87,6 @@ func (g *groups) liftProtection(ctx context.Context, c *census, withdrawer cloud
 		// The record goes only once a census has seen the protection gone.
 		return g.noteWrite(c.group, withdrawer.Protect(ctx, c.group, ours, false))
 	}
-	return g.recordProtected(ctx, c, nil)
-}
-
-func (g *groups) recordProtected(ctx context.Context, c *census, providerIDs []string) error {
-	changed := c.group.DeepCopy()
-	changed.Status.ProtectedMachines = slices.Compact(slices.Sorted(slices.Values(providerIDs)))
-	return g.storeStatus(ctx, c.group, changed)
+	_, err := g.editStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) { group.Status.ProtectedMachines = nil })
+	return err
 }

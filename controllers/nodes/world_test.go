@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"context"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -21,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cloud"
@@ -32,7 +35,7 @@ import (
 	"github.com/podtide/podtide/internal/snapshot"
 )
 
-// world runs the controllers by hand, on a real provider and a fake API server, and starts them afresh for each round.
+// world runs the controllers by hand, on a real provider, a fake API server and a cache of that, and starts them afresh for each round.
 type world struct {
 	*testing.T
 	cloudtest.Fixture
@@ -41,8 +44,15 @@ type world struct {
 	now     time.Time
 	// booting keeps machines from registering.
 	booting bool
+	// allocatable is what new nodes report.
+	allocatable corev1.ResourceList
 	// crashing kills the process just before each kind of write, and the next time just after it.
 	crashing bool
+	// lags, if set, says whether the cache fails to catch up on a kind before a reconcile.
+	lags func(kind client.Object) bool
+	// expectedErrors are parts of the errors that a reconcile may return. Any other fails the test.
+	expectedErrors []string
+	cache          *laggingCache
 
 	mutex   sync.Mutex
 	crashes map[string]int
@@ -79,6 +89,9 @@ func newWorld(t *testing.T, fixture cloudtest.Fixture) *world {
 		},
 	}).Build()
 	w.must(w.Create(t.Context(), fixture.Group))
+	w.cache, w.expectedErrors = newLaggingCache(w.Client), []string{errCrashed.Error()}
+	w.must(addIndexes(t.Context(), w.cache))
+	w.catchUp()
 	return w
 }
 
@@ -98,6 +111,12 @@ func (w *world) same(what string, want, got any) {
 
 func (w *world) restart() {
 	mortal := interceptor.NewClient(w.Client.(client.WithWatch), interceptor.Funcs{
+		Get: func(ctx context.Context, _ client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
+			return w.cache.Get(ctx, key, o)
+		},
+		List: func(ctx context.Context, _ client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			return w.cache.List(ctx, list, options...)
+		},
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, _ ...client.CreateOption) error {
 			return w.write(describe("create", o), func() error { return c.Create(ctx, o) })
 		},
@@ -117,18 +136,61 @@ func (w *world) restart() {
 	}
 	w.dead, w.process = false, &edges{
 		client: mortal, live: w.Client, events: &events.FakeRecorder{}, now: func() time.Time { return w.now }, options: w.options, surveys: newSurveys(),
-		providers: cloud.Providers{AWSAutoScalingGroup: p, AWSFleet: p, AzureScaleSet: p, AzureAgentPool: p}, drainer: &drain.Drainer{Client: mortal, Live: w.Client},
+		providers: cloud.Providers{AWSAutoScalingGroup: p, AWSFleet: p, AzureScaleSet: p, AzureAgentPool: p},
+	}
+	w.process.drainer = &drain.Drainer{Client: mortal, Live: w.Client, Evicted: w.process.recordEviction, Evict: func(ctx context.Context, e *policyv1.Eviction) error {
+		return mortal.Delete(ctx, &corev1.Pod{ObjectMeta: e.ObjectMeta})
+	}}
+}
+
+func (w *world) catchUp() {
+	for _, kind := range snapshot.Kinds() {
+		if w.lags == nil || !w.lags(kind) {
+			w.must(w.cache.catchUp(w.Context(), kind))
+		}
 	}
 }
 
-// look reconciles the group and each request once. Errors are retried by the next look, as they would be.
+// freeze keeps the cache's view of one kind as it is now.
+func (w *world) freeze(frozen client.Object) {
+	w.catchUp()
+	w.lags = func(kind client.Object) bool { return kindOf(kind) == kindOf(frozen) }
+}
+
+// lagAtRandom has each kind fall behind by a few reconciles at a time.
+func (w *world) lagAtRandom(seed uint64) {
+	dice := rand.New(rand.NewPCG(seed, 0))
+	w.lags = func(client.Object) bool { return dice.IntN(3) > 0 }
+}
+
+func (w *world) expectError(part string) { w.expectedErrors = append(w.expectedErrors, part) }
+
+func (w *world) reconcile(r reconcile.Reconciler, name string) {
+	w.Helper()
+	w.catchUp()
+	_, err := r.Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: name}})
+	if err != nil && !slices.ContainsFunc(w.expectedErrors, func(part string) bool { return strings.Contains(err.Error(), part) }) {
+		w.Errorf("%T failed on %s: %v", r, name, err)
+	}
+}
+
+// look reconciles the group and each request once.
 func (w *world) look() {
 	w.now = w.now.Add(time.Second)
-	_, _ = (&groups{w.process}).Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(w.Group)})
+	w.reconcile(&groups{w.process}, w.Group.Name)
 	for _, request := range w.requests() {
-		_, _ = (&requests{w.process}).Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&request)})
+		w.reconcile(&requests{w.process}, request.Name)
 	}
 	w.boot()
+}
+
+// decide makes a plan as the controller does, and carries it out, drains included.
+func (w *world) decide() {
+	p := newPlanning(w.process)
+	w.reconcile(p, "")
+	for node := range p.drains.allowed {
+		w.reconcile(p.drains, node)
+	}
 }
 
 func (w *world) round() {
@@ -141,11 +203,21 @@ func (w *world) boot() {
 	for _, id := range w.Running() {
 		if w.everRan[id] = true; !w.booting && !w.hasNode[id] {
 			w.hasNode[id] = true
-			w.must(w.Create(w.Context(), &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: "node-" + path.Base(id)}, Spec: corev1.NodeSpec{ProviderID: strings.Replace(id, "mc_test", "MC_TEST", 1)},
-			}))
+			w.register("node-"+path.Base(id), id)
 		}
 	}
+}
+
+func (w *world) register(name, id string) {
+	w.must(w.Create(w.Context(), &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: strings.Replace(id, "mc_test", "MC_TEST", 1)},
+		Status: corev1.NodeStatus{Allocatable: w.allocatable},
+	}))
+}
+
+func (w *world) silence(node *corev1.Node) {
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(w.now)}}
+	w.must(w.Status().Update(w.Context(), node))
 }
 
 func (w *world) requests() []v1alpha1.NodeRequest {

@@ -47,21 +47,21 @@ func (g *groups) recordZones(ctx context.Context, c *census, matches []match, wa
 			newest[request.Spec.Zone] = created
 		}
 	}
-	changed := c.group.DeepCopy()
-	records := slices.DeleteFunc(changed.Status.ZoneMisses, func(record v1alpha1.ZoneMiss) bool { return reached[record.Zone] })
-	for _, m := range matches {
-		zone := m.request.Spec.Zone
-		if !m.request.Spec.NeedsZone || reached[zone] {
-			continue
-		}
-		at := slices.IndexFunc(records, func(record v1alpha1.ZoneMiss) bool { return record.Zone == zone })
-		if at < 0 {
-			at, records = len(records), append(records, v1alpha1.ZoneMiss{Zone: zone})
-		}
-		records[at] = planner.AfterZoneMiss(records[at], len(c.PicksZoneFrom), newest[zone], g.now())
+	missed := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return !m.request.Spec.NeedsZone || reached[m.request.Spec.Zone] })
+	for _, m := range missed {
 		g.event(c.group, corev1.EventTypeWarning, "ZoneMissed", "Launch "+m.request.Name,
-			fmt.Sprintf("NodeRequest %s needed zone %s, and the cloud chose %q; for pods tied to a zone, use a group per zone", m.request.Name, zone, m.machine.Zone))
+			fmt.Sprintf("NodeRequest %s needed zone %s, and the cloud chose %q; for pods tied to a zone, use a group per zone", m.request.Name, m.request.Spec.Zone, m.machine.Zone))
 	}
-	changed.Status.ZoneMisses = records
-	return g.storeStatus(ctx, c.group, changed)
+	return g.updateStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) {
+		records := slices.DeleteFunc(group.Status.ZoneMisses, func(record v1alpha1.ZoneMiss) bool { return reached[record.Zone] })
+		for _, m := range missed {
+			zone := m.request.Spec.Zone
+			at := slices.IndexFunc(records, func(record v1alpha1.ZoneMiss) bool { return record.Zone == zone })
+			if at < 0 {
+				at, records = len(records), append(records, v1alpha1.ZoneMiss{Zone: zone})
+			}
+			records[at] = planner.AfterZoneMiss(records[at], len(c.PicksZoneFrom), newest[zone], g.now())
+		}
+		group.Status.ZoneMisses = records
+	})
 }

@@ -17,6 +17,8 @@ var groupVerdicts = map[string]Finding{
 	"NoOfferings":        {Result: Failed, Cure: "widen spec.zones or spec.requirements"},
 	"AnotherAutoscaler":  {Result: Failed, Cure: "take the group out of the other autoscaler's hands, or set spec.paused"},
 	"CloudSettings":      {Result: Warning, Cure: "change that setting in the cloud"},
+	"NotInGroup":         {Result: Warning, Cure: "undo the edit of spec.provider, or drain those nodes, terminate their machines and delete their NodeRequests"},
+	"MachinesUnused":     {Result: Failed, Cure: "fix that cause; to try again at once, restart the workload or edit the NodeGroup"},
 	"Paused":             {Result: Warning, Cure: "when its plans look right, unset spec.paused"},
 	"DryRun":             {Result: Warning, Cure: "when the plans look right, run without --dry-run"},
 }

@@ -53,8 +53,13 @@ func TestALeaderWritesOnlyWhileItsLeaseMustStillHold(t *testing.T) {
 		play   func(*election)
 		writes bool
 	}{
-		"a standby is not fenced":       {func(e *election) { e.pass(time.Hour) }, true},
-		"a leader that has renewed":     {func(e *election) { _ = e.write("us"); e.pass(39 * time.Second); _ = e.write("us"); e.pass(39 * time.Second) }, true},
+		"a standby is not fenced": {func(e *election) { e.pass(time.Hour) }, true},
+		"a leader that has renewed": {func(e *election) {
+			_ = e.write("us")
+			e.pass(39 * time.Second)
+			_ = e.write("us")
+			e.pass(39 * time.Second)
+		}, true},
 		"a leader that was frozen":      {func(e *election) { _ = e.write("us"); e.pass(41 * time.Second) }, false},
 		"a late renewal does not count": {func(e *election) { _ = e.write("us"); e.pass(41 * time.Second); _ = e.write("us") }, false},
 		"a slow reply uses up the time": {func(e *election) { e.writeTakes = 30 * time.Second; _ = e.write("us"); e.pass(11 * time.Second) }, false},

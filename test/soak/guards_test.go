@@ -33,7 +33,7 @@ var guards = []guard{
 	{"a launch with no reply is asked again", "controllers/nodes/start.go",
 		"cloud.IsRefusal(err)", "LINE || BROKEN", "lose replies", noDouble},
 	{"a Node goes only after its machine", "controllers/nodes/end.go",
-		"if ended, err = l.terminate(", "if BROKEN { return true, l.deleteNode(ctx, l.group, node) }; LINE", "", noLeak},
+		"if ended, err = l.terminate(", "if BROKEN { return true, l.deleteNodes(ctx, l.request) }; LINE", "", noLeak},
 	{"a sleeping workload keeps its saved count", "internal/workload/settle.go",
 		"if !s.moved()", "LINE && !BROKEN", "", countsKept},
 	{"a drain evicts and never deletes", "internal/drain/drain.go",
