@@ -129,6 +129,14 @@ groups:
         annotations:
           summary: Another autoscaler also scales NodeGroup {{ $labels.group }}.
           runbook: docs/operations.md#podtidegroupcontested
+      # The condition may lapse while one machine is tried, and the alert should not.
+      - alert: PodtideLaunchesBackingOff
+        expr: max by (group) (max_over_time(podtide_group_problem{condition="BackingOff"}[10m])) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Machines of NodeGroup {{ $labels.group }} do not run the pods that they are launched for.
+          runbook: docs/operations.md#podtidelaunchesbackingoff
       - alert: PodtideLaunchesFailing
         expr: sum by (group, reason) (increase(podtide_launch_failures_total{reason!~"Interrupted|AtRisk"}[1h])) > 2.5
         for: 5m

@@ -292,6 +292,21 @@ tests:
     input_series:
       - {series: 'podtide_group_problem{group="gpu",condition="Ready"}', values: 1x60}
     alert_rule_test: [{alertname: PodtideGroupContested, eval_time: 1h, exp_alerts: []}]
+  - name: PodtideLaunchesBackingOff fires when a machine is on trial between two back-offs
+    interval: 1m
+    input_series:
+      - {series: 'podtide_group_problem{group="gpu",condition="BackingOff"}', values: 1x55 stale}
+    alert_rule_test:
+      - alertname: PodtideLaunchesBackingOff
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, group: gpu}
+            exp_annotations: {summary: "Machines of NodeGroup gpu do not run the pods that they are launched for.", runbook: "docs/operations.md#podtidelaunchesbackingoff"}
+  - name: PodtideLaunchesBackingOff is quiet when the back-off is over
+    interval: 1m
+    input_series:
+      - {series: 'podtide_group_problem{group="gpu",condition="BackingOff"}', values: 1x30 stale}
+    alert_rule_test: [{alertname: PodtideLaunchesBackingOff, eval_time: 1h, exp_alerts: []}]
   - name: PodtideLaunchesFailing fires when three fail in an hour
     interval: 1m
     input_series:
