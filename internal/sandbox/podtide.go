@@ -88,19 +88,24 @@ func (s *Sandbox) webhookTrusted(ctx context.Context) error {
 	return nil
 }
 
-// RestartWebhook restarts the webhook with further flags, which it keeps through later restarts.
-func (s *Sandbox) RestartWebhook(ctx context.Context, flags ...string) error {
-	webhook := s.Process(Webhook)
-	if err := webhook.Stop(); err != nil {
+// Restart restarts a process with further flags, which it keeps through later restarts.
+func (s *Sandbox) Restart(ctx context.Context, name string, flags ...string) error {
+	process := s.Process(name)
+	if err := process.Stop(); err != nil {
 		return err
 	}
-	plain := webhook.command
-	webhook.command = func() *exec.Cmd {
+	plain := process.command
+	process.command = func() *exec.Cmd {
 		command := plain()
 		command.Args = append(command.Args, flags...)
 		return command
 	}
-	return webhook.Start(ctx)
+	return process.Start(ctx)
+}
+
+// RestartWebhook restarts the webhook with further flags.
+func (s *Sandbox) RestartWebhook(ctx context.Context, flags ...string) error {
+	return s.Restart(ctx, Webhook, flags...)
 }
 
 // SetClock restarts Podtide's controllers with the working-hours clock at t. The clock runs on from

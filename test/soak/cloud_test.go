@@ -2,10 +2,7 @@ package soak
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,19 +40,7 @@ func loseMachines(d dice, _ *scenario) step {
 	choices := []int{d.Int(), d.Int()}[:pick(d, 1, 1, 1, 2)]
 	return step{detail: fmt.Sprintf("(%d)", len(choices)), do: func(ctx context.Context, r *run) {
 		for _, choice := range choices {
-			var record *corev1.ConfigMap
-			r.insist(ctx, func() error {
-				now := r.history.now()
-				started := slices.DeleteFunc(slices.Sorted(maps.Keys(now.machines)), func(name string) bool {
-					return now.requests[name] == nil || now.requests[name].Status.Phase != v1alpha1.PhaseReady || r.isLost(name)
-				})
-				if len(started) == 0 {
-					return errors.New("no machine has started")
-				}
-				record = now.machines[started[choice%len(started)]].DeepCopy()
-				return nil
-			})
-			if record != nil {
+			if record := r.awaitStarted(ctx, "", choice); record != nil {
 				r.lose(ctx, record)
 			}
 		}
@@ -84,7 +69,7 @@ func (r *run) hurryControlPlane(ctx context.Context) {
 		}
 	}
 	for _, pod := range now.pods {
-		if now.removed[pod.Spec.NodeName] {
+		if now.removed[pod.Spec.NodeName] && now.machines[pod.Spec.NodeName] == nil {
 			_ = r.Delete(ctx, pod.DeepCopy(), client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
 		}
 	}

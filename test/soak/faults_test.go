@@ -31,6 +31,11 @@ var faults = []struct {
 	{"break the repository", breakRepository},
 	{"expire the certificate", expireCertificate},
 	{"step the clock", stepClock},
+	{"freeze the leader", freezeLeader},
+	{"partition the leader", partitionLeader},
+	{"lag the caches", lagCaches},
+	{"register again", registerAgain},
+	{"reject pods", rejectPods},
 }
 
 func (r *run) kill(ctx context.Context, downFor time.Duration, names ...string) {
@@ -54,23 +59,6 @@ func killPodtide(d dice, s *scenario) step {
 	fault := killing(victims...)(d, s)
 	fault.detail = fmt.Sprint(victims, " ", fault.detail)
 	return fault
-}
-
-// killLeader strikes just after a write, when work is half done. A random moment would mostly find the leader idle.
-func killLeader(d dice, _ *scenario) step {
-	moment, downFor := pick(d, request, launch, cordon, eviction, ending, sleep), d.between(0, 2*time.Second)
-	return step{detail: "after " + moment.name, do: func(ctx context.Context, r *run) {
-		var leader string
-		r.insist(ctx, func() error {
-			if leader = r.leader(ctx, moment.component); leader == "" {
-				return fmt.Errorf("%s has no leader to kill", moment.component)
-			}
-			return nil
-		})
-		if r.history.await(ctx, moment); leader != "" {
-			r.kill(ctx, downFor, leader)
-		}
-	}}
 }
 
 func stopScheduler(d dice, _ *scenario) step {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/planner"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -19,15 +21,18 @@ import (
 type promise string
 
 const (
-	noLeak     promise = "no machine leaked"
-	noDouble   promise = "no machine doubled"
-	countsKept promise = "no replica count lost"
-	budgetKept promise = "no disruption budget broken"
-	noCordon   promise = "no node left cordoned"
-	podsRun    promise = "every pod runs"
-	shaped     promise = "new pods are shaped"
-	atRest     promise = "no further move"
-	noPanic    promise = "no panic"
+	noLeak        promise = "no machine leaked"
+	noDouble      promise = "no machine doubled"
+	fewLaunches   promise = "no launches without end"
+	oneLeader     promise = "no write from a former leader"
+	noFalseRepair promise = "no working node repaired"
+	countsKept    promise = "no replica count lost"
+	budgetKept    promise = "no disruption budget broken"
+	noCordon      promise = "no node left cordoned"
+	podsRun       promise = "every pod runs"
+	shaped        promise = "new pods are shaped"
+	atRest        promise = "no further move"
+	noPanic       promise = "no panic"
 	// playable is the harness's own: each step of the scenario could be taken.
 	playable promise = "the scenario can be played"
 )
@@ -65,6 +70,10 @@ func (r *run) judgeHistory(changes []change) (found breaches, deeds tally) {
 				if soloLaunched++; soloLaunched > soloWanted {
 					found.add(noDouble, "%s makes %d machines for %d pods", write, soloLaunched, soloWanted)
 				}
+			case launch.is(write) && object.Labels[v1alpha1.LabelSimulatedGroup] == r.rejectingGroup().Name:
+				if deeds[rejections]++; deeds[rejections] == mostRejected+1 {
+					found.add(fewLaunches, "%s makes %d machines for one pod that can never run", write, deeds[rejections])
+				}
 			case ending.is(write) && r.isLost(name):
 				deeds[endings]--
 				deeds[losses]++
@@ -87,7 +96,11 @@ func (r *run) judgeHistory(changes []change) (found breaches, deeds tally) {
 					found.add(budgetKept, "%s leaves %d of the %d that must stay", write, left, minAvailable)
 				}
 			}
-		case *corev1.Node, *v1alpha1.NodeRequest:
+		case *corev1.Node:
+			if cordon.is(write) && object.Annotations[v1alpha1.AnnotationMarkedFor] == planner.CodeUnready && !r.isLost(strings.TrimSuffix(object.Name, deadSuffix)) {
+				found.add(noFalseRepair, "%s", write)
+			}
+		case *v1alpha1.NodeRequest:
 		default:
 			want := object.GetAnnotations()[deployed]
 			if strconv.Itoa(countOf(object)) != want && savedCount(object) != want {

@@ -42,6 +42,7 @@ type run struct {
 	// lost holds the machines that a fault took.
 	lost       sync.Map
 	clockAhead atomic.Int64
+	takeovers  atomic.Int32
 
 	mutex    sync.Mutex
 	breaches breaches
@@ -78,6 +79,7 @@ func (s *site) play(ctx context.Context, scenario *scenario, patience time.Durat
 		watching.Go(func() { r.history.follow(ctx, s, list, options...) })
 	}
 	watching.Go(func() { wait.UntilWithContext(ctx, r.hurryControlPlane, poll) })
+	watching.Go(func() { wait.UntilWithContext(ctx, r.taintRejectingNodes, poll) })
 
 	for _, phase := range []func(context.Context){r.weatherStorm, r.comeToRest, r.keepVigil, r.seeTheMorning, r.clear} {
 		phase(ctx)
@@ -91,7 +93,11 @@ func (s *site) play(ctx context.Context, scenario *scenario, patience time.Durat
 	found, deeds := r.judgeHistory(r.history.inOrder())
 	r.breaches = append(found, r.breaches...)
 	r.findPanics()
+	for _, write := range r.network.takeLateWrites() {
+		r.breaches.add(oneLeader, "%s", write)
+	}
 	deeds[runs]++
+	deeds[takeovers] = int(r.takeovers.Load())
 	for _, fault := range r.faults {
 		deeds["fault: "+fault.kind]++
 	}
@@ -190,7 +196,7 @@ func (r *run) clear(ctx context.Context) {
 	remove := func(object client.Object) {
 		r.insist(ctx, func() error { return client.IgnoreNotFound(r.Delete(ctx, object)) })
 	}
-	for _, a := range apps {
+	for _, a := range append([]app{rejected}, apps...) {
 		remove(r.workload(a))
 	}
 	r.patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}, `{"metadata": {"labels": null}}`)
@@ -210,6 +216,7 @@ func (r *run) clear(ctx context.Context) {
 	})
 	remove(r.sharedGroup())
 	remove(r.soloGroup())
+	remove(r.rejectingGroup())
 	r.expect(ctx, noLeak, func() error {
 		if c := r.history.now(); len(c.requests)+len(c.machines) > 0 {
 			return fmt.Errorf("with no groups there are %d requests and %d machines", len(c.requests), len(c.machines))

@@ -25,6 +25,8 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
+const leaseDuration = 9 * time.Second
+
 var replicas = []string{sandbox.Controllers, sandbox.SecondControllers}
 
 // site is a sandbox with two replicas of the controllers, a policy repository and a clock. It serves one run after another.
@@ -35,8 +37,10 @@ type site struct {
 	repository *gittest.Repository
 	goodCommit string
 	// held counts the faults that are keeping each process down.
-	held        map[string]*atomic.Int32
-	stopKeeping func()
+	held         map[string]*atomic.Int32
+	stopKeeping  func()
+	network      *network
+	closeProxies []func()
 }
 
 // newSite's repository lasts as long as owner, while a failure to start ends only t.
@@ -51,12 +55,13 @@ func newSite(owner, t *testing.T, podtide string, env ...string) *site {
 	dir, err := os.MkdirTemp("", "podtide-soak-")
 	must(err)
 	s := &site{dir: dir, repository: gittest.New(owner), held: map[string]*atomic.Int32{}, stopKeeping: func() {}}
+	s.network = &network{holders: map[string]string{}, cuts: map[string][]*cut{}, excusedUntil: map[string]time.Time{}}
 	s.goodCommit = s.repository.Commit(map[string]string{policyFile: goodPolicy})
 	must(s.setClock(monday))
 	s.Sandbox, err = sandbox.Start(t.Context(), sandbox.Options{
 		Dir: dir, Podtide: podtide, TwoReplicas: true,
 		Env:  append(env, "AWS_EC2_METADATA_DISABLED=true", "GOGC=400"),
-		Args: []string{"--lease-duration=9s", "--hours-clock-file=" + s.clockFile()},
+		Args: []string{"--lease-duration=" + leaseDuration.String(), "--hours-clock-file=" + s.clockFile()},
 		// Processor time is what limits the number of runs, and memory is not.
 		ControlPlaneEnv: []string{"GOMAXPROCS=1", "GOGC=400"},
 		ControllerManagerArgs: []string{
@@ -77,6 +82,9 @@ func newSite(owner, t *testing.T, podtide string, env ...string) *site {
 	credentials.Data = map[string][]byte{"token": []byte(gittest.Token), "ca.crt": s.repository.Authority}
 	must(errors.Join(s.Create(t.Context(), daemons), s.Create(t.Context(), office), s.Create(t.Context(), credentials)))
 	must(s.RestartWebhook(t.Context(), "--policies="+s.repository.URL, "--policies-interval=2s", "--replace-missed-pods", "--missed-pods-interval=2s"))
+	for _, replica := range replicas {
+		must(s.connect(t.Context(), replica))
+	}
 	s.keepRunning()
 	return s
 }
@@ -88,6 +96,9 @@ func (s *site) close(keepLogs bool) {
 		process.Kill()
 	}
 	_ = s.Stop()
+	for _, closeProxy := range s.closeProxies {
+		closeProxy()
+	}
 	if !keepLogs {
 		_ = os.RemoveAll(s.dir)
 	}
@@ -124,7 +135,8 @@ func (s *site) leader(ctx context.Context, component string) string {
 		if err != nil {
 			continue
 		}
-		response, err := http.DefaultClient.Do(request)
+		// A frozen replica never answers.
+		response, err := (&http.Client{Timeout: 2 * time.Second}).Do(request)
 		if err != nil {
 			continue
 		}

@@ -24,7 +24,8 @@ var (
 	seeds     = flag.Int("seeds", 1, "how many seeds to run")
 	sandboxes = flag.Int("sandboxes", 1, "how many sandboxes to run side by side")
 	prebuilt  = flag.String("podtide", "", "a podtide binary to test instead of building one")
-	patience  = flag.Duration("patience", 3*time.Minute, "how long a cluster may take to come to rest")
+	// The default outlasts the first back-off of launches, which three lost nodes in a row may bring on.
+	patience = flag.Duration("patience", 5*time.Minute, "how long a cluster may take to come to rest")
 )
 
 func TestMain(m *testing.M) {
@@ -97,15 +98,17 @@ func build(t *testing.T, flags ...string) string {
 type tally map[string]int
 
 const (
-	runs      = "runs"
-	launches  = "machines launched"
-	endings   = "machines ended"
-	losses    = "machines lost"
-	cordons   = "cordons"
-	uncordons = "cordons lifted"
-	evictions = "budgeted pods evicted"
-	sleeps    = "sleeps"
-	wakings   = "wakings"
+	runs       = "runs"
+	launches   = "machines launched"
+	endings    = "machines ended"
+	losses     = "machines lost"
+	cordons    = "cordons"
+	uncordons  = "cordons lifted"
+	evictions  = "budgeted pods evicted"
+	sleeps     = "sleeps"
+	wakings    = "wakings"
+	takeovers  = "takeovers from a frozen or partitioned leader"
+	rejections = "machines launched for a rejected pod"
 )
 
 func (t tally) add(other tally) {

@@ -75,8 +75,11 @@ func (r *run) workload(a app) client.Object {
 		meta.Labels = map[string]string{v1alpha1.LabelSchedule: schedule}
 	}
 	group := r.sharedGroup()
-	if a.name == solo {
+	switch a.name {
+	case solo:
 		group = r.soloGroup()
+	case rejected.name:
+		group = r.rejectingGroup()
 	}
 	selector, template := scene.Selector("app="+a.name), scene.Template(a.name, a.requests, scene.Selects(v1alpha1.LabelNodeGroup+"="+group.Name))
 	template.Spec.TerminationGracePeriodSeconds = new(int64(1))
@@ -86,13 +89,14 @@ func (r *run) workload(a app) client.Object {
 	return &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &count, Selector: selector, Template: template}}
 }
 
-func (r *run) install(ctx context.Context) {
-	create := func(objects ...client.Object) {
-		for _, object := range objects {
-			r.insist(ctx, func() error { return client.IgnoreAlreadyExists(r.Create(ctx, object)) })
-		}
+func (r *run) create(ctx context.Context, objects ...client.Object) {
+	for _, object := range objects {
+		r.insist(ctx, func() error { return client.IgnoreAlreadyExists(r.Create(ctx, object)) })
 	}
-	create(
+}
+
+func (r *run) install(ctx context.Context) {
+	r.create(ctx,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace, Labels: map[string]string{v1alpha1.LabelInject: v1alpha1.ModeEnabled}}},
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: "default"}},
 		&policyv1.PodDisruptionBudget{
@@ -104,7 +108,7 @@ func (r *run) install(ctx context.Context) {
 	// A new site serves the built-in policies until it has fetched the repository.
 	r.insist(ctx, func() error { return r.judgeAdmission(ctx) })
 	for _, a := range apps {
-		create(r.workload(a))
+		r.create(ctx, r.workload(a))
 	}
 }
 
