@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,33 +45,40 @@ func fromPip(requirement string) installer {
 }
 
 // fromDebian takes one program out of the distribution's package, of whatever version it has.
-// Installing the package would need root, and would start a service.
 func fromDebian(name, program string) installer {
 	return func(ctx context.Context, prefix string) error {
-		bin, scratch, lists := filepath.Join(prefix, "bin"), filepath.Join(prefix, "package"), filepath.Join(prefix, "lists")
-		if err := errors.Join(os.MkdirAll(bin, 0o750), os.MkdirAll(scratch, 0o750), os.MkdirAll(filepath.Join(lists, "partial"), 0o750)); err != nil {
+		bin, root := filepath.Join(prefix, "bin"), filepath.Join(prefix, "debian")
+		if err := errors.Join(os.MkdirAll(bin, 0o750), unpackDebian(ctx, root, "download", name)); err != nil {
 			return err
 		}
-		// The machine's own package lists may be absent or stale, and only root could refresh them.
-		apt := func(args ...string) error {
-			cmd := exec.CommandContext(ctx, "apt-get", append([]string{"-o", "Dir::State::Lists=" + lists, "-o", "Dir::Cache=" + lists}, args...)...)
-			cmd.Dir = scratch
-			return quietly(cmd)
-		}
-		// One source that can't be reached fails an update, and may not be the one that has the package.
-		updateErr := apt("update")
-		if err := apt("download", name); err != nil {
-			return errors.Join(updateErr, err)
-		}
-		files, err := os.ReadDir(scratch)
-		if err != nil || len(files) != 1 {
-			return errors.Join(fmt.Errorf("apt-get downloaded %d files for %s, not one", len(files), name), err)
-		}
-		if err := quietly(exec.CommandContext(ctx, "dpkg-deb", "--extract", filepath.Join(scratch, files[0].Name()), scratch)); err != nil {
-			return err
-		}
-		return errors.Join(os.Rename(filepath.Join(scratch, "usr", "bin", program), filepath.Join(bin, program)), os.RemoveAll(scratch), os.RemoveAll(lists))
+		return errors.Join(os.Rename(filepath.Join(root, "usr", "bin", program), filepath.Join(bin, program)), os.RemoveAll(root))
 	}
+}
+
+// unpackDebian runs an apt-get command that only downloads, and unpacks its packages under root.
+// Installing them would need root, and would start their services.
+func unpackDebian(ctx context.Context, root string, download ...string) error {
+	scratch := filepath.Join(root, "apt")
+	if err := os.MkdirAll(filepath.Join(scratch, "partial"), 0o750); err != nil {
+		return err
+	}
+	// The machine's own package lists may be absent or stale, and only root could refresh them.
+	apt := func(args ...string) error {
+		options := []string{"-o", "Dir::State::Lists=" + scratch, "-o", "Dir::Cache=" + scratch, "-o", "Dir::Cache::Archives=" + scratch, "-o", "Debug::NoLocking=true"}
+		cmd := exec.CommandContext(ctx, "apt-get", append(options, args...)...)
+		cmd.Dir = scratch
+		return quietly(cmd)
+	}
+	// One source that can't be reached fails an update, and may not be the one that has the packages.
+	updateErr := apt("update")
+	if err := apt(download...); err != nil {
+		return errors.Join(updateErr, err)
+	}
+	packages, err := fs.Glob(os.DirFS(scratch), "*.deb")
+	for _, name := range packages {
+		err = errors.Join(err, quietly(exec.CommandContext(ctx, "dpkg-deb", "--extract", filepath.Join(scratch, name), root)))
+	}
+	return errors.Join(err, os.RemoveAll(scratch))
 }
 
 // quietly shows a command's output only in its error.
