@@ -17,10 +17,10 @@ PLATFORMS := linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
 .DEFAULT_GOAL := help
-.PHONY: help build image dist install demo test test-quick test-race lint fuzz soak soak-guards soak-planner bench bench-planning bench-admission bench-hours bench-load bench-week generate conformance
+.PHONY: help build image dist install demo test test-quick test-node test-race test-race-controllers lint fuzz soak soak-guards soak-planner bench bench-planning bench-admission bench-hours bench-load bench-week generate conformance
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-22s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/podtide and bin/podtide-wait
 	@echo "Building. The first build compiles the Kubernetes and OPA libraries, which takes some minutes."
@@ -43,12 +43,21 @@ demo: build ## Play the whole story on a local control plane
 
 # Each end-to-end test may run a control plane of its own, and two keep two cores busy.
 # The storm of faults comes last and alone, since its short Leases need an API server that answers.
-test: ## Run every test, those on a real control plane too
+test: ## Run every test that needs no root, those on a real control plane too
 	go test -timeout 30m -parallel 2 $$(go list ./... | grep -v /test/soak)
 	go test ./test/soak
 
 test-quick: ## Run the tests that need no cluster
 	go test $$(go list ./... | grep -v -e /test/e2e -e /test/soak)
+
+# The build tag keeps these tests out of `go test ./...`. Their image is for this machine, and is never pushed.
+test-node: override IMAGE_PLATFORMS = linux/$(shell go env GOARCH)
+test-node: override REPOSITORY :=
+test-node: image ## Install the image with the chart on real kubelets, and test it there; needs root
+	go test -tags node -count 1 -timeout 20m -parallel 2 ./test/node
+
+test-race-controllers: ## Run the controllers' unit tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race ./controllers/...
 
 # The tests build Podtide with these flags too, and a process that dies fails its test.
 test-race: ## Run the end-to-end tests under the race detector, which needs a C compiler
@@ -56,7 +65,7 @@ test-race: ## Run the end-to-end tests under the race detector, which needs a C 
 
 # Cached findings carry the paths of the checkout that made them, so checkouts can't share a cache.
 lint: ## Run go vet, golangci-lint and regal, which must be on PATH
-	go vet ./...
+	go vet -tags node ./...
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run --allow-serial-runners
 	regal lint policies examples
 

@@ -31,10 +31,14 @@ egressSelections:
     connection:
       proxyProtocol: HTTPConnect
       transport:
-        uds: {udsName: ` + clusterNetworkSocket + `}
+        uds: {udsName: the-sandbox-has-no-kubelets-or-pod-network}
 `
 
-const clusterNetworkSocket = "the-sandbox-has-no-kubelets-or-pod-network"
+// ServiceRange holds the addresses of Services.
+const ServiceRange = "10.96.0.0/16"
+
+// apiServiceAddress is the first of those, at which pods reach the API server.
+const apiServiceAddress = "10.96.0.1"
 
 // command runs a control plane program in the state directory, where the files it is given lie.
 // It inherits no environment: ETCD_* and KUBERNETES_* variables would reconfigure it.
@@ -50,8 +54,12 @@ func (s *Sandbox) command(program string, args ...string) func() *exec.Cmd {
 }
 
 func (s *Sandbox) servingFlags(process string) []string {
+	address := loopback
+	if process == APIServer {
+		address = s.apiHost()
+	}
 	return []string{
-		"--bind-address=" + loopback,
+		"--bind-address=" + address,
 		"--secure-port=" + s.ports.numbers[process],
 		"--tls-cert-file=" + serverCertFile,
 		"--tls-private-key-file=" + serverKeyFile,
@@ -77,17 +85,20 @@ func (s *Sandbox) etcd(context.Context) (*Process, error) {
 
 func (s *Sandbox) apiServer(context.Context) (*Process, error) {
 	const egressFile = "egress.yaml"
+	network := []string{"--endpoint-reconciler-type=none", "--egress-selector-config-file=" + egressFile}
+	if s.options.APIAddress != "" {
+		network = []string{"--kubelet-preferred-address-types=InternalIP"}
+	}
 	return &Process{
 		name: APIServer,
-		command: s.command(programs.APIServer, append(s.servingFlags(APIServer),
+		command: s.command(programs.APIServer, append(slices.Concat(s.servingFlags(APIServer), network),
 			"--etcd-servers="+s.ports.url("https", Etcd),
 			"--etcd-cafile="+caFile, "--etcd-certfile="+serverCertFile, "--etcd-keyfile="+serverKeyFile,
-			"--advertise-address="+loopback, "--endpoint-reconciler-type=none",
+			"--advertise-address="+s.apiHost(),
 			"--client-ca-file="+caFile, "--authorization-mode=RBAC",
 			"--service-account-key-file="+tokenKeyFile, "--service-account-signing-key-file="+tokenKeyFile,
 			"--service-account-issuer=https://kubernetes.default.svc",
-			"--service-cluster-ip-range=10.96.0.0/16",
-			"--egress-selector-config-file="+egressFile,
+			"--service-cluster-ip-range="+ServiceRange,
 			// Real clusters allow it, and their DaemonSets rely on it.
 			"--allow-privileged",
 			// Otherwise open watches hold up a SIGTERM for a minute.

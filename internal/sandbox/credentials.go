@@ -48,7 +48,7 @@ type credentials struct {
 }
 
 // newCredentials also writes the files that the control plane's servers share.
-func newCredentials(dir *directory) (*credentials, error) {
+func newCredentials(dir *directory, apiHost string) (*credentials, error) {
 	caKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func newCredentials(dir *directory) (*credentials, error) {
 		return nil, err
 	}
 	c := &credentials{ca, caKey}
-	serverCert, serverKey, err := c.issue(pkix.Name{CommonName: "control-plane"}, net.ParseIP(loopback))
+	serverCert, serverKey, err := c.issue(pkix.Name{CommonName: "control-plane"}, net.ParseIP(loopback), net.ParseIP(apiHost), net.ParseIP(apiServiceAddress))
 	if err != nil {
 		return nil, err
 	}
@@ -121,22 +121,17 @@ func (s *Sandbox) systemKubeconfig(program string) (path string, err error) {
 
 // accountKubeconfig writes a kubeconfig for a ServiceAccount in Podtide's namespace.
 func (s *Sandbox) accountKubeconfig(ctx context.Context, name string) (path string, err error) {
-	path = s.dir.stateFile(name + ".kubeconfig")
-	return path, s.WriteAccountKubeconfig(ctx, path, v1alpha1.DefaultNamespace, name)
-}
-
-// WriteAccountKubeconfig writes a kubeconfig for any ServiceAccount, in a directory that exists.
-func (s *Sandbox) WriteAccountKubeconfig(ctx context.Context, path, namespace, name string) error {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: name}}
 	request := &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(credentialLifetime.Seconds()))},
 	}
 	if err := s.client.SubResource("token").Create(ctx, account, request); err != nil {
-		return fmt.Errorf("request a token for %s: %w", name, err)
+		return "", fmt.Errorf("request a token for %s: %w", name, err)
 	}
 	config := rest.AnonymousClientConfig(s.admin)
 	config.BearerToken = request.Status.Token
-	return writeKubeconfig(path, config)
+	path = s.dir.stateFile(name + ".kubeconfig")
+	return path, writeKubeconfig(path, config)
 }
 
 // writeKubeconfig makes the file appear whole or not at all.

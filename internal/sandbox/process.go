@@ -73,7 +73,29 @@ func (s *Sandbox) launch(ctx context.Context, descriptions ...description) error
 	return starting.Wait()
 }
 
-// Name is one of this package's process names.
+// Program describes a further process for a sandbox.
+type Program struct {
+	Name string
+	// Command is called for each start.
+	Command func() *exec.Cmd
+	// Ready returns nil once the process does its job.
+	Ready func(context.Context) error
+}
+
+// Add starts further processes side by side, and waits until they are ready. They end with the sandbox.
+// No other method may run at the same time.
+func (s *Sandbox) Add(ctx context.Context, programs ...Program) error {
+	var descriptions []description
+	for _, program := range programs {
+		ready := func(ctx context.Context, _ time.Time) error { return program.Ready(ctx) }
+		descriptions = append(descriptions, func(context.Context) (*Process, error) {
+			return &Process{name: program.Name, command: program.Command, ready: ready}, nil
+		})
+	}
+	return s.launch(ctx, descriptions...)
+}
+
+// Name is one of this package's process names, or an added Program's.
 func (p *Process) Name() string { return p.name }
 
 // LogPath is the file that holds the process's stdout and stderr.

@@ -1,5 +1,6 @@
 // Package sandbox runs a real Kubernetes control plane, with Podtide installed and no nodes, as child
-// processes. They listen on loopback only, and none outlives the process that started it.
+// processes. They listen on loopback only, unless the package node gives them a network of their own.
+// None outlives the process that started it.
 package sandbox
 
 import (
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,6 +63,9 @@ type Options struct {
 	SchedulerLease time.Duration
 	// Bare leaves out Podtide and its scheduler, for an installer to bring.
 	Bare bool
+	// APIAddress, if set, is where the API server listens for real nodes and their pods. It then dials nodes and
+	// Services too, so set this only in a network namespace that has no route out.
+	APIAddress string
 	// Progress receives a line for each step.
 	Progress io.Writer
 }
@@ -193,10 +198,10 @@ func (s *Sandbox) prepare() (err error) {
 	if err := s.ports.reserve(); err != nil {
 		return err
 	}
-	if s.credentials, err = newCredentials(s.dir); err != nil {
+	if s.credentials, err = newCredentials(s.dir, s.apiHost()); err != nil {
 		return fmt.Errorf("make certificates: %w", err)
 	}
-	if s.admin, err = s.credentials.user(s.ports.url("https", APIServer), "admin", "system:masters"); err != nil {
+	if s.admin, err = s.credentials.user("https://"+net.JoinHostPort(s.apiHost(), s.ports.numbers[APIServer]), "admin", "system:masters"); err != nil {
 		return err
 	}
 	s.admin.QPS = -1
@@ -242,9 +247,7 @@ func (s *Sandbox) Kubeconfig() string { return s.dir.kubeconfig() }
 // Kubectl is the path of a kubectl that matches the cluster.
 func (s *Sandbox) Kubectl() string { return s.program(programs.Kubectl) }
 
-// ClusterNetwork is the path of the socket at which the API server asks, by HTTP CONNECT, for a Service or a pod.
-// The sandbox does not listen there.
-func (s *Sandbox) ClusterNetwork() string { return s.dir.stateFile(clusterNetworkSocket) }
+func (s *Sandbox) apiHost() string { return cmp.Or(s.options.APIAddress, loopback) }
 
 func (s *Sandbox) program(name string) string { return filepath.Join(s.programsDir, name) }
 

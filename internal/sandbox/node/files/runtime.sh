@@ -1,0 +1,3 @@
+#!/bin/sh
+# containerd can't pass this flag, without which crun would make cgroups.
+exec crun --cgroup-manager=disabled "$@"

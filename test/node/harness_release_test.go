@@ -1,0 +1,127 @@
+//go:build node
+
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/sandbox/node"
+)
+
+const (
+	chartDir = "../../charts/podtide"
+	// tenant is a namespace that has opted in.
+	tenant = "tenant"
+)
+
+// baseValues run the image that the nodes hold, on those nodes.
+var baseValues = []string{
+	"--set", "image.repository=" + repository + ",nodeSelector." + node.Selector,
+	"--set-json", `controllers.env=[{"name":"AWS_EC2_METADATA_DISABLED","value":"true"}]`,
+}
+
+// release is an installed chart. own is its namespace.
+type release struct {
+	*cluster
+	name, own string
+}
+
+// newRelease makes the namespaces. Podtide's own opts in too, which must change nothing.
+func (c *cluster) newRelease(name, namespace string) *release {
+	c.t.Helper()
+	for name, level := range map[string]string{namespace: "restricted", tenant: "baseline"} {
+		labels := map[string]string{"pod-security.kubernetes.io/enforce": level, v1alpha1.LabelInject: v1alpha1.ModeEnabled}
+		must(c.t, c.Create(c.t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}))
+	}
+	return &release{cluster: c, name: name, own: namespace}
+}
+
+// install waits until the API server reaches the webhook through its Service, and the webhook knows that the packing scheduler runs.
+func (r *release) install(args ...string) {
+	r.t.Helper()
+	r.upgrade(slices.Concat([]string{"--install"}, baseValues, args)...)
+	r.eventually("a pod being mutated", func() error {
+		pod, err := r.mutated()
+		return errors.Join(err, same(v1alpha1.Scheduler, pod.Spec.SchedulerName))
+	})
+}
+
+// upgrade changes those values, and waits until only the new pods run.
+func (r *release) upgrade(args ...string) {
+	r.t.Helper()
+	r.helm(append([]string{"upgrade", r.name, chartDir, "-n", r.own, "--reset-then-reuse-values", "--wait", timeout}, args...)...)
+	r.awaitRollout()
+}
+
+func (r *release) awaitRollout() {
+	r.t.Helper()
+	r.eventually("the pods rolled out", func() error {
+		var deployments appsv1.DeploymentList
+		must(r.t, r.List(r.t.Context(), &deployments, client.InNamespace(r.own)))
+		wanted := 0
+		for _, d := range deployments.Items {
+			wanted += int(*d.Spec.Replicas)
+			if status := d.Status; status.ObservedGeneration != d.Generation || status.UpdatedReplicas != *d.Spec.Replicas || status.AvailableReplicas != *d.Spec.Replicas {
+				return fmt.Errorf("%s: %+v", d.Name, status)
+			}
+		}
+		return same(wanted, len(r.ownPods()))
+	})
+}
+
+func (r *release) ownPods() []corev1.Pod {
+	var pods corev1.PodList
+	must(r.t, r.List(r.t.Context(), &pods, client.InNamespace(r.own)))
+	return pods.Items
+}
+
+// SetClock makes the release a stage for the demo.
+func (r *release) SetClock(_ context.Context, t time.Time) error {
+	r.upgrade(clockAt(t)...)
+	return nil
+}
+
+func clockAt(t time.Time) []string {
+	return []string{"--set", "controllers.extraArgs={--hours-clock=" + t.Format(time.RFC3339) + "}"}
+}
+
+func plainPod() *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: tenant, GenerateName: "app-"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+	}
+}
+
+// mutated asks for a pod in a dry run, and fails unless the webhook gave it an init container.
+func (r *release) mutated() (*corev1.Pod, error) {
+	pod := plainPod()
+	pod.Annotations = map[string]string{v1alpha1.AnnotationWaitFor: "tcp://db:5432"}
+	err := r.Create(r.t.Context(), pod, client.DryRunAll)
+	if err == nil && len(pod.Spec.InitContainers) == 0 {
+		err = errors.New("a pod was admitted unmutated")
+	}
+	return pod, err
+}
+
+func (r *release) webhookConfiguration() *registrationv1.MutatingWebhookConfiguration {
+	r.t.Helper()
+	configuration := &registrationv1.MutatingWebhookConfiguration{}
+	must(r.t, r.Get(r.t.Context(), client.ObjectKey{Name: v1alpha1.WebhookConfiguration}, configuration))
+	return configuration
+}
+
+func (r *release) caBundle() []byte {
+	r.t.Helper()
+	return r.webhookConfiguration().Webhooks[0].ClientConfig.CABundle
+}

@@ -1,0 +1,59 @@
+//go:build node
+
+// Package node tests the image and the chart on real kubelets. It needs root and the image in dist/, so run it with `make test-node`.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/podtide/podtide/internal/sandbox/node"
+	"github.com/podtide/podtide/internal/sandbox/programs"
+)
+
+// isolatedVariable tells a copy of this program that it is to play its test, and not start another copy.
+const isolatedVariable = "PODTIDE_TEST_ISOLATED"
+
+// The paths of Helm and of the control plane's programs.
+var helmPath, kubernetesDir string
+
+func TestMain(m *testing.M) {
+	ctrl.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	// The copies have no network, and find the caches that this fills.
+	var errs [3]error
+	ctx := context.Background()
+	kubernetesDir, errs[0] = programs.Find(ctx, os.Stderr)
+	helmPath, errs[1] = programs.FindTool(ctx, programs.Helm, os.Stderr)
+	_, errs[2] = programs.FindNode(ctx, os.Stderr)
+	if err := errors.Join(errs[:]...); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	m.Run()
+}
+
+// onRealNodes runs the test again in namespaces of its own, and there plays the scenario on a new cluster.
+func onRealNodes(t *testing.T, scenario func(*cluster)) {
+	if os.Getenv(isolatedVariable) != "" {
+		c := startCluster(t)
+		defer c.stop()
+		scenario(c)
+		return
+	}
+	t.Parallel()
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$", fmt.Sprint("-test.v=", testing.Verbose()))
+	cmd.Env = append(os.Environ(), isolatedVariable+"=true", "TMPDIR="+t.TempDir())
+	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
+	must(t, node.RunIsolated(cmd))
+}

@@ -1,0 +1,152 @@
+//go:build node
+
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/flowcontrol"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+)
+
+const otherValues = `
+policies: {configMap: policies}
+schedules:
+  office: {timeZone: Europe/Berlin, awake: ["Mon-Fri 08:00-19:00"]}
+nodeGroups:
+  general: {maxSize: 3, zones: [a], machines: [{type: m, pricePerHour: "0.1", allocatable: {cpu: "2", memory: 4Gi, pods: "20"}}], provider: {simulated: {}}}
+nodes: {simulated: true, autoscalerStatus: true}
+networkPolicy: {enabled: true}
+scheduler: {replicas: 1, zoneSpread: true}
+controllers: {replicas: 1}
+`
+
+func TestAReleaseOfAnotherNameIsUpgradedUnderLoad(t *testing.T) {
+	onRealNodes(t, func(c *cluster) {
+		r := c.newRelease("tide", "platform")
+		r.kubectl("create", "configmap", "-n", r.own, "policies", "--from-file=../../examples/policies")
+		values := filepath.Join(t.TempDir(), "values.yaml")
+		must(t, os.WriteFile(values, []byte(otherValues), 0o600))
+		r.install("-f", values)
+		must(t, mentions(r.kubectl("get", "nodegroups,schedules", "-o=name"), "general", "office"))
+
+		r.checkAnUpgradeMissesNoPod()
+		r.checkOthersMayApplyTheManifests()
+		must(t, r.containers.refusals())
+		r.checkPodsAreCreatedWhilePodtideIsDown()
+
+		_, err := r.try("", helmPath, "upgrade", r.name, chartDir, "-n", r.own, "--reuse-values", "--force-conflicts", "--set", "nodeGroups.general.maxSise=3")
+		must(t, mentions(fmt.Sprint(err), "nodeGroups.general.maxSise is no field"))
+	})
+}
+
+func (r *release) checkAnUpgradeMissesNoPod() {
+	// The CRD is made an older release's.
+	r.kubectl("patch", "crd", "schedules.podtide.io", "--type=json", `-p=[{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/holidays"}]`)
+	bundle := r.caBundle()
+	before, err := r.mutated()
+	must(r.t, err)
+	must(r.t, same(true, strings.HasPrefix(before.Spec.InitContainers[0].Image, repository+":v")))
+
+	// As `make install` does, this names the new image by its digest.
+	r.underLoad(func() { r.upgrade("--set-file", "image.digest="+digestFile) })
+
+	image := repository + "@" + imageDigest(r.t)
+	after, err := r.mutated()
+	must(r.t, err)
+	must(r.t, same(image, after.Spec.InitContainers[0].Image))
+	must(r.t, same(bundle, r.caBundle()))
+	must(r.t, mentions(r.kubectl("get", "crd", "schedules.podtide.io", "-o=yaml"), "holidays:"))
+	for _, pod := range r.ownPods() {
+		must(r.t, same("", pod.Annotations[v1alpha1.AnnotationRevision]))
+		if container := pod.Spec.Containers[0]; container.Name != "scheduler" {
+			must(r.t, same(image, container.Image))
+		}
+	}
+}
+
+// underLoad fails if any pod is admitted unmutated during the change. The API server keeps a connection for each request
+// that it has in flight, so pods come in bursts, which use connections to every replica. The pauses leave the cores to the change.
+func (r *release) underLoad(change func()) {
+	const burstsPerSecond, burstSize = 10, 8
+	load, stop := context.WithCancel(r.t.Context())
+	defer stop()
+	var (
+		bursts   errgroup.Group
+		admitted atomic.Int64
+	)
+	bursts.Go(func() error {
+		for pace := flowcontrol.NewTokenBucketRateLimiter(burstsPerSecond, 1); pace.Wait(load) == nil; {
+			var burst errgroup.Group
+			for range burstSize {
+				burst.Go(func() error {
+					admitted.Add(1)
+					_, err := r.mutated()
+					return err
+				})
+			}
+			if err := burst.Wait(); err != nil {
+				return fmt.Errorf("after %d pods: %w", admitted.Load(), err)
+			}
+		}
+		return nil
+	})
+	change()
+	stop()
+	must(r.t, bursts.Wait())
+	must(r.t, same(true, admitted.Load() > 0))
+	r.log(fmt.Sprint(admitted.Load(), " pods mutated while every replica was replaced"))
+}
+
+func (r *release) checkOthersMayApplyTheManifests() {
+	// AKS adds to the selector, and a GitOps sync wipes the bundle. The one write that follows puts the bundle back.
+	bundle, edited := r.caBundle(), r.webhookConfiguration()
+	selector := edited.Webhooks[0].NamespaceSelector
+	selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: "control-plane", Operator: metav1.LabelSelectorOpDoesNotExist})
+	edited.Webhooks[0].ClientConfig.CABundle = nil
+	must(r.t, r.Update(r.t.Context(), edited))
+	r.eventually("the bundle put back", func() error { return same(bundle, r.caBundle()) })
+	r.eventually("a pod being mutated", func() error {
+		_, err := r.mutated()
+		return err
+	})
+	must(r.t, same(selector, r.webhookConfiguration().Webhooks[0].NamespaceSelector))
+
+	// `helm template | kubectl apply` makes the hook's Job too.
+	r.apply(r.own, r.helm(append([]string{"template", r.name, chartDir, "-n", r.own, "--show-only=templates/hooks.yaml"}, baseValues...)...))
+	r.kubectl("wait", "-n", r.own, "job/podtide-uninstall", "--for=condition=Complete", timeout)
+	must(r.t, r.Get(r.t.Context(), client.ObjectKey{Namespace: r.own, Name: "podtide-controllers"}, &appsv1.Deployment{}))
+	r.kubectl("delete", "-n", r.own, "job/podtide-uninstall")
+	must(r.t, same(edited.Generation+1, r.webhookConfiguration().Generation))
+}
+
+// Podtide's own pods are among them. It then scales a group from zero for the one that was created meanwhile.
+func (r *release) checkPodsAreCreatedWhilePodtideIsDown() {
+	r.kubectl("scale", "-n", r.own, "deployments", "--all", "--replicas=0")
+	r.awaitRollout()
+	meanwhile := plainPod()
+	must(r.t, r.Create(r.t.Context(), meanwhile))
+	must(r.t, same(corev1.DefaultSchedulerName, meanwhile.Spec.SchedulerName))
+	simulated := func() []string {
+		return strings.Fields(r.kubectl("get", "nodes", "-l", v1alpha1.LabelNodeGroup+"=general", "-o=jsonpath={.items[*].metadata.name}"))
+	}
+	must(r.t, same(nil, simulated()))
+
+	r.kubectl("scale", "-n", r.own, "deployments", "--all", "--replicas=1")
+	r.awaitRollout()
+	r.kubectl("wait", "-n", tenant, "pod/"+meanwhile.Name, "--for=condition=Ready", timeout)
+	must(r.t, r.Get(r.t.Context(), client.ObjectKeyFromObject(meanwhile), meanwhile))
+	must(r.t, same([]string{meanwhile.Spec.NodeName}, simulated()))
+}
