@@ -59,29 +59,6 @@ func AttachDriver(name corev1.ResourceName) (string, bool) {
 	return strings.CutPrefix(string(name), attachLimitPrefix)
 }
 
-// IsAccelerator reports whether a resource is a GPU or a similar device.
-func IsAccelerator(name corev1.ResourceName) bool {
-	vendor, device, _ := strings.Cut(string(name), "/")
-	switch vendor {
-	case "nvidia.com", "gpu.intel.com", "habana.ai":
-		return true
-	case "aws.amazon.com":
-		return strings.HasPrefix(device, "neuron")
-	}
-	return device == "gpu" || device == "tpu"
-}
-
-// Accelerators counts the GPUs and similar devices in a list.
-func Accelerators(list corev1.ResourceList) int64 {
-	var count int64
-	for name, quantity := range list {
-		if IsAccelerator(name) {
-			count += amountOf(name, quantity)
-		}
-	}
-	return count
-}
-
 // Requests is what the scheduler and the kubelet charge a pod: init containers, sidecars, overhead,
 // pod-level resources and a resize in progress included.
 func Requests(pod *corev1.Pod) corev1.ResourceList {
