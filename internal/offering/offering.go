@@ -82,8 +82,8 @@ func Listed(group *v1alpha1.NodeGroup) []Offering {
 	return offerings
 }
 
-// zoneName matches us-east-1a, eastus-1 and europe-west1-b.
-var zoneName = regexp.MustCompile(`^(?:([a-z]+(?:-[a-z]+)+-\d+)[a-z]|([a-z]+\d?)-\d|([a-z]+-[a-z]+\d+)-[a-z])$`)
+// zoneName matches us-east-1a, eastus-1 and europe-west1-b, and AWS's Local and Wavelength Zones, such as us-west-2-lax-1a.
+var zoneName = regexp.MustCompile(`^(?:([a-z]+(?:-[a-z]+)+-\d+)(?:[a-z]|-[a-z][-a-z0-9]*)|([a-z]+\d?)-\d|([a-z]+-[a-z]+\d+)-[a-z])$`)
 
 // RegionOf reads the region from a zone's name, or returns "" if the name follows no cloud's pattern.
 func RegionOf(zone string) string {

@@ -49,7 +49,7 @@ func (s *state) verdict(pod *fit.Pod, g *group, offers []*offer) Reason {
 	}
 	pod, backoff := s.withoutBackoff(pod, g)
 	suited, _ := partition(offers, func(o *offer) bool { return pod.Needs.MetBy(o.template) })
-	roomy, _ := partition(suited, func(o *offer) bool { return o.template.Free.Holds(pod.Footprint.Requests) })
+	roomy, _ := partition(suited, func(o *offer) bool { return o.template.Free.Holds(pod.Footprint.Beside(nil)) })
 	allowed, _ := partition(roomy, func(o *offer) bool { return s.cluster.TiesAllow(pod, o.template) })
 	inGroup := func(o *offer) Reason {
 		refusal := s.cluster.Refusal(pod, o.template)
@@ -88,7 +88,7 @@ func (g *group) whyNoOffers() Reason {
 
 func (s *state) shortage(pod *fit.Pod, g *group, offers []*offer) Reason {
 	// From the last, because a missing GPU says more than too little CPU.
-	for i, amount := range slices.Backward(pod.Footprint.Requests) {
+	for i, amount := range slices.Backward(pod.Footprint.Beside(nil)) {
 		roomiest := slices.MaxFunc(offers, func(a, b *offer) int { return cmp.Compare(a.template.Free[i], b.template.Free[i]) }).template
 		if amount == 0 || amount <= roomiest.Free[i] {
 			continue

@@ -237,7 +237,7 @@ func (o *order) choicesFor(pod *fit.Pod) *choices {
 	suits := make([]bool, len(o.offers))
 	bestIn := map[int]*offer{}
 	for i, offer := range o.offers {
-		suits[i] = offer.template.Free.Holds(pod.Footprint.Requests) && pod.Needs.MetBy(offer.template) && !o.isLostGamble(offer, l) &&
+		suits[i] = offer.template.Free.Holds(l.requests) && pod.Needs.MetBy(offer.template) && !o.isLostGamble(offer, l) &&
 			(key.ties == nil || o.cluster.NeighboursAllow(pod, offer.template))
 		if best := bestIn[offer.site]; suits[i] && (best == nil || compare(offer, best) < 0) {
 			bestIn[offer.site] = offer

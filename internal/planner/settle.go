@@ -22,11 +22,11 @@ type load struct {
 
 func (s *state) loadOf(pods []*fit.Pod) load {
 	l := load{needs: map[*fit.Needs]int64{}}
-	for _, pod := range pods {
+	for i, pod := range pods {
 		if l.requests == nil {
 			l.requests = make(fit.Resources, len(pod.Footprint.Requests))
 		}
-		l.requests.Add(pod.Footprint.Requests, 1)
+		l.requests.Add(pod.Footprint.Beside(pods[:i]), 1)
 		l.needs[pod.Needs]++
 		l.accelerated = l.accelerated || pod.Footprint.Accelerators > 0
 		l.needsSite = l.needsSite || pod.Ties.NeedsSite()

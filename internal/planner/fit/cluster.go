@@ -32,6 +32,7 @@ type Cluster struct {
 	topology   topology
 	needs      map[string]*Needs
 	footprints map[string]*Footprint
+	shared     map[attachment]sharedVolume
 	looks      int
 	undo       []func()
 }
@@ -68,16 +69,16 @@ func NewCluster(objects Objects, pods []*corev1.Pod) (*Cluster, []*Pod) {
 		topology:   newTopology(objects.Namespaces, pods),
 		needs:      map[string]*Needs{},
 		footprints: map[string]*Footprint{},
+		shared:     map[attachment]sharedVolume{},
 	}
 	block := make([]Pod, len(pods))
 	compiled := make([]*Pod, len(pods))
 	var key keyBuffer
-	freeVolumes := newDealer()
+	volumesOf := c.volumeNeedsOf(pods)
 	var footprint *Footprint
 	var attached bool
 	for i, pod := range pods {
-		volumes := c.storage.needsOf(pod)
-		freeVolumes.deal(&volumes)
+		volumes := volumesOf[i]
 		if i == 0 || attached || len(volumes.attachments) > 0 || !sharesRequests(pod, pods[i-1]) {
 			footprint = c.footprintOf(pod, volumes.attachments, &key)
 		}
@@ -112,7 +113,7 @@ func unmodelled(pod *corev1.Pod) *Reason {
 
 // Fits reports whether the scheduler would bind the pod to the node as things stand.
 func (c *Cluster) Fits(pod *Pod, node *Node) bool {
-	return node.Free.Holds(pod.Footprint.Requests) && pod.Needs.MetBy(node) && c.TiesAllow(pod, node)
+	return node.Free.Holds(pod.Footprint.Beside(node.Pods)) && pod.Needs.MetBy(node) && c.TiesAllow(pod, node)
 }
 
 // Refusal says why the pod does not fit on the node, or returns nil if it does.

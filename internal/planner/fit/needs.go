@@ -170,7 +170,7 @@ func (c *Cluster) unmetNeed(pod *Pod, node *Node) *Reason {
 		return &Reason{Code: "node-selector", Message: "needs a node with " + unmetSelector(pod.Pod, node)}
 	case v&reachesVolumes == 0:
 		place := c.storage.needsOf(pod.Pod).places[pod.Needs.unreachablePlace(node)]
-		return &Reason{Code: "volume-topology", Message: fmt.Sprintf("needs a node with %s for claim %s", describeTerms(place.selector), place.claim)}
+		return &Reason{Code: "volume-topology", Message: fmt.Sprintf("needs a node with %s for claim %s", describeTerms(cmp.Or(place.summary, place.selector)), place.claim)}
 	}
 	return nil
 }

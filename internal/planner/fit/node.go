@@ -63,8 +63,8 @@ func (n *Node) FullnessWith(pod *Pod) float64 {
 }
 
 func (n *Node) insert(pod *Pod, at int) {
+	n.Free.Add(pod.Footprint.Beside(n.Pods), -1)
 	n.Pods, pod.node = slices.Insert(n.Pods, at, pod), n
-	n.Free.Add(pod.Footprint.Requests, -1)
 	if n.present {
 		pod.Ties.count(n, 1)
 	}
@@ -73,7 +73,7 @@ func (n *Node) insert(pod *Pod, at int) {
 func (n *Node) delete(at int) {
 	pod := n.Pods[at]
 	n.Pods = slices.Delete(n.Pods, at, at+1)
-	n.Free.Add(pod.Footprint.Requests, 1)
+	n.Free.Add(pod.Footprint.Beside(n.Pods), 1)
 	if n.present {
 		pod.Ties.count(n, -1)
 	}

@@ -42,9 +42,12 @@ func (r Resources) Add(other Resources, times int64) {
 
 // Footprint is what a pod takes from a node.
 type Footprint struct {
+	// Requests leaves out the volumes that the pod shares with others. Beside adds them.
 	Requests Resources
 	// Accelerators counts the GPUs and similar devices among them.
 	Accelerators int64
+
+	shared []sharedVolume
 }
 
 const attachLimitPrefix = corev1.ResourceAttachableVolumesPrefix + "csi-"
@@ -81,15 +84,25 @@ func sharesRequests(a, b *corev1.Pod) bool {
 	return same(a.Spec.Containers, b.Spec.Containers) && same(a.Spec.InitContainers, b.Spec.InitContainers) && plain(a) && plain(b)
 }
 
-func (c *Cluster) footprintOf(pod *corev1.Pod, attachments map[string]int64, key *keyBuffer) *Footprint {
+func (c *Cluster) footprintOf(pod *corev1.Pod, attachments []attachment, key *keyBuffer) *Footprint {
 	list := Requests(pod)
-	for driver, count := range attachments {
-		list[AttachLimit(driver)] = *resource.NewQuantity(count, resource.DecimalSI)
+	var shared []sharedVolume
+	for _, a := range attachments {
+		if volume, isShared := c.shared[a]; isShared {
+			shared = append(shared, volume)
+			continue
+		}
+		count := list[AttachLimit(a.driver)]
+		list[AttachLimit(a.driver)] = *resource.NewQuantity(count.Value()+1, resource.DecimalSI)
 	}
 	c.dimensions.include(list)
 	requests := make(Resources, len(c.dimensions.names))
 	requests[podCount] = 1
 	key.reset()
+	key.number(len(shared))
+	for _, volume := range shared {
+		key.number(volume.id)
+	}
 	for i, name := range c.dimensions.names {
 		if quantity, asked := list[name]; asked && i != podCount {
 			requests[i] = amountOf(name, quantity)
@@ -101,7 +114,7 @@ func (c *Cluster) footprintOf(pod *corev1.Pod, attachments map[string]int64, key
 	}
 	footprint := c.footprints[string(*key)]
 	if footprint == nil {
-		footprint = &Footprint{Requests: requests, Accelerators: Accelerators(list)}
+		footprint = &Footprint{Requests: requests, Accelerators: Accelerators(list), shared: shared}
 		c.footprints[string(*key)] = footprint
 	}
 	return footprint
@@ -178,7 +191,7 @@ func Quantity(place int, amount int64) string {
 }
 
 func (c *Cluster) shortage(pod *Pod, node *Node) *Reason {
-	for i, amount := range pod.Footprint.Requests {
+	for i, amount := range pod.Footprint.Beside(node.Pods) {
 		if amount > 0 && amount > node.Free[i] {
 			return &Reason{Code: CodeResources, Message: fmt.Sprintf("needs %s %s and %s is free", Quantity(i, amount), c.ResourceName(i), Quantity(i, node.Free[i]))}
 		}

@@ -3,7 +3,6 @@ package fit
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -25,7 +24,7 @@ type storage struct {
 // volumeNeeds is what a pod's volumes ask of its node.
 type volumeNeeds struct {
 	places      []place
-	attachments map[string]int64
+	attachments []attachment
 	exclusive   []exclusiveUse
 	blocked     *Reason
 	// scarce are its claims that can only bind a volume which exists.
@@ -36,6 +35,8 @@ type volumeNeeds struct {
 type place struct {
 	claim    string
 	selector *corev1.NodeSelector
+	// summary, if set, is the part of the selector that a message shows.
+	summary *corev1.NodeSelector
 }
 
 // exclusiveUse is something that only one pod may hold, on a node or in the whole cluster.
@@ -99,7 +100,7 @@ func (s *storage) needsOf(pod *corev1.Pod) volumeNeeds {
 			s.addClaim(&needs, pod.Namespace, name)
 		}
 		if disk := volume.AWSElasticBlockStore; disk != nil {
-			needs.attach(ebsDriver)
+			needs.attach(ebsAttachment(disk))
 			needs.exclusive = append(needs.exclusive, exclusiveUse{what: "EBS volume " + disk.VolumeID})
 			needs.within(volume.Name, zoneOfEBS(disk))
 		}
@@ -128,13 +129,13 @@ func (s *storage) addClaim(needs *volumeNeeds, namespace, name string) {
 		needs.block("volume-missing", "its claim %s is bound to volume %s, which does not exist", name, claim.Spec.VolumeName)
 		return
 	}
-	needs.attach(driverOf(volume))
+	needs.attach(attachmentOf(volume))
 	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 		needs.within(name, affinity.Required)
 	} else {
 		needs.within(name, zoneOfEBS(volume.Spec.AWSElasticBlockStore))
 	}
-	needs.within(name, zoneOfLabels(volume.Labels))
+	needs.withinLabels(name, volume.Labels)
 }
 
 func (s *storage) addUnboundClaim(needs *volumeNeeds, claim *corev1.PersistentVolumeClaim) {
@@ -145,7 +146,7 @@ func (s *storage) addUnboundClaim(needs *volumeNeeds, claim *corev1.PersistentVo
 	}
 	provisions := class.Provisioner != volumehelper.NotSupportedProvisioner
 	if provisions {
-		needs.attach(migratedDriver(class.Provisioner))
+		needs.attach(attachment{driver: migratedDriver(class.Provisioner), namespace: claim.Namespace, volume: claim.Name})
 	}
 	if node, chosen := claim.Annotations[volumehelper.AnnSelectedNode]; chosen {
 		needs.within(claim.Name, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
@@ -192,71 +193,8 @@ func (n *volumeNeeds) within(claim string, selector *corev1.NodeSelector) {
 	}
 }
 
-func (n *volumeNeeds) attach(driver string) {
-	if driver == "" {
-		return
-	}
-	if n.attachments == nil {
-		n.attachments = map[string]int64{}
-	}
-	n.attachments[driver]++
-}
-
 func (n *volumeNeeds) block(code, format string, args ...any) {
 	if n.blocked == nil {
 		n.blocked = &Reason{Code: code, Message: fmt.Sprintf(format, args...)}
 	}
-}
-
-const ebsDriver = "ebs.csi.aws.com"
-
-func driverOf(volume *corev1.PersistentVolume) string {
-	switch source := volume.Spec.PersistentVolumeSource; {
-	case source.CSI != nil:
-		return source.CSI.Driver
-	case source.AWSElasticBlockStore != nil:
-		return ebsDriver
-	case source.AzureDisk != nil:
-		return migratedDriver("kubernetes.io/azure-disk")
-	}
-	return ""
-}
-
-// migratedDriver names the CSI driver that serves an in-tree provisioner's volumes.
-func migratedDriver(provisioner string) string {
-	switch provisioner {
-	case "kubernetes.io/aws-ebs":
-		return ebsDriver
-	case "kubernetes.io/azure-disk":
-		return "disk.csi.azure.com"
-	}
-	return provisioner
-}
-
-// zoneOfEBS reads an id of the form aws://zone/vol-…. The scheduler does not, but the volume attaches nowhere else.
-func zoneOfEBS(disk *corev1.AWSElasticBlockStoreVolumeSource) *corev1.NodeSelector {
-	if disk == nil {
-		return nil
-	}
-	rest, isURL := strings.CutPrefix(disk.VolumeID, "aws://")
-	zone, _, hasZone := strings.Cut(rest, "/")
-	if !isURL || !hasZone || zone == "" {
-		return nil
-	}
-	return inZones([]string{zone})
-}
-
-func zoneOfLabels(labels map[string]string) *corev1.NodeSelector {
-	for _, name := range []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone} {
-		if zones := labels[name]; zones != "" {
-			return inZones(strings.Split(zones, "__"))
-		}
-	}
-	return nil
-}
-
-func inZones(zones []string) *corev1.NodeSelector {
-	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: zones}},
-	}}}
 }
