@@ -65,6 +65,8 @@ rules:
   - apps
   resources:
   - daemonsets
+  - replicasets
+  - statefulsets
   verbs:
   - list
   - watch
@@ -76,12 +78,6 @@ rules:
   - list
   - patch
   - watch
-- apiGroups:
-  - apps
-  resources:
-  - statefulsets
-  verbs:
-  - list
 - apiGroups:
   - argoproj.io
   resources:
