@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -156,12 +155,7 @@ func (g *guard) singleNodeClaim(pod *fit.Pod) string {
 }
 
 func (g *guard) deploymentOf(pod *fit.Pod) *appsv1.Deployment {
-	controller := ownerOf(pod.Pod)
-	name, named := strings.CutSuffix(controller.name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
-	if controller.kind != "ReplicaSet" || !named {
-		return nil
-	}
-	return g.deployments[types.NamespacedName{Namespace: pod.Namespace, Name: name}]
+	return g.deployments[types.NamespacedName{Namespace: pod.Namespace, Name: deploymentName(pod.Pod)}]
 }
 
 // startsFirst returns the pod's Deployment if a rollout would bring up its one new pod before ending this one.

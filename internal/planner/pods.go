@@ -3,7 +3,9 @@ package planner
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
@@ -19,6 +21,16 @@ func ownerOf(pod *corev1.Pod) owner {
 		return owner{kind: ref.Kind, namespace: pod.Namespace, name: ref.Name}
 	}
 	return owner{}
+}
+
+// deploymentName returns the name of the Deployment that a pod's ReplicaSet would belong to, or "".
+func deploymentName(pod *corev1.Pod) string {
+	controller := ownerOf(pod)
+	name, named := strings.CutSuffix(controller.name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	if controller.kind != "ReplicaSet" || !named {
+		return ""
+	}
+	return name
 }
 
 // IsFinished reports whether a pod has ended for good, and holds no room.

@@ -24,6 +24,9 @@ type Snapshot struct {
 	DaemonSets  []appsv1.DaemonSet
 	Deployments []appsv1.Deployment
 	Budgets     []policyv1.PodDisruptionBudget
+	// ReplicaSets and StatefulSets show the pods that would replace evicted ones.
+	ReplicaSets  []appsv1.ReplicaSet
+	StatefulSets []appsv1.StatefulSet
 
 	// FromFiles says that no scheduler has judged the pods and no time can be waited out:
 	// every pod without a node is demand, and every waiting period counts as over.

@@ -90,12 +90,16 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 
 	live := s.livePods()
 	daemonPods, sparePods := s.daemonStandIns(live), s.spareStandIns()
-	cluster, pods := fit.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods))
+	successors, predecessors := s.findSuccessors(live)
+	cluster, pods := fit.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, successors))
 	s.cluster = cluster
+	for i, successor := range pods[len(pods)-len(successors):] {
+		pods[predecessors[i]].Successor = &successor.Shape
+	}
 	for i, daemon := range s.daemons {
 		daemon.pod = pods[len(live)+i]
 	}
-	s.spare = pods[len(live)+len(daemonPods):]
+	s.spare = pods[len(live)+len(daemonPods):][:len(sparePods):len(sparePods)]
 
 	s.learn()
 	for _, n := range s.nodes {

@@ -31,6 +31,7 @@ func Kinds() []client.Object {
 	return []client.Object{
 		&v1alpha1.NodeGroup{}, &v1alpha1.NodeRequest{}, &v1alpha1.ClusterLimit{}, &v1alpha1.Schedule{},
 		&corev1.Node{}, &storagev1.CSINode{}, &corev1.Pod{}, &appsv1.DaemonSet{}, &appsv1.Deployment{},
+		&appsv1.ReplicaSet{}, &appsv1.StatefulSet{},
 		&policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &corev1.PersistentVolumeClaim{},
 		&corev1.PersistentVolume{}, &storagev1.StorageClass{}, &storagev1.CSIDriver{},
 	}
@@ -56,24 +57,26 @@ func Pods(ctx context.Context, reader client.Reader) ([]*corev1.Pod, error) {
 // Read returns a snapshot whose objects may share memory with the reader's.
 func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*planner.Snapshot, error) {
 	var (
-		groups      v1alpha1.NodeGroupList
-		requests    v1alpha1.NodeRequestList
-		limits      v1alpha1.ClusterLimitList
-		schedules   v1alpha1.ScheduleList
-		nodes       corev1.NodeList
-		csiNodes    storagev1.CSINodeList
-		daemonSets  appsv1.DaemonSetList
-		deployments appsv1.DeploymentList
-		budgets     policyv1.PodDisruptionBudgetList
-		namespaces  corev1.NamespaceList
-		claims      corev1.PersistentVolumeClaimList
-		volumes     corev1.PersistentVolumeList
-		classes     storagev1.StorageClassList
-		drivers     storagev1.CSIDriverList
+		groups       v1alpha1.NodeGroupList
+		requests     v1alpha1.NodeRequestList
+		limits       v1alpha1.ClusterLimitList
+		schedules    v1alpha1.ScheduleList
+		nodes        corev1.NodeList
+		csiNodes     storagev1.CSINodeList
+		daemonSets   appsv1.DaemonSetList
+		deployments  appsv1.DeploymentList
+		replicaSets  appsv1.ReplicaSetList
+		statefulSets appsv1.StatefulSetList
+		budgets      policyv1.PodDisruptionBudgetList
+		namespaces   corev1.NamespaceList
+		claims       corev1.PersistentVolumeClaimList
+		volumes      corev1.PersistentVolumeList
+		classes      storagev1.StorageClassList
+		drivers      storagev1.CSIDriverList
 	)
 	// Requests come before nodes, so that a request which is Ready finds its node so too.
 	if err := listAll(ctx, reader, &groups, &requests, &limits, &schedules, &nodes, &csiNodes, &daemonSets,
-		&deployments, &budgets, &namespaces, &claims, &volumes, &classes, &drivers); err != nil {
+		&deployments, &replicaSets, &statefulSets, &budgets, &namespaces, &claims, &volumes, &classes, &drivers); err != nil {
 		return nil, err
 	}
 	pods, err := Pods(ctx, reader)
@@ -85,6 +88,7 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 		Requests: requests.Items, Limits: limits.Items, Schedules: schedules.Items,
 		Nodes: nodes.Items, CSINodes: csiNodes.Items,
 		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, Budgets: budgets.Items,
+		ReplicaSets: replicaSets.Items, StatefulSets: statefulSets.Items,
 	}
 	for i := range groups.Items {
 		group := planner.Group{NodeGroup: &groups.Items[i]}

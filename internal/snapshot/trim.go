@@ -48,7 +48,26 @@ func Trim(object any) {
 		delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
 		trimPodSpec(&object.Spec.Template.Spec)
 		object.Status = appsv1.DeploymentStatus{}
+	case *appsv1.ReplicaSet:
+		trimReplicaSet(object)
+	case *appsv1.StatefulSet:
+		trimPodSpec(&object.Spec.Template.Spec)
+		object.Labels, object.Annotations = nil, nil
+		object.Spec = appsv1.StatefulSetSpec{Template: corev1.PodTemplateSpec{Spec: object.Spec.Template.Spec}, UpdateStrategy: object.Spec.UpdateStrategy}
+		object.Status = appsv1.StatefulSetStatus{UpdateRevision: object.Status.UpdateRevision}
 	}
+}
+
+// trimReplicaSet keeps only the size of its pods. Most ReplicaSets are old revisions with no pods, and keep nothing.
+func trimReplicaSet(set *appsv1.ReplicaSet) {
+	whole, atZero := set.Spec.Template.Spec, set.Spec.Replicas != nil && *set.Spec.Replicas == 0
+	set.Labels, set.Annotations, set.Spec, set.Status = nil, nil, appsv1.ReplicaSetSpec{}, appsv1.ReplicaSetStatus{}
+	if atZero {
+		set.OwnerReferences = nil
+		return
+	}
+	set.Spec.Template.Spec = corev1.PodSpec{NodeName: whole.NodeName, Resources: whole.Resources, InitContainers: whole.InitContainers, Containers: whole.Containers}
+	trimPodSpec(&set.Spec.Template.Spec)
 }
 
 func trimPodSpec(spec *corev1.PodSpec) {

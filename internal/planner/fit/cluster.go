@@ -44,6 +44,8 @@ type Pod struct {
 	Shape
 	// Blocked, if set, says why no node can be chosen for the pod.
 	Blocked *Reason
+	// Successor, if set, is the shape that the pod takes once it is unbound, since its controller would create another.
+	Successor *Shape
 
 	node *Node
 }
@@ -162,6 +164,11 @@ func (c *Cluster) Unbind(pod *Pod, node *Node) {
 	at := slices.Index(node.Pods, pod)
 	node.delete(at)
 	c.undo = append(c.undo, func() { node.insert(pod, at) })
+	if pod.Successor != nil {
+		before := pod.Shape
+		pod.Shape = *pod.Successor
+		c.undo = append(c.undo, func() { pod.Shape = before })
+	}
 }
 
 // Mark is a moment that the cluster can be taken back to.
