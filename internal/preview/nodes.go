@@ -31,8 +31,13 @@ func completeNodes(cluster *planner.Snapshot) (warnings []string) {
 		switch bought, offered := offering.OfNode(group.Offerings, node); {
 		case offered:
 			// The node's own zone, or its lack of one, stands.
+			zoned := bought.Zone != ""
 			bought.Zone = node.Labels[corev1.LabelTopologyZone]
 			usual = bought.Node(group.NodeGroup, node.Name)
+			if zoned && bought.Zone == "" && usual.Labels[corev1.LabelTopologyRegion] == "" {
+				// It is in one of the group's zones. With no topology label at all, it would take the volumes of every zone.
+				usual.Labels[corev1.LabelTopologyRegion] = ""
+			}
 		case inGroup:
 			warnings = append(warnings, fmt.Sprintf("node %s is of a type that group %s does not offer, so its price may be missing; check its label %s", node.Name, name, corev1.LabelInstanceTypeStable))
 		case name != "":
