@@ -34,7 +34,7 @@ func Adjust(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
 			machine := machines[0]
 			for _, m := range machines {
 				if cmp.Or(m.CapacityType, v1alpha1.CapacityOnDemand) == o.CapacityType {
-					machine, o.PricePerHour = m, m.PricePerHour.Amount()
+					machine, o.PricePerHour, o.PriceEstimated = m, m.PricePerHour.Amount(), false
 				}
 			}
 			o.Arch, o.Allocatable = cmp.Or(machine.Arch, o.Arch), maps.Clone(o.Allocatable)
@@ -67,7 +67,11 @@ func Publish(offerings []Offering, inUse func(machine string) bool) (offered []v
 				rank[key] = ofShape[shape]
 			}
 		}
-		offered[at[key]].Prices[o.Zone] = string(v1alpha1.NewPrice(o.PricePerHour))
+		machine := &offered[at[key]]
+		machine.Prices[o.Zone] = string(v1alpha1.NewPrice(o.PricePerHour))
+		if o.PriceEstimated {
+			machine.EstimatedIn = append(machine.EstimatedIn, o.Zone)
+		}
 	}
 	slices.SortStableFunc(offered, func(a, b v1alpha1.OfferedMachine) int {
 		return cmp.Compare(rank[Key{Machine: a.Type, CapacityType: a.CapacityType}], rank[Key{Machine: b.Type, CapacityType: b.CapacityType}])
@@ -86,7 +90,7 @@ func Known(group *v1alpha1.NodeGroup) []Offering {
 		for _, zone := range slices.Sorted(maps.Keys(m.Prices)) {
 			offerings = append(offerings, Offering{
 				Key:    Key{Machine: m.Type, Zone: zone, CapacityType: m.CapacityType},
-				Region: m.Region, Arch: m.Arch, PricePerHour: v1alpha1.Price(m.Prices[zone]).Amount(),
+				Region: m.Region, Arch: m.Arch, PricePerHour: v1alpha1.Price(m.Prices[zone]).Amount(), PriceEstimated: slices.Contains(m.EstimatedIn, zone),
 				Allocatable: m.Allocatable, Labels: m.Labels, Taints: m.Taints,
 			})
 		}

@@ -28,6 +28,8 @@ type Offering struct {
 	Region       string
 	Arch         string
 	PricePerHour float64
+	// PriceEstimated says that the price is a guess from the hardware, which is good only for ranking machines.
+	PriceEstimated bool
 	// Allocatable may be shared between offerings, and must not be changed. So may the rest.
 	Allocatable corev1.ResourceList
 	// Labels and Taints are those that the cloud gives the node. The group's own win.

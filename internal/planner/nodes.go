@@ -135,6 +135,8 @@ func (n *node) findOffering() offering.Offering {
 		if !listed {
 			bought = offering.Offering{Key: key, Region: offering.RegionOf(n.request.Spec.Zone), PricePerHour: n.request.Spec.PricePerHour.Amount()}
 			bought.Labels, bought.Taints = n.request.Spec.Labels, n.request.Spec.Taints
+			// An adopted machine's request, or an earlier release's, does not say where its price came from.
+			bought.PriceEstimated = n.request.Spec.PriceEstimated || slices.ContainsFunc(offerings, func(o offering.Offering) bool { return o.PriceEstimated })
 		}
 		if len(n.request.Spec.Allocatable) > 0 {
 			bought.Allocatable = n.request.Spec.Allocatable

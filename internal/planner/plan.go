@@ -57,6 +57,8 @@ type Launch struct {
 	Replaces    []string            `json:"-"`
 	// NeedsZone says that the cloud may choose another zone, where the pods could not run.
 	NeedsZone bool `json:"-"`
+	// PriceEstimated says that the cloud gave no price.
+	PriceEstimated bool `json:"priceEstimated,omitempty"`
 }
 
 // Removal is one node to empty and end.

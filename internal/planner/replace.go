@@ -110,12 +110,16 @@ func (st standing) accepts(o *offer) bool {
 
 // replaceWithCheaper trades nodes for cheaper machines, and returns the nodes that it leaves.
 func (k *shrinker) replaceWithCheaper(nodes []*node) (kept []*node) {
-	nodes, kept = partition(nodes, func(n *node) bool { return n.price > 0 && n.group.minSaving() < 1 })
+	nodes, kept = partition(nodes, func(n *node) bool { return n.mayBeTraded() && !n.bought.PriceEstimated })
+	var priced []*offer
+	if len(nodes) > 0 {
+		k.estimated, priced = partition(k.available(), func(o *offer) bool { return o.PriceEstimated })
+	}
 	for len(nodes) > 0 {
 		st := nodes[0].standing()
 		var alike []*node
 		alike, nodes = partition(nodes, func(n *node) bool { return n.standing() == st })
-		offers, _ := partition(k.available(), st.accepts)
+		offers, _ := partition(priced, st.accepts)
 		for _, n := range k.replaceSeveral(alike, offers) {
 			if !k.replaceOne(n, offers) {
 				kept = append(kept, n)
@@ -125,13 +129,15 @@ func (k *shrinker) replaceWithCheaper(nodes []*node) (kept []*node) {
 	return kept
 }
 
+func (n *node) mayBeTraded() bool { return n.price > 0 && n.group.minSaving() < 1 }
+
 func (g *group) minSaving() float64 {
 	return float64(cmp.Or(g.Spec.ScaleDown.MinSavingPercent, 10)) / 100
 }
 
-// sureSaving is zero also if the cloud may put a new machine where its pods cannot run.
+// sureSaving is zero also if a new machine's price is an estimate, or the cloud may put it where its pods cannot run.
 func (k *shrinker) sureSaving(d departure) float64 {
-	if slices.ContainsFunc(d.bought, k.needsZone) {
+	if slices.ContainsFunc(d.bought, func(n *node) bool { return n.offer.PriceEstimated || k.needsZone(n) }) {
 		return 0
 	}
 	return d.saving()

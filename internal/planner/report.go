@@ -61,6 +61,7 @@ func (s *state) launch(n *node) Launch {
 	if !launch.Paused {
 		launch.Name = n.group.nextRequestName()
 	}
+	launch.PriceEstimated = n.offer.PriceEstimated
 	spare := false
 	for _, pod := range n.incoming() {
 		launch.Workloads = append(launch.Workloads, workloadOf(pod))

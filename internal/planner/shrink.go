@@ -25,6 +25,8 @@ type shrinker struct {
 	growing     map[*group]bool
 	// unsure holds the nodes whose pods have room elsewhere that the scheduler might not use.
 	unsure map[*node]bool
+	// estimated holds the available offers whose price is an estimate, cheapest first.
+	estimated []*offer
 	// awake remembers the state of the Schedules that budgets name.
 	awake map[string]bool
 }
@@ -230,11 +232,13 @@ func (k *shrinker) whyNeeded(n *node) Reason {
 	if n.group.atMinSize() {
 		return n.group.minSizeReason()
 	}
-	switch {
+	switch estimate := k.keptForEstimate(n); {
 	case k.unsure[n] && k.hasGivenUp(n.group):
 		return because("no-progress", "the last moves in group %s saved nothing, so tight ones wait until the workloads change", n.group.Name)
 	case n.price == 0 && !k.unsure[n]:
 		return because("needed", "its pods fit on no other node, and its price is unknown or zero")
+	case estimate != nil && !k.unsure[n]:
+		return *estimate
 	case k.budgets[n.group.budget] < 1 && !k.unsure[n]:
 		return because("needed", "its pods fit on no other node, and group %s has no room below its maxSize for a cheaper one", n.group.Name)
 	case k.unsure[n]:

@@ -131,11 +131,10 @@ func (r *region) offerFleet(ctx context.Context, group *v1alpha1.NodeGroup, surv
 			o := offering.Offering{Region: r.name, Arch: t.Arch, Allocatable: t.shapeIn(fleet.AWS, data).Allocatable(), Labels: maps.Clone(t.labels)}
 			o.Labels[karpenterCapacityType] = string(capacityType)
 			for _, zone := range slices.Sorted(slices.Values(zones[name])) {
-				var listed bool
 				o.Key = offering.Key{Machine: name, Zone: zone, CapacityType: capacityType}
-				o.PricePerHour, listed = prices.of(t, o.Key)
+				o.PricePerHour, o.PriceEstimated = prices.of(t, o.Key)
 				// An estimate among real prices could pass for a bargain.
-				if s, found := subnets[zone]; found && s.free >= t.addresses && (listed || len(prices.perHour) == 0) {
+				if s, found := subnets[zone]; found && s.free >= t.addresses && (!o.PriceEstimated || len(prices.perHour) == 0) {
 					offerings = append(offerings, o)
 				}
 			}

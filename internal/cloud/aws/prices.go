@@ -41,24 +41,23 @@ func (r *region) pricesOf(ctx context.Context, list v1alpha1.CapacityType) price
 		case err == nil:
 			return prices{perHour: perHour}, nil
 		case len(perHour) > 0:
-			// Estimates in their place would make nodes look worth replacing.
 			return prices{perHour: perHour, warning: fmt.Sprintf("%s prices are out of date, since they cannot be read: %v", list, err)}, nil
 		}
-		return prices{warning: fmt.Sprintf("%s prices are estimates, since they cannot be read: %v", list, err)}, nil
+		return prices{warning: fmt.Sprintf("%s prices are estimates, so no node is replaced to save money; they cannot be read: %v", list, err)}, nil
 	})
 	return p
 }
 
-// of returns an offering's price, and whether it is AWS's own.
-func (p prices) of(t *machineType, key offering.Key) (float64, bool) {
+// of returns an offering's price, which is an estimate if the list lacks it.
+func (p prices) of(t *machineType, key offering.Key) (perHour float64, estimated bool) {
 	spot := key.CapacityType == v1alpha1.CapacitySpot
 	if !spot {
 		key.Zone = ""
 	}
 	if price, listed := p.perHour[key]; listed {
-		return price, true
+		return price, false
 	}
-	return t.EstimatedPrice(spot), false
+	return t.EstimatedPrice(spot), true
 }
 
 func (r *region) readSpotPrices(ctx context.Context, into map[offering.Key]float64) error {

@@ -158,7 +158,7 @@ func (g *scalingGroup) offer(ctx context.Context, group *v1alpha1.NodeGroup, man
 	maps.Copy(o.Allocatable, template.Resources)
 	for _, zone := range slices.Sorted(slices.Values(g.AvailabilityZones)) {
 		o.Key = offering.Key{Machine: t.name, Zone: zone, CapacityType: capacityType}
-		o.PricePerHour, _ = prices.of(t, o.Key)
+		o.PricePerHour, o.PriceEstimated = prices.of(t, o.Key)
 		survey.Offerings = append(survey.Offerings, o)
 	}
 	survey.Offerings = offering.Adjust(group, survey.Offerings)

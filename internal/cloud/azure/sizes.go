@@ -101,6 +101,7 @@ func (s *subscription) offer(ctx context.Context, group *v1alpha1.NodeGroup, m *
 	}
 	m.size, size.Pods, size.DiskGiB = size.name, int64(cmp.Or(m.pods, offering.KubeletMaxPods)), int64(cmp.Or(m.diskGiB, usualDisk))
 	o := offering.Offering{Key: m.key(nil), Region: m.location, Arch: size.Arch, PricePerHour: size.EstimatedPrice(m.spot), Allocatable: size.Allocatable(), Labels: m.Labels, Taints: m.Taints}
+	o.PriceEstimated = true
 	maps.Copy(o.Allocatable, m.Resources)
 	var offerings []offering.Offering
 	if len(m.zones) == 0 {
