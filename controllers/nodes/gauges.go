@@ -27,6 +27,8 @@ var (
 	pausedGauge        = gauge("podtide_group_paused", "1 while a group is paused, or Podtide makes a dry run.", "group")
 	problemGauge       = gauge("podtide_group_problem", "1 for each of a group's conditions that is bad news, by its reason.", "group", "condition", "reason")
 	removalGauge       = gauge("podtide_oldest_removal_timestamp_seconds", "When the oldest of a group's deleted NodeRequests was deleted.", "group")
+	overdueGauge       = gauge("podtide_overdue_nodes", "Nodes that are older than their group's maxAge and are not being replaced, by the reason's code.", "group", "code")
+	overdueSinceGauge  = gauge("podtide_oldest_overdue_timestamp_seconds", "When the oldest of a group's overdue nodes reached its maxAge.", "group")
 	pendingGauge       = gauge("podtide_pending_pods", "Pods that their scheduler has found no node for.")
 	waitingGauge       = gauge("podtide_oldest_waiting_pod_timestamp_seconds", "Since when the oldest pending pod that has a node, or gets one, has waited.")
 	unschedulableGauge = gauge("podtide_unschedulable_pods", "Pending pods that no machine would help, by the reason's code.", "code")
@@ -34,7 +36,7 @@ var (
 
 	// board shows the last whole plan, so only a leader has any of these.
 	board = telemetry.NewBoard(machinesGauge, readyNodesGauge, costGauge, requestedGauge, maxSizeGauge, pausedGauge,
-		problemGauge, removalGauge, pendingGauge, waitingGauge, unschedulableGauge, plannedGauge)
+		problemGauge, removalGauge, overdueGauge, overdueSinceGauge, pendingGauge, waitingGauge, unschedulableGauge, plannedGauge)
 )
 
 func readGauges(cluster *planner.Snapshot, plan *planner.Plan, now time.Time) telemetry.Readings {
@@ -49,6 +51,7 @@ func readGauges(cluster *planner.Snapshot, plan *planner.Plan, now time.Time) te
 		readMachines(&r, summary.Group.Name, machines[summary.Group.Name])
 	}
 	readRemovals(&r, cluster.Requests)
+	readOverdue(&r, plan.Overdue)
 	readPods(&r, cluster.Pods, plan)
 	return r
 }
@@ -95,6 +98,23 @@ func readRemovals(r *telemetry.Readings, requests []v1alpha1.NodeRequest) {
 	}
 	for group, deleted := range oldest {
 		r.Add(removalGauge, float64(deleted.Unix()), group)
+	}
+}
+
+func readOverdue(r *telemetry.Readings, nodes []planner.Overdue) {
+	type series struct{ group, code string }
+	counts, oldest := map[series]float64{}, map[string]time.Time{}
+	for _, node := range nodes {
+		counts[series{node.Group, node.Code}]++
+		if since, known := oldest[node.Group]; !known || node.Since.Before(since) {
+			oldest[node.Group] = node.Since
+		}
+	}
+	for s, count := range counts {
+		r.Add(overdueGauge, count, s.group, s.code)
+	}
+	for group, since := range oldest {
+		r.Add(overdueSinceGauge, float64(since.Unix()), group)
 	}
 }
 

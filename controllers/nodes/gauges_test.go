@@ -34,13 +34,18 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 	group := &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}, Status: v1alpha1.NodeGroupStatus{Conditions: []metav1.Condition{
 		{Type: "Ready", Status: "False", Reason: "Paused"}, {Type: "Misconfigured", Status: "True", Reason: "CloudSettings"},
 	}}}
+	overdue := func(since int64) planner.Overdue {
+		return planner.Overdue{Group: "gpu", Since: time.Unix(since, 0), Reason: planner.Reason{Code: "job"}}
+	}
 	plan := &planner.Plan{
+		Overdue:       []planner.Overdue{overdue(8), overdue(7)},
 		Groups:        []planner.GroupSummary{{Group: group}},
 		Launch:        []planner.Launch{{Pods: []string{"shop/paused"}, Paused: true}, {Pods: []string{"shop/old", "shop/young"}}},
 		Unschedulable: []planner.Unschedulable{{Pod: "shop/huge", Reason: planner.Reason{Code: "too-big"}, Object: cluster.Pods[0]}},
 	}
 
 	names := map[*prometheus.Desc]string{pendingGauge: "pending", waitingGauge: "waiting", unschedulableGauge: "unschedulable", removalGauge: "removal", problemGauge: "problem"}
+	names[overdueGauge], names[overdueSinceGauge] = "overdue", "overdue since"
 	got := map[string]float64{}
 	for _, reading := range readGauges(cluster, plan, time.Unix(9, 0)) {
 		var series dto.Metric
@@ -53,6 +58,7 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 	}
 
 	want := map[string]float64{"pending": 4, "waiting": 3, "unschedulable too-big": 1, "removal gpu": 5, "problem Misconfigured gpu CloudSettings": 1}
+	want["overdue job gpu"], want["overdue since gpu"] = 2, 7
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

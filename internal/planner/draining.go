@@ -98,7 +98,7 @@ func (k *shrinker) whyStopDrain(n *node, pods []*fit.Pod) *Reason {
 	// Once evictions have begun, they are what uses up a PodDisruptionBudget; the Eviction API guards the rest.
 	begun := k.now.Sub(n.marks.DrainingSince) >= CordonSettles
 	for _, pod := range pods {
-		if reason := k.guard.blocksPod(pod, n.group, !begun); reason != nil && pod.DeletionTimestamp == nil {
+		if reason := k.guard.blocksPod(pod, n, !begun); reason != nil && pod.DeletionTimestamp == nil {
 			return reason
 		}
 	}

@@ -1,5 +1,21 @@
 package planner
 
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Overdue is a node that is older than its group's maxAge, and why it stays.
+type Overdue struct {
+	Node  string `json:"node"`
+	Group string `json:"group"`
+	// Since is when it reached its maxAge, and Deadline when its maxAgeGracePeriod ends, if it has one.
+	Since    time.Time `json:"since"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	Reason
+}
+
 func (k *shrinker) replaceIfExpired(n *node) bool {
 	if !k.expired(n) || n.awaitsPods() != nil {
 		return false
@@ -30,4 +46,43 @@ func (s *state) expired(n *node) bool {
 	due := n.object.CreationTimestamp.Add(maxAge)
 	s.lookAgainAt(due)
 	return !due.After(s.now)
+}
+
+// deadline returns when the node's maxAgeGracePeriod ends, or the zero time if it has none.
+func (n *node) deadline() time.Time {
+	scaleDown := &n.group.Spec.ScaleDown
+	maxAge, grace := scaleDown.MaxAge.Or(0), scaleDown.MaxAgeGracePeriod.Or(-1)
+	if maxAge == 0 || grace < 0 || n.object.CreationTimestamp.IsZero() {
+		return time.Time{}
+	}
+	return n.object.CreationTimestamp.Add(maxAge).Add(grace)
+}
+
+// pastDeadline reports whether the node's pods are to be evicted though they lose work or data.
+func (s *state) pastDeadline(n *node) bool {
+	deadline := n.deadline()
+	if deadline.IsZero() {
+		return false
+	}
+	s.lookAgainAt(deadline)
+	return !deadline.After(s.now)
+}
+
+// findOverdue lists the expired nodes that the plan keeps.
+func (s *state) findOverdue() {
+	for _, keep := range s.plan.Keep {
+		n := s.byName[keep.Node]
+		if n == nil || !s.expired(n) {
+			continue
+		}
+		overdue := Overdue{
+			Node: keep.Node, Group: n.group.Name, Reason: keep.Reason,
+			Since: n.object.CreationTimestamp.Add(n.group.Spec.ScaleDown.MaxAge.Or(0)).UTC(), Deadline: n.deadline().UTC(),
+		}
+		if overdue.Deadline.IsZero() && slices.Contains(lostWorkCodes, keep.Code) {
+			overdue.Message += "; with scaleDown.maxAgeGracePeriod it is evicted after a deadline"
+		}
+		s.plan.Overdue = append(s.plan.Overdue, overdue)
+	}
+	slices.SortFunc(s.plan.Overdue, func(a, b Overdue) int { return cmp.Compare(a.Node, b.Node) })
 }

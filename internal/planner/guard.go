@@ -87,24 +87,24 @@ func (g *guard) blocks(n *node) *Reason {
 		return new(because("cordoned", "was cordoned by someone else"))
 	}
 	for _, pod := range pods {
-		if reason := g.blocksPod(pod, n.group, true); reason != nil {
+		if reason := g.blocksPod(pod, n, true); reason != nil {
 			return reason
 		}
 	}
 	return nil
 }
 
-func (g *guard) blocksPod(pod *fit.Pod, group *group, askBudgets bool) *Reason {
+func (g *guard) blocksPod(pod *fit.Pod, n *node, askBudgets bool) *Reason {
 	if reason := g.protects(pod); reason != nil {
 		return reason
 	}
-	if askBudgets && g.startsFirst(pod, group) == nil {
+	if askBudgets && g.startsFirst(pod, n.group) == nil {
 		if reason := g.disruptionBudgets.forbid(pod.Pod); reason != nil {
 			return reason
 		}
 	}
 	if pod.Annotations[annotationSafeToEvict] != "true" {
-		if reason := g.wouldLoseWork(pod, group.Spec.ScaleDown.Move); reason != nil {
+		if reason := g.wouldLoseWork(pod, n.group.Spec.ScaleDown.Move); reason != nil && !g.pastDeadline(n) {
 			return reason
 		}
 	}
@@ -119,6 +119,9 @@ func (g *guard) blocksPod(pod *fit.Pod, group *group, askBudgets bool) *Reason {
 	}
 	return nil
 }
+
+// lostWorkCodes are those that wouldLoseWork gives.
+var lostWorkCodes = []string{"bare-pod", "job", "gpu-pod", "single-replica-volume", "local-storage"}
 
 func (g *guard) wouldLoseWork(pod *fit.Pod, move v1alpha1.Move) *Reason {
 	controller := ownerOf(pod.Pod)

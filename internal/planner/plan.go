@@ -22,6 +22,7 @@ type Plan struct {
 	Remove        []Removal       `json:"remove"`
 	Move          []Move          `json:"move"`
 	Keep          []Keep          `json:"keep"`
+	Overdue       []Overdue       `json:"overdue"`
 	Unschedulable []Unschedulable `json:"unschedulable"`
 	Shortfalls    []Shortfall     `json:"shortfalls"`
 	CostPerHour   Cost            `json:"costPerHour"`
@@ -176,6 +177,7 @@ func Decide(snapshot *Snapshot, now time.Time) Plan {
 	s := newState(snapshot, now)
 	s.supply()
 	s.shrink()
+	s.findOverdue()
 	return s.report()
 }
 

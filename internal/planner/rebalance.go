@@ -45,7 +45,7 @@ func (k *shrinker) mayRebalance(n *node, daemon *fit.Pod) bool {
 }
 
 func (k *shrinker) chooseMoves(n *node, daemon *fit.Pod) ([]*fit.Pod, Reason) {
-	movable, _ := partition(n.residents(), func(pod *fit.Pod) bool { return k.guard.blocksPod(pod, n.group, true) == nil })
+	movable, _ := partition(n.residents(), func(pod *fit.Pod) bool { return k.guard.blocksPod(pod, n, true) == nil })
 	hardestFirst(movable)
 	switch usage := n.Usage(); {
 	case daemon != nil:

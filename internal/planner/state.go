@@ -78,7 +78,7 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 		heldBack:    map[*fit.Needs]heldBack{},
 		plan: Plan{
 			Launch: []Launch{}, Remove: []Removal{}, Move: []Move{}, Keep: []Keep{}, Unschedulable: []Unschedulable{},
-			Shortfalls: []Shortfall{}, Placed: map[string]string{},
+			Overdue: []Overdue{}, Shortfalls: []Shortfall{}, Placed: map[string]string{},
 		},
 	}
 	for _, g := range snapshot.Groups {

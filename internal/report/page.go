@@ -84,6 +84,7 @@ func HTML(out io.Writer, page Page) error {
 		Problems: []listing{
 			list("Pods that no node would help", []string{"Pod", "Why"}, plan.Unschedulable, func(u planner.Unschedulable) []string { return []string{u.Pod, u.Message} }),
 			list("Groups that fall short", []string{"Group", "Why"}, plan.Shortfalls, shortfallRow),
+			list(overdueTitle, []string{"Node", "Group", "Since", "Deadline", "Why"}, plan.Overdue, overdueRow),
 			list("Denied by a policy, and left out", nil, plan.Denials, alone),
 			list("Warnings", nil, plan.Warnings, alone),
 		},

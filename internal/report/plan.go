@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,7 @@ func (p *Printer) Plan(plan *preview.Preview) {
 		return []string{m.Node, strings.Join(m.Pods, ","), paused(m.Message, m.Paused)}
 	}))
 	p.Section("Keep", []string{"NODE", "WHY"}, Rows(plan.Keep, func(k planner.Keep) []string { return []string{k.Node, k.Message} }))
+	p.overdue(plan.Overdue)
 	p.unschedulable(plan.Unschedulable)
 	p.Section("Groups that fall short", []string{"GROUP", "WHY"}, Rows(plan.Shortfalls, shortfallRow))
 	p.Heading("%d to launch, %d to remove. Cost per hour: %s now, %s after.", len(plan.Launch), len(plan.Remove), Money(plan.CostPerHour.Before), Money(plan.CostPerHour.After))
@@ -34,6 +36,16 @@ func (p *Printer) Plan(plan *preview.Preview) {
 
 func (p *Printer) unschedulable(pods []planner.Unschedulable) {
 	p.Section("No node would help", []string{"POD", "WHY"}, Rows(pods, func(u planner.Unschedulable) []string { return []string{u.Pod, u.Message} }))
+}
+
+const overdueTitle = "Overdue: older than maxAge, and not being replaced"
+
+func (p *Printer) overdue(nodes []planner.Overdue) {
+	p.Section(overdueTitle, []string{"NODE", "GROUP", "SINCE", "DEADLINE", "WHY"}, Rows(nodes, overdueRow))
+}
+
+func overdueRow(o planner.Overdue) []string {
+	return []string{o.Node, o.Group, Time(o.Since), cmp.Or(Time(o.Deadline), "none"), o.Message}
 }
 
 func shortfallRow(s planner.Shortfall) []string { return []string{s.Group, s.Message} }

@@ -37,6 +37,7 @@ func (p *Printer) Status(s *status.Status) {
 			requested(fit.IsAccelerator), Money(m.PricePerHour),
 		}
 	}))
+	p.overdue(s.Overdue)
 	p.unschedulable(s.Unschedulable)
 	p.Section("Schedules", []string{"NAME", "STATE", "NEXT CHANGE"}, Rows(s.Schedules, func(s status.Schedule) []string {
 		return []string{s.Name, string(s.State), Time(s.NextChange)}

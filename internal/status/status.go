@@ -20,6 +20,7 @@ import (
 type Status struct {
 	Groups        []Group                 `json:"groups"`
 	Machines      []planner.Machine       `json:"machines"`
+	Overdue       []planner.Overdue       `json:"overdue"`
 	Unschedulable []planner.Unschedulable `json:"unschedulable"`
 	CostPerHour   float64                 `json:"costPerHour"`
 	Schedules     []Schedule              `json:"schedules"`
@@ -52,7 +53,7 @@ func Read(ctx context.Context, reader client.Reader, now time.Time) (*Status, er
 		return nil, err
 	}
 	plan := planner.Decide(cluster, now)
-	s := &Status{Groups: []Group{}, Machines: plan.Machines, Unschedulable: plan.Unschedulable, CostPerHour: plan.CostPerHour.Before, Schedules: []Schedule{}}
+	s := &Status{Groups: []Group{}, Machines: plan.Machines, Overdue: plan.Overdue, Unschedulable: plan.Unschedulable, CostPerHour: plan.CostPerHour.Before, Schedules: []Schedule{}}
 	for _, summary := range plan.Groups {
 		s.Groups = append(s.Groups, Group{
 			Name: summary.Group.Name, MinSize: summary.Group.Spec.MinSize, MaxSize: summary.Group.Spec.MaxSize,

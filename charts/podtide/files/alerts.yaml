@@ -151,6 +151,14 @@ groups:
         annotations:
           summary: A machine of NodeGroup {{ $labels.group }} has been ending for over an hour.
           runbook: docs/operations.md#podtideremovalstuck
+      # A node is not overdue while it drains, so the range bridges drains that time out.
+      - alert: PodtideNodeOverdue
+        expr: time() - min by (group) (min_over_time(podtide_oldest_overdue_timestamp_seconds[30m])) > 6 * 3600
+        for: 45m
+        labels: {severity: warning}
+        annotations:
+          summary: A node of NodeGroup {{ $labels.group }} passed its maxAge over 6 hours ago, and is not being replaced.
+          runbook: docs/operations.md#podtidenodeoverdue
 
   - name: podtide-hours
     rules:

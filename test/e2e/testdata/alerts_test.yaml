@@ -341,6 +341,22 @@ tests:
       - {series: 'podtide_oldest_removal_timestamp_seconds{group="gpu"}', values: -3600x60}
       - {series: 'podtide_group_paused{group="gpu"}', values: 1x60}
     alert_rule_test: [{alertname: PodtideRemovalStuck, eval_time: 1h, exp_alerts: []}]
+  - name: PodtideNodeOverdue fires for a node that expired a day ago, though its drain is tried again and again
+    interval: 1m
+    input_series:
+      - {series: 'podtide_oldest_overdue_timestamp_seconds{group="gpu"}', values: -86400x9 stale _x9 -86400x9 stale _x9 -86400x9 stale _x9}
+    alert_rule_test:
+      - alertname: PodtideNodeOverdue
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, group: gpu}
+            exp_annotations: {summary: "A node of NodeGroup gpu passed its maxAge over 6 hours ago, and is not being replaced.", runbook: "docs/operations.md#podtidenodeoverdue"}
+  - name: PodtideNodeOverdue is quiet when a node expired an hour ago, or an old one only waited its turn
+    interval: 1m
+    input_series:
+      - {series: 'podtide_oldest_overdue_timestamp_seconds{group="cpu"}', values: 0x60}
+      - {series: 'podtide_oldest_overdue_timestamp_seconds{group="gpu"}', values: _x20 -86400x9 stale}
+    alert_rule_test: [{alertname: PodtideNodeOverdue, eval_time: 1h, exp_alerts: []}]
   - name: PodtideHoursNotKept fires when writes are refused
     interval: 1m
     input_series:
