@@ -47,7 +47,9 @@ func (s *state) newBudgets() budgets {
 	}
 	// A machine that is leaving still counts, since the cloud still counts it.
 	for _, n := range s.nodes {
-		b.add(b.spendsOf(n.group, n.Status.Allocatable, n.price), -1)
+		if !n.isGone() {
+			b.add(b.spendsOf(n.group, n.Status.Allocatable, n.price), -1)
+		}
 	}
 	return b
 }

@@ -174,10 +174,11 @@ func (k *shrinker) allowance(g *group) int {
 	if len(applying) == 0 {
 		applying = append(applying, intstr.FromString("10%"))
 	}
-	allowed := len(g.nodes)
+	size := len(g.nodes) - g.orphans
+	allowed := size
 	for i := range applying {
 		// One that cannot be read counts as zero.
-		nodes, _ := intstr.GetScaledValueFromIntOrPercent(&applying[i], len(g.nodes), true)
+		nodes, _ := intstr.GetScaledValueFromIntOrPercent(&applying[i], size, true)
 		allowed = min(allowed, nodes)
 	}
 	return allowed

@@ -43,6 +43,8 @@ type node struct {
 	twin string
 	// going says that this plan empties the node, or would if it were time.
 	going bool
+	// orphan says that it has a group's label and no request.
+	orphan bool
 
 	// The rest describes a planned node.
 	offer     *offer

@@ -16,7 +16,7 @@ const (
 func (s *state) tooManyUnready() *Reason {
 	total, failed := 0, 0
 	for _, n := range s.nodes {
-		if n.object == nil || (n.stage != ready && n.stage != unready) {
+		if n.object == nil || n.isGone() || (n.stage != ready && n.stage != unready) {
 			continue
 		}
 		total++

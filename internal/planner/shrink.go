@@ -108,6 +108,8 @@ func (k *shrinker) candidates() []*node {
 	for _, n := range k.nodes {
 		switch {
 		case n.group == nil || n.object == nil:
+		case n.orphan && n.stage != starting:
+			k.keep(n, n.orphanReason())
 		case n.stage == leaving:
 			k.plan.Remove = append(k.plan.Remove, Removal{Node: n.Name, Group: n.group.Name, PricePerHour: n.price, Reason: because(CodeDeleted, "its NodeRequest is deleted or has failed")})
 			k.draining[n.group]++

@@ -39,4 +39,6 @@ type Group struct {
 	Offerings []offering.Offering
 	// Problem, if set, says why the provider could not be asked.
 	Problem string
+	// Assumed says that there is no such NodeGroup, and that the plan shows what one would do.
+	Assumed bool
 }

@@ -57,6 +57,7 @@ type group struct {
 	budget int
 	// staying counts the machines that the group has once the plan so far is carried out.
 	staying int
+	orphans int
 
 	// These number its NodeRequests. launches is the end of the unbroken run of numbers that have been used.
 	requestPrefix                     string
@@ -87,6 +88,7 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.Name, b.Name) })
 	s.findNodes()
 	s.findLaunches()
+	s.findOrphans()
 
 	live := s.livePods()
 	daemonPods, sparePods := s.daemonStandIns(live), s.spareStandIns()

@@ -75,7 +75,7 @@ func poolOf(node *corev1.Node) string {
 func groupLike(name string, nodes []*corev1.Node) planner.Group {
 	const roomToGrow = 1000
 	group := planner.Group{NodeGroup: &v1alpha1.NodeGroup{Spec: v1alpha1.NodeGroupSpec{MaxSize: int32(len(nodes) + roomToGrow), Labels: map[string]v1alpha1.LabelValue{}}}}
-	group.Name = name
+	group.Name, group.Assumed = name, true
 	onAll := func(has func(*corev1.Node) bool) bool {
 		return !slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return !has(node) })
 	}
