@@ -80,6 +80,7 @@ func (s *state) chargeMissingDaemons(n *node) {
 	var lateLabels map[string]string
 	if n.stage == starting {
 		lateLabels = n.group.lesson(n.bought.Machine).Labels
+		s.chargeNodePods(n.Node, n.group.nodePodsOf(n.bought.Machine), n.nodePods.Requests)
 	}
 	s.chargeDaemons(n.Node, lateLabels)
 }

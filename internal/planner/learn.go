@@ -27,30 +27,52 @@ func (s *state) learn() {
 			now, offered := declared[machine]
 			return offered && equality.Semantic.DeepEqual(now, expected)
 		}
-		lessons := map[string]v1alpha1.LearnedMachine{}
+		lessons := map[string]*v1alpha1.LearnedMachine{}
+		var kept []v1alpha1.LearnedMachine
 		for _, lesson := range g.Status.Learned {
 			if g.Problem != "" || current(lesson.Type, lesson.Declared) {
-				lessons[lesson.Type] = lesson
+				lessons[lesson.Type], kept = &lesson, append(kept, lesson)
 			}
 		}
-		teachers := map[string][]*node{}
+		running, teachers := map[string][]*node{}, map[string][]*node{}
 		for _, n := range g.nodes {
 			// A node teaches as soon as it registers, or a pod that turns out not to fit would get a second one like it.
-			// But only a node that says which type it is can speak for that type.
+			if n.object == nil || n.stage == unready {
+				continue
+			}
 			machine := n.bought.Machine
-			if n.object != nil && n.stage != unready && offering.KeyOfNode(n.object).Machine == machine && current(machine, n.bought.Allocatable) {
+			running[machine] = append(running[machine], n)
+			if expected, offered := declared[machine]; offered && lessons[machine] == nil {
+				lessons[machine] = &v1alpha1.LearnedMachine{Type: machine, Declared: expected}
+			}
+			// Only a node that says which type it is can speak for that type's hardware.
+			if offering.KeyOfNode(n.object).Machine == machine && current(machine, n.bought.Allocatable) {
 				teachers[machine] = append(teachers[machine], n)
 			}
 		}
 		for machine, nodes := range teachers {
-			known := lessons[machine]
-			lessons[machine] = v1alpha1.LearnedMachine{
-				Type: machine, Declared: nodes[0].bought.Allocatable,
-				Allocatable: learnAllocatable(known.Allocatable, nodes), Labels: s.learnLabels(known.Labels, nodes, selected),
+			lesson := lessons[machine]
+			lesson.Allocatable, lesson.Labels = learnAllocatable(lesson.Allocatable, nodes), s.learnLabels(lesson.Labels, nodes, selected)
+		}
+		guesses := guessLabels(kept)
+		for machine, nodes := range running {
+			if lesson := lessons[machine]; lesson != nil {
+				s.learnNodeLabels(lesson, nodes, guesses)
 			}
 		}
-		g.learned = slices.SortedFunc(maps.Values(lessons), func(a, b v1alpha1.LearnedMachine) int { return cmp.Compare(a.Type, b.Type) })
+		s.learnNodePods(g, kept, lessons, running)
+		for _, machine := range slices.Sorted(maps.Keys(lessons)) {
+			g.learned = append(g.learned, *lessons[machine])
+		}
+		g.labelGuesses = guessLabels(g.learned)
 	}
+}
+
+// settlesIn is how long a new node may take to gain its labels and its per-node pods.
+const settlesIn = 5 * time.Minute
+
+func (s *state) hasSettled(n *node) bool {
+	return !n.object.CreationTimestamp.Add(settlesIn).After(s.now)
 }
 
 // learnAllocatable takes the least that any of the nodes has, since a pod that fits only some would be bought machine after machine.
@@ -95,7 +117,6 @@ var platformLabels = []string{corev1.LabelArchStable, corev1.LabelOSStable, core
 
 // learnLabels keeps a label that a DaemonSet selects on only if every node that has had time to gain it has it.
 func (s *state) learnLabels(known map[string]string, nodes []*node, selected map[string]bool) map[string]string {
-	const settlesIn = 5 * time.Minute
 	learned := maps.Clone(known)
 	learn := func(name, value string) { learned = labels.Merge(learned, labels.Set{name: value}) }
 	foreseen := nodes[0].bought.Node(nodes[0].group.NodeGroup, "").Labels
@@ -113,7 +134,7 @@ func (s *state) learnLabels(known map[string]string, nodes []*node, selected map
 		for _, n := range nodes {
 			if value, present := n.object.Labels[name]; present {
 				learn(name, value)
-			} else if s.now.Sub(n.object.CreationTimestamp.Time) > settlesIn {
+			} else if s.hasSettled(n) {
 				delete(learned, name)
 				break
 			}
@@ -124,6 +145,13 @@ func (s *state) learnLabels(known map[string]string, nodes []*node, selected map
 
 // futureNode is the node that an offering would become, as corrected by what has been learned.
 func (g *group) futureNode(o offering.Offering, name string) *corev1.Node {
+	node := g.declaredNode(o, name)
+	g.addLearnedLabels(node)
+	return node
+}
+
+// declaredNode is futureNode without the labels that only running nodes show.
+func (g *group) declaredNode(o offering.Offering, name string) *corev1.Node {
 	lesson := g.lesson(o.Machine)
 	node := o.Node(g.NodeGroup, name)
 	for _, label := range platformLabels {

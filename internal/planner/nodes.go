@@ -45,6 +45,10 @@ type node struct {
 	going bool
 	// orphan says that it has a group's label and no request.
 	orphan bool
+	// nodePods sums up its per-node pods that no DaemonSet accounts for.
+	nodePods v1alpha1.NodePods
+	// awaitsLabels says that it is new, and is planned with labels that it has yet to gain.
+	awaitsLabels bool
 
 	// The rest describes a planned node.
 	offer     *offer
@@ -219,6 +223,7 @@ func (s *state) expectedLook(n *node) *corev1.Node {
 	}
 	maps.Copy(look.Labels, n.object.Labels)
 	offering.AddDriverZones(look.Labels)
+	s.awaitLabels(n, look)
 	return look
 }
 

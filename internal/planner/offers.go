@@ -38,11 +38,13 @@ func (s *state) allOffers() []*offer {
 		}
 		required := offering.Requirements(g.NodeGroup)
 		for _, o := range g.Offerings {
-			look := g.futureNode(o, fmt.Sprint("podtide-future-", len(s.offers)))
+			look := g.declaredNode(o, fmt.Sprint("podtide-future-", len(s.offers)))
 			if !required(look) {
 				continue
 			}
+			g.addLearnedLabels(look)
 			template := s.cluster.NewNode(look)
+			s.chargeNodePods(template, g.nodePodsOf(o.Machine), nil)
 			s.chargeDaemons(template, g.lesson(o.Machine).Labels)
 			site := s.cluster.Site(template)
 			if _, known := sites[site]; !known {

@@ -221,7 +221,15 @@ func (o *order) findLimits(pods []*fit.Pod) {
 }
 
 func (s *state) mindsDaemons(pod *fit.Pod) bool {
-	return !pod.Ties.Free() && slices.ContainsFunc(s.daemons, func(d *daemon) bool { return pod.Ties.Minds(d.pod.Ties) })
+	if pod.Ties.Free() {
+		return false
+	}
+	for _, placeholder := range s.hostPorts {
+		if pod.Ties.Minds(placeholder.Ties) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.daemons, func(d *daemon) bool { return pod.Ties.Minds(d.pod.Ties) })
 }
 
 func (o *order) choicesFor(pod *fit.Pod) *choices {

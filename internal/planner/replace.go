@@ -58,7 +58,7 @@ func (k *shrinker) continueReplacement(n *node) bool {
 	for _, replacement := range k.replacements[n] {
 		names = append(names, replacement.name())
 		k.traffic.add(risk{tight: true, groups: []*group{n.group, replacement.group}})
-		if replacement.stage == starting {
+		if replacement.stage == starting || replacement.awaitsLabels {
 			awaited = append(awaited, replacement.name())
 		}
 	}

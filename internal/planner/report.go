@@ -88,7 +88,7 @@ func (s *state) launch(n *node) Launch {
 }
 
 func (g *group) summary() GroupSummary {
-	summary := GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: g.learned, Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
+	summary := GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: storable(g.learned), Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
 	summary.Launches, summary.Backoffs, summary.BackingOff = g.launches, g.backoffs, g.backingOff
 	for _, n := range g.nodes {
 		summary.CostPerHour += n.price

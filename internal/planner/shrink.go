@@ -36,7 +36,7 @@ func (s *state) shrink() {
 		state: s,
 		guard: newGuard(s),
 		// A node that is past its age would only have to pass pods on.
-		targets:      indexRoom(s.targets(func(n *node) bool { return n.stage == ready && !s.expired(n) })),
+		targets:      indexRoom(s.targets(func(n *node) bool { return n.stage == ready && !n.awaitsLabels && !s.expired(n) })),
 		replacements: s.findReplacements(),
 		draining:     map[*group]int{},
 		claimed:      map[*group]int{},

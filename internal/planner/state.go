@@ -32,6 +32,8 @@ type state struct {
 	live    []*fit.Pod
 	pending []*fit.Pod
 	spare   []*fit.Pod
+	// hostPorts holds a placeholder pod for each sum of per-node pods that has some.
+	hostPorts map[*v1alpha1.NodePods]*fit.Pod
 	// stalled are the pending pods that the scheduler has failed to bind.
 	stalled []*fit.Pod
 	// breakers are by workload.
@@ -51,6 +53,9 @@ type group struct {
 	Group
 	nodes   []*node
 	learned []v1alpha1.LearnedMachine
+	// labelGuesses and commonNodePods stand in where nothing has been learned.
+	labelGuesses   labelGuesses
+	commonNodePods *v1alpha1.NodePods
 	// attempts is set if this plan begins a tight move in the group.
 	attempts *v1alpha1.Attempts
 	// budget is the group's place in the state's budgets.
@@ -75,6 +80,7 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 		now:         now,
 		byName:      make(map[string]*node, len(snapshot.Nodes)),
 		terminating: map[types.UID]bool{},
+		hostPorts:   map[*v1alpha1.NodePods]*fit.Pod{},
 		replicas:    map[owner]int{},
 		heldBack:    map[*fit.Needs]heldBack{},
 		plan: Plan{
@@ -92,22 +98,31 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 
 	live := s.livePods()
 	daemonPods, sparePods := s.daemonStandIns(live), s.spareStandIns()
-	successors, predecessors := s.findSuccessors(live)
-	cluster, pods := fit.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, successors))
-	s.cluster = cluster
-	for i, successor := range pods[len(pods)-len(successors):] {
-		pods[predecessors[i]].Successor = &successor.Shape
-	}
-	for i, daemon := range s.daemons {
-		daemon.pod = pods[len(live)+i]
-	}
-	s.spare = pods[len(live)+len(daemonPods):][:len(sparePods):len(sparePods)]
-
+	s.findNodePods(live)
 	s.learn()
+	successors, predecessors := s.findSuccessors(live)
+	portPods, nodePods := s.hostPortPlaceholders()
+	cluster, rest := fit.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, successors, portPods))
+	next := func(count int) (pods []*fit.Pod) {
+		pods, rest = rest[:count:count], rest[count:]
+		return pods
+	}
+	s.cluster = cluster
+	s.live = next(len(live))
+	for i, pod := range next(len(daemonPods)) {
+		s.daemons[i].pod = pod
+	}
+	s.spare = next(len(sparePods))
+	for i, successor := range next(len(successors)) {
+		s.live[predecessors[i]].Successor = &successor.Shape
+	}
+	for i, pod := range next(len(portPods)) {
+		s.hostPorts[nodePods[i]] = pod
+	}
+
 	for _, n := range s.nodes {
 		n.Node = cluster.NewNode(s.expectedLook(n))
 	}
-	s.live = pods[:len(live)]
 	s.bindRunning(s.live)
 	for _, n := range s.nodes {
 		s.chargeMissingDaemons(n)

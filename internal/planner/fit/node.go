@@ -43,6 +43,13 @@ func (c *Cluster) Another(template *Node) *Node {
 	return &node
 }
 
+// Reserve takes room on a node for pods that the cluster does not know. It cannot be rolled back.
+func (c *Cluster) Reserve(node *Node, requests corev1.ResourceList) {
+	for i, name := range c.dimensions.names {
+		node.Free[i] -= amountOf(name, requests[name])
+	}
+}
+
 // Usage is the requested share of the node's scarcest resource, leaving out the pod count.
 func (n *Node) Usage() float64 {
 	usage := 0.0

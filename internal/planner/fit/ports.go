@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// hostPorts lists the ports held for the pod's whole life: those of its containers and its sidecars.
-func hostPorts(pod *corev1.Pod) []corev1.ContainerPort {
+// HostPorts lists the ports held for the pod's whole life: those of its containers and its sidecars.
+func HostPorts(pod *corev1.Pod) []corev1.ContainerPort {
 	var ports []corev1.ContainerPort
 	add := func(container *corev1.Container) {
 		for _, port := range container.Ports {

@@ -20,7 +20,7 @@ type Ties struct {
 }
 
 func (t *topology) tiesOf(pod *corev1.Pod, needs *Needs, exclusive []exclusiveUse, key *keyBuffer) *Ties {
-	ports := hostPorts(pod)
+	ports := HostPorts(pod)
 	t.writeTiesKey(pod, needs, key)
 	key.number(len(ports))
 	for i := range ports {

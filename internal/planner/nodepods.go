@@ -1,0 +1,172 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/planner/fit"
+)
+
+// Static pods, and those of another API's DaemonSets, run once per node too. They have no template that Podtide
+// could read, so a new node is charged what they take from the group's real nodes.
+
+// annotationDaemonSetPod is how a controller tells Cluster Autoscaler that it runs a pod on each node.
+const annotationDaemonSetPod = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+
+// findNodePods sums up, on each of the groups' nodes, the per-node pods that no DaemonSet of the snapshot accounts for.
+func (s *state) findNodePods(live []*corev1.Pod) {
+	sets := map[owner]bool{}
+	for i := range s.snapshot.DaemonSets {
+		sets[owner{"DaemonSet", s.snapshot.DaemonSets[i].Namespace, s.snapshot.DaemonSets[i].Name}] = true
+	}
+	for _, pod := range live {
+		if (!BelongsToNode(pod) && pod.Annotations[annotationDaemonSetPod] != "true") || pod.DeletionTimestamp != nil || sets[ownerOf(pod)] {
+			continue
+		}
+		// In a cluster, an absent DaemonSet has been deleted. Files may just leave it out.
+		if isDaemon(pod) && metav1.GetControllerOfNoCopy(pod).APIVersion == "apps/v1" && !s.snapshot.FromFiles {
+			continue
+		}
+		n := s.byName[cmp.Or(pod.Spec.NodeName, daemonTarget(pod))]
+		if n == nil || n.group == nil {
+			continue
+		}
+		requests := fit.Requests(pod)
+		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
+		for name, amount := range n.nodePods.Requests {
+			sum := requests[name].DeepCopy()
+			sum.Add(amount)
+			requests[name] = sum
+		}
+		n.nodePods.Requests = requests
+		for _, port := range fit.HostPorts(pod) {
+			n.nodePods.HostPorts = append(n.nodePods.HostPorts, v1alpha1.HostPort{Port: port.HostPort, Protocol: port.Protocol, IP: port.HostIP})
+		}
+	}
+}
+
+// learnNodePods gives each lesson the most that any node of its type runs. A type with only new nodes, whose pods
+// may not have appeared yet, keeps what was expected of it.
+func (s *state) learnNodePods(g *group, stored []v1alpha1.LearnedMachine, lessons map[string]*v1alpha1.LearnedMachine, nodes map[string][]*node) {
+	known := map[string]*v1alpha1.NodePods{}
+	for _, lesson := range stored {
+		// An earlier release's lesson has neither, and says nothing of these pods.
+		if lesson.NodePods != nil || len(lesson.Zones) > 0 {
+			known[lesson.Type] = lesson.NodePods
+		}
+	}
+	for machine := range nodes {
+		if slices.ContainsFunc(nodes[machine], s.hasSettled) {
+			known[machine] = mostNodePods(nil, nodes[machine])
+		}
+	}
+	g.commonNodePods = commonNodePods(slices.Collect(maps.Values(known)))
+	for machine, lesson := range lessons {
+		expected, seen := known[machine]
+		if !seen {
+			expected = g.commonNodePods
+		}
+		lesson.NodePods = mostNodePods(expected, nodes[machine])
+	}
+}
+
+func mostNodePods(atLeast *v1alpha1.NodePods, nodes []*node) *v1alpha1.NodePods {
+	most := atLeast.DeepCopy()
+	for _, n := range nodes {
+		if len(n.nodePods.Requests) == 0 {
+			continue
+		}
+		if most == nil || most.Requests == nil {
+			most = &v1alpha1.NodePods{Requests: corev1.ResourceList{}}
+		}
+		for name, amount := range n.nodePods.Requests {
+			if amount.Cmp(most.Requests[name]) > 0 {
+				most.Requests[name] = amount
+			}
+		}
+		for _, port := range n.nodePods.HostPorts {
+			if !slices.Contains(most.HostPorts, port) {
+				most.HostPorts = append(most.HostPorts, port)
+			}
+		}
+	}
+	if most != nil {
+		slices.SortFunc(most.HostPorts, func(a, b v1alpha1.HostPort) int {
+			return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.IP, b.IP))
+		})
+	}
+	return most
+}
+
+// commonNodePods is what a type that has not been seen is charged: the least of any that has.
+// Too little is corrected by its first node, but too much could keep that node from being launched.
+func commonNodePods(types []*v1alpha1.NodePods) *v1alpha1.NodePods {
+	if len(types) == 0 || slices.Contains(types, nil) {
+		return nil
+	}
+	common := types[0].DeepCopy()
+	for _, other := range types[1:] {
+		for name, amount := range common.Requests {
+			if least, asked := other.Requests[name]; !asked {
+				delete(common.Requests, name)
+			} else if least.Cmp(amount) < 0 {
+				common.Requests[name] = least
+			}
+		}
+		common.HostPorts = slices.DeleteFunc(common.HostPorts, func(port v1alpha1.HostPort) bool { return !slices.Contains(other.HostPorts, port) })
+	}
+	return common
+}
+
+func (g *group) nodePodsOf(machine string) *v1alpha1.NodePods {
+	if lesson := g.lesson(machine); lesson.Type != "" {
+		return lesson.NodePods
+	}
+	return g.commonNodePods
+}
+
+// hostPortPlaceholders returns, for each sum of per-node pods that has host ports, a pod that holds them.
+func (s *state) hostPortPlaceholders() (pods []*corev1.Pod, of []*v1alpha1.NodePods) {
+	add := func(nodePods *v1alpha1.NodePods) {
+		if nodePods == nil || len(nodePods.HostPorts) == 0 {
+			return
+		}
+		var container corev1.Container
+		for _, port := range nodePods.HostPorts {
+			container.Ports = append(container.Ports, corev1.ContainerPort{HostPort: port.Port, Protocol: port.Protocol, HostIP: port.IP})
+		}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}
+		pod.Namespace, pod.OwnerReferences = metav1.NamespaceSystem, []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
+		pods, of = append(pods, pod), append(of, nodePods)
+	}
+	for _, g := range s.groups {
+		add(g.commonNodePods)
+		for _, lesson := range g.learned {
+			add(lesson.NodePods)
+		}
+	}
+	return pods, of
+}
+
+// chargeNodePods keeps room on a new node for the per-node pods that it is expected to run, less those that it has.
+func (s *state) chargeNodePods(n *fit.Node, expected *v1alpha1.NodePods, present corev1.ResourceList) {
+	if expected == nil {
+		return
+	}
+	missing := expected.Requests.DeepCopy()
+	for name, amount := range missing {
+		amount.Sub(present[name])
+		missing[name] = amount
+	}
+	if placeholder := s.hostPorts[expected]; placeholder != nil && missing.Pods().Sign() > 0 {
+		s.cluster.Bind(placeholder, n)
+		missing[corev1.ResourcePods] = *resource.NewQuantity(missing.Pods().Value()-1, resource.DecimalSI)
+	}
+	s.cluster.Reserve(n, missing)
+}
