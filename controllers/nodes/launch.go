@@ -80,7 +80,7 @@ func requestFor(launch planner.Launch) *v1alpha1.NodeRequest {
 		},
 		Spec: v1alpha1.NodeRequestSpec{
 			Group: launch.Group, Machine: launch.Machine, Zone: launch.Zone, NeedsZone: launch.NeedsZone, CapacityType: launch.CapacityType,
-			PricePerHour: v1alpha1.NewPrice(launch.PricePerHour), Allocatable: launch.Allocatable.DeepCopy(),
+			PricePerHour: v1alpha1.NewPrice(launch.PricePerHour), PriceEstimated: launch.PriceEstimated, Allocatable: launch.Allocatable.DeepCopy(),
 			Pods: launch.Pods, Workloads: launch.Workloads, Replaces: launch.Replaces,
 		},
 	}
