@@ -128,11 +128,14 @@ func (m *merger) grantEntries(w *wish, s *Schema, current []any, at *place) (nex
 			added = append(added, entry)
 		}
 	}
-	position := s.list.position(next)
-	for i, entry := range added {
-		m.write(nil, entry, at.entry(position+i, ""))
+	if len(added) == 0 {
+		return next, changed
 	}
-	return slices.Insert(next, position, added...), changed || len(added) > 0
+	for _, inserted := range s.list.arrange(next, added) {
+		m.write(nil, inserted.entry, at.entry(inserted.index, ""))
+		next = slices.Insert(next, inserted.index, inserted.entry)
+	}
+	return next, true
 }
 
 // noteConflicts leaves out the rivals that the author's value would have beaten anyway.

@@ -18,6 +18,8 @@ type listRule struct {
 	covers func(present, wanted any) bool
 	// insertAt, if set, places new entries somewhere other than the end.
 	insertAt func(entries []any) int
+	// refersTo, if set, identifies the entries that a new one must come after.
+	refersTo func(entry any) []string
 }
 
 // nodeSelectorTerms marks the one list that is ANDed, not merged.
@@ -46,7 +48,7 @@ func ruleFor(name string, field reflect.StructField) *listRule {
 	rule := &listRule{key: key, identify: func(entry any) string { return text(get(entry, key)) }}
 	switch name {
 	case "env":
-		rule.insertAt = first
+		rule.insertAt, rule.refersTo = first, variablesIn
 	case "initContainers":
 		rule.insertAt = afterLeadingSidecars
 	case "ports":
@@ -66,7 +68,7 @@ func (r *listRule) position(entries []any) int {
 	return r.insertAt(entries)
 }
 
-// first lets the author's variables win, since the last definition counts.
+// first lets the author's variables win, since the last definition counts, and lets them refer to the added ones.
 func first([]any) int { return 0 }
 
 func afterLeadingSidecars(initContainers []any) int {

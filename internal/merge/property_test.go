@@ -68,7 +68,7 @@ func anyPod() *rapid.Generator[map[string]any] {
 		"image":         word,
 		"args":          listOf(word),
 		"restartPolicy": oneOf("Always"),
-		"env":           listOf(objectOf(fields{"name": word}, fields{"value": word})),
+		"env":           listOf(objectOf(fields{"name": word}, fields{"value": oneOf("a", "$(a)", "$(b)$(c)")})),
 		"envFrom":       listOf(objectOf(fields{"configMapRef": reference}, fields{"prefix": word})),
 		"ports":         listOf(objectOf(fields{"containerPort": oneOf(json.Number("53"))}, fields{"protocol": oneOf("TCP", "UDP"), "name": word})),
 		"resources":     objectOf(nil, fields{"limits": objectOf(nil, fields{"cpu": oneOf("1", "1000m", json.Number("2"))})}),
