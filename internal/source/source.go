@@ -24,7 +24,9 @@ const BuiltIn = "built-in"
 
 // Source is a parsed --policies value.
 type Source struct {
+	// written is what messages show. It is masked if it may hold credentials.
 	written string
+	masked  bool
 	// path is a directory or a bundle. Otherwise repository is set, or neither is.
 	path       string
 	repository *transport.Endpoint
@@ -56,9 +58,12 @@ func Parse(written string) (Source, error) {
 	}
 	scheme := hasScheme.FindString(written)
 	if scheme == "" && !likeSCP.MatchString(written) {
-		return Source{written: written, path: written}, nil
+		s := Source{path: written}
+		s.written, s.masked = mask(written, credentialsInPath)
+		return s, nil
 	}
-	s := Source{written: written}
+	var s Source
+	s.written, s.masked = mask(written, credentialsInURL)
 	address, query, _ := strings.Cut(written[len(scheme):], "?")
 	address, directory, _ := strings.Cut(address, "//")
 	s.url, s.directory = scheme+address, strings.Trim(directory, "/")
@@ -77,7 +82,7 @@ func Parse(written string) (Source, error) {
 	if parameters.Del("ref"); err != nil || len(parameters) > 0 {
 		return Source{}, errors.New("the policies' URL takes one parameter; write ?ref= and a branch, a tag or a commit")
 	}
-	return s, s.check()
+	return s, s.withoutCredentials(s.check())
 }
 
 func (s Source) check() error {
@@ -102,6 +107,11 @@ func (s Source) IsRemote() bool { return s.repository != nil && s.repository.Pro
 
 // Fetch reads the source. If a repository has not moved since the previous snapshot, it returns that without a download.
 func (s Source) Fetch(ctx context.Context, credentials Credentials, previous Snapshot) (Snapshot, error) {
+	snapshot, err := s.fetch(ctx, credentials, previous)
+	return snapshot, s.withoutCredentials(err)
+}
+
+func (s Source) fetch(ctx context.Context, credentials Credentials, previous Snapshot) (Snapshot, error) {
 	if s.repository != nil {
 		snapshot, err := s.fetchGit(ctx, credentials, previous)
 		if err != nil {

@@ -115,6 +115,33 @@ func TestABadURLIsRefusedWithoutShowingItsPassword(t *testing.T) {
 	}
 }
 
+func TestAPasswordThatParsesAsSomethingElseIsNotShown(t *testing.T) {
+	server := strings.TrimPrefix(gittest.New(t).URL, "https://")
+	server, _, _ = strings.Cut(server, "/")
+	for name, written := range map[string]string{
+		"with no scheme, it is a path":              "ann:hunter2@git.example.com/p.git",
+		"so it is with a token alone":               "hunter2@git.example.com/p.git",
+		"and with Terraform's prefix":               "git::https://ann:hunter2@git.example.com/p.git",
+		"a slash makes it a path on another server": "https://" + server + "/hunter2@git.example.com/p.git",
+		"two make it a directory":                   "https://" + server + "//../hunter2@git.example.com/p.git",
+	} {
+		s, err := source.Parse(written)
+		if err == nil {
+			_, err = s.Fetch(t.Context(), source.Credentials{}, source.Snapshot{})
+		}
+		if err == nil || strings.Contains(s.String()+err.Error(), "hunter2") {
+			t.Errorf("%s: it is shown as %s, with the error %v", name, s, err)
+		}
+	}
+	for _, written := range []string{
+		"git@git.example.com:p.git?ref=p@1", "ssh://git@git.example.com:22/p.git", "https://git.example.com/p.git//@prod?ref=p@1", "/home/ann@corp/policies",
+	} {
+		if got := must(source.Parse(written)).String(); got != written {
+			t.Errorf("%s has no credentials, and is shown as %s", written, got)
+		}
+	}
+}
+
 func TestABundleIsReadWholeOrNotAtAll(t *testing.T) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)

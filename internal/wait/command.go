@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -89,8 +90,16 @@ func parseArguments(args []string) (settings, error) {
 	flags.StringVar(&s.dnsServer, "dns-server", "", "")
 	flags.BoolVar(&s.skipTLSVerify, "insecure-skip-tls-verify", false, "")
 	err := flags.Parse(args)
-	if err != nil {
+	if errors.Is(err, flag.ErrHelp) {
 		return settings{}, err
+	}
+	if err != nil {
+		// The message quotes the argument, which may be a target.
+		words := strings.Split(err.Error(), " ")
+		for i, word := range words {
+			words[i] = withoutCredentials(word)
+		}
+		return settings{}, errors.New(strings.Join(words, " "))
 	}
 	// Without a value, either flag takes the first target for one.
 	if s.timeout, err = time.ParseDuration(*timeout); err != nil || s.timeout < 0 {

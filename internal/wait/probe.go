@@ -89,7 +89,9 @@ func reason(err error) error {
 		return operation.Err
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err
+		// What follows a quotation mark is a URL too, such as the one in a broken redirect.
+		why, _, _ := strings.Cut(request.Err.Error(), ` "`)
+		return errors.New(why)
 	}
 	return err
 }

@@ -57,19 +57,5 @@ func (t target) String() string {
 	if t.url.User != nil || strings.Contains(t.url.Host, ":") {
 		return withoutCredentials(t.url.String())
 	}
-	return t.url.String()
-}
-
-const hidden = "xxxxx"
-
-// withoutCredentials hides everything that could be credentials, in text that need not parse.
-func withoutCredentials(text string) string {
-	at := strings.LastIndex(text, "@")
-	if at < 0 {
-		return text
-	}
-	if scheme, _, found := strings.Cut(text[:at], "://"); found && !strings.Contains(scheme, ":") {
-		return scheme + "://" + hidden + text[at:]
-	}
-	return hidden + text[at:]
+	return withoutParameters(t.url.String())
 }

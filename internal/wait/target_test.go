@@ -1,6 +1,8 @@
 package wait
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"unicode"
@@ -10,7 +12,7 @@ import (
 
 func TestTargets(t *testing.T) {
 	tests := map[string]struct{ text, want string }{
-		"a query stays as written":        {"http://web/health?a=1&b=$(id)", "http://web/health?a=1&b=$(id)"},
+		"a query may hold a token":        {"http://web/health?a=1&token=secret", "http://web/health?xxxxx"},
 		"a scheme may be in capitals":     {"HTTPS://web", "https://web"},
 		"an IPv6 address is in brackets":  {"tcp://[::1]:5432", "tcp://[::1]:5432"},
 		"a name may end with a dot":       {"dns://cache.shop.svc.", "dns://cache.shop.svc."},
@@ -34,6 +36,9 @@ func TestBadArgumentsAreRefusedWithTheCure(t *testing.T) {
 		"no target":                 {"--timeout=5s --", "there is no target"},
 		"no scheme":                 {"db:5432", `target "db:5432": it must begin with http://`},
 		"another scheme":            {"postgres://ann:secret@db/shop", `target "postgres://xxxxx@db/shop": it must begin with`},
+		"a password as a parameter": {"postgres://db/shop?password=secret", `target "postgres://db/shop?xxxxx": it must begin with`},
+		"a target taken for a flag": {"-ann:secret@db", "not defined: xxxxx@db"},
+		"a target as a switch":      {"--insecure-skip-tls-verify=http://ann:secret@web", "xxxxx"},
 		"no host":                   {"http:///healthz", "write http://web:8080/healthz"},
 		"a port out of range":       {"https://web:70000", "1 to 65535"},
 		"TCP without a port":        {"tcp://db", "write tcp://db:5432"},
@@ -49,7 +54,7 @@ func TestBadArgumentsAreRefusedWithTheCure(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			if _, err := parseArguments(strings.Fields(test.args)); err == nil || !strings.Contains(err.Error(), test.want) {
+			if _, err := parseArguments(strings.Fields(test.args)); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "secret") {
 				t.Errorf("got error %v, want one with %q", err, test.want)
 			}
 		})
@@ -67,6 +72,19 @@ func TestNoPasswordIsShownWhateverItsCharacters(t *testing.T) {
 			t.Fatalf("%q is shown as %v, %v", text, target.url, err)
 		}
 	})
+}
+
+func TestABrokenRedirectIsReportedWithoutItsCredentials(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", "http://ann:secret@web/%zz")
+		w.WriteHeader(http.StatusFound)
+	}))
+	defer server.Close()
+	target, err := parseTarget(server.URL)
+	must(t, err)
+	if err := newProber(settings{}).probe(t.Context(), target); err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func must(t *testing.T, err error) {
