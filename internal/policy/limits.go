@@ -26,6 +26,9 @@ const (
 	longestGap = 50 * time.Millisecond
 )
 
+// ErrDeadline stops a policy that has worked for too long. On a busy machine even a good one can meet it.
+var ErrDeadline = fmt.Errorf("it was stopped at its deadline of %s", Deadline)
+
 // watcher stops an evaluation. It is OPA's topdown.Cancel, which the evaluating goroutine asks before each step.
 type watcher struct {
 	ctx      context.Context
@@ -64,7 +67,7 @@ func (w *watcher) check() error {
 	case w.ctx.Err() != nil:
 		return fmt.Errorf("no time was left to finish it: %w", w.ctx.Err())
 	case w.worked >= Deadline:
-		return fmt.Errorf("it was stopped at its deadline of %s", Deadline)
+		return ErrDeadline
 	case live > w.baseline+maxHeapGrowth:
 		return fmt.Errorf("it was stopped at its memory limit of %d MiB", maxHeapGrowth>>20)
 	}

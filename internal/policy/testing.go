@@ -16,6 +16,9 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
+// testTimeout replaces OPA's 5 seconds, which a good test can exceed on a busy node.
+var testTimeout = time.Minute
+
 // TestResult is the outcome of one test.
 type TestResult struct {
 	Name string
@@ -23,7 +26,9 @@ type TestResult struct {
 	Position string
 	// Failure is empty if the test passed.
 	Failure string
-	Skipped bool
+	// TimedOut says that the test failed by running out of time, so that another run may pass.
+	TimedOut bool
+	Skipped  bool
 	// Note says why a test was skipped, if Podtide skipped it.
 	Note string
 }
@@ -69,8 +74,7 @@ func (s *Suite) RunRego(ctx context.Context) ([]TestResult, error) {
 		SetModules(byFile(slices.Concat(s.program.modules(), s.program.tests))).
 		SetCoverageQueryTracer(s.cover).
 		SetParallel(1).
-		// OPA's 5 seconds would refuse a good revision on a busy node.
-		SetTimeout(time.Minute).
+		SetTimeout(testTimeout).
 		CapturePrintOutput(true).
 		RunTests(ctx, nil)
 	if err != nil {
@@ -85,7 +89,10 @@ func (s *Suite) RunRego(ctx context.Context) ([]TestResult, error) {
 	})
 	results := make([]TestResult, len(all))
 	for i, outcome := range all {
-		results[i] = TestResult{Name: outcome.Name, Position: position(outcome.Location), Failure: failureOf(outcome), Skipped: outcome.Skip}
+		results[i] = TestResult{
+			Name: outcome.Name, Position: position(outcome.Location),
+			Failure: failureOf(outcome), TimedOut: topdown.IsCancel(outcome.Error), Skipped: outcome.Skip,
+		}
 	}
 	return results, ctx.Err()
 }

@@ -19,19 +19,22 @@ import (
 
 const (
 	memoryLimit = 256 << 20
-	timeLimit   = 2 * time.Minute
 
 	exitOutOfMemory = 70
 )
+
+var timeLimit = 2 * time.Minute
 
 // ChildArguments make the podtide binary call Child.
 var ChildArguments = []string{"policy", "gate"}
 
 type verdict struct {
-	Failure string `json:"failure"`
+	Failure  string `json:"failure"`
+	TimedOut bool   `json:"timedOut"`
 }
 
-// Refusal is a fault in the files. Any other error from RunInChild says nothing about them, and is worth another try.
+// Refusal is a fault in the files. Any other error from RunInChild is worth another try:
+// a test that ran out of time may only have met a busy node.
 type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }
@@ -58,7 +61,7 @@ func RunInChild(ctx context.Context, files policy.Files) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		return &Refusal{fmt.Sprintf("its tests were stopped at their limit of %s", timeLimit)}
+		return fmt.Errorf("its tests were stopped at their limit of %s", timeLimit)
 	case child.ProcessState.ExitCode() == exitOutOfMemory:
 		return &Refusal{fmt.Sprintf("its tests were stopped at their memory limit of %d MiB; try `podtide policy test`", memoryLimit>>20)}
 	case err != nil:
@@ -68,10 +71,13 @@ func RunInChild(ctx context.Context, files policy.Files) error {
 	if err := json.Unmarshal(output, &reply); err != nil {
 		return fmt.Errorf("read the tests' verdict: %w", err)
 	}
-	if reply.Failure != "" {
-		return &Refusal{reply.Failure}
+	switch {
+	case reply.Failure == "":
+		return nil
+	case reply.TimedOut:
+		return errors.New(reply.Failure)
 	}
-	return nil
+	return &Refusal{reply.Failure}
 }
 
 // Child is the other end of RunInChild. It ends its process if that passes the memory limit.
@@ -87,7 +93,7 @@ func Child(ctx context.Context, in io.Reader, out io.Writer) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	var reply verdict
+	reply := verdict{TimedOut: err == nil && report.onlyTimedOut()}
 	if err := errors.Join(err, report.Failure()); err != nil {
 		reply.Failure = err.Error()
 	}

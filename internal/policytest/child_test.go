@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/podtide/podtide/internal/policy"
 	"github.com/podtide/podtide/internal/policytest"
@@ -37,6 +38,25 @@ func TestTheChildsVerdict(t *testing.T) {
 		if want == "" && err != nil || want != "" && (!refused || !strings.Contains(refusal.Reason, want)) {
 			t.Errorf("%s: got %v, want %q", test, err, want)
 		}
+	}
+}
+
+func TestRunningOutOfTimeIsNoVerdict(t *testing.T) {
+	const slow = "package podtide.policies.slow\nlist := numbers.range(1, 2000)\nwarn contains `w` if { some a in list; some b in list; some c in list; a + b + c < 0 }"
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {schedulerName: own, containers: [{name: a, image: a}]}}\n"
+	files := policy.Files{Root: "mine", Content: map[string][]byte{"slow.rego": []byte(slow), "p.before.yaml": []byte(pod), "p.after.yaml": []byte(pod)}}
+	isRefusal := func(err error) bool { return errors.As(err, new(*policytest.Refusal)) }
+
+	if err := policytest.RunInChild(t.Context(), files); err == nil || isRefusal(err) || !strings.Contains(err.Error(), "deadline") {
+		t.Errorf("a pair whose policy was stopped at its deadline gives the %T %v", err, err)
+	}
+	files.Content["p_test.rego"] = []byte("package p_test\ntest_a if false")
+	if err := policytest.RunInChild(t.Context(), files); !isRefusal(err) {
+		t.Errorf("with a test that fails as well, it gives the %T %v", err, err)
+	}
+	policytest.SetTimeLimit(t, time.Millisecond)
+	if err := policytest.RunInChild(t.Context(), files); err == nil || isRefusal(err) || !strings.Contains(err.Error(), "limit of 1ms") {
+		t.Errorf("tests that were stopped at their limit give the %T %v", err, err)
 	}
 }
 

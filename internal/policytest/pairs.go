@@ -118,6 +118,7 @@ func (p pair) run(ctx context.Context, set *policy.Set) policy.TestResult {
 			fail(line, "%s: %v", name, err)
 			continue
 		}
+		result.TimedOut = result.TimedOut || shaped.TimedOut
 		for j, policy := range shaped.Failed {
 			fail(line, "%s: policy %s was skipped: %s", name, policy, shaped.Failures[j])
 		}

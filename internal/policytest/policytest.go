@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/podtide/podtide/internal/policy"
@@ -59,6 +60,11 @@ func (r Report) Failure() error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// onlyTimedOut reports whether every failure is for want of time, and so says nothing certain about the files.
+func (r Report) onlyTimedOut() bool {
+	return !slices.ContainsFunc(r.Results, func(result policy.TestResult) bool { return result.Failure != "" && !result.TimedOut })
 }
 
 // Covered is the percentage of the directory's own lines that the tests ran.

@@ -29,6 +29,8 @@ const (
 	maxNote = 1 << 10
 	// retrySoon replaces a longer interval while there is nothing to serve.
 	retrySoon = 5 * time.Second
+	// maxPollsPerTest bounds the back-off for tests that give no verdict. Each try may take minutes of the webhook's CPU.
+	maxPollsPerTest = 32
 )
 
 // Follower polls a source. Every replica runs one, since a directory is each replica's own.
@@ -59,6 +61,9 @@ type candidate struct {
 	set     *policy.Set
 	packed  []byte
 	refusal error
+	// untested says why the tests gave no verdict. They run again after pollsLeft of pollsPerTest polls.
+	untested                error
+	pollsLeft, pollsPerTest int
 }
 
 // Serving is nil until there is a good revision. A request keeps the Set that it started with.
@@ -76,7 +81,7 @@ func (f *Follower) Start(ctx context.Context) error {
 	for {
 		problem, pause := f.Poll(ctx), f.Interval
 		if f.Serving() == nil && ctx.Err() == nil {
-			if !f.Source.IsRemote() {
+			if !f.Source.IsRemote() && f.latest.untested == nil {
 				return &policytest.Refusal{Reason: problem.Error()}
 			}
 			pause = min(pause, retrySoon)
@@ -137,8 +142,18 @@ func (f *Follower) refresh(ctx context.Context) error {
 		}
 	}
 	snapshot, err := f.Source.Fetch(ctx, source.CredentialsFrom(secret.Data), f.latest.Snapshot)
-	if err != nil || snapshot.SameAs(f.latest.Snapshot) {
+	if err != nil {
 		return err
+	}
+	pollsPerTest := 1
+	if snapshot.SameAs(f.latest.Snapshot) {
+		if f.latest.untested == nil {
+			return nil
+		}
+		if f.latest.pollsLeft--; f.latest.pollsLeft > 0 {
+			return f.latest.untested
+		}
+		pollsPerTest = min(2*f.latest.pollsPerTest, maxPollsPerTest)
 	}
 	// A fetch and a compilation leave far more garbage than serving does.
 	defer debug.FreeOSMemory()
@@ -148,7 +163,9 @@ func (f *Follower) refresh(ctx context.Context) error {
 		next.refusal = f.Test(ctx, snapshot.Files)
 	}
 	if _, isVerdict := errors.AsType[*policytest.Refusal](next.refusal); next.refusal != nil && !isVerdict {
-		return next.refusal
+		untested := fmt.Errorf("revision %s is not tested yet, and will be tried again: %w", snapshot.Revision, next.refusal)
+		f.latest = candidate{Snapshot: snapshot, untested: untested, pollsLeft: pollsPerTest, pollsPerTest: pollsPerTest}
+		return untested
 	}
 	// Added only now: a repository's tests are written without them.
 	snapshot.Files.Installed = f.Settings

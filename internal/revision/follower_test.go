@@ -101,6 +101,45 @@ func TestATestThatCouldNotRunIsTriedAgain(t *testing.T) {
 	}
 }
 
+func TestTestsThatNeverFinishAreTriedLessAndLessOften(t *testing.T) {
+	r := newReplica(t, fake.NewFakeClient())
+	r.testErr = context.DeadlineExceeded
+	var testedAt []int
+	for poll := 1; poll <= 100; poll++ {
+		if _, err := r.poll("one", ""); err == nil || !strings.Contains(err.Error(), "will be tried again") {
+			t.Fatalf("poll %d gives %v", poll, err)
+		}
+		if r.tested > len(testedAt) {
+			testedAt = append(testedAt, poll)
+		}
+	}
+	if diff := cmp.Diff([]int{1, 2, 4, 8, 16, 32, 64, 96}, testedAt); diff != "" {
+		t.Errorf("the polls that ran the tests (-want +got):\n%s", diff)
+	}
+	r.testErr = nil
+	if served, err := r.poll("two", ""); !served {
+		t.Errorf("a new revision has to wait: %v", err)
+	}
+}
+
+func TestAFirstTestThatRunsOutOfTimeDoesNotEndTheStart(t *testing.T) {
+	r := newReplica(t, fake.NewFakeClient())
+	if err := os.WriteFile(filepath.Join(r.directory, "p.rego"), []byte("package podtide.policies.one"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	r.Interval = time.Millisecond
+	r.Test = func(context.Context, policy.Files) error {
+		if r.tested++; r.tested == 2 {
+			stop()
+		}
+		return context.DeadlineExceeded
+	}
+	if err := r.Start(ctx); err != nil {
+		t.Errorf("it ends after %d tests: %v", r.tested, err)
+	}
+}
+
 func TestARevisionTooLargeToKeepIsRefused(t *testing.T) {
 	var noise strings.Builder
 	for noise.Len() < 2<<20 {

@@ -6,6 +6,7 @@ package shape
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -53,6 +54,8 @@ type Result struct {
 	Applied, Audited, Failed []string
 	// Failures says why each of Failed was skipped.
 	Failures []string
+	// TimedOut says that one of them was stopped at its deadline.
+	TimedOut bool
 	// Would says what the audited policies would have done.
 	Would    []string
 	Warnings []string
@@ -128,6 +131,7 @@ func (r *Result) consult(ctx context.Context, subject subject, policy *policy.Po
 	proposed := proposal{policy: policy.Name}
 	decision, err := policy.Evaluate(ctx, input)
 	if err != nil {
+		r.TimedOut = r.TimedOut || isDeadline(err)
 		r.skip(policy.Name, err.Error())
 		return proposed
 	}
@@ -156,6 +160,8 @@ func (r *Result) consult(ctx context.Context, subject subject, policy *policy.Po
 	}
 	return proposed
 }
+
+func isDeadline(err error) bool { return errors.Is(err, policy.ErrDeadline) }
 
 func (r *Result) apply(subject subject, enforced, audited []proposal, revision string) {
 	merged, enforced := r.mergeValid(subject, nil, enforced)
