@@ -14,6 +14,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -61,6 +62,8 @@ type Options struct {
 
 // Facts, and the mirrors that a pod can't wait for:
 // +kubebuilder:rbac:groups="",resources=namespaces;persistentvolumeclaims;persistentvolumes,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=limitranges;nodes,verbs=list;watch
+// +kubebuilder:rbac:groups=node.k8s.io,resources=runtimeclasses,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch,namespace=podtide-system
 
@@ -83,6 +86,7 @@ func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
 	// Informers that are asked for now have synced before there is a certificate, and so before any request.
 	for _, kind := range []client.Object{
 		&corev1.Namespace{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}, &corev1.ConfigMap{}, &coordinationv1.Lease{},
+		&corev1.LimitRange{}, &corev1.Node{}, &nodev1.RuntimeClass{},
 	} {
 		if _, err := manager.GetCache().GetInformer(context.Background(), kind); err != nil {
 			return nil, fmt.Errorf("watch %T: %w", kind, err)

@@ -18,6 +18,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - limitranges
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - namespaces
   - persistentvolumeclaims
   - persistentvolumes
@@ -55,6 +63,13 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
