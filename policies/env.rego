@@ -21,10 +21,23 @@ warn contains message if {
 	)
 }
 
+warn contains message if {
+	input.object.kind == "Pod"
+	some global in input.facts.globalEnv
+	is_unusable(global)
+	message := sprintf(
+		"global variables %s are left out, because no container could start with %s: it is over 128 KiB or holds a NUL; remove it",
+		[global.name, global.unusable],
+	)
+}
+
 # A source is optional, so that a pod never fails to start for want of a mirror.
 sources := [{"configMapRef": {"name": global.mirror, "optional": true}} |
 	some global in input.facts.globalEnv
 	not global.nameTaken
+	not is_unusable(global)
 ]
+
+is_unusable(global) if global.unusable != ""
 
 excluded(name) if name in data.settings.env.excludeContainers

@@ -3,15 +3,70 @@
 # description: Lets a pod that asks for a GPU onto the tainted nodes that have one.
 package podtide.policies.gpu
 
-defaults contains {"spec": {"tolerations": [{"key": resource, "operator": "Exists", "effect": "NoSchedule"}]}} if {
-	input.object.kind == "Pod"
-	some resource in requested
-}
-
-defaults contains {"spec": {"tolerations": data.settings.gpu.tolerations}} if {
+defaults contains {"spec": {"tolerations": tolerations}} if {
 	input.object.kind == "Pod"
 	count(requested) > 0
+	not changes_spread
 }
+
+warn contains message if {
+	input.object.kind == "Pod"
+	changes_spread
+	count(requested) > 0
+	count(tolerations) > 0
+	not tolerates_any
+	message := concat("", [
+		"this pod gets no GPU tolerations, as they would change which nodes its spread constraint with ",
+		"nodeTaintsPolicy: Honor counts; write those that it needs, from ",
+		concat(", ", {toleration.key | some toleration in tolerations}),
+	])
+}
+
+tolerations := [toleration |
+	by_name := [{"key": resource, "operator": "Exists", "effect": "NoSchedule"} | some resource in requested]
+	some toleration in array.concat(by_name, [extra | some extra in data.settings.gpu.tolerations])
+	is_allowed(toleration)
+]
+
+# One more tolerated node, even a full one, can be a domain with no pods that holds the others to maxSkew.
+changes_spread if {
+	some constraint in input.object.spec.topologySpreadConstraints
+	constraint.nodeTaintsPolicy == "Honor"
+	constraint.whenUnsatisfiable == "DoNotSchedule"
+}
+
+tolerates_any if {
+	some own in input.object.spec.tolerations
+	some toleration in tolerations
+	object.get(own, "key", "") in {"", toleration.key}
+}
+
+# The PodTolerationRestriction admission plugin refuses a pod with a toleration that this list doesn't cover.
+allowed := json.unmarshal(input.namespace.annotations["scheduler.alpha.kubernetes.io/tolerationsWhitelist"])
+
+is_restricted if count(allowed) > 0
+
+is_allowed(_) if not is_restricted
+
+is_allowed(toleration) if {
+	some entry in allowed
+	object.get(entry, "effect", "") in {"", object.get(toleration, "effect", "")}
+	covers(entry, toleration)
+	not outlasts(toleration, entry)
+}
+
+covers(entry, toleration) if {
+	entry.operator == "Exists"
+	object.get(entry, "key", "") in {"", object.get(toleration, "key", "")}
+}
+
+covers(entry, toleration) if {
+	toleration.operator == "Equal"
+	entry.key == toleration.key
+	object.get(entry, "value", "") == object.get(toleration, "value", "")
+}
+
+outlasts(toleration, entry) if object.get(toleration, "tolerationSeconds", 1e18) > entry.tolerationSeconds
 
 requested contains resource if {
 	some resource in extended

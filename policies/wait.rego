@@ -10,23 +10,24 @@ defaults contains {"spec": {"initContainers": [container]}} if {
 	input.object.kind == "Pod"
 	count(targets) > 0
 	count(unreadable) == 0
-	not input.object.spec.os.name == "windows"
+	not may_run_on_windows
 
 	# The kubelet expands $(NAME) in arguments, and turns $$ into $.
 	escaped := [replace(target, "$", "$$") | some target in targets]
-	tuning := object.filter(data.settings.wait, ["image", "imagePullPolicy", "resources", "securityContext"])
-	container := object.union(tuning, {
+	tuning := object.filter(data.settings.wait, ["image", "imagePullPolicy", "securityContext"])
+	sizing := {"resources": resources | count(resources) > 0}
+	container := object.union_n([tuning, sizing, {
 		"name": "podtide-wait",
 		"command": ["/podtide-wait"],
 		"args": array.flatten([flags, tls_flags, "--", escaped]),
-	})
+	}])
 }
 
 # The author said that this pod must not start early, and a refused pod stops a rollout while the old pods serve.
-deny contains sprintf("annotation podtide.io/wait-for: %q is not a target; write %q", [target, example]) if {
+deny contains sprintf("annotation podtide.io/wait-for: %s is not a target; write %q", [shown(i), example]) if {
 	input.object.kind == "Pod"
 	example := "http://web/healthz, tcp://db:5432, dns://cache"
-	some target in unreadable
+	some i in unreadable
 }
 
 warn contains sprintf(`annotation podtide.io/wait-timeout: %q is ignored, as it is no duration; write "5m"`, [text]) if {
@@ -35,8 +36,8 @@ warn contains sprintf(`annotation podtide.io/wait-timeout: %q is ignored, as it 
 }
 
 warn contains "annotation podtide.io/wait-for is ignored: podtide-wait does not run on Windows" if {
-	input.object.spec.os.name == "windows"
 	count(targets) > 0
+	may_run_on_windows
 }
 
 warn contains "the mesh's proxy starts only after podtide-wait, which may never reach a target in the mesh" if {
@@ -46,8 +47,8 @@ warn contains "the mesh's proxy starts only after podtide-wait, which may never 
 
 targets := regex.find_n(`[^,\s]+`, input.object.metadata.annotations["podtide.io/wait-for"], -1)
 
-unreadable contains target if {
-	some target in targets
+unreadable contains i if {
+	some i, target in targets
 	not syntax.is_target(target)
 }
 

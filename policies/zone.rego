@@ -9,7 +9,9 @@ defaults contains {"spec": {"affinity": {"nodeAffinity": {"requiredDuringSchedul
 	input.object.kind == "Pod"
 	object.get(input.object.spec, "nodeName", "") == ""
 	count(reachable) > 0
-	terms := {"nodeSelectorTerms": [{"matchExpressions": [{"key": label, "operator": "In", "values": sort(shared)}]}]}
+	not changes_spread
+	in_zone := {"matchExpressions": [{"key": label, "operator": "In", "values": sort(shared)}]}
+	terms := {"nodeSelectorTerms": array.concat([in_zone], without_zone)}
 }
 
 warn contains sprintf("no zone has all of this pod's volumes, so it can't be scheduled: %s", [whereabouts]) if {
@@ -19,6 +21,22 @@ warn contains sprintf("no zone has all of this pod's volumes, so it can't be sch
 warn contains sprintf("this pod's node selector or affinity rules out its volumes' zone: %s", [whereabouts]) if {
 	count(shared) > 0
 	count(reachable) == 0
+}
+
+# A node with no zone label may be able to attach the volumes, which is for the scheduler to judge.
+without_zone := [{"matchExpressions": [{"key": label, "operator": "DoesNotExist"}]} | input.facts.nodeWithoutZone]
+
+# A spread constraint counts only the nodes that the pod's node affinity allows, unless it says otherwise.
+changes_spread if {
+	some constraint in input.object.spec.topologySpreadConstraints
+	not constraint.nodeAffinityPolicy == "Ignore"
+	not only_ranks_within_zones(constraint)
+}
+
+# This compares the nodes that the pod can run on, each by the pods in its own zone or on itself.
+only_ranks_within_zones(constraint) if {
+	constraint.whenUnsatisfiable == "ScheduleAnyway"
+	constraint.topologyKey in {label, "kubernetes.io/hostname"}
 }
 
 zonal[volume.claim] := {zone | some zone in volume.zones} if {

@@ -25,6 +25,8 @@ type Source struct {
 	OwnNamespace string
 
 	cache client.Reader
+	// lists answers the questions that are the same for many pods.
+	lists client.Reader
 	// live is nil for files.
 	live client.Reader
 	now  func() time.Time
@@ -32,18 +34,19 @@ type Source struct {
 
 // FromCluster reads from a cache, and asks live about whatever may be too new for it.
 func FromCluster(cache, live client.Reader, ownNamespace string, now func() time.Time) *Source {
-	return &Source{OwnNamespace: ownNamespace, cache: cache, live: live, now: now}
+	return &Source{OwnNamespace: ownNamespace, cache: cache, lists: cache, live: live, now: now}
 }
 
 // FromFiles reads from files: a namespace that isn't in them counts as opted in, and the scheduler as alive.
 func FromFiles(files client.Reader) *Source {
-	return &Source{OwnNamespace: v1alpha1.DefaultNamespace, cache: files}
+	return &Source{OwnNamespace: v1alpha1.DefaultNamespace, cache: files, lists: Remembering(files)}
 }
 
 // Query says which facts a pod needs.
 type Query struct {
-	Namespace string
-	Claims    []string
+	Namespace    string
+	Claims       []string
+	RuntimeClass string
 	// SchedulerLease is empty if the scheduler counts as alive without one.
 	SchedulerLease string
 	// Unmirrored says that the namespace gets no mirrors, so that a missing one is no reason to ask the API server.
@@ -55,6 +58,11 @@ type Facts struct {
 	Volumes   []Volume
 	GlobalEnv []GlobalEnv
 	Scheduler Scheduler
+	// LimitRanges holds the items of all the namespace's LimitRanges.
+	LimitRanges  []corev1.LimitRangeItem
+	RuntimeClass RuntimeClass
+	// NodeWithoutZone says that the pod has a volume in a zone, and that some node has no zone label.
+	NodeWithoutZone bool
 }
 
 // GlobalEnv is a global ConfigMap, as one namespace sees it.
@@ -62,6 +70,8 @@ type GlobalEnv struct {
 	Name, Mirror string
 	// NameTaken means that the namespace has a ConfigMap of its own with the mirror's name.
 	NameTaken bool
+	// Unusable names a variable with which no container could start, if there is one.
+	Unusable string
 	// Missing is the mirror to create, if it doesn't exist yet.
 	Missing *corev1.ConfigMap
 }
@@ -78,7 +88,14 @@ func (s *Source) Gather(ctx context.Context, query Query) (Facts, error) {
 	scheduler, schedulerErr := s.scheduler(ctx, query.SchedulerLease)
 	globalEnv, globalEnvErr := s.globalEnv(ctx, query)
 	volumes, volumesErr := s.volumes(ctx, query.Namespace, query.Claims)
-	return Facts{Volumes: volumes, GlobalEnv: globalEnv, Scheduler: scheduler}, errors.Join(schedulerErr, globalEnvErr, volumesErr)
+	limitRanges, limitRangesErr := s.limitRanges(ctx, query.Namespace)
+	runtimeClass, runtimeClassErr := s.runtimeClass(ctx, query.RuntimeClass)
+	withoutZone, nodesErr := s.nodeWithoutZone(ctx, volumes)
+	known := Facts{
+		Volumes: volumes, GlobalEnv: globalEnv, Scheduler: scheduler,
+		LimitRanges: limitRanges, RuntimeClass: runtimeClass, NodeWithoutZone: withoutZone,
+	}
+	return known, errors.Join(schedulerErr, globalEnvErr, volumesErr, limitRangesErr, runtimeClassErr, nodesErr)
 }
 
 func (s *Source) scheduler(ctx context.Context, name string) (Scheduler, error) {
@@ -126,6 +143,7 @@ func (s *Source) globalEnv(ctx context.Context, query Query) ([]GlobalEnv, error
 			continue
 		}
 		global := GlobalEnv{Name: source.Name, Mirror: name, NameTaken: existing != nil && !globalenv.IsMirror(existing, s.OwnNamespace)}
+		global.Unusable = unusableVariable(source.Data)
 		if existing == nil {
 			global.Missing = globalenv.NewMirror(source, namespace)
 		}
@@ -133,6 +151,18 @@ func (s *Source) globalEnv(ctx context.Context, query Query) ([]GlobalEnv, error
 	}
 	slices.SortFunc(globals, func(a, b GlobalEnv) int { return strings.Compare(a.Name, b.Name) })
 	return globals, errors.Join(errs...)
+}
+
+// unusableVariable returns the first name whose NAME=value Linux would not pass to a program, or "".
+func unusableVariable(variables map[string]string) (first string) {
+	const maxArgStrlen = 128 << 10 // It includes the final NUL.
+	for name, value := range variables {
+		unusable := len(name)+len("=")+len(value) >= maxArgStrlen || strings.ContainsRune(value, 0)
+		if unusable && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
 }
 
 // read returns nil if the object doesn't exist. It asks the API server unless the cache has a copy

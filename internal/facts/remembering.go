@@ -4,19 +4,21 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Remembering stands in for an informer cache in a command that runs once: it asks each question only once.
-// What it returns is shared, and must not be changed. It is not safe for concurrent use.
+// What it returns is shared, and must not be changed.
 func Remembering(reader client.Reader) client.Reader {
 	return &remembering{reader: reader, answers: map[string]answer{}}
 }
 
 type remembering struct {
 	reader  client.Reader
+	mutex   sync.Mutex
 	answers map[string]answer
 }
 
@@ -35,6 +37,8 @@ func (r *remembering) List(ctx context.Context, into client.ObjectList, options 
 }
 
 func (r *remembering) once(question string, into runtime.Object, ask func() error) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	question = fmt.Sprintf("%T %s", into, question)
 	if known, asked := r.answers[question]; asked {
 		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(known.object).Elem())

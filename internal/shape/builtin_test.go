@@ -93,9 +93,13 @@ func TestZone(t *testing.T) {
 	})
 }
 
-func waitContainer(args string) string {
-	return `{name: podtide-wait, image: "podtide:latest", imagePullPolicy: IfNotPresent, command: [/podtide-wait], args: [` + args + `],
-		resources: {requests: {cpu: 50m, memory: 32Mi}, limits: {cpu: 50m, memory: 32Mi}},
+func waitContainer(args string) string { return waitContainerWith(args, "") }
+
+func waitContainerWith(args, resources string) string {
+	if resources != "" {
+		resources = `resources: {` + resources + `},`
+	}
+	return `{name: podtide-wait, image: "podtide:latest", imagePullPolicy: IfNotPresent, command: [/podtide-wait], args: [` + args + `], ` + resources + `
 		securityContext: {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false, readOnlyRootFilesystem: true,
 			capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}`
 }

@@ -82,6 +82,8 @@ func switchedOff(policy *policy.Policy, namespace facts.Namespace, pod map[strin
 	switch {
 	case namespace.Exempt:
 		return fmt.Sprintf("pods in %s are never changed", namespace.Name)
+	case isMirrorPod(pod):
+		return "static pods are never changed"
 	case !namespace.OptedIn():
 		return fmt.Sprintf("the namespace lacks the label %s=%s", v1alpha1.LabelInject, v1alpha1.ModeEnabled)
 	case namespace.Mode(policy.Name) == v1alpha1.ModeDisabled:

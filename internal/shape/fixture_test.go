@@ -24,6 +24,7 @@ type story struct {
 	rules map[string]string
 	// namespaceLabels replace the label that opts the namespace in.
 	settings, namespace, namespaceLabels string
+	namespaceAnnotations                 string
 	cluster                              []string
 	metadata, spec                       string
 
@@ -49,9 +50,12 @@ func (s story) shaper() *shape.Shaper {
 		directory[name+".rego"] = &fstest.MapFile{Data: []byte("package podtide.policies." + name + "\n" + rules)}
 	}
 	labels := cmp.Or(s.namespaceLabels, "podtide.io/inject: enabled")
-	files := "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + cmp.Or(s.namespace, "shop") + ", labels: {" + labels + "}}\n"
+	files := "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + cmp.Or(s.namespace, "shop") + ", labels: {" + labels + "}, annotations: {" + s.namespaceAnnotations + "}}\n"
 	for _, document := range s.cluster {
-		files += "---\n{apiVersion: v1, " + document + "}\n"
+		if !strings.HasPrefix(document, "apiVersion") {
+			document = "apiVersion: v1, " + document
+		}
+		files += "---\n{" + document + "}\n"
 	}
 	reader := must(manifest.NewReader(must(manifest.Read([]string{"-"}, strings.NewReader(files)))))
 	return &shape.Shaper{Policies: must(policy.LoadFS(directory, "mine")), Facts: facts.FromFiles(reader)}

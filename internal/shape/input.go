@@ -1,6 +1,8 @@
 package shape
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podtide/podtide/internal/facts"
 	"github.com/podtide/podtide/internal/policy"
 )
@@ -26,8 +28,17 @@ func inputFor(pod map[string]any, namespace facts.Namespace, request Request, kn
 	}
 	globalEnv := make([]any, len(known.GlobalEnv))
 	for i, global := range known.GlobalEnv {
-		globalEnv[i] = map[string]any{"name": global.Name, "mirror": global.Mirror, "nameTaken": global.NameTaken}
+		globalEnv[i] = map[string]any{"name": global.Name, "mirror": global.Mirror, "nameTaken": global.NameTaken, "unusable": global.Unusable}
 	}
+	limitRanges := make([]any, len(known.LimitRanges))
+	for i, item := range known.LimitRanges {
+		limitRanges[i] = map[string]any{
+			"type": string(item.Type), "min": amountsOf(item.Min), "max": amountsOf(item.Max),
+			"default": amountsOf(item.Default), "defaultRequest": amountsOf(item.DefaultRequest),
+			"maxLimitRequestRatio": amountsOf(item.MaxLimitRequestRatio),
+		}
+	}
+	class := known.RuntimeClass
 	return policy.NewInput(map[string]any{
 		"object": pod,
 		"namespace": map[string]any{
@@ -43,6 +54,10 @@ func inputFor(pod map[string]any, namespace facts.Namespace, request Request, kn
 			"volumes":   volumes,
 			"globalEnv": globalEnv,
 			"scheduler": map[string]any{"alive": known.Scheduler.Alive, "lease": known.Scheduler.Lease},
+
+			"limitRanges":     limitRanges,
+			"runtimeClass":    map[string]any{"name": class.Name, "handler": class.Handler, "nodeSelector": objectOf(class.NodeSelector)},
+			"nodeWithoutZone": known.NodeWithoutZone,
 		},
 	})
 }
@@ -64,6 +79,14 @@ func listOf(values []string) []any {
 		list[i] = value
 	}
 	return list
+}
+
+func amountsOf(resources corev1.ResourceList) map[string]any {
+	amounts := make(map[string]any, len(resources))
+	for name, amount := range resources {
+		amounts[string(name)] = amount.String()
+	}
+	return amounts
 }
 
 func objectOf(values map[string]string) map[string]any {

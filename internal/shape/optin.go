@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/facts"
 	"github.com/podtide/podtide/internal/policy"
@@ -13,7 +15,7 @@ import (
 // choosePolicies returns the policies that the namespace's and the pod's labels leave switched on.
 // A label that can't be understood changes nothing, and gets a warning.
 func (r *Result) choosePolicies(set *policy.Set, namespace facts.Namespace, pod map[string]any) []*policy.Policy {
-	if namespace.Exempt {
+	if namespace.Exempt || isMirrorPod(pod) {
 		return nil
 	}
 	r.checkNamespaceLabels(set, namespace)
@@ -38,6 +40,11 @@ func (r *Result) choosePolicies(set *policy.Set, namespace facts.Namespace, pod 
 		chosen = append(chosen, policy)
 	}
 	return chosen
+}
+
+// isMirrorPod spots a kubelet's record of a static pod. A change would not reach the pod, and could have the record refused.
+func isMirrorPod(pod map[string]any) bool {
+	return lookup(pod, "metadata", "annotations", corev1.MirrorPodAnnotationKey) != nil && text(pod, "spec", "nodeName") != ""
 }
 
 func (r *Result) checkNamespaceLabels(set *policy.Set, namespace facts.Namespace) {

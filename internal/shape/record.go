@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/excerpt"
 	"github.com/podtide/podtide/internal/merge"
@@ -47,7 +49,19 @@ func (r *Result) record(schema *merge.Schema, object map[string]any, revision st
 			annotations[v1alpha1.AnnotationChanges] = string(encoded)
 		}
 	}
-	return schema.Merge(object, []merge.Fragment{{Strength: merge.Override, Object: nest(annotations, "metadata", "annotations")}})
+	recorded := schema.Merge(object, []merge.Fragment{{Strength: merge.Override, Object: nest(annotations, "metadata", "annotations")}})
+	// The record is not worth having the object refused.
+	if annotationBytes(recorded.Object) > apivalidation.TotalAnnotationSizeLimitB {
+		return merge.Result{Object: object}
+	}
+	return recorded
+}
+
+func annotationBytes(object map[string]any) (size int) {
+	for key, value := range fields(object, "metadata", "annotations") {
+		size += len(key) + len(text(value))
+	}
+	return size
 }
 
 func (r *Result) addTo(record Record) Record {

@@ -30,8 +30,14 @@ func InputSchema() []byte {
 		}),
 		"facts": object(properties{
 			"volumes":   listOf(object(properties{"claim": text, "persistentVolume": text, "storageClass": text, "zones": listOf(text)})),
-			"globalEnv": listOf(object(properties{"name": text, "mirror": text, "nameTaken": boolean})),
+			"globalEnv": listOf(object(properties{"name": text, "mirror": text, "nameTaken": boolean, "unusable": text})),
 			"scheduler": object(properties{"alive": boolean, "lease": text}),
+			"limitRanges": listOf(object(properties{
+				"type": text, "min": mapOf(text), "max": mapOf(text),
+				"default": mapOf(text), "defaultRequest": mapOf(text), "maxLimitRequestRatio": mapOf(text),
+			})),
+			"runtimeClass":    object(properties{"name": text, "handler": text, "nodeSelector": mapOf(text)}),
+			"nodeWithoutZone": boolean,
 		}),
 	}))
 	return encoded

@@ -107,7 +107,7 @@ func (s *Shaper) Shape(ctx context.Context, request Request) (Result, error) {
 	}
 	slices.Sort(result.Audited)
 	result.Audited = slices.Compact(result.Audited)
-	return result, nil
+	return s.sizeWaitContainer(ctx, request, result), nil
 }
 
 func (s *Shaper) gather(ctx context.Context, subject subject, namespace facts.Namespace) (facts.Facts, error) {
@@ -116,7 +116,8 @@ func (s *Shaper) gather(ctx context.Context, subject subject, namespace facts.Na
 	}
 	return s.Facts.Gather(ctx, facts.Query{
 		Namespace: namespace.Name, Claims: claimsOf(subject.pod), SchedulerLease: s.Policies.SchedulerLease(),
-		Unmirrored: namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
+		RuntimeClass: text(subject.pod, "spec", "runtimeClassName"),
+		Unmirrored:   namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
 	})
 }
 

@@ -78,12 +78,10 @@ func (p *problems) checkMetadata(object map[string]any) {
 	// This leaves room for Podtide's own records under the API server's 256 KiB.
 	const maxAnnotations = 240 << 10
 	p.checkLabels("label", fields(object, "metadata", "labels"))
-	size := 0
-	for key, value := range fields(object, "metadata", "annotations") {
-		size += len(key) + len(text(value))
+	for key := range fields(object, "metadata", "annotations") {
 		p.addAll("annotation", key, validation.IsQualifiedName(strings.ToLower(key)))
 	}
-	if size > maxAnnotations {
+	if annotationBytes(object) > maxAnnotations {
 		p.add("the annotations are over %d KiB", maxAnnotations>>10)
 	}
 }

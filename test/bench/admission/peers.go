@@ -61,7 +61,7 @@ func servePeer(ctx context.Context) error {
 }
 
 const waitContainerYAML = `{name: podtide-wait, image: "podtide:latest", imagePullPolicy: IfNotPresent, command: [/podtide-wait],
-    resources: {requests: {cpu: 50m, memory: 32Mi}, limits: {cpu: 50m, memory: 32Mi}},
+    resources: {requests: {cpu: 50m, memory: 32Mi}, limits: {memory: 32Mi}},
     securityContext: {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false, readOnlyRootFilesystem: true,
       capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}`
 

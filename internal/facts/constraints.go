@@ -1,0 +1,83 @@
+package facts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// RuntimeClass is the one that a pod names. It is zero if there is none.
+type RuntimeClass struct {
+	Name, Handler string
+	NodeSelector  map[string]string
+}
+
+// NodesWithoutZone selects the only nodes that facts are read from.
+func NodesWithoutZone() labels.Selector {
+	absent, _ := labels.NewRequirement(corev1.LabelTopologyZone, selection.DoesNotExist, nil) // The key is valid.
+	return labels.NewSelector().Add(*absent)
+}
+
+func (s *Source) limitRanges(ctx context.Context, namespace string) ([]corev1.LimitRangeItem, error) {
+	scope := namespace
+	if s.live == nil {
+		scope = metav1.NamespaceAll // One request then serves every namespace.
+	}
+	var ranges corev1.LimitRangeList
+	if err := s.lists.List(ctx, &ranges, client.InNamespace(scope), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list LimitRanges: %w", err)
+	}
+	var own []*corev1.LimitRange
+	for i := range ranges.Items {
+		if ranges.Items[i].Namespace == namespace {
+			own = append(own, &ranges.Items[i])
+		}
+	}
+	slices.SortFunc(own, func(a, b *corev1.LimitRange) int { return strings.Compare(a.Name, b.Name) })
+	var items []corev1.LimitRangeItem
+	for _, limitRange := range own {
+		items = append(items, limitRange.Spec.Limits...)
+	}
+	return items, nil
+}
+
+// runtimeClass lists them all, since the node controllers may not get one.
+func (s *Source) runtimeClass(ctx context.Context, name string) (RuntimeClass, error) {
+	if name == "" {
+		return RuntimeClass{}, nil
+	}
+	var classes nodev1.RuntimeClassList
+	if err := s.lists.List(ctx, &classes, client.UnsafeDisableDeepCopy); err != nil {
+		return RuntimeClass{}, fmt.Errorf("list RuntimeClasses: %w", err)
+	}
+	i := slices.IndexFunc(classes.Items, func(class nodev1.RuntimeClass) bool { return class.Name == name })
+	if i < 0 {
+		return RuntimeClass{}, nil
+	}
+	found := RuntimeClass{Name: name, Handler: classes.Items[i].Handler}
+	if scheduling := classes.Items[i].Scheduling; scheduling != nil {
+		found.NodeSelector = scheduling.NodeSelector
+	}
+	return found, nil
+}
+
+// nodeWithoutZone asks only for a pod that has a volume in a zone.
+func (s *Source) nodeWithoutZone(ctx context.Context, volumes []Volume) (bool, error) {
+	if !slices.ContainsFunc(volumes, func(volume Volume) bool { return len(volume.Zones) > 0 }) {
+		return false, nil
+	}
+	var nodes corev1.NodeList
+	err := s.lists.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: NodesWithoutZone()}, client.Limit(1), client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return false, fmt.Errorf("list nodes without a zone: %w", err)
+	}
+	return len(nodes.Items) > 0, nil
+}

@@ -1,0 +1,33 @@
+package shape
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/policy"
+)
+
+const waitPolicy = "wait"
+
+// sizeWaitContainer runs the built-in wait policy again if another policy has changed a container's resources.
+// podtide-wait asks only for what the pod's containers do, and a quota refuses a pod in which one container asks for nothing.
+func (s *Shaper) sizeWaitContainer(ctx context.Context, request Request, first Result) Result {
+	resizes := func(change merge.Change) bool {
+		return change.Policy != waitPolicy && strings.Contains(change.Field, "].resources")
+	}
+	if !slices.Contains(first.Applied, waitPolicy) || !slices.ContainsFunc(first.Changes, resizes) {
+		return first
+	}
+	i := slices.IndexFunc(s.Policies.Policies, func(p *policy.Policy) bool { return p.Name == waitPolicy && p.BuiltIn })
+	if i < 0 {
+		return first
+	}
+	request.Object = first.Object
+	alone := Shaper{Policies: s.Policies.Only(s.Policies.Policies[i]), Facts: s.Facts}
+	if second, err := alone.Shape(ctx, request); err == nil {
+		first.Object, first.Patch = second.Object, slices.Concat(first.Patch, second.Patch)
+	}
+	return first
+}
