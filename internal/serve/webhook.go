@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/podtide/podtide/controllers/mirror"
+	"github.com/podtide/podtide/internal/facts"
 	"github.com/podtide/podtide/internal/globalenv"
 	"github.com/podtide/podtide/internal/paging"
 	"github.com/podtide/podtide/internal/source"
@@ -63,8 +64,17 @@ func webhookCache(ownNamespace string) cache.Options {
 			}},
 			&corev1.Secret{}:        {Namespaces: map[string]cache.Config{ownNamespace: {FieldSelector: named(webhook.SecretName)}}},
 			&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{ownNamespace: {}}},
+			&corev1.Node{}:          {Label: facts.NodesWithoutZone(), Transform: onlyLabels},
 
 			&registrationv1.MutatingWebhookConfiguration{}: {Field: named(webhook.ConfigurationName)},
 		},
 	})
+}
+
+// onlyLabels keeps the cache small in a cluster where no node has a zone.
+func onlyLabels(object any) (any, error) {
+	if node, isNode := object.(*corev1.Node); isNode {
+		node.ManagedFields, node.Annotations, node.Spec, node.Status = nil, nil, corev1.NodeSpec{}, corev1.NodeStatus{}
+	}
+	return object, nil
 }
