@@ -19,8 +19,12 @@ import (
 	"sync"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/sandbox"
@@ -73,19 +77,19 @@ func (s *site) connect(ctx context.Context, replica string) error {
 	server.StartTLS()
 	s.closeProxies = append(s.closeProxies, server.Close)
 
-	file := filepath.Join(s.dir, replica+".proxy.kubeconfig")
-	if err := s.WriteAccountKubeconfig(ctx, file, v1alpha1.DefaultNamespace, sandbox.Controllers); err != nil {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: sandbox.Controllers}}
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	if err := s.SubResource("token").Create(ctx, account, token); err != nil {
 		return err
 	}
-	config, err := clientcmd.LoadFromFile(file)
-	if err != nil {
-		return err
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	file, config := filepath.Join(s.dir, replica+".kubeconfig"), clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{replica: {Server: server.URL, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{replica: {Token: token.Status.Token}},
+		Contexts:       map[string]*clientcmdapi.Context{replica: {Cluster: replica, AuthInfo: replica}},
+		CurrentContext: replica,
 	}
-	for _, cluster := range config.Clusters {
-		cluster.Server = server.URL
-		cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	}
-	return errors.Join(clientcmd.WriteToFile(*config, file), s.Restart(ctx, replica, "--kubeconfig="+file))
+	return errors.Join(clientcmd.WriteToFile(config, file), s.Restart(ctx, replica, "--kubeconfig="+file))
 }
 
 func (n *network) cut(replica string, how cutKind, matches func(*http.Request) bool) (heal func()) {
