@@ -44,10 +44,10 @@ type staticNode struct {
 
 var (
 	zonedNodes = []staticNode{
-		{name: "a", zone: "a", gpus: "nvidia.com/gpu=9999"},
-		{name: "b", zone: "b", gpus: "nvidia.com/gpu=9999"},
+		{name: "a", zone: "a", gpus: "nvidia.com/gpu=999999"},
+		{name: "b", zone: "b", gpus: "nvidia.com/gpu=999999"},
 		{name: "c", zone: "c"},
-		{name: "amd", zone: "c", gpus: "amd.com/gpu=9999", taints: []corev1.Taint{{Key: "sku", Value: "gpu", Effect: corev1.TaintEffectNoSchedule}}},
+		{name: "amd", zone: "c", gpus: "amd.com/gpu=999999", taints: []corev1.Taint{{Key: "sku", Value: "gpu", Effect: corev1.TaintEffectNoSchedule}}},
 		{name: windowsNode, zone: "a", taints: []corev1.Taint{{Key: "reserved", Effect: corev1.TaintEffectNoSchedule}}},
 	}
 	// unzonedNode has only its volume driver's zone label, as in a cluster with no cloud controller.
@@ -62,7 +62,7 @@ func (s staticNode) node() *corev1.Node {
 	if s.name == windowsNode {
 		labels[corev1.LabelOSStable], labels[corev1.LabelWindowsBuild] = "windows", "10.0.20348"
 	}
-	room := scene.Resources("cpu=9999 memory=99Ti ephemeral-storage=99Ti pods=9999 " + s.gpus)
+	room := scene.Resources("cpu=999999 memory=999Ti ephemeral-storage=999Ti pods=999999 " + s.gpus)
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: labels}, Status: corev1.NodeStatus{Capacity: room, Allocatable: room}}
 }
 
@@ -85,10 +85,10 @@ func (g tenantGenerator) oneIn(n int) bool { return g.IntN(n) == 0 }
 func drawFrom[T any](g tenantGenerator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
 func randomTenant(seed int) tenant {
-	const pods = 40
+	const pods = 90 // Strict rules refuse most of them.
 	g := tenantGenerator{rand.New(rand.NewPCG(uint64(seed), 0))}
 	t := tenant{
-		podSecurity: drawFrom(g, "privileged", "privileged", "baseline", "restricted"), limits: g.limits(), quotas: g.quotas(),
+		podSecurity: drawFrom(g, "privileged", "privileged", "baseline", "restricted"), limits: g.limits(seed), quotas: g.quotas(),
 		volumes: map[string]func(*corev1.PersistentVolume){"data": g.volume(), "logs": g.volume(), "cache": g.volume()},
 	}
 	// Where every node has two peers, a constraint is met only as long as no empty domain is counted.
@@ -107,20 +107,20 @@ func randomTenant(seed int) tenant {
 	return t
 }
 
-func (g tenantGenerator) limits() (items []corev1.LimitRangeItem) {
+// limits takes the limits for containers in turn, so that a few seeds meet them all.
+func (g tenantGenerator) limits(seed int) []corev1.LimitRangeItem {
 	r := scene.Resources
-	if g.oneIn(2) {
-		item := drawFrom(g, []corev1.LimitRangeItem{
-			{Min: r("cpu=100m memory=64Mi")},
-			{Min: r("cpu=100m"), Max: r("cpu=2 memory=1Gi")},
-			{Max: r("cpu=40m memory=24Mi")},
-			{Default: r("cpu=500m memory=256Mi"), DefaultRequest: r("cpu=10m memory=16Mi")},
-			{Default: r("cpu=200m memory=128Mi"), MaxLimitRequestRatio: r("cpu=2 memory=4")},
-			{Default: r("ephemeral-storage=4Gi"), Min: r("ephemeral-storage=100Mi")},
-		}...)
-		item.Type = corev1.LimitTypeContainer
-		items = append(items, item)
+	forContainers := []corev1.LimitRangeItem{
+		{}, {}, {},
+		{Min: r("cpu=100m memory=64Mi")},
+		{Min: r("cpu=100m"), Max: r("cpu=2 memory=1Gi")},
+		{Max: r("cpu=40m memory=24Mi")},
+		{Default: r("cpu=500m memory=256Mi"), DefaultRequest: r("cpu=10m memory=16Mi")},
+		{Default: r("cpu=200m memory=128Mi"), MaxLimitRequestRatio: r("cpu=2 memory=4")},
+		{Default: r("ephemeral-storage=4Gi"), Min: r("ephemeral-storage=100Mi")},
 	}
+	items := []corev1.LimitRangeItem{forContainers[seed%len(forContainers)]}
+	items[0].Type = corev1.LimitTypeContainer
 	if g.oneIn(4) {
 		item := drawFrom(g, []corev1.LimitRangeItem{{Min: r("cpu=100m")}, {Max: r("memory=512Mi")}, {Max: r("cpu=45m")}, {MaxLimitRequestRatio: r("memory=2")}}...)
 		item.Type = corev1.LimitTypePod

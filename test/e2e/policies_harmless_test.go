@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -24,7 +23,7 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-var policySeeds = flag.Int("policy-seeds", 8, "how many random namespaces the built-in policies are tried in")
+var policySeeds = flag.Int("policy-seeds", 9, "how many random namespaces the built-in policies are tried in")
 
 // TestBuiltInPoliciesDoNoHarm creates each random pod in two namespaces that differ only in the opt-in label.
 // The real API server and schedulers must treat both copies alike.
@@ -32,6 +31,8 @@ func TestBuiltInPoliciesDoNoHarm(t *testing.T) {
 	t.Parallel()
 	// The nodes have no kubelet, and would be tainted as unreachable.
 	c := freshClusterWith(t, sandbox.Options{ControllerManagerArgs: []string{"--controllers=*,-node-lifecycle-controller"}})
+	// The node controllers would only spend time on the pods that can't be scheduled.
+	must(t, c.Process(sandbox.Controllers).Stop())
 	c.apply(sharedByAllSeeds)
 	for _, node := range zonedNodes {
 		c.addNode(node)
@@ -89,8 +90,12 @@ type podPair struct{ plain, mutated *corev1.Pod }
 
 func (c *cluster) compare(tenant tenant, counts *outcomeCounts) {
 	plain, optedIn := c.setUp(tenant, v1alpha1.ModeDisabled), c.setUp(tenant, v1alpha1.ModeEnabled)
+	const enough = 30
 	var pairs []podPair
 	for _, pod := range tenant.pods {
+		if len(pairs) == enough {
+			break
+		}
 		pair := podPair{pod.DeepCopy(), pod.DeepCopy()}
 		pair.plain.Namespace, pair.mutated.Namespace = plain, optedIn
 		err := c.Create(c.t.Context(), pair.plain)
@@ -193,9 +198,6 @@ func (p podPair) waitsOnlyOnLinux() error {
 func (c *cluster) setUp(tenant tenant, mode string) string {
 	ctx := c.t.Context()
 	namespace := c.namespace(map[string]string{v1alpha1.LabelInject: mode, "pod-security.kubernetes.io/enforce": tenant.podSecurity})
-	c.t.Cleanup(func() {
-		must(c.t, c.DeleteAllOf(context.WithoutCancel(ctx), &corev1.Pod{}, client.InNamespace(namespace), client.GracePeriodSeconds(0)))
-	})
 	create := func(object client.Object) {
 		object = object.DeepCopyObject().(client.Object)
 		object.SetNamespace(namespace)
