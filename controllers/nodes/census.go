@@ -92,7 +92,7 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 		if err != nil {
 			return nil, err
 		}
-		if node == nil || !planner.IsReady(node) {
+		if node == nil || (!planner.IsReady(node) && !c.mayRunElsewhere(node, g.now())) {
 			continue
 		}
 		c.noteKops(node)
@@ -103,6 +103,14 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 	}
 	slices.Sort(c.unlisted)
 	return c, nil
+}
+
+// mayRunElsewhere is true, for the group's unreadyAfter, of a node that had long been Ready without its machine being listed.
+// Its silence is no sign that the machine is gone, as it is when a machine has only just left the listing.
+func (c *census) mayRunElsewhere(node *corev1.Node, now time.Time) bool {
+	condition := meta.FindStatusCondition(c.group.Status.Conditions, conditionUnlisted)
+	return condition != nil && now.Sub(condition.LastTransitionTime.Time) > listingLag &&
+		slices.Contains(c.group.Status.UnlistedMachines, offering.MachineID(node.Spec.ProviderID)) && now.Before(planner.RepairDue(c.group, node))
 }
 
 func (c *census) noteKops(node *corev1.Node) {
@@ -165,6 +173,7 @@ func (c *census) lost(now time.Time) (unlisted, broken []*v1alpha1.NodeRequest) 
 // settleCensus adopts in a paused group too, since that changes no node or machine and plans are wrong without it.
 func (g *groups) settleCensus(ctx context.Context, c *census) error {
 	unlisted, broken := c.lost(g.now())
+	unlisted = slices.DeleteFunc(unlisted, func(r *v1alpha1.NodeRequest) bool { return slices.Contains(c.unlisted, planner.ProviderID(r)) })
 	err := errors.Join(
 		each(c.strays(), func(machine cloud.Machine) error { return g.adopt(ctx, c, machine) }),
 		each(unlisted, func(request *v1alpha1.NodeRequest) error { return g.writeOff(ctx, c.group, request) }),
@@ -229,6 +238,6 @@ func (g *groups) writeOff(ctx context.Context, group *v1alpha1.NodeGroup, reques
 	if err := g.deleteNodes(ctx, request); err != nil {
 		return err
 	}
-	g.event(group, corev1.EventTypeWarning, "MachineLost", "Forget "+request.Name, fmt.Sprintf("machine %s no longer exists", request.Status.ProviderID))
+	g.event(group, corev1.EventTypeWarning, "MachineLost", "Forget "+request.Name, fmt.Sprintf("machine %s is no longer in the group", request.Status.ProviderID))
 	return g.forget(ctx, request)
 }

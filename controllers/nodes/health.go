@@ -112,7 +112,7 @@ func (e *edges) warn(group *v1alpha1.NodeGroup, conditionType, reason, message s
 // set also raises a Warning when bad news first comes.
 func (e *edges) set(group *v1alpha1.NodeGroup, condition metav1.Condition) {
 	const longestMessage = 4096
-	condition.ObservedGeneration = group.Generation
+	condition.ObservedGeneration, condition.LastTransitionTime = group.Generation, metav1.NewTime(e.now())
 	condition.Message = excerpt.Text(condition.Message, longestMessage)
 	if meta.SetStatusCondition(&group.Status.Conditions, condition) && isBadNews(condition) {
 		e.event(group, corev1.EventTypeWarning, condition.Reason, "Check", condition.Message)

@@ -69,6 +69,14 @@ func TestAnEditOfTheProviderDrainsNoNodeThatCannotBeTerminated(t *testing.T) {
 	w.same("requests", 2, len(w.requests()))
 	w.same("reasons", []string{"NotInGroup", "unlisted"}, []string{w.condition(conditionUnlisted).Reason, w.plan().Keep[1].Code})
 
+	w.now = w.now.Add(time.Hour)
+	w.silence(&w.nodes()[0])
+	untouched("while a kubelet restarts")
+	node := w.nodes()[0]
+	w.same("nodes", 2, len(w.nodes()))
+	node.Status.Conditions[0].Status = corev1.ConditionTrue
+	w.must(w.Status().Update(w.Context(), &node))
+
 	for _, request := range w.requests() {
 		w.must(w.Delete(w.Context(), &request))
 	}

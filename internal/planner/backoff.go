@@ -113,19 +113,16 @@ func (s *state) byBreaker(pods []*fit.Pod) map[string][]*fit.Pod {
 
 func (s *state) countFailures(machines []launched, unplaced []*fit.Pod) {
 	const longestMessage = 500
-	var stuck map[string]string
+	e := &evidence{state: s, machines: machines, unplaced: unplaced}
 	for _, m := range machines {
-		cause, empty := s.whyUnused(m), s.standsEmpty(m)
-		if empty && stuck == nil {
-			stuck = s.stuckWorkloads(unplaced)
-		}
+		cause := s.whyUnused(m)
 		for _, workload := range m.Spec.Workloads {
-			message := cause
-			if message == "" && empty && stuck[workload] != "" {
-				message = fmt.Sprintf("node %s stayed empty, and %s", m.node.Name, stuck[workload])
-			}
 			key := s.breakerKey(workload)
-			if last := cmp.Or(s.breakers[key][m.group], &v1alpha1.LaunchBackoff{}); message != "" && m.number > last.CountedUpTo {
+			last := cmp.Or(s.breakers[key][m.group], &v1alpha1.LaunchBackoff{})
+			if m.number <= last.CountedUpTo {
+				continue
+			}
+			if message := cmp.Or(cause, e.whyFailed(m, workload)); message != "" {
 				s.storeBackoff(m.group, v1alpha1.LaunchBackoff{
 					Workload: key, Failures: last.Failures + 1, LastFailure: metav1.NewTime(s.now.Truncate(time.Second)),
 					Message: excerpt.Text(message, longestMessage), CountedUpTo: m.group.newestLaunch, ObservedGeneration: m.group.Generation,
@@ -133,18 +130,6 @@ func (s *state) countFailures(machines []launched, unplaced []*fit.Pod) {
 			}
 		}
 	}
-}
-
-// stuckWorkloads says, of each workload with a pod that no node will take, which pod that is and why.
-func (s *state) stuckWorkloads(unplaced []*fit.Pod) map[string]string {
-	stuck := map[string]string{}
-	for _, pod := range unplaced {
-		stuck[workloadOf(pod)] = fmt.Sprintf("pod %s does not fit on it", pod.Key())
-	}
-	for _, pod := range s.stalled {
-		stuck[workloadOf(pod)] = fmt.Sprintf("pod %s is pending: %s", pod.Key(), s.whyStalled(pod).Message)
-	}
-	return stuck
 }
 
 func (s *state) anyServed(machines []launched, workload string, atLeast time.Duration) bool {
@@ -197,8 +182,11 @@ func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]la
 		case len(trials[own]) > 0:
 			toAll[g], toMost[g] = onTrial, onTrial
 		case own != nil && len(waiting) > 0:
-			// Another pod each time, in case only one of them is at fault.
-			tried, toMost[g] = waiting[int(failures)%len(waiting)], onTrial
+			// It starts at another pod each time, in case only one of them is at fault.
+			at := firstFrom(int(failures)%len(waiting), len(waiting), func(i int) bool { return s.canLaunchFor(waiting[i], g) })
+			if toMost[g] = onTrial; at >= 0 && tried == nil {
+				tried = waiting[at]
+			}
 		}
 		if own != nil {
 			own.RetryAfter = new(metav1.NewTime(at))
@@ -212,6 +200,12 @@ func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]la
 	if tried != nil {
 		s.holdBack([]*fit.Pod{tried}, toAll)
 	}
+}
+
+func (s *state) canLaunchFor(pod *fit.Pod, g *group) bool {
+	return slices.ContainsFunc(s.allOffers(), func(o *offer) bool {
+		return o.group == g && !g.Spec.Paused && o.failure == nil && s.cluster.Fits(pod, o.template) && s.budgets.afford(o)
+	})
 }
 
 // holdBack keeps the pods off the groups' future nodes. They may still go on any node that exists.

@@ -208,6 +208,52 @@ func TestAfterABackoffOneMachineIsTriedAndThenTheRest(t *testing.T) {
 	}
 }
 
+func TestATrialMachineIsNotFailedForThePodsThatWaitBehindIt(t *testing.T) {
+	l := tripped(t, 10)
+	// The scheduler has yet to bind the pod when the next plans are made.
+	l.onBoot = func(l *timeline, r *v1alpha1.NodeRequest) { l.Register(r) }
+	l.runTo(6 * time.Minute)
+	l.expectLaunches(t, "on trial", 1)
+	if failures := l.plan.Groups[0].Backoffs[0].Failures; failures != 3 {
+		t.Errorf("%d failures, want the first 3", failures)
+	}
+}
+
+func TestTheTrialGoesToAPodThatAMachineCouldHold(t *testing.T) {
+	l := tripped(t, 1)
+	l.App("web", 5, "cpu=64")
+	l.onBoot = runsItsPods
+	l.runTo(6 * time.Minute)
+	l.expectLaunches(t, "on trial", 1)
+}
+
+func TestStepsOfAWorkflowThatEachNeedAnotherMachineAreNotHeldBack(t *testing.T) {
+	l := newTimeline(runsItsPods)
+	for step := range time.Duration(5) {
+		l.Group(fmt.Sprint("g", int(step)), small)
+	}
+	for step := range time.Duration(5) {
+		l.Pods = nil
+		l.App("flow", 1, "cpu=3", OwnedBy("Workflow"), Selects(fmt.Sprint(v1alpha1.LabelNodeGroup, "=g", int(step))))
+		l.runTo((step + 1) * 20 * time.Second)
+	}
+	l.expectLaunches(t, "for five steps", 5)
+}
+
+func TestNodesThatStopBeingReadyCountUnlessMostWork(t *testing.T) {
+	for replicas, want := range map[int]int{1: 1, 2: 1, 3: 0} {
+		l := newTimeline(runsItsPods)
+		l.Group("g", small)
+		l.App("web", replicas, "cpu=3")
+		l.runTo(time.Minute)
+		l.Nodes[0].Status.Conditions[0].Status = corev1.ConditionUnknown
+		l.step()
+		if got := l.plan.Groups[0].Backoffs; len(got) != want {
+			t.Errorf("with one of %d nodes down the group has %+v", replicas, got)
+		}
+	}
+}
+
 func TestAClockThatIsSetBackLengthensNoBackoff(t *testing.T) {
 	l := tripped(t, 1)
 	l.now = l.now.Add(-48 * time.Hour)
@@ -219,12 +265,15 @@ func TestAClockThatIsSetBackLengthensNoBackoff(t *testing.T) {
 
 func TestSpareCapacityIsBackedOffToo(t *testing.T) {
 	l := newTimeline(isTainted)
-	l.Group("g", small).Spec.Spare = &v1alpha1.Spare{Pods: 1, Requests: Resources("cpu=3")}
+	l.Group("g", small).Spec.Spare = &v1alpha1.Spare{Pods: 2, Requests: Resources("cpu=3")}
 	l.runTo(3 * time.Minute)
-	l.expectLaunches(t, "for spare capacity", 3)
+	l.expectLaunches(t, "for spare capacity", 6)
 	if short := l.plan.Shortfalls; len(short) != 1 || !strings.Contains(short[0].Message, "launches no machine for it until") {
 		t.Errorf("the shortfalls are %+v", short)
 	}
+	l.onBoot = runsItsPods
+	l.runTo(7 * time.Minute)
+	l.expectLaunches(t, "once machines work again", 2)
 }
 
 func TestMachinesThatDidTheirJobAreNeverHeldAgainstAWorkload(t *testing.T) {

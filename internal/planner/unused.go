@@ -65,12 +65,8 @@ func (s *state) whyUnused(m launched) string {
 	}
 	n := m.node
 	switch {
-	case !s.isJudged(m):
+	case !s.isJudged(m) || n.stage == unready:
 		return ""
-	case n.object == nil:
-		return fmt.Sprintf("the Node of machine %s was deleted", m.Name)
-	case n.stage == unready:
-		return fmt.Sprintf("node %s stopped being Ready", n.Name)
 	case slices.ContainsFunc(n.residents(), func(pod *fit.Pod) bool { return pod.Status.Phase == corev1.PodRunning }):
 		return ""
 	}
@@ -92,10 +88,87 @@ func (s *state) isJudged(m launched) bool {
 		s.now.Sub(m.CreationTimestamp.Time) < BootTimeout(m.group.NodeGroup)+judgedFor
 }
 
-// standsEmpty reports whether the machine is there for a pod to take, and has none.
-func (s *state) standsEmpty(m launched) bool {
-	return s.isJudged(m) && !m.node.marks.Draining() && len(m.node.residents()) == 0
+// evidence is what is known of each workload as a whole. Its maps are built when first needed.
+type evidence struct {
+	*state
+	machines []launched
+	unplaced []*fit.Pod
+
+	// working is, by group and workload, how many more of the judged machines are ready than not.
+	working map[[2]string]int
+	// waiting holds the unplaced pods by workload and name, and stalled each workload's pod that the scheduler has failed to bind.
+	waiting map[[2]string]*fit.Pod
+	stalled map[string]*fit.Pod
 }
+
+// whyFailed says why a machine has failed one workload, or returns "".
+func (e *evidence) whyFailed(m launched, workload string) string {
+	switch n := m.node; {
+	case !e.isJudged(m):
+	case n.stage == unready && e.mostlyWorks(m, workload):
+	case n.object == nil:
+		return fmt.Sprintf("the Node of machine %s was deleted", m.Name)
+	case n.stage == unready:
+		return fmt.Sprintf("node %s stopped being Ready", n.Name)
+	case !n.marks.Draining() && len(n.residents()) == 0:
+		return e.whyEmpty(m, workload)
+	}
+	return ""
+}
+
+// mostlyWorks tells a few bad machines in a large fleet from a pod that brings its nodes down.
+func (e *evidence) mostlyWorks(m launched, workload string) bool {
+	if e.working == nil {
+		e.working = map[[2]string]int{}
+		for _, other := range e.machines {
+			if !e.isJudged(other) {
+				continue
+			}
+			vote := 1
+			if other.node.stage == unready {
+				vote = -1
+			}
+			for _, workload := range other.Spec.Workloads {
+				e.working[[2]string{other.group.Name, workload}] += vote
+			}
+		}
+	}
+	return e.working[[2]string{m.group.Name, workload}] > 0
+}
+
+// whyEmpty returns "" unless a pod that the machine was meant for still has no node.
+func (e *evidence) whyEmpty(m launched, workload string) string {
+	if e.waiting == nil {
+		e.waiting, e.stalled = map[[2]string]*fit.Pod{}, map[string]*fit.Pod{}
+		for _, pod := range e.state.stalled {
+			e.stalled[workloadOf(pod)] = pod
+		}
+		for _, pod := range e.unplaced {
+			workload := workloadOf(pod)
+			e.waiting[[2]string{workload, pod.Key()}] = pod
+			// Other controllers' pods differ, so a machine that is done with one may rightly not suit the next.
+			if isSpare(pod) || ownerOf(pod.Pod).kind == "ReplicaSet" {
+				e.waiting[[2]string{workload, anyAlike}] = pod
+			}
+		}
+	}
+	if pod := e.stalled[workload]; pod != nil {
+		return fmt.Sprintf("node %s stayed empty, and pod %s is pending: %s", m.node.Name, pod.Key(), e.whyStalled(pod).Message)
+	}
+	// The scheduler may be about to bind the pods that this plan has placed on it.
+	if len(m.node.incoming()) > 0 {
+		return ""
+	}
+	for _, key := range append(slices.Clone(m.Spec.Pods), anyAlike) {
+		if pod := e.waiting[[2]string{workload, key}]; pod != nil {
+			return fmt.Sprintf("node %s stayed empty, and pod %s does not fit on it", m.node.Name, pod.Key())
+		}
+	}
+	return ""
+}
+
+// anyAlike stands for any pod of a workload whose pods are all alike.
+const anyAlike = "*"
 
 // rejectedOn returns a pod that the node's kubelet has refused or thrown out, or nil. One whose containers failed has no reason.
 func (s *state) rejectedOn(n *node) *corev1.Pod {
