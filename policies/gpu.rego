@@ -12,7 +12,6 @@ defaults contains {"spec": {"tolerations": tolerations}} if {
 warn contains message if {
 	input.object.kind == "Pod"
 	changes_spread
-	count(requested) > 0
 	count(tolerations) > 0
 	not tolerates_any
 	message := concat("", [
@@ -29,11 +28,8 @@ tolerations := [toleration |
 ]
 
 # One more tolerated node, even a full one, can be a domain with no pods that holds the others to maxSkew.
-changes_spread if {
-	some constraint in input.object.spec.topologySpreadConstraints
-	constraint.nodeTaintsPolicy == "Honor"
-	constraint.whenUnsatisfiable == "DoNotSchedule"
-}
+# That fact is given only for a spread that honors taints, and a pod that reaches no GPU as it is has nothing to lose.
+changes_spread if count({resource | some resource in requested; resource in input.facts.toleratedResources}) > 0
 
 tolerates_any if {
 	some own in input.object.spec.tolerations

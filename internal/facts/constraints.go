@@ -3,14 +3,18 @@ package facts
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -20,10 +24,11 @@ type RuntimeClass struct {
 	NodeSelector  map[string]string
 }
 
-// NodesWithoutZone selects the only nodes that facts are read from.
-func NodesWithoutZone() labels.Selector {
-	absent, _ := labels.NewRequirement(corev1.LabelTopologyZone, selection.DoesNotExist, nil) // The key is valid.
-	return labels.NewSelector().Add(*absent)
+// TrimNode drops, in place, what no fact is read from.
+func TrimNode(node *corev1.Node) {
+	node.ManagedFields, node.Annotations, node.Spec = nil, nil, corev1.NodeSpec{Taints: node.Spec.Taints}
+	node.Status = corev1.NodeStatus{Allocatable: node.Status.Allocatable}
+	maps.DeleteFunc(node.Labels, func(key, _ string) bool { return key != corev1.LabelTopologyZone })
 }
 
 func (s *Source) limitRanges(ctx context.Context, namespace string) ([]corev1.LimitRangeItem, error) {
@@ -74,10 +79,36 @@ func (s *Source) nodeWithoutZone(ctx context.Context, volumes []Volume) (bool, e
 	if !slices.ContainsFunc(volumes, func(volume Volume) bool { return len(volume.Zones) > 0 }) {
 		return false, nil
 	}
+	absent, _ := labels.NewRequirement(corev1.LabelTopologyZone, selection.DoesNotExist, nil) // The key is valid.
 	var nodes corev1.NodeList
-	err := s.lists.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: NodesWithoutZone()}, client.Limit(1), client.UnsafeDisableDeepCopy)
+	err := s.lists.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*absent)}, client.Limit(1), client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return false, fmt.Errorf("list nodes without a zone: %w", err)
 	}
 	return len(nodes.Items) > 0, nil
+}
+
+// toleratedResources asks only for a pod whose spread depends on its tolerations.
+func (s *Source) toleratedResources(ctx context.Context, query Query) ([]string, error) {
+	if !query.SpreadHonorsTaints {
+		return nil, nil
+	}
+	var nodes corev1.NodeList
+	if err := s.lists.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	offered := sets.New[string]()
+	for i := range nodes.Items {
+		if slices.ContainsFunc(nodes.Items[i].Spec.Taints, func(taint corev1.Taint) bool {
+			return taint.Effect != corev1.TaintEffectPreferNoSchedule && !corev1helpers.TolerationsTolerateTaint(logr.Discard(), query.Tolerations, &taint, true)
+		}) {
+			continue
+		}
+		for name, amount := range nodes.Items[i].Status.Allocatable {
+			if !amount.IsZero() {
+				offered.Insert(string(name))
+			}
+		}
+	}
+	return sets.List(offered), nil
 }

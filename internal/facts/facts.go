@@ -47,6 +47,9 @@ type Query struct {
 	Namespace    string
 	Claims       []string
 	RuntimeClass string
+	// SpreadHonorsTaints says that a DoNotSchedule spread constraint counts only the nodes that Tolerations allow.
+	SpreadHonorsTaints bool
+	Tolerations        []corev1.Toleration
 	// SchedulerLease is empty if the scheduler counts as alive without one.
 	SchedulerLease string
 	// Unmirrored says that the namespace gets no mirrors, so that a missing one is no reason to ask the API server.
@@ -63,6 +66,8 @@ type Facts struct {
 	RuntimeClass RuntimeClass
 	// NodeWithoutZone says that the pod has a volume in a zone, and that some node has no zone label.
 	NodeWithoutZone bool
+	// ToleratedResources are those of the nodes that the pod tolerates. It is empty unless the pod's spread honors taints.
+	ToleratedResources []string
 }
 
 // GlobalEnv is a global ConfigMap, as one namespace sees it.
@@ -91,11 +96,12 @@ func (s *Source) Gather(ctx context.Context, query Query) (Facts, error) {
 	limitRanges, limitRangesErr := s.limitRanges(ctx, query.Namespace)
 	runtimeClass, runtimeClassErr := s.runtimeClass(ctx, query.RuntimeClass)
 	withoutZone, nodesErr := s.nodeWithoutZone(ctx, volumes)
+	tolerated, toleratedErr := s.toleratedResources(ctx, query)
 	known := Facts{
 		Volumes: volumes, GlobalEnv: globalEnv, Scheduler: scheduler,
-		LimitRanges: limitRanges, RuntimeClass: runtimeClass, NodeWithoutZone: withoutZone,
+		LimitRanges: limitRanges, RuntimeClass: runtimeClass, NodeWithoutZone: withoutZone, ToleratedResources: tolerated,
 	}
-	return known, errors.Join(schedulerErr, globalEnvErr, volumesErr, limitRangesErr, runtimeClassErr, nodesErr)
+	return known, errors.Join(schedulerErr, globalEnvErr, volumesErr, limitRangesErr, runtimeClassErr, nodesErr, toleratedErr)
 }
 
 func (s *Source) scheduler(ctx context.Context, name string) (Scheduler, error) {

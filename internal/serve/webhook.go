@@ -64,17 +64,16 @@ func webhookCache(ownNamespace string) cache.Options {
 			}},
 			&corev1.Secret{}:        {Namespaces: map[string]cache.Config{ownNamespace: {FieldSelector: named(webhook.SecretName)}}},
 			&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{ownNamespace: {}}},
-			&corev1.Node{}:          {Label: facts.NodesWithoutZone(), Transform: onlyLabels},
+			&corev1.Node{}:          {Transform: trimNode},
 
 			&registrationv1.MutatingWebhookConfiguration{}: {Field: named(webhook.ConfigurationName)},
 		},
 	})
 }
 
-// onlyLabels keeps the cache small in a cluster where no node has a zone.
-func onlyLabels(object any) (any, error) {
+func trimNode(object any) (any, error) {
 	if node, isNode := object.(*corev1.Node); isNode {
-		node.ManagedFields, node.Annotations, node.Spec, node.Status = nil, nil, corev1.NodeSpec{}, corev1.NodeStatus{}
+		facts.TrimNode(node)
 	}
 	return object, nil
 }

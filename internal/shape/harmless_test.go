@@ -131,13 +131,19 @@ func TestGPUTolerationsNeverCostAPodItsPlace(t *testing.T) {
 		honors = `whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: Honor`
 	)
 	allowing := func(list string) string { return `scheduler.alpha.kubernetes.io/tolerationsWhitelist: '` + list + `'` }
+	gpuNode := func(taints string) []string {
+		return []string{`kind: Node, metadata: {name: gpu}, spec: {taints: [` + taints + `]}, status: {allocatable: {nvidia.com/gpu: "1"}}`}
+	}
+	const sku = `{key: sku, value: gpu, effect: NoSchedule}`
 	tell(t, []story{
-		{name: "a constraint that honors taints would count more nodes", spec: asks + spreads("zone", honors), warnings: []string{
+		{name: "a pod that reaches no GPU without them gets them", cluster: gpuNode(sku), spec: asks + spreads("zone", honors), applied: "gpu", want: gpuTolerations},
+		{name: "so does one whose GPU nodes are yet to be launched", spec: asks + spreads("zone", honors), applied: "gpu", want: gpuTolerations},
+		{name: "a constraint that honors taints would count more nodes", cluster: gpuNode(""), spec: asks + spreads("zone", honors), warnings: []string{
 			"policy gpu: this pod gets no GPU tolerations, as they would change which nodes its spread constraint with nodeTaintsPolicy: Honor counts; " +
 				"write those that it needs, from nvidia.com/gpu, sku",
 		}},
-		{name: "an author who chose the tolerations gets no warning", spec: asks + `tolerations: [{key: sku, operator: Exists}], ` + spreads("zone", honors)},
-		{name: "a constraint that ignores taints counts those nodes anyway", spec: asks + spreads("zone", `whenUnsatisfiable: DoNotSchedule`),
+		{name: "an author who chose the tolerations gets no warning", cluster: gpuNode(sku), spec: asks + `tolerations: [{key: sku, operator: Exists}], ` + spreads("zone", honors)},
+		{name: "a constraint that ignores taints counts those nodes anyway", cluster: gpuNode(""), spec: asks + spreads("zone", `whenUnsatisfiable: DoNotSchedule`),
 			applied: "gpu", want: gpuTolerations},
 		{name: "only what the namespace allows is tolerated", spec: asks, namespaceAnnotations: allowing(`[{"key": "nvidia.com/gpu", "operator": "Exists"}]`),
 			applied: "gpu", want: `tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]`},

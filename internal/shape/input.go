@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/internal/facts"
@@ -55,14 +57,30 @@ func inputFor(pod map[string]any, namespace facts.Namespace, request Request, kn
 			"globalEnv": globalEnv,
 			"scheduler": map[string]any{"alive": known.Scheduler.Alive, "lease": known.Scheduler.Lease},
 
-			"limitRanges":     limitRanges,
-			"runtimeClass":    map[string]any{"name": class.Name, "handler": class.Handler, "nodeSelector": objectOf(class.NodeSelector)},
-			"nodeWithoutZone": known.NodeWithoutZone,
+			"limitRanges":        limitRanges,
+			"runtimeClass":       map[string]any{"name": class.Name, "handler": class.Handler, "nodeSelector": objectOf(class.NodeSelector)},
+			"nodeWithoutZone":    known.NodeWithoutZone,
+			"toleratedResources": listOf(known.ToleratedResources),
 		},
 	})
 }
 
 // claimsOf leaves out generic ephemeral volumes, whose claims are made only once the pod exists.
+// tolerationsForSpread returns the pod's tolerations if a DoNotSchedule spread constraint counts only the nodes that they allow.
+func tolerationsForSpread(pod map[string]any) (tolerations []corev1.Toleration, honored bool) {
+	if !slices.ContainsFunc(list(pod, "spec", "topologySpreadConstraints"), func(constraint any) bool {
+		return text(constraint, "nodeTaintsPolicy") == string(corev1.NodeInclusionPolicyHonor) && text(constraint, "whenUnsatisfiable") == string(corev1.DoNotSchedule)
+	}) {
+		return nil, false
+	}
+	for _, t := range list(pod, "spec", "tolerations") {
+		tolerations = append(tolerations, corev1.Toleration{
+			Key: text(t, "key"), Operator: corev1.TolerationOperator(text(t, "operator")), Value: text(t, "value"), Effect: corev1.TaintEffect(text(t, "effect")),
+		})
+	}
+	return tolerations, true
+}
+
 func claimsOf(pod map[string]any) []string {
 	var claims []string
 	for _, volume := range list(pod, "spec", "volumes") {

@@ -36,8 +36,9 @@ func InputSchema() []byte {
 				"type": text, "min": mapOf(text), "max": mapOf(text),
 				"default": mapOf(text), "defaultRequest": mapOf(text), "maxLimitRequestRatio": mapOf(text),
 			})),
-			"runtimeClass":    object(properties{"name": text, "handler": text, "nodeSelector": mapOf(text)}),
-			"nodeWithoutZone": boolean,
+			"runtimeClass":       object(properties{"name": text, "handler": text, "nodeSelector": mapOf(text)}),
+			"nodeWithoutZone":    boolean,
+			"toleratedResources": listOf(text),
 		}),
 	}))
 	return encoded

@@ -114,10 +114,12 @@ func (s *Shaper) gather(ctx context.Context, subject subject, namespace facts.Na
 	if subject.isIngress {
 		return facts.Facts{}, nil
 	}
+	tolerations, honored := tolerationsForSpread(subject.pod)
 	return s.Facts.Gather(ctx, facts.Query{
 		Namespace: namespace.Name, Claims: claimsOf(subject.pod), SchedulerLease: s.Policies.SchedulerLease(),
-		RuntimeClass: text(subject.pod, "spec", "runtimeClassName"),
-		Unmirrored:   namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
+		RuntimeClass:       text(subject.pod, "spec", "runtimeClassName"),
+		SpreadHonorsTaints: honored, Tolerations: tolerations,
+		Unmirrored: namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
 	})
 }
 
