@@ -111,8 +111,8 @@ generate: ## Regenerate deep copies, CRDs, RBAC roles, the chart's copies of the
 	$(call role,podtide-webhook,./webhook/...;./controllers/mirror/...)
 	$(call role,podtide-nodes,./controllers/nodes/...)
 	$(call role,podtide-hours,./controllers/hours/...)
-	$(call role,podtide-simulator,./internal/cloud/simulated/...)
-	$(CONTROLLER_GEN) rbac:roleName=podtide-uninstall,fileName=podtide-uninstall.yaml paths=./internal/install output:rbac:dir=$(CHART)/files/rbac
+	$(call role,podtide-simulator,./internal/autoscaling/cloud/simulated/...)
+	$(CONTROLLER_GEN) rbac:roleName=podtide-uninstall,fileName=podtide-uninstall.yaml paths=./internal/cli/install output:rbac:dir=$(CHART)/files/rbac
 	go test ./test/manual -run TestTheReferenceIsCurrent -update
 	cp config/crd/*.yaml $(CHART)/crds/
 	cp config/rbac/podtide-*.yaml $(CHART)/files/rbac/
@@ -124,6 +124,6 @@ bench-admission: build ## Measure admission beside OPA, Gatekeeper and plain Go;
 
 conformance: ## Launch and end three real machines in each NodeGroup of the file GROUPS, with your cloud credentials
 	@test -n "$(GROUPS)" || { echo "usage: make conformance GROUPS=groups.yaml" >&2; exit 2; }
-	PODTIDE_GROUPS="$(abspath $(GROUPS))" go test -tags account -count 1 -timeout 2h -v -run TestAccount ./internal/cloud
+	PODTIDE_GROUPS="$(abspath $(GROUPS))" go test -tags account -count 1 -timeout 2h -v -run TestAccount ./internal/autoscaling/cloud
 
 role = $(CONTROLLER_GEN) rbac:roleName=$(1),fileName=$(1).yaml paths='$(2)' output:rbac:dir=config/rbac

@@ -16,10 +16,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/globalenv"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/globalenv"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // requestTimeout is under the configuration's timeoutSeconds, so that a slow request still gets its reply.
@@ -37,9 +37,9 @@ type handler struct {
 
 var errNoRevision = errors.New("there is no good revision of the policies yet; see `podtide status`")
 
-// shaper holds one revision, so that no object gets half of one and half of the next.
-func (h *handler) shaper() *shape.Shaper {
-	return &shape.Shaper{Policies: h.policies(), Facts: h.facts}
+// mutator holds one revision, so that no object gets half of one and half of the next.
+func (h *handler) mutator() *mutation.Mutator {
+	return &mutation.Mutator{Policies: h.policies(), Facts: h.facts}
 }
 
 // ServeHTTP answers a request that it can't judge with an HTTP error, which leaves the decision to the
@@ -72,16 +72,16 @@ func (h *handler) admit(ctx context.Context, request request) (admissionv1.Admis
 	case h.policies() == nil:
 		return admissionv1.AdmissionResponse{}, errNoRevision
 	case request.SubResource != "":
-	case request.Kind == podKind && request.Operation == admissionv1.Create, shape.IsIngress(request.Object):
+	case request.Kind == podKind && request.Operation == admissionv1.Create, mutation.IsIngress(request.Object):
 		return h.shapeObject(ctx, request)
-	case shape.Template(request.Object) != nil && !shape.SamePods(request.Object, request.OldObject):
+	case mutation.Template(request.Object) != nil && !mutation.SamePods(request.Object, request.OldObject):
 		return h.previewWorkload(ctx, request)
 	}
 	return admissionv1.AdmissionResponse{Allowed: true}, nil
 }
 
 func (h *handler) shapeObject(ctx context.Context, request request) (response admissionv1.AdmissionResponse, err error) {
-	result, err := h.shaper().Shape(ctx, shape.Request{
+	result, err := h.mutator().Mutate(ctx, mutation.Request{
 		Object: request.Object, Namespace: request.Namespace, UserInfo: request.UserInfo, Defaulted: true,
 		Update: request.Operation == admissionv1.Update,
 	})
@@ -113,7 +113,7 @@ func (h *handler) shapeObject(ctx context.Context, request request) (response ad
 }
 
 // createMissingMirrors gets ahead of the mirror controller: a container reads its variables only once, as it starts.
-func (h *handler) createMissingMirrors(ctx context.Context, result shape.Result) (warnings []string) {
+func (h *handler) createMissingMirrors(ctx context.Context, result mutation.Result) (warnings []string) {
 	for _, global := range result.Facts.GlobalEnv {
 		if global.Missing == nil {
 			continue
@@ -128,7 +128,7 @@ func (h *handler) createMissingMirrors(ctx context.Context, result shape.Result)
 
 // previewWorkload only warns. People apply workloads, and would never see what is said about the pods.
 func (h *handler) previewWorkload(ctx context.Context, request request) (admissionv1.AdmissionResponse, error) {
-	result, err := h.shaper().Shape(ctx, shape.Request{Object: request.Object, Namespace: request.Namespace, UserInfo: request.UserInfo})
+	result, err := h.mutator().Mutate(ctx, mutation.Request{Object: request.Object, Namespace: request.Namespace, UserInfo: request.UserInfo})
 	var warnings []string
 	for _, denial := range result.Denials {
 		warnings = append(warnings, fmt.Sprintf("this %s's pods will be refused: %s", request.Kind.Kind, denial))

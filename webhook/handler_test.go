@@ -18,9 +18,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 func must[T any](value T, err error) T {

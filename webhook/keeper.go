@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	ctrlhandler "sigs.k8s.io/controller-runtime/pkg/handler"
 
-	"github.com/podtide/podtide/internal/certificate"
+	"github.com/podtide/podtide/internal/mutation/certs"
 )
 
 const authorityKey = "ca.crt"
@@ -37,7 +37,7 @@ type keeper struct {
 	namespace string
 	now       func() time.Time
 
-	rotation certificate.Rotation
+	rotation certs.Rotation
 	serving  atomic.Pointer[tls.Certificate]
 	trusted  atomic.Bool
 }
@@ -122,8 +122,8 @@ func (k *keeper) keep(ctx context.Context) (lookAgainIn time.Duration, err error
 }
 
 // usable returns the Secret's certificate, or nil if that is absent, expired or for other names.
-func usable(secret *corev1.Secret, names []string, now time.Time) *certificate.Pair {
-	stored := certificate.PEM{
+func usable(secret *corev1.Secret, names []string, now time.Time) *certs.Pair {
+	stored := certs.PEM{
 		Certificate: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey], Authority: secret.Data[authorityKey],
 	}
 	if pair, err := stored.Parse(); err == nil && pair.Serves(names, now) {
@@ -132,12 +132,13 @@ func usable(secret *corev1.Secret, names []string, now time.Time) *certificate.P
 	return nil
 }
 
-func (k *keeper) issue(ctx context.Context, secret *corev1.Secret, names []string, now time.Time) (*certificate.Pair, error) {
-	issued, err := certificate.Issue(names, now)
+func (k *keeper) issue(ctx context.Context, secret *corev1.Secret, names []string, now time.Time) (*certs.Pair, error) {
+	issued, err := certs.Issue(names, now)
 	if err != nil {
 		return nil, err
 	}
 	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, authorityKey: issued.Authority}
+	//chaos:guard an expired certificate is replaced
 	if secret.ResourceVersion == "" {
 		err = k.client.Create(ctx, secret)
 	} else {
@@ -154,7 +155,7 @@ func (k *keeper) issue(ctx context.Context, secret *corev1.Secret, names []strin
 func namesAndBundles(configuration *registrationv1.MutatingWebhookConfiguration) (names []string, bundles [][]byte) {
 	for _, webhook := range configuration.Webhooks {
 		bundles = append(bundles, webhook.ClientConfig.CABundle)
-		if name := certificate.Dialled(webhook.ClientConfig); name != "" {
+		if name := certs.Dialled(webhook.ClientConfig); name != "" {
 			names = append(names, name)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/certificate"
+	"github.com/podtide/podtide/internal/mutation/certs"
 )
 
 func delegatedReplicas(t *testing.T) *replicas {
@@ -21,7 +21,7 @@ func delegatedReplicas(t *testing.T) *replicas {
 }
 
 func (r *replicas) reissue() (authority []byte) {
-	issued, secret := must(certificate.Issue([]string{"hook.own.svc"}, r.now)), r.secret()
+	issued, secret := must(certs.Issue([]string{"hook.own.svc"}, r.now)), r.secret()
 	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, authorityKey: issued.Authority}
 	r.check(r.Update(r.t.Context(), secret))
 	return issued.Authority

@@ -9,30 +9,30 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/telemetry"
+	"github.com/podtide/podtide/internal/metrics"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 var (
-	requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	requests = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "podtide_admission_requests_total",
 		Help: "Admission requests, by object (pod, ingress, workload, other) and result (shaped, unchanged, denied, error).",
 	}, []string{"object", "result"})
-	requestDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	requestDuration = promauto.With(ctrlmetrics.Registry).NewHistogram(prometheus.HistogramOpts{
 		Name:    "podtide_admission_duration_seconds",
 		Help:    "Time taken to answer an admission request.",
 		Buckets: prometheus.ExponentialBuckets(0.00025, 2, 15),
 	})
-	policyResults = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	policyResults = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "podtide_policy_results_total",
 		Help: "Objects that a policy changed (applied), would have changed or refused (audited), or went wrong on (failed).",
 	}, []string{"policy", "result"})
-	certificateExpiry = telemetry.NewGauge("podtide_webhook_certificate_expiry_timestamp_seconds", "When the certificate that this replica serves expires.")
-	schedulerAlive    = telemetry.NewGauge("podtide_scheduler_alive", "1 while the packing scheduler's Lease is fresh, and 0 while it is not.")
+	certificateExpiry = metrics.NewGauge("podtide_webhook_certificate_expiry_timestamp_seconds", "When the certificate that this replica serves expires.")
+	schedulerAlive    = metrics.NewGauge("podtide_scheduler_alive", "1 while the packing scheduler's Lease is fresh, and 0 while it is not.")
 )
 
 // startMetrics starts the counters at zero, since Prometheus's increase() can't see a series' first step.
@@ -52,7 +52,7 @@ func startMetrics(cache client.Reader, namespace string, policies func() *policy
 		defer done()
 		var lease coordinationv1.Lease
 		err := cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: set.SchedulerLease()}, &lease)
-		return telemetry.Is(facts.IsHeld(&lease, time.Now())), err == nil
+		return metrics.Is(facts.IsHeld(&lease, time.Now())), err == nil
 	})
 }
 
@@ -60,9 +60,9 @@ func observeRequest(request request, response admissionv1.AdmissionResponse, err
 	object := "other"
 	if request.Kind == podKind {
 		object = "pod"
-	} else if shape.IsIngress(request.Object) {
+	} else if mutation.IsIngress(request.Object) {
 		object = "ingress"
-	} else if shape.Template(request.Object) != nil {
+	} else if mutation.Template(request.Object) != nil {
 		object = "workload"
 	}
 	result := "unchanged"
@@ -78,7 +78,7 @@ func observeRequest(request request, response admissionv1.AdmissionResponse, err
 	requestDuration.Observe(took.Seconds())
 }
 
-func observePolicies(result shape.Result) {
+func observePolicies(result mutation.Result) {
 	for outcome, policies := range map[string][]string{"applied": result.Applied, "audited": result.Audited, "failed": result.Failed} {
 		for _, policy := range policies {
 			policyResults.WithLabelValues(policy, outcome).Inc()

@@ -5,26 +5,26 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/podtide/podtide/internal/missed"
-	"github.com/podtide/podtide/internal/policytest"
-	"github.com/podtide/podtide/internal/revision"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/mutation/policy/tester"
+	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
 // The repository's credentials, and the ConfigMaps that hold the last good revision and the missed pods:
 // +kubebuilder:rbac:groups="",resources=secrets,resourceNames=podtide-git,verbs=get,namespace=podtide-system
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;update
 
-func followPolicies(manager ctrl.Manager, options Options) (*revision.Follower, error) {
+func followPolicies(manager ctrl.Manager, options Options) (*revision.Poller, error) {
 	from, err := source.Parse(options.Policies)
 	if err != nil {
 		return nil, err
 	}
-	follower := &revision.Follower{
+	follower := &revision.Poller{
 		Source: from, Settings: options.PolicySettings, Interval: options.PoliciesInterval, Namespace: options.Namespace, Secret: options.PoliciesSecret,
 		Live: manager.GetAPIReader(), Writer: manager.GetClient(), Events: manager.GetEventRecorder("podtide-policies"),
-		Log: manager.GetLogger(), Test: policytest.RunInChild,
+		Log: manager.GetLogger(), Test: tester.RunInChild,
 	}
 	return follower, manager.Add(follower)
 }
@@ -33,12 +33,12 @@ func followPolicies(manager ctrl.Manager, options Options) (*revision.Follower, 
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-func scanForMissedPods(manager ctrl.Manager, options Options, shaper func() *shape.Shaper) error {
+func scanForMissedPods(manager ctrl.Manager, options Options, mutator func() *mutation.Mutator) error {
 	if options.MissedPodsInterval <= 0 {
 		return nil
 	}
-	return manager.Add(&missed.Scanner{
-		Interval: options.MissedPodsInterval, Replace: options.ReplaceMissedPods, Namespace: options.Namespace, Shaper: shaper,
+	return manager.Add(&unmutated.Scanner{
+		Interval: options.MissedPodsInterval, Replace: options.ReplaceMissedPods, Namespace: options.Namespace, Mutator: mutator,
 		Client: manager.GetClient(), Live: manager.GetAPIReader(), Events: manager.GetEventRecorder("podtide-policies"),
 		Log: manager.GetLogger(), Now: time.Now,
 	})

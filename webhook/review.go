@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 // maxReviewBytes fits an object and its old version at the API server's own limit of 3 MiB each.
@@ -71,7 +71,7 @@ func readReview(w http.ResponseWriter, r *http.Request) (fields, error) {
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes)); err != nil {
 		return nil, err
 	}
-	return shape.Decode(body.Bytes())
+	return mutation.Decode(body.Bytes())
 }
 
 func requestIn(from fields) request {

@@ -21,16 +21,16 @@ import (
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/certificate"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/certs"
+	"github.com/podtide/podtide/internal/mutation/facts"
 )
 
 const (
 	// ConfigurationName names the MutatingWebhookConfiguration whose caBundle the webhook keeps.
 	ConfigurationName = v1alpha1.WebhookConfiguration
 	// SecretName names the Secret, in Podtide's namespace, in which replicas share their certificate.
-	SecretName = certificate.SecretName
+	SecretName = certs.SecretName
 
 	path = "/mutate"
 )
@@ -123,11 +123,11 @@ func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
 		}
 		return listening(request)
 	}
-	return ready, errors.Join(manager.Add(server), scanForMissedPods(manager, options, func() *shape.Shaper {
+	return ready, errors.Join(manager.Add(server), scanForMissedPods(manager, options, func() *mutation.Mutator {
 		if ready(nil) != nil {
 			return nil
 		}
-		return admission.shaper()
+		return admission.mutator()
 	}))
 }
 

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 // The reasons of the Events that tell of a change of state.
@@ -20,7 +20,7 @@ const (
 )
 
 // report gives an Event for whatever is new in a record.
-func (r *workloadReconciler) report(object workload.Object, before, after record) {
+func (r *workloadReconciler) report(object hours.Object, before, after record) {
 	for _, warning := range after.decision.Warnings {
 		if !slices.Contains(before.decision.Warnings, warning) {
 			r.events.Eventf(object, nil, corev1.EventTypeWarning, warning.Code.EventReason(), "Decide", "%s", warning.Message)
@@ -36,24 +36,24 @@ func (r *workloadReconciler) report(object workload.Object, before, after record
 }
 
 // announce tells of a write that was made.
-func (r *workloadReconciler) announce(ctx context.Context, w workload.Workload, changed workload.Object, d workload.Decision) {
+func (r *workloadReconciler) announce(ctx context.Context, w hours.Workload, changed hours.Object, d hours.Decision) {
 	actionsTotal.WithLabelValues(r.kind.Kind, strings.ToLower(string(d.Action))).Inc()
 	reason, note := reasonAwake, describeChange(w, d)+": "+d.Reason.Message+nextChange(d.NextChange)
 	switch d.Action {
-	case workload.ActionNote:
+	case hours.ActionNote:
 		return
-	case workload.ActionRestart:
+	case hours.ActionRestart:
 		reason, note = "Restarted", "Began a rolling restart, as its cron annotation asks"
-	case workload.ActionKeep:
+	case hours.ActionKeep:
 		reason = d.Reason.Code.EventReason()
-	case workload.ActionSleep:
+	case hours.ActionSleep:
 		reason = reasonAsleep
 	}
 	r.events.Eventf(changed, nil, corev1.EventTypeNormal, reason, string(d.Action), "%s", note)
 	ctrl.LoggerFrom(ctx).Info("Workload is "+string(d.State), "action", d.Action, "from", w.Replicas, "to", d.Replicas, "code", d.Reason.Code)
 }
 
-func describeChange(w workload.Workload, d workload.Decision) string {
+func describeChange(w hours.Workload, d hours.Decision) string {
 	switch {
 	case w.Kind.IsSwitch() && d.Replicas == 0:
 		return w.Kind.Stopped

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/scheme"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 var web = ctrl.Request{NamespacedName: client.ObjectKey{Namespace: "shop", Name: "web"}}
@@ -38,8 +38,8 @@ type shop struct {
 
 func newShop(t *testing.T) *shop {
 	builder := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithReturnManagedFields()
-	for _, indexed := range append(roster.Related(), &appsv1.Deployment{}) {
-		builder.WithIndex(indexed, roster.Index, roster.Keys)
+	for _, indexed := range append(inputs.Related(), &appsv1.Deployment{}) {
+		builder.WithIndex(indexed, inputs.Index, inputs.Keys)
 	}
 	store := builder.WithStatusSubresource(&v1alpha1.Schedule{}).WithObjects(
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: map[string]string{v1alpha1.LabelSchedule: "office"}}},
@@ -58,8 +58,8 @@ func newShop(t *testing.T) *shop {
 	})
 	now := func() time.Time { return s.now }
 	e := &edges{cache: store, client: watched, events: s.recorder, now: now, kinds: &kinds{}, ledger: &ledger{alarms: newAlarms(now)}}
-	e.decider = &roster.Decider{Reader: store, Kinds: e.kinds.list}
-	s.reconciler = &workloadReconciler{edges: e, kind: workload.Deployments, alarms: newAlarms(now)}
+	e.decider = &inputs.Decider{Reader: store, Kinds: e.kinds.list}
+	s.reconciler = &workloadReconciler{edges: e, kind: hours.Deployments, alarms: newAlarms(now)}
 	e.kinds.running.Store(&[]*workloadReconciler{s.reconciler})
 	return s
 }

@@ -14,9 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 )
 
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=list;watch;patch
@@ -51,7 +50,7 @@ type edges struct {
 	// cache is read instead of the client, which would ask the API server for the kinds that it has no types for.
 	cache   client.Reader
 	client  client.Client
-	decider *roster.Decider
+	decider *inputs.Decider
 	events  events.EventRecorder
 	now     func() time.Time
 	kinds   *kinds
@@ -70,11 +69,11 @@ func Add(manager ctrl.Manager, options Options) error {
 		now: now, ledger: &ledger{alarms: newAlarms(now)},
 	}
 	e.kinds = &kinds{edges: e, manager: manager, scalable: options.Scalable}
-	e.decider = &roster.Decider{Reader: e.cache, OwnNamespace: options.Namespace, Kinds: e.kinds.list}
+	e.decider = &inputs.Decider{Reader: e.cache, OwnNamespace: options.Namespace, Kinds: e.kinds.list}
 
 	ctx := context.Background()
-	for _, object := range roster.Related() {
-		if err := manager.GetFieldIndexer().IndexField(ctx, object, roster.Index, roster.Keys); err != nil {
+	for _, object := range inputs.Related() {
+		if err := manager.GetFieldIndexer().IndexField(ctx, object, inputs.Index, inputs.Keys); err != nil {
 			return err
 		}
 	}
@@ -84,8 +83,8 @@ func Add(manager ctrl.Manager, options Options) error {
 // CacheOptions suit a manager that runs working hours alone. A namespace's label can put any workload to sleep,
 // so all are cached, but without the parts that make them large.
 func CacheOptions() cache.Options {
-	trimPod := snapshot.Transform()
-	return paging.Of(cache.Options{DefaultTransform: func(cached any) (any, error) {
+	trimPod := kubecache.Transform()
+	return kubecache.Paged(cache.Options{DefaultTransform: func(cached any) (any, error) {
 		switch object := cached.(type) {
 		case *corev1.Pod:
 			return trimPod(object)

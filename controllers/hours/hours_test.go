@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 func TestEachBoundaryCostsOneWrite(t *testing.T) {
@@ -63,7 +63,7 @@ func TestAFightEndsUntilTheNextBoundary(t *testing.T) {
 					undo(s)
 				}
 			}
-			s.wantEvents(strings.Repeat("Asleep ", workload.MostUndone) + "ChangeUndone")
+			s.wantEvents(strings.Repeat("Asleep ", hours.MostUndone) + "ChangeUndone")
 			s.reconcileAt(24 + 8)
 			s.want(3, "")
 			s.reconcileAt(24 + 19)
@@ -75,7 +75,7 @@ func TestAFightEndsUntilTheNextBoundary(t *testing.T) {
 func TestARefusedWriteIsReportedOnceAndRetried(t *testing.T) {
 	s := newShop(t)
 	s.now, s.beforePatch = hour(19), func() error { return errors.New("denied by a change freeze") }
-	for range 2 * workload.MostUndone {
+	for range 2 * hours.MostUndone {
 		if _, err := s.reconciler.Reconcile(t.Context(), web); err == nil {
 			t.Fatal("got no error, so nothing would try again")
 		}

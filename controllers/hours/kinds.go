@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
 // kinds runs a controller for each kind of workload that the cluster has, and starts one when a CRD is installed later.
@@ -37,8 +37,8 @@ func (k *kinds) reconcilers() []*workloadReconciler {
 	return nil
 }
 
-func (k *kinds) list() []*workload.Kind {
-	var list []*workload.Kind
+func (k *kinds) list() []*hours.Kind {
+	var list []*hours.Kind
 	for _, r := range k.reconcilers() {
 		list = append(list, r.kind)
 	}
@@ -46,7 +46,7 @@ func (k *kinds) list() []*workload.Kind {
 }
 
 // nudge has a workload of any kind looked at again.
-func (k *kinds) nudge(namespace string, ref workload.Ref) {
+func (k *kinds) nudge(namespace string, ref hours.Ref) {
 	for _, r := range k.reconcilers() {
 		if r.kind.Kind == ref.Kind {
 			r.alarms.ring(ctrl.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: ref.Name}})
@@ -56,7 +56,7 @@ func (k *kinds) nudge(namespace string, ref workload.Ref) {
 
 func (k *kinds) start(ctx context.Context) error {
 	optional := slices.Clone(k.scalable)
-	for _, kind := range workload.Kinds {
+	for _, kind := range hours.Kinds {
 		if kind.CRD != "" {
 			optional = append(optional, kind.CRD)
 		} else if err := k.run(ctx, kind); err != nil {
@@ -72,7 +72,7 @@ func (k *kinds) start(ctx context.Context) error {
 		}
 	}
 	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(roster.CRDKind)
+	crd.SetGroupVersionKind(inputs.CRDKind)
 	wanted := predicate.NewPredicateFuncs(func(object client.Object) bool { return slices.Contains(optional, object.GetName()) })
 	return ctrl.NewControllerManagedBy(k.manager).Named("hours-kinds").For(crd, builder.WithPredicates(wanted)).
 		WithOptions(controller.Options{RateLimiter: retryWithinAMinute()}).Complete(k)
@@ -85,7 +85,7 @@ func retryWithinAMinute() workqueue.TypedRateLimiter[ctrl.Request] {
 
 func (k *kinds) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(roster.CRDKind)
+	crd.SetGroupVersionKind(inputs.CRDKind)
 	if err := k.edges.cache.Get(ctx, request.NamespacedName, crd); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
@@ -93,15 +93,15 @@ func (k *kinds) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 }
 
 func (k *kinds) runIfInstalled(ctx context.Context, crd string) error {
-	if slices.ContainsFunc(k.list(), func(kind *workload.Kind) bool { return kind.CRD == crd }) {
+	if slices.ContainsFunc(k.list(), func(kind *hours.Kind) bool { return kind.CRD == crd }) {
 		return nil
 	}
-	kind, err := roster.Scalable(ctx, k.manager.GetAPIReader(), crd)
+	kind, err := inputs.Scalable(ctx, k.manager.GetAPIReader(), crd)
 	if err != nil {
 		return err
 	}
 	// A watch that can't start would end the whole process.
-	if _, err := roster.List(ctx, k.manager.GetAPIReader(), kind, client.Limit(1)); apierrors.IsForbidden(err) {
+	if _, err := inputs.List(ctx, k.manager.GetAPIReader(), kind, client.Limit(1)); apierrors.IsForbidden(err) {
 		return fmt.Errorf("%w; let Podtide list, watch and patch %s", err, crd)
 	} else if err != nil {
 		return err
@@ -109,8 +109,8 @@ func (k *kinds) runIfInstalled(ctx context.Context, crd string) error {
 	return k.run(ctx, kind)
 }
 
-func (k *kinds) run(ctx context.Context, kind *workload.Kind) error {
-	if err := k.manager.GetFieldIndexer().IndexField(ctx, kind.New(), roster.Index, roster.Keys); err != nil {
+func (k *kinds) run(ctx context.Context, kind *hours.Kind) error {
+	if err := k.manager.GetFieldIndexer().IndexField(ctx, kind.New(), inputs.Index, inputs.Keys); err != nil {
 		return err
 	}
 	r := &workloadReconciler{edges: k.edges, kind: kind, alarms: newAlarms(k.edges.now)}

@@ -5,7 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 var (
@@ -26,8 +26,8 @@ var (
 )
 
 // tally adds a decision to the gauges, or with -1 takes it away.
-func tally(kind *workload.Kind, decision workload.Decision, sign float64) {
-	if decision.State != "" && decision.Reason.Code != workload.CodeNoSchedule {
+func tally(kind *hours.Kind, decision hours.Decision, sign float64) {
+	if decision.State != "" && decision.Reason.Code != hours.CodeNoSchedule {
 		workloadsGauge.WithLabelValues(kind.Kind, string(decision.State)).Add(sign)
 	}
 	for _, warning := range decision.Warnings {

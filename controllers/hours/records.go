@@ -8,29 +8,29 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/calendar"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
 // record is what this process remembers of a workload, to repeat no Event and to bound its writes and its waits.
 type record struct {
-	decision workload.Decision
+	decision hours.Decision
 	writes   writes
-	saving   lastrun.Savings
+	saving   podrecord.Savings
 	// asleepAt is its count when it was last seen asleep.
 	asleepAt *int32
 	// waitsFor comes before it in its namespace's order.
-	waitsFor     workload.Ref
+	waitsFor     hours.Ref
 	waitingSince time.Time
 	// partner is its ScaledObject or its target, which must hear of each new version.
-	partner workload.Ref
+	partner hours.Ref
 	version string
 }
 
 // next returns the record of a new decision.
-func (r record) next(in *workload.Input, decision workload.Decision) record {
+func (r record) next(in *hours.Input, decision hours.Decision) record {
 	next := record{
-		decision: decision, writes: r.writes.carriedInto(decision.State, in.Now), saving: lastrun.SavedPerHour(in.Workload),
+		decision: decision, writes: r.writes.carriedInto(decision.State, in.Now), saving: podrecord.SavedPerHour(in.Workload),
 		partner: in.Workload.Target, version: in.Workload.Object.GetResourceVersion(),
 	}
 	if in.Scaler != nil {
@@ -39,7 +39,7 @@ func (r record) next(in *workload.Input, decision workload.Decision) record {
 	if decision.Action == r.decision.Action {
 		next.waitingSince = r.waitingSince
 	}
-	if decision.Action != workload.ActionNone {
+	if decision.Action != hours.ActionNone {
 		next.asleepAt = r.asleepAt
 	} else if decision.State == v1alpha1.StateAsleep {
 		next.asleepAt = new(in.Workload.Replicas)
@@ -48,16 +48,16 @@ func (r record) next(in *workload.Input, decision workload.Decision) record {
 }
 
 // leftAsItIs notes that the decision was not carried out, and why.
-func (r *record) leftAsItIs(why workload.Reason) {
+func (r *record) leftAsItIs(why hours.Reason) {
 	r.decision.Warnings = append(r.decision.Warnings, why)
 	r.unchanged()
 }
 
 func (r *record) unchanged() {
 	switch r.decision.Action {
-	case workload.ActionSleep:
+	case hours.ActionSleep:
 		r.decision.State = v1alpha1.StateAwake
-	case workload.ActionWake:
+	case hours.ActionWake:
 		r.decision.State = v1alpha1.StateAsleep
 	}
 }
@@ -80,9 +80,9 @@ func (w writes) carriedInto(state v1alpha1.State, now time.Time) writes {
 	return w
 }
 
-func (w *writes) add(decision workload.Decision, version string) {
+func (w *writes) add(decision hours.Decision, version string) {
 	if w.count == 0 {
-		w.state, w.until = decision.State, calendar.Earliest(decision.LookAgain, decision.At.Add(workload.Truce))
+		w.state, w.until = decision.State, calendar.Earliest(decision.LookAgain, decision.At.Add(hours.Truce))
 	}
 	w.count, w.lastVersion = w.count+1, version
 }
@@ -97,7 +97,7 @@ func (r *records) get(request ctrl.Request) record {
 	return found
 }
 
-func (r *records) put(kind *workload.Kind, request ctrl.Request, next record) {
+func (r *records) put(kind *hours.Kind, request ctrl.Request, next record) {
 	last := r.get(request)
 	tally(kind, next.decision, +1)
 	tally(kind, last.decision, -1)

@@ -9,18 +9,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/telemetry"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	"github.com/podtide/podtide/internal/metrics"
 )
 
 var (
-	savedNodeHours = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+	savedNodeHours = promauto.With(ctrlmetrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "podtide_hours_saved_node_hours_total",
-		Help: "Node-hours saved, added as each workload wakes: " + lastrun.Method + ".",
+		Help: "Node-hours saved, added as each workload wakes: " + podrecord.Method + ".",
 	})
-	savedMoney = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+	savedMoney = promauto.With(ctrlmetrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "podtide_hours_saved_money_total",
 		Help: "What those node-hours would have cost.",
 	})
@@ -38,7 +38,7 @@ type sum struct {
 
 func newSum(name, help string) *sum {
 	s := &sum{}
-	telemetry.NewGauge(name, help).Follow(func() (float64, bool) { return float64(s.millionths.Load()) / 1e6, s.known.Load() })
+	metrics.NewGauge(name, help).Follow(func() (float64, bool) { return float64(s.millionths.Load()) / 1e6, s.known.Load() })
 	return s
 }
 
@@ -47,7 +47,7 @@ func (s *sum) replace(from, to float64) {
 	s.known.Store(true)
 }
 
-func tallySaving(from, to lastrun.Savings) {
+func tallySaving(from, to podrecord.Savings) {
 	savingNodes.replace(from.NodeHours, to.NodeHours)
 	savingMoney.replace(from.Money, to.Money)
 }
@@ -58,29 +58,29 @@ type ledger struct {
 	alarms *alarms
 
 	mu       sync.Mutex
-	unstored map[string]lastrun.Savings
+	unstored map[string]podrecord.Savings
 }
 
-func (l *ledger) add(schedule string, saved lastrun.Savings) {
+func (l *ledger) add(schedule string, saved podrecord.Savings) {
 	savedNodeHours.Add(saved.NodeHours)
 	savedMoney.Add(saved.Money)
 	l.put(schedule, saved)
 }
 
-func (l *ledger) put(schedule string, saved lastrun.Savings) {
-	if schedule == "" || saved == (lastrun.Savings{}) {
+func (l *ledger) put(schedule string, saved podrecord.Savings) {
+	if schedule == "" || saved == (podrecord.Savings{}) {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.unstored == nil {
-		l.unstored = map[string]lastrun.Savings{}
+		l.unstored = map[string]podrecord.Savings{}
 	}
 	l.unstored[schedule] = l.unstored[schedule].Plus(saved)
 	l.alarms.ring(ctrl.Request{NamespacedName: client.ObjectKey{Name: schedule}})
 }
 
-func (l *ledger) take(schedule string) lastrun.Savings {
+func (l *ledger) take(schedule string) podrecord.Savings {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	saved := l.unstored[schedule]

@@ -15,8 +15,8 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/calendar"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
 // scheduleReconciler keeps each Schedule's status current. The status is for people: no decision reads it.
@@ -41,8 +41,8 @@ func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	next, invalid := setStatus(updated, now)
 	r.alarms.ringOutside(request, now, next)
 	saved := r.ledger.take(request.Name)
-	if saved != (lastrun.Savings{}) {
-		updated.Status.Saved = lastrun.Stored(schedule.Status.Saved).Plus(saved).Store()
+	if saved != (podrecord.Savings{}) {
+		updated.Status.Saved = podrecord.Stored(schedule.Status.Saved).Plus(saved).Store()
 	}
 	if equality.Semantic.DeepEqual(schedule.Status, updated.Status) {
 		return ctrl.Result{}, nil
@@ -57,7 +57,7 @@ func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	case err != nil:
 		return ctrl.Result{}, fmt.Errorf("update status: %w", err)
 	case invalid != nil:
-		r.events.Eventf(updated, nil, corev1.EventTypeWarning, workload.CodeInvalidSchedule.EventReason(), "Decide", "%v", invalid)
+		r.events.Eventf(updated, nil, corev1.EventTypeWarning, hours.CodeInvalidSchedule.EventReason(), "Decide", "%v", invalid)
 	case state == schedule.Status.State:
 	case state == v1alpha1.StateAwake:
 		r.events.Eventf(updated, nil, corev1.EventTypeNormal, reasonAwake, "Decide", "Within working hours%s", nextChange(next))
@@ -78,7 +78,7 @@ func setStatus(schedule *v1alpha1.Schedule, now time.Time) (next time.Time, inva
 	}
 	parsed, invalid := calendar.New(schedule.Spec)
 	if invalid != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, workload.CodeInvalidSchedule.EventReason(), invalid.Error()
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, hours.CodeInvalidSchedule.EventReason(), invalid.Error()
 	} else if status.State, next = parsed.At(now); !next.IsZero() {
 		status.NextChange = new(metav1.NewTime(next))
 	}

@@ -5,18 +5,18 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 func TestAScaledObjectIsPausedOnlyOnceItsTargetsCountIsSaved(t *testing.T) {
-	s, scaler := newShop(t), workload.ScaledObjects.New()
+	s, scaler := newShop(t), hours.ScaledObjects.New()
 	scaler.SetNamespace(web.Namespace)
 	scaler.SetName("queue")
 	must(t, s.Create(t.Context(), scaler))
-	in, err := s.reconciler.decider.Input(t.Context(), workload.ScaledObjects.Read(scaler), hour(19))
+	in, err := s.reconciler.decider.Input(t.Context(), hours.ScaledObjects.Read(scaler), hour(19))
 	must(t, err)
-	in.Target = new(workload.Deployments.Read(s.web()))
-	pause := func() error { return s.reconciler.carryOut(t.Context(), &in, &record{decision: workload.Decide(in)}) }
+	in.Target = new(hours.Deployments.Read(s.web()))
+	pause := func() error { return s.reconciler.carryOut(t.Context(), &in, &record{decision: hours.Decide(in)}) }
 
 	s.beforePatch = func() error { return errors.New("refused") }
 	if err := pause(); err == nil || s.patches != 1 {
@@ -38,16 +38,16 @@ func TestAScaledObjectIsPausedOnlyOnceItsTargetsCountIsSaved(t *testing.T) {
 }
 
 func TestAFormerLeaderSavesNoOutdatedCount(t *testing.T) {
-	s, scaler := newShop(t), workload.ScaledObjects.New()
+	s, scaler := newShop(t), hours.ScaledObjects.New()
 	scaler.SetNamespace(web.Namespace)
 	scaler.SetName("queue")
 	must(t, s.Create(t.Context(), scaler))
-	decided, err := s.reconciler.decider.Input(t.Context(), workload.ScaledObjects.Read(scaler), hour(19))
+	decided, err := s.reconciler.decider.Input(t.Context(), hours.ScaledObjects.Read(scaler), hour(19))
 	must(t, err)
-	decided.Target = new(workload.Deployments.Read(s.web()))
+	decided.Target = new(hours.Deployments.Read(s.web()))
 
 	s.scale(5)
-	must(t, s.reconciler.carryOut(t.Context(), &decided, &record{decision: workload.Decide(decided)}))
+	must(t, s.reconciler.carryOut(t.Context(), &decided, &record{decision: hours.Decide(decided)}))
 	if saved := s.web().Annotations[v1alpha1.AnnotationReplicasBeforePause]; saved != "" {
 		t.Errorf("saved the count %s of a workload that has 5 replicas", saved)
 	}

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
 // trim drops, in place, what no decision reads. Writes are patches of what changed, so nothing dropped here is lost.
@@ -22,14 +22,14 @@ func trim(object metav1.Object) {
 	}
 	switch object := object.(type) {
 	case *appsv1.Deployment:
-		object.Spec.Template = corev1.PodTemplateSpec{Spec: lastrun.Trim(&object.Spec.Template.Spec)}
-		workload.Deployments.TrimManagedFields(object)
+		object.Spec.Template = corev1.PodTemplateSpec{Spec: podrecord.Trim(&object.Spec.Template.Spec)}
+		hours.Deployments.TrimManagedFields(object)
 	case *appsv1.StatefulSet:
-		object.Spec.Template = corev1.PodTemplateSpec{Spec: lastrun.Trim(&object.Spec.Template.Spec)}
-		workload.StatefulSets.TrimManagedFields(object)
+		object.Spec.Template = corev1.PodTemplateSpec{Spec: podrecord.Trim(&object.Spec.Template.Spec)}
+		hours.StatefulSets.TrimManagedFields(object)
 	case *batchv1.CronJob:
 		object.Spec.JobTemplate = batchv1.JobTemplateSpec{}
-		workload.CronJobs.TrimManagedFields(object)
+		hours.CronJobs.TrimManagedFields(object)
 	case *unstructured.Unstructured:
 		// Which of its managed fields is the count depends on its CRD.
 	case *autoscalingv2.HorizontalPodAutoscaler:

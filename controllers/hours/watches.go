@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/compat"
-	"github.com/podtide/podtide/internal/roster"
+	"github.com/podtide/podtide/internal/hours/downscalers"
+	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
 func (r *workloadReconciler) addTo(manager ctrl.Manager) error {
@@ -31,7 +31,7 @@ func (r *workloadReconciler) addTo(manager ctrl.Manager) error {
 			return r.requests(ctx, client.InNamespace(namespace.GetName()))
 		})).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, pod client.Object) []ctrl.Request {
-			if !compat.ForcesUptime(pod.GetAnnotations()) {
+			if !downscalers.ForcesUptime(pod.GetAnnotations()) {
 				return nil
 			}
 			return r.requests(ctx, client.InNamespace(pod.GetNamespace()))
@@ -56,7 +56,7 @@ var specChanged = predicate.Funcs{
 }
 
 func (r *workloadReconciler) scaledBy(_ context.Context, autoscaler client.Object) []ctrl.Request {
-	target := roster.TargetOf(autoscaler.(*autoscalingv2.HorizontalPodAutoscaler))
+	target := inputs.TargetOf(autoscaler.(*autoscalingv2.HorizontalPodAutoscaler))
 	if target.Kind != r.kind.Kind {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (r *workloadReconciler) scaledBy(_ context.Context, autoscaler client.Objec
 }
 
 func (r *workloadReconciler) requests(ctx context.Context, options ...client.ListOption) []ctrl.Request {
-	objects, err := roster.List(ctx, r.cache, r.kind, append(options, client.UnsafeDisableDeepCopy)...)
+	objects, err := inputs.List(ctx, r.cache, r.kind, append(options, client.UnsafeDisableDeepCopy)...)
 	if err != nil && ctx.Err() == nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not find the workloads that a change affects")
 	}

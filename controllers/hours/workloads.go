@@ -12,14 +12,14 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/calendar"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
 // workloadReconciler keeps the workloads of one kind as they have been decided.
 type workloadReconciler struct {
 	*edges
-	kind    *workload.Kind
+	kind    *hours.Kind
 	alarms  *alarms
 	records records
 }
@@ -39,7 +39,7 @@ func (r *workloadReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	before := r.records.get(request)
 	in.RoseAsleep = before.asleepAt != nil && in.Workload.Replicas > *before.asleepAt
 
-	after := before.next(&in, workload.Decide(in))
+	after := before.next(&in, hours.Decide(in))
 	err = r.carryOut(ctx, &in, &after)
 
 	r.report(object, before, after)
@@ -53,12 +53,12 @@ func (r *workloadReconciler) Reconcile(ctx context.Context, request ctrl.Request
 }
 
 // carryOut makes the write that a decision asks for, and notes in the record how that went.
-func (r *workloadReconciler) carryOut(ctx context.Context, in *workload.Input, rec *record) error {
+func (r *workloadReconciler) carryOut(ctx context.Context, in *hours.Input, rec *record) error {
 	w, decision := in.Workload, rec.decision
-	if decision.Action == workload.ActionNone {
+	if decision.Action == hours.ActionNone {
 		return r.letGoOfCount(ctx, w)
 	}
-	if rec.writes.count >= workload.MostUndone && w.Object.GetResourceVersion() != rec.writes.lastVersion {
+	if rec.writes.count >= hours.MostUndone && w.Object.GetResourceVersion() != rec.writes.lastVersion {
 		rec.leftAsItIs(w.Undone(rec.writes.count, rec.writes.until.UTC().Format(time.RFC3339)))
 		return nil
 	}
@@ -77,20 +77,20 @@ func (r *workloadReconciler) carryOut(ctx context.Context, in *workload.Input, r
 		return nil // The cache is behind, and what it has yet to see brings the workload here again.
 	}
 	if err != nil {
-		rec.leftAsItIs(workload.Reason{Code: workload.CodeWriteFailed, Message: fmt.Sprintf("could not be changed, and Podtide will keep trying: %.200s", err)})
+		rec.leftAsItIs(hours.Reason{Code: hours.CodeWriteFailed, Message: fmt.Sprintf("could not be changed, and Podtide will keep trying: %.200s", err)})
 		return fmt.Errorf("write the workload: %w", err)
 	}
 	rec.writes.add(decision, w.Object.GetResourceVersion())
 	rec.asleepAt = nil
-	if decision.Action == workload.ActionWake {
-		r.ledger.add(in.ScheduleName(), lastrun.SavedSoFar(w, in.Now))
+	if decision.Action == hours.ActionWake {
+		r.ledger.add(in.ScheduleName(), podrecord.SavedSoFar(w, in.Now))
 	}
 	r.announce(ctx, w, changed, decision)
 	return nil
 }
 
 // saveTarget conflicts if the target has changed, and its new version then brings the ScaledObject here again.
-func (r *workloadReconciler) saveTarget(ctx context.Context, in *workload.Input, decision workload.Decision) error {
+func (r *workloadReconciler) saveTarget(ctx context.Context, in *hours.Input, decision hours.Decision) error {
 	note, needed := in.SaveTarget(decision)
 	if !needed {
 		return nil
@@ -104,14 +104,14 @@ func (r *workloadReconciler) saveTarget(ctx context.Context, in *workload.Input,
 }
 
 // waitForTurn asks the cache every second, which costs the API server nothing.
-func (r *workloadReconciler) waitForTurn(ctx context.Context, in *workload.Input, rec *record) (bool, error) {
-	wait, err := r.decider.WaitsFor(ctx, workload.Entry{Workload: in.Workload, Decision: rec.decision})
+func (r *workloadReconciler) waitForTurn(ctx context.Context, in *hours.Input, rec *record) (bool, error) {
+	wait, err := r.decider.WaitsFor(ctx, hours.Entry{Workload: in.Workload, Decision: rec.decision})
 	if wait.Turns == 0 || err != nil {
 		return false, err
 	}
 	rec.waitingSince = calendar.Earliest(rec.waitingSince, in.Now)
-	if timeout := time.Duration(wait.Turns) * workload.OrderTimeout(in.Schedule); in.Now.Sub(rec.waitingSince) >= timeout {
-		rec.decision.Warnings = append(rec.decision.Warnings, workload.Reason{Code: workload.CodeOrderTimedOut, Message: fmt.Sprintf(
+	if timeout := time.Duration(wait.Turns) * hours.OrderTimeout(in.Schedule); in.Now.Sub(rec.waitingSince) >= timeout {
+		rec.decision.Warnings = append(rec.decision.Warnings, hours.Reason{Code: hours.CodeOrderTimedOut, Message: fmt.Sprintf(
 			"went ahead after waiting %s for %s; see to that workload, or raise the Schedule's orderTimeout", timeout, wait.For)})
 		return false, nil
 	}
@@ -121,8 +121,8 @@ func (r *workloadReconciler) waitForTurn(ctx context.Context, in *workload.Input
 }
 
 // addLastRun keeps the evening's record through a deploy at night, whose pods get no further than starting.
-func (r *workloadReconciler) addLastRun(ctx context.Context, w workload.Workload, decision *workload.Decision) error {
-	if decision.Action != workload.ActionSleep || decision.Annotations[v1alpha1.AnnotationSleptAt] == "" {
+func (r *workloadReconciler) addLastRun(ctx context.Context, w hours.Workload, decision *hours.Decision) error {
+	if decision.Action != hours.ActionSleep || decision.Annotations[v1alpha1.AnnotationSleptAt] == "" {
 		return nil
 	}
 	last, found, err := r.decider.LastRun(ctx, w)
@@ -133,7 +133,7 @@ func (r *workloadReconciler) addLastRun(ctx context.Context, w workload.Workload
 }
 
 // letGoOfCount gives up Podtide's claim on the count where it would make the next deploy fail.
-func (r *workloadReconciler) letGoOfCount(ctx context.Context, w workload.Workload) error {
+func (r *workloadReconciler) letGoOfCount(ctx context.Context, w hours.Workload) error {
 	place, blocks := w.BlocksApply()
 	if !blocks {
 		return nil

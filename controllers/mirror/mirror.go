@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/recorder"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/globalenv"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/globalenv"
 )
 
 // lookAgain paces the checks on what isn't watched, to keep memory small: pods, and users' own ConfigMaps.

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/planner"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // withoutThoseInUse reads a namespace's pods a page at a time, and stops once every mirror is accounted for.
@@ -19,7 +19,7 @@ func withoutThoseInUse(ctx context.Context, live client.Reader, namespace string
 	if len(unused) == 0 {
 		return unused, nil
 	}
-	for pods, err := range paging.Pages(ctx, live, &corev1.PodList{}, client.InNamespace(namespace)) {
+	for pods, err := range kubecache.Pages(ctx, live, &corev1.PodList{}, client.InNamespace(namespace)) {
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func withoutThoseInUse(ctx context.Context, live client.Reader, namespace string
 
 // configMapsOf names what a pod would read if a container of its were to start again.
 func configMapsOf(pod *corev1.Pod) []string {
-	if planner.IsFinished(pod) {
+	if podutil.IsFinished(pod) {
 		return nil
 	}
 	var names []string

@@ -11,15 +11,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 )
 
 // CacheOptions are those that the manager must be made with.
 func CacheOptions() cache.Options {
-	return paging.Of(cache.Options{DefaultTransform: snapshot.Transform(), ReaderFailOnMissingInformer: true})
+	return kubecache.Paged(cache.Options{DefaultTransform: kubecache.Transform(), ReaderFailOnMissingInformer: true})
 }
 
 const (

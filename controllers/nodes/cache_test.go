@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 // laggingCache is an informer cache that sees a kind's writes only when a test lets it catch up.

@@ -16,9 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // listingLag is how long a cloud may take to list a machine that it has launched.
@@ -206,7 +207,7 @@ func (g *groups) adopt(ctx context.Context, c *census, machine cloud.Machine) er
 		// A cloud group offers one shape, whatever mix it holds.
 		offered.PricePerHour = c.Offerings[0].PricePerHour
 	}
-	request := requestFor(planner.Launch{
+	request := requestFor(plan.Launch{
 		Group: c.group.Name, Machine: machine.Machine, Zone: machine.Zone, CapacityType: machine.CapacityType,
 		PricePerHour: offered.PricePerHour, Allocatable: offered.Allocatable,
 	})

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 func TestAClockThatIsSetBackAddsNothingToAMachinesWaits(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
 var errCrashed = errors.New("crashed")

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -40,7 +40,7 @@ func TestAnEvictionThatHangsDelaysNoLaunchAndEndsWithItsDrain(t *testing.T) {
 	leaving, staying := w.nodes()[0], w.nodes()[1]
 	w.pod("moving", "cpu", "1", on(leaving.Name))
 	w.pod("staying", "cpu", "1", on(staying.Name))
-	planner.Marks{DrainingSince: w.now.Add(-time.Minute), For: planner.CodeUnderused}.WriteTo(&leaving)
+	plan.Marks{DrainingSince: w.now.Add(-time.Minute), For: plan.CodeUnderused}.WriteTo(&leaving)
 	w.must(w.Update(w.Context(), &leaving))
 
 	evicting, ended := make(chan struct{}), make(chan error)

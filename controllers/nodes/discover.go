@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
 // +kubebuilder:rbac:groups=podtide.io,resources=nodegroups,verbs=create;delete

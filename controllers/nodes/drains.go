@@ -11,8 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/drain"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/drain"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // drainStepTimeout bounds how old the plan behind an eviction may be if no newer one comes.
@@ -53,14 +54,14 @@ func (d *drains) Start(_ context.Context, queue workqueue.TypedRateLimitingInter
 // String keeps the controller's log from printing every drain.
 func (d *drains) String() string { return "plans" }
 
-func (d *drains) allow(planned []planner.Drain, groups map[string]*v1alpha1.NodeGroup) {
+func (d *drains) allow(planned []plan.Drain, groups map[string]*v1alpha1.NodeGroup) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.allowed = make(map[string]allowedDrain, len(planned))
 	for _, p := range planned {
 		d.allowed[p.Node.Name] = allowedDrain{request: p.Request, Order: drain.Order{
 			Node: p.Node, Only: p.Pods, Whole: p.Remove, StartFirst: p.StartFirst,
-			DetachBy: planner.MarksOf(p.Node).DrainingSince.Add(planner.DrainTimeout(groups[p.Request.Spec.Group])),
+			DetachBy: plan.MarksOf(p.Node).DrainingSince.Add(planner.DrainTimeout(groups[p.Request.Spec.Group])),
 		}}
 		if d.queue != nil {
 			d.queue.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(p.Node)})

@@ -15,9 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/drain"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/drain"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // codeInterrupted is the reason for which a node is removed after a notice from its cloud.
@@ -128,7 +129,7 @@ func (l *life) drainAndTerminate(ctx context.Context, providerID string) (ended 
 // checkOwnership fails with ErrNotOurs before a working node is drained for a machine that the group could not terminate.
 // The planner has checked the nodes that it cordons, and an interrupted machine ends whoever owns it.
 func (l *life) checkOwnership(ctx context.Context, providerID string, node *corev1.Node) error {
-	if node == nil || !planner.IsReady(node) || planner.MarksOf(node).Removing() || l.request.Status.Phase != v1alpha1.PhaseReady ||
+	if node == nil || !planner.IsReady(node) || plan.MarksOf(node).Removing() || l.request.Status.Phase != v1alpha1.PhaseReady ||
 		l.request.Status.Failure.Interrupts() || l.surveys.listed(l.group, providerID, l.now()) {
 		return nil
 	}
@@ -144,13 +145,13 @@ func (l *life) checkOwnership(ctx context.Context, providerID string, node *core
 
 func (l *life) drainNode(ctx context.Context, node *corev1.Node) (waitingFor string, err error) {
 	const settling = "the cordon to take hold"
-	marks, code := planner.MarksOf(node), planner.CodeDeleted
+	marks, code := plan.MarksOf(node), plan.CodeDeleted
 	if l.request.Status.Failure.Interrupts() {
 		code = codeInterrupted
 	}
 	doomed := code == codeInterrupted && l.request.Status.Failure.Reason == v1alpha1.FailureInterrupted
 	if !marks.Removing() || !node.Spec.Unschedulable || marks.DrainingSince.After(l.now()) {
-		_, err := edit(ctx, l.client, node, planner.Marks{DrainingSince: l.now(), For: code}.WriteTo)
+		_, err := edit(ctx, l.client, node, plan.Marks{DrainingSince: l.now(), For: code}.WriteTo)
 		return settling, err
 	}
 	if l.now().Sub(marks.DrainingSince) < planner.CordonSettles {
@@ -183,7 +184,7 @@ func (e *edges) uninstalling(ctx context.Context) (bool, error) {
 func (e *edges) release(ctx context.Context, request *v1alpha1.NodeRequest) error {
 	node, err := e.nodeOf(ctx, request)
 	if node != nil {
-		_, err = edit(ctx, e.client, node, planner.Marks{}.WriteTo)
+		_, err = edit(ctx, e.client, node, plan.Marks{}.WriteTo)
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("unmark node: %w", err)

@@ -9,9 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/telemetry"
-	"github.com/podtide/podtide/internal/warmup"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/forecast/warmup"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
+	"github.com/podtide/podtide/internal/metrics"
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -35,33 +36,33 @@ var (
 	plannedGauge       = gauge("podtide_plan_timestamp_seconds", "When the last whole plan was begun.")
 
 	// board shows the last whole plan, so only a leader has any of these.
-	board = telemetry.NewBoard(machinesGauge, readyNodesGauge, costGauge, requestedGauge, maxSizeGauge, pausedGauge,
+	board = metrics.NewBoard(machinesGauge, readyNodesGauge, costGauge, requestedGauge, maxSizeGauge, pausedGauge,
 		problemGauge, removalGauge, overdueGauge, overdueSinceGauge, pendingGauge, waitingGauge, unschedulableGauge, plannedGauge)
 )
 
-func readGauges(cluster *planner.Snapshot, plan *planner.Plan, now time.Time) telemetry.Readings {
-	var r telemetry.Readings
+func readGauges(cluster *plan.Snapshot, planned *plan.Plan, now time.Time) metrics.Readings {
+	var r metrics.Readings
 	r.Add(plannedGauge, float64(now.Unix()))
-	machines := map[string][]planner.Machine{}
-	for _, machine := range plan.Machines {
+	machines := map[string][]plan.Machine{}
+	for _, machine := range planned.Machines {
 		machines[machine.Group] = append(machines[machine.Group], machine)
 	}
-	for _, summary := range plan.Groups {
+	for _, summary := range planned.Groups {
 		readGroup(&r, summary)
 		readMachines(&r, summary.Group.Name, machines[summary.Group.Name])
 	}
 	readRemovals(&r, cluster.Requests)
-	readOverdue(&r, plan.Overdue)
-	readPods(&r, cluster.Pods, plan)
+	readOverdue(&r, planned.Overdue)
+	readPods(&r, cluster.Pods, planned)
 	return r
 }
 
-func readGroup(r *telemetry.Readings, summary planner.GroupSummary) {
+func readGroup(r *metrics.Readings, summary plan.GroupSummary) {
 	group := summary.Group
 	r.Add(readyNodesGauge, float64(summary.ReadyNodes), group.Name)
 	r.Add(costGauge, summary.CostPerHour, group.Name)
 	r.Add(maxSizeGauge, float64(group.Spec.MaxSize), group.Name)
-	r.Add(pausedGauge, telemetry.Is(group.Spec.Paused), group.Name)
+	r.Add(pausedGauge, metrics.Is(group.Spec.Paused), group.Name)
 	for _, condition := range group.Status.Conditions {
 		if isBadNews(condition) {
 			r.Add(problemGauge, 1, group.Name, condition.Type, condition.Reason)
@@ -69,12 +70,12 @@ func readGroup(r *telemetry.Readings, summary planner.GroupSummary) {
 	}
 }
 
-func readMachines(r *telemetry.Readings, group string, machines []planner.Machine) {
-	states := map[string]float64{planner.StateStarting: 0, planner.StateReady: 0, planner.StateUnready: 0, planner.StateDraining: 0}
+func readMachines(r *metrics.Readings, group string, machines []plan.Machine) {
+	states := map[string]float64{plan.StateStarting: 0, plan.StateReady: 0, plan.StateUnready: 0, plan.StateDraining: 0}
 	percents := map[corev1.ResourceName]float64{}
 	for _, machine := range machines {
 		states[machine.State]++
-		if machine.State == planner.StateReady {
+		if machine.State == plan.StateReady {
 			for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 				percents[resource] += float64(machine.Requested[resource])
 			}
@@ -84,11 +85,11 @@ func readMachines(r *telemetry.Readings, group string, machines []planner.Machin
 		r.Add(machinesGauge, count, group, state)
 	}
 	for resource, sum := range percents {
-		r.Add(requestedGauge, sum/states[planner.StateReady]/100, group, string(resource))
+		r.Add(requestedGauge, sum/states[plan.StateReady]/100, group, string(resource))
 	}
 }
 
-func readRemovals(r *telemetry.Readings, requests []v1alpha1.NodeRequest) {
+func readRemovals(r *metrics.Readings, requests []v1alpha1.NodeRequest) {
 	oldest := map[string]*metav1.Time{}
 	for i := range requests {
 		group, deleted := requests[i].Spec.Group, requests[i].DeletionTimestamp
@@ -101,7 +102,7 @@ func readRemovals(r *telemetry.Readings, requests []v1alpha1.NodeRequest) {
 	}
 }
 
-func readOverdue(r *telemetry.Readings, nodes []planner.Overdue) {
+func readOverdue(r *metrics.Readings, nodes []plan.Overdue) {
 	type series struct{ group, code string }
 	counts, oldest := map[series]float64{}, map[string]time.Time{}
 	for _, node := range nodes {
@@ -118,10 +119,10 @@ func readOverdue(r *telemetry.Readings, nodes []planner.Overdue) {
 	}
 }
 
-func readPods(r *telemetry.Readings, pods []*corev1.Pod, plan *planner.Plan) {
+func readPods(r *metrics.Readings, pods []*corev1.Pod, plan *plan.Plan) {
 	codes, unserved := map[string]float64{}, sets.New[string]()
 	for _, pod := range plan.Unschedulable {
-		if unserved.Insert(pod.Pod); !warmup.IsStandIn(pod.Object) {
+		if unserved.Insert(pod.Pod); !warmup.IsPlaceholder(pod.Object) {
 			codes[pod.Code]++
 		}
 	}
@@ -136,7 +137,7 @@ func readPods(r *telemetry.Readings, pods []*corev1.Pod, plan *planner.Plan) {
 	var pending float64
 	var oldest time.Time
 	for _, pod := range pods {
-		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || !planner.JudgedUnschedulable(pod) || warmup.IsStandIn(pod) {
+		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || !podutil.IsUnschedulable(pod) || warmup.IsPlaceholder(pod) {
 			continue
 		}
 		pending++

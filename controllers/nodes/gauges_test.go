@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
@@ -27,21 +27,21 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 	deleted := func(at int64) v1alpha1.NodeRequest {
 		return v1alpha1.NodeRequest{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Unix(at, 0))}, Spec: v1alpha1.NodeRequestSpec{Group: "gpu"}}
 	}
-	cluster := &planner.Snapshot{
+	cluster := &plan.Snapshot{
 		Pods:     []*corev1.Pod{refused("huge", 1), refused("paused", 2), refused("young", 4), refused("old", 3), {}},
 		Requests: []v1alpha1.NodeRequest{deleted(6), deleted(5), {}},
 	}
 	group := &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}, Status: v1alpha1.NodeGroupStatus{Conditions: []metav1.Condition{
 		{Type: "Ready", Status: "False", Reason: "Paused"}, {Type: "Misconfigured", Status: "True", Reason: "CloudSettings"},
 	}}}
-	overdue := func(since int64) planner.Overdue {
-		return planner.Overdue{Group: "gpu", Since: time.Unix(since, 0), Reason: planner.Reason{Code: "job"}}
+	overdue := func(since int64) plan.Overdue {
+		return plan.Overdue{Group: "gpu", Since: time.Unix(since, 0), Reason: plan.Reason{Code: "job"}}
 	}
-	plan := &planner.Plan{
-		Overdue:       []planner.Overdue{overdue(8), overdue(7)},
-		Groups:        []planner.GroupSummary{{Group: group}},
-		Launch:        []planner.Launch{{Pods: []string{"shop/paused"}, Paused: true}, {Pods: []string{"shop/old", "shop/young"}}},
-		Unschedulable: []planner.Unschedulable{{Pod: "shop/huge", Reason: planner.Reason{Code: "too-big"}, Object: cluster.Pods[0]}},
+	plan := &plan.Plan{
+		Overdue:       []plan.Overdue{overdue(8), overdue(7)},
+		Groups:        []plan.GroupSummary{{Group: group}},
+		Launch:        []plan.Launch{{Pods: []string{"shop/paused"}, Paused: true}, {Pods: []string{"shop/old", "shop/young"}}},
+		Unschedulable: []plan.Unschedulable{{Pod: "shop/huge", Reason: plan.Reason{Code: "too-big"}, Object: cluster.Pods[0]}},
 	}
 
 	names := map[*prometheus.Desc]string{pendingGauge: "pending", waitingGauge: "waiting", unschedulableGauge: "unschedulable", removalGauge: "removal", problemGauge: "problem"}

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // editStatus is edit for a group's status, which the plan and the group's own controller both write.
@@ -59,14 +59,14 @@ func (g *groups) refresh(ctx context.Context, group *v1alpha1.NodeGroup) error {
 }
 
 // reportGroups writes what the plan knows of each group, and adds the writes that fail to failures.
-func (p *planning) reportGroups(ctx context.Context, plan *planner.Plan, summaries []planner.GroupSummary, failures map[string]error) error {
+func (p *planning) reportGroups(ctx context.Context, planned *plan.Plan, summaries []plan.GroupSummary, failures map[string]error) error {
 	var mutex sync.Mutex
-	return each(summaries, func(summary planner.GroupSummary) error {
+	return each(summaries, func(summary plan.GroupSummary) error {
 		_, err := p.editStatus(ctx, summary.Group, func(group *v1alpha1.NodeGroup) {
 			status := &group.Status
 			status.Machines, status.ReadyNodes, status.CostPerHour = int32(summary.Machines), int32(summary.ReadyNodes), v1alpha1.NewPrice(summary.CostPerHour)
 			status.Learned, status.Attempts, status.Launches, status.Backoffs = summary.Learned, summary.Attempts, summary.Launches, summary.Backoffs
-			if beginsMove(plan, group.Name) {
+			if beginsMove(planned, group.Name) {
 				status.LastMove = new(metav1.NewTime(p.now()))
 			}
 			p.warn(group, conditionBackingOff, "MachinesUnused", describeBackoffs(summary.BackingOff))
@@ -89,7 +89,7 @@ func describeBackoffs(backoffs []string) string {
 }
 
 // byNewBackoffs splits off the groups whose back-offs the plan changes.
-func byNewBackoffs(summaries []planner.GroupSummary) (changed, others []planner.GroupSummary) {
+func byNewBackoffs(summaries []plan.GroupSummary) (changed, others []plan.GroupSummary) {
 	for _, summary := range summaries {
 		if equality.Semantic.DeepEqual(summary.Backoffs, summary.Group.Status.Backoffs) {
 			others = append(others, summary)
@@ -101,15 +101,15 @@ func byNewBackoffs(summaries []planner.GroupSummary) (changed, others []planner.
 }
 
 // beginsMove reports whether the plan cordons one of the group's nodes in order to move its pods.
-func beginsMove(plan *planner.Plan, group string) bool {
-	return slices.ContainsFunc(plan.Marks, func(change planner.MarkChange) bool {
-		return change.Request.Spec.Group == group && change.Marks.Draining() && change.Marks.For != planner.CodeEmpty && !planner.MarksOf(change.Node).Draining()
+func beginsMove(planned *plan.Plan, group string) bool {
+	return slices.ContainsFunc(planned.Marks, func(change plan.MarkChange) bool {
+		return change.Request.Spec.Group == group && change.Marks.Draining() && change.Marks.For != plan.CodeEmpty && !plan.MarksOf(change.Node).Draining()
 	})
 }
 
 // reportShortfalls gives an Event for each that the last plan did not have.
-func (p *planning) reportShortfalls(shortfalls []planner.Shortfall, groups map[string]*v1alpha1.NodeGroup) {
-	short := map[planner.Shortfall]bool{}
+func (p *planning) reportShortfalls(shortfalls []plan.Shortfall, groups map[string]*v1alpha1.NodeGroup) {
+	short := map[plan.Shortfall]bool{}
 	for _, shortfall := range shortfalls {
 		if short[shortfall] = true; !p.short[shortfall] {
 			p.event(groups[shortfall.Group], corev1.EventTypeWarning, "FallsShort", shortfall.Code, shortfall.Message)

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // A group's conditions besides Ready. Each is present only while it holds.
@@ -76,7 +76,7 @@ func (g *groups) reportCensus(ctx context.Context, c *census) error {
 		ctrl.LoggerFrom(ctx).Error(nil, contest)
 	}
 	if len(c.unlisted) > 0 && c.Upgrading == "" {
-		unlisted = fmt.Sprintf("the cloud does not list these machines in the group, though their nodes are Ready, so Podtide leaves them running: %s", excerpt.List(c.unlisted))
+		unlisted = fmt.Sprintf("the cloud does not list these machines in the group, though their nodes are Ready, so Podtide leaves them running: %s", text.List(c.unlisted))
 	}
 	var status *v1alpha1.CloudStatus
 	if c.group.Spec.Provider.Simulated == nil {
@@ -113,7 +113,7 @@ func (e *edges) warn(group *v1alpha1.NodeGroup, conditionType, reason, message s
 func (e *edges) set(group *v1alpha1.NodeGroup, condition metav1.Condition) {
 	const longestMessage = 4096
 	condition.ObservedGeneration, condition.LastTransitionTime = group.Generation, metav1.NewTime(e.now())
-	condition.Message = excerpt.Text(condition.Message, longestMessage)
+	condition.Message = text.Truncate(condition.Message, longestMessage)
 	if meta.SetStatusCondition(&group.Status.Conditions, condition) && isBadNews(condition) {
 		e.event(group, corev1.EventTypeWarning, condition.Reason, "Check", condition.Message)
 	}

@@ -13,13 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // launch creates the plan's NodeRequests, except in the groups that are held.
-func (p *planning) launch(ctx context.Context, cluster *planner.Snapshot, launches []planner.Launch, held map[string]error) error {
-	due := slices.DeleteFunc(slices.Clone(launches), func(launch planner.Launch) bool { return launch.Paused || held[launch.Group] != nil })
+func (p *planning) launch(ctx context.Context, cluster *plan.Snapshot, launches []plan.Launch, held map[string]error) error {
+	due := slices.DeleteFunc(slices.Clone(launches), func(launch plan.Launch) bool { return launch.Paused || held[launch.Group] != nil })
 	if len(due) == 0 {
 		return nil
 	}
@@ -32,9 +32,9 @@ func (p *planning) launch(ctx context.Context, cluster *planner.Snapshot, launch
 			pods[pod.Namespace+"/"+pod.Name] = pod
 		}
 	}
-	return each(due, func(launch planner.Launch) error {
+	return each(due, func(launch plan.Launch) error {
 		request := requestFor(launch)
-		if at := slices.IndexFunc(cluster.Groups, func(g planner.Group) bool { return g.Name == launch.Group }); at >= 0 {
+		if at := slices.IndexFunc(cluster.Groups, func(g plan.Group) bool { return g.Name == launch.Group }); at >= 0 {
 			bought, _ := offering.Find(cluster.Groups[at].Offerings, offering.KeyOf(request))
 			request.Spec.Labels, request.Spec.Taints = maps.Clone(bought.Labels), slices.Clone(bought.Taints)
 		}
@@ -52,7 +52,7 @@ func (p *planning) launch(ctx context.Context, cluster *planner.Snapshot, launch
 
 // confirmRequests fails if the plan was made without a request that exists, whoever wrote it.
 // Acting on such a plan would buy the same machines again.
-func (p *planning) confirmRequests(ctx context.Context, cluster *planner.Snapshot) error {
+func (p *planning) confirmRequests(ctx context.Context, cluster *plan.Snapshot) error {
 	known := sets.New[types.UID]()
 	for i := range cluster.Requests {
 		known.Insert(cluster.Requests[i].UID)
@@ -70,7 +70,7 @@ func (p *planning) confirmRequests(ctx context.Context, cluster *planner.Snapsho
 	return nil
 }
 
-func requestFor(launch planner.Launch) *v1alpha1.NodeRequest {
+func requestFor(launch plan.Launch) *v1alpha1.NodeRequest {
 	return &v1alpha1.NodeRequest{
 		// It has no owner: the garbage collector must never be able to end a machine.
 		ObjectMeta: metav1.ObjectMeta{

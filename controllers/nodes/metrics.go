@@ -8,16 +8,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/telemetry"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/metrics"
 )
 
 var (
-	registry = promauto.With(metrics.Registry)
+	registry = promauto.With(ctrlmetrics.Registry)
 
 	planSeconds = registry.NewHistogram(prometheus.HistogramOpts{
 		Name: "podtide_plan_duration_seconds", Help: "Time to read the caches and make a whole plan.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
@@ -48,12 +48,12 @@ var groupCounters = map[*prometheus.CounterVec][]string{
 	launchesCounter: {"pending-pods", "replacement"},
 	failuresCounter: {v1alpha1.FailureNoCapacity, v1alpha1.FailureQuota, v1alpha1.FailureLaunch, v1alpha1.FailureBootTimeout},
 	removalsCounter: {
-		planner.CodeEmpty, planner.CodeUnderused, planner.CodeReplaced, planner.CodeUnready, planner.CodeExpired, planner.CodeDeleted,
+		plan.CodeEmpty, plan.CodeUnderused, plan.CodeReplaced, plan.CodeUnready, plan.CodeExpired, plan.CodeDeleted,
 	},
 	cloudErrorsCounter: {"credentials", "denied", "no-capacity", "quota", "other"},
 }
 
-func recordPlan(cluster *planner.Snapshot, plan *planner.Plan, began time.Time, took time.Duration) {
+func recordPlan(cluster *plan.Snapshot, plan *plan.Plan, began time.Time, took time.Duration) {
 	planSeconds.Observe(took.Seconds())
 	board.Post(readGauges(cluster, plan, began))
 	groups := sets.New[string]()
@@ -66,9 +66,9 @@ func recordPlan(cluster *planner.Snapshot, plan *planner.Plan, began time.Time, 
 			}
 		}
 	}
-	telemetry.Prune(startSeconds.MetricVec, "group", groups.Has)
+	metrics.Prune(startSeconds.MetricVec, "group", groups.Has)
 	for counter := range groupCounters {
-		telemetry.Prune(counter.MetricVec, "group", groups.Has)
+		metrics.Prune(counter.MetricVec, "group", groups.Has)
 	}
 }
 

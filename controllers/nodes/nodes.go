@@ -19,11 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/cloud/aws"
-	"github.com/podtide/podtide/internal/cloud/azure"
-	"github.com/podtide/podtide/internal/cloud/simulated"
-	"github.com/podtide/podtide/internal/drain"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/aws"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/azure"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/simulated"
+	"github.com/podtide/podtide/internal/autoscaling/drain"
 )
 
 // +kubebuilder:rbac:groups=podtide.io,resources=nodegroups,verbs=get;list;watch;patch

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 const (
@@ -109,7 +109,7 @@ func isHeartbeat(before, after client.Object) bool {
 func isDemand(object client.Object) bool {
 	switch object := object.(type) {
 	case *corev1.Pod:
-		return object.Spec.NodeName == "" && planner.JudgedUnschedulable(object)
+		return object.Spec.NodeName == "" && podutil.IsUnschedulable(object)
 	case *v1alpha1.NodeRequest:
 		return object.Status.Failure != nil
 	}

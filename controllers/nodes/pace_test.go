@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/snapshot"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 )
 
 func TestPacing(t *testing.T) {
@@ -50,7 +50,7 @@ func TestAReportThatSaysNothingNewBringsOnNoPlan(t *testing.T) {
 	report := func(version string, ready corev1.ConditionStatus, at int64) *corev1.Node {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}}
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastHeartbeatTime: metav1.Unix(at, 0)}}
-		snapshot.Trim(node)
+		kubecache.Trim(node)
 		return node
 	}
 	first := report("1", corev1.ConditionTrue, 100)

@@ -9,13 +9,13 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // paused reports whether the group's machines and nodes must be left as they are. A dry run pauses every group.
 func (e *edges) paused(group *v1alpha1.NodeGroup) bool { return group.Spec.Paused || e.options.DryRun }
 
-func (p *planning) pauseForDryRun(cluster *planner.Snapshot) {
+func (p *planning) pauseForDryRun(cluster *plan.Snapshot) {
 	for i, group := range cluster.Groups {
 		if p.options.DryRun {
 			paused := *group.NodeGroup
@@ -26,7 +26,7 @@ func (p *planning) pauseForDryRun(cluster *planner.Snapshot) {
 }
 
 // reportPaused tells, once each, what the plan would do in groups that are paused.
-func (p *planning) reportPaused(ctx context.Context, plan *planner.Plan, groups map[string]*v1alpha1.NodeGroup) {
+func (p *planning) reportPaused(ctx context.Context, plan *plan.Plan, groups map[string]*v1alpha1.NodeGroup) {
 	const perPlan = 100
 	told, sent := map[string]bool{}, 0
 	tell := func(group, reason, action, note string) {

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/client-go/tools/events"
 
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 func TestADryRunTellsOnceWhatItWouldDo(t *testing.T) {

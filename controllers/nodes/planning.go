@@ -16,8 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
 )
 
 const (
@@ -40,7 +41,7 @@ type planning struct {
 	told          map[string]bool
 	statusWritten time.Time
 	// short holds the last plan's shortfalls.
-	short map[planner.Shortfall]bool
+	short map[plan.Shortfall]bool
 }
 
 func newPlanning(e *edges) *planning {
@@ -84,7 +85,7 @@ func (p *planning) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, 
 	warmUpUnknown := p.warming.loading.Load()
 	p.warming.addStandIns(cluster)
 	if turn.supplyOnly || warmUpUnknown {
-		plan := planner.Supply(cluster, started)
+		plan := planner.Provision(cluster, started)
 		_, err := p.provision(ctx, cluster, &plan, map[string]error{})
 		return outrun(ctrl.Result{RequeueAfter: quiet}, err)
 	}
@@ -94,7 +95,7 @@ func (p *planning) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, 
 	return outrun(ctrl.Result{RequeueAfter: lookAgainIn(&plan)}, p.carryOut(ctx, cluster, &plan))
 }
 
-func lookAgainIn(plan *planner.Plan) time.Duration {
+func lookAgainIn(plan *plan.Plan) time.Duration {
 	wait := idlePoll
 	if len(plan.Drains) > 0 {
 		wait = drainPoll
@@ -106,21 +107,21 @@ func lookAgainIn(plan *planner.Plan) time.Duration {
 }
 
 // carryOut goes on after a failure, so that one stuck node holds up no other.
-func (p *planning) carryOut(ctx context.Context, cluster *planner.Snapshot, plan *planner.Plan) error {
+func (p *planning) carryOut(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan) error {
 	groups := map[string]*v1alpha1.NodeGroup{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group.NodeGroup
 	}
-	p.drains.allow(plan.Drains, groups)
+	p.drains.allow(planned.Drains, groups)
 	failures := map[string]error{}
-	unreported, launchErr := p.provision(ctx, cluster, plan, failures)
-	p.refusals.report(p.edges, plan.Unschedulable)
-	p.reportShortfalls(plan.Shortfalls, groups)
-	p.reportPaused(ctx, plan, groups)
+	unreported, launchErr := p.provision(ctx, cluster, planned, failures)
+	p.refusals.report(p.edges, planned.Unschedulable)
+	p.reportShortfalls(planned.Shortfalls, groups)
+	p.reportPaused(ctx, planned, groups)
 	p.writeAutoscalerStatus(ctx, cluster)
 	err := errors.Join(
-		p.reportGroups(ctx, plan, unreported, failures),
-		each(plan.Marks, func(change planner.MarkChange) error {
+		p.reportGroups(ctx, planned, unreported, failures),
+		each(planned.Marks, func(change plan.MarkChange) error {
 			// The plan was made from an old version of the group, and its cooldown has not been recorded.
 			if apierrors.IsConflict(failures[change.Request.Spec.Group]) {
 				return nil
@@ -136,7 +137,7 @@ func (p *planning) carryOut(ctx context.Context, cluster *planner.Snapshot, plan
 
 // provision records new back-offs before it launches, so that no crash lets a failed launch go uncounted.
 // It returns the groups whose status is still to be written.
-func (p *planning) provision(ctx context.Context, cluster *planner.Snapshot, plan *planner.Plan, failures map[string]error) ([]planner.GroupSummary, error) {
+func (p *planning) provision(ctx context.Context, cluster *plan.Snapshot, plan *plan.Plan, failures map[string]error) ([]plan.GroupSummary, error) {
 	changed, unreported := byNewBackoffs(plan.Groups)
 	err := p.reportGroups(ctx, plan, changed, failures)
 	return unreported, cmp.Or(err, p.launch(ctx, cluster, plan.Launch, failures))
@@ -152,7 +153,7 @@ func each[T any](list []T, do func(T) error) error {
 	return running.Wait()
 }
 
-func (p *planning) mark(ctx context.Context, change planner.MarkChange) error {
+func (p *planning) mark(ctx context.Context, change plan.MarkChange) error {
 	if _, err := edit(ctx, p.client, change.Node, change.Marks.WriteTo); err != nil {
 		return fmt.Errorf("mark node %s: %w", change.Node.Name, err)
 	}

@@ -12,22 +12,22 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/warmup"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/forecast/warmup"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // event cuts its note to the 1 KiB that the API server accepts. Events that differ only
 // in their notes are folded into one, so the action must tell them apart.
 func (e *edges) event(object runtime.Object, eventType, reason, action, note string) {
 	const longestNote = 1024
-	if warmup.IsStandIn(object) {
+	if warmup.IsPlaceholder(object) {
 		return
 	}
-	e.events.Eventf(object, nil, eventType, reason, action, "%s", excerpt.Text(note, longestNote))
+	e.events.Eventf(object, nil, eventType, reason, action, "%s", text.Truncate(note, longestNote))
 }
 
-func (e *edges) recordLaunch(ctx context.Context, request *v1alpha1.NodeRequest, launch planner.Launch, pending map[string]*corev1.Pod) {
+func (e *edges) recordLaunch(ctx context.Context, request *v1alpha1.NodeRequest, launch plan.Launch, pending map[string]*corev1.Pod) {
 	// The recorder drops Events when flooded, and the request lists all its pods anyway.
 	const podsTold = 10
 	what := launch.Machine
@@ -44,8 +44,8 @@ func (e *edges) recordLaunch(ctx context.Context, request *v1alpha1.NodeRequest,
 	}
 }
 
-func (e *edges) recordMarks(ctx context.Context, change planner.MarkChange) {
-	before, after := planner.MarksOf(change.Node), change.Marks
+func (e *edges) recordMarks(ctx context.Context, change plan.MarkChange) {
+	before, after := plan.MarksOf(change.Node), change.Marks
 	eventType, reason := corev1.EventTypeNormal, ""
 	switch {
 	case after.Draining() && !before.Draining():
@@ -68,11 +68,11 @@ func (e *edges) recordMarks(ctx context.Context, change planner.MarkChange) {
 
 func (e *edges) recordEviction(pod *corev1.Pod, node *corev1.Node) {
 	evictionsCounter.Inc()
-	e.event(pod, corev1.EventTypeNormal, "Evicted", "Drain", fmt.Sprintf("evicted from node %s: %s", node.Name, planner.MarksOf(node).For))
+	e.event(pod, corev1.EventTypeNormal, "Evicted", "Drain", fmt.Sprintf("evicted from node %s: %s", node.Name, plan.MarksOf(node).For))
 }
 
 func (e *edges) recordRemoval(ctx context.Context, group *v1alpha1.NodeGroup, node *corev1.Node) {
-	code := cmp.Or(planner.MarksOf(node).For, planner.CodeDeleted)
+	code := cmp.Or(plan.MarksOf(node).For, plan.CodeDeleted)
 	removalsCounter.WithLabelValues(group.Name, code).Inc()
 	ctrl.LoggerFrom(ctx).Info("Removed a node", "node", node.Name, "code", code)
 	e.event(group, corev1.EventTypeNormal, "Removed", "Remove "+node.Name, fmt.Sprintf("ended the machine of node %s: %s", node.Name, code))
@@ -88,7 +88,7 @@ type telling struct {
 	at      time.Time
 }
 
-func (r *refusals) report(e *edges, pods []planner.Unschedulable) {
+func (r *refusals) report(e *edges, pods []plan.Unschedulable) {
 	const (
 		perPlan = 100
 		// Events are kept for an hour by default.

@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=cluster-autoscaler-status,verbs=get
@@ -89,7 +90,7 @@ type (
 	}
 )
 
-func summarize(name string, groups []planner.Group, cluster *planner.Snapshot) statusGroup {
+func summarize(name string, groups []plan.Group, cluster *plan.Snapshot) statusGroup {
 	s := statusGroup{Name: name}
 	s.Health.Status, s.ScaleUp.Status, s.ScaleDown.Status = "Healthy", "NoActivity", "NoCandidates"
 	included := map[string]bool{}
@@ -114,7 +115,7 @@ func summarize(name string, groups []planner.Group, cluster *planner.Snapshot) s
 			if planner.IsReady(node) {
 				s.Health.NodeCounts.Registered.Ready++
 			}
-			if !planner.MarksOf(node).UnneededSince.IsZero() {
+			if !plan.MarksOf(node).UnneededSince.IsZero() {
 				s.ScaleDown.Status, s.ScaleDown.Candidates = "CandidatesPresent", s.ScaleDown.Candidates+1
 			}
 		}
@@ -123,7 +124,7 @@ func summarize(name string, groups []planner.Group, cluster *planner.Snapshot) s
 }
 
 // writeAutoscalerStatus leaves a running Cluster Autoscaler's status alone. A failure holds up no plan.
-func (p *planning) writeAutoscalerStatus(ctx context.Context, cluster *planner.Snapshot) {
+func (p *planning) writeAutoscalerStatus(ctx context.Context, cluster *plan.Snapshot) {
 	const every = 10 * time.Second
 	if !p.options.AutoscalerStatus || p.options.DryRun || len(cluster.Groups) == 0 || p.now().Sub(p.statusWritten) < every {
 		return

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 func TestACrashAtEachStepNeitherLeaksNorDoublesAMachine(t *testing.T) {

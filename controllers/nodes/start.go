@@ -15,9 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // How long a failed offering is set aside. A machine that never started cost money, so it is not tried again as soon.
@@ -69,6 +70,7 @@ func (l *life) launch(ctx context.Context) (time.Duration, error) {
 	case errors.Is(err, cloud.ErrByCount):
 		l.setCondition(conditionLaunched, false, reasonAwaitingMachine, "")
 		return l.awaitStart(v1alpha1.PhaseRequested, "the cloud to add a machine to the group"), nil
+	//chaos:guard a launch with no reply is retried
 	case cloud.IsRefusal(err):
 		l.fail(failureReason(err), err.Error(), setAsideAfterRefusal)
 	default:
@@ -183,7 +185,7 @@ func (l *life) inServiceAnyway(ctx context.Context, node *corev1.Node) (bool, er
 	}
 	var pods corev1.PodList
 	err := l.client.List(ctx, &pods, client.MatchingFields{indexNodeName: node.Name}, client.UnsafeDisableDeepCopy)
-	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return !planner.BelongsToNode(&pod) && !planner.IsFinished(&pod) }), err
+	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return !podutil.IsOwnedByNode(&pod) && !podutil.IsFinished(&pod) }), err
 }
 
 func (l *life) dress(node *corev1.Node) {

@@ -9,11 +9,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // terminate terminates a drained machine. A cloud that works in batches may take the group's other drained machines with it.
+//
+//chaos:guard a Node is deleted only after its machine
 func (l *life) terminate(ctx context.Context, providerID string) (ended bool, err error) {
 	if batcher, batches := l.provider.(cloud.BatchTerminator); batches {
 		return batcher.TerminateBatch(ctx, l.group, providerID, func() ([]string, error) { return l.drainedMachines(ctx) })
@@ -54,7 +58,7 @@ func (l *life) isStillDrained(ctx context.Context, request *v1alpha1.NodeRequest
 	if err := l.client.List(ctx, &pods, client.MatchingFields{indexNodeName: node.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return false, err
 	}
-	return node.Spec.Unschedulable && planner.MarksOf(node).Removing() && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
-		return !planner.IsFinished(&pod) && !planner.BelongsToNode(&pod)
+	return node.Spec.Unschedulable && plan.MarksOf(node).Removing() && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+		return !podutil.IsFinished(&pod) && !podutil.IsOwnedByNode(&pod)
 	}), nil
 }

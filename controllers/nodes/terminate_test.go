@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 // whileAzureIsBusy runs a scenario on three machines whose deletion Azure has put off, just as it stops being busy.

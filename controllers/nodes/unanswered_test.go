@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 // unanswering launches a machine once, if it is to, and fails every call with an error of its own.

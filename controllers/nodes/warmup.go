@@ -19,13 +19,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/preview"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/snapshot"
-	"github.com/podtide/podtide/internal/telemetry"
-	"github.com/podtide/podtide/internal/warmup"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
+	"github.com/podtide/podtide/internal/forecast"
+	"github.com/podtide/podtide/internal/forecast/warmup"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/metrics"
 )
 
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=list
@@ -44,7 +44,7 @@ const (
 	warmUpRetry   = 10 * time.Second
 )
 
-var standInsGauge = telemetry.NewGauge("podtide_warm_up_pods", "Pods that nodes are launched or held for ahead of waking.")
+var standInsGauge = metrics.NewGauge("podtide_warm_up_pods", "Pods that nodes are launched or held for ahead of waking.")
 
 // warming keeps the stand-ins for workloads that are about to wake. It asks the API server only while a Schedule
 // warms up, so that the node controllers need no cache of every workload.
@@ -54,8 +54,8 @@ type warming struct {
 	loading atomic.Bool
 
 	// Only the goroutine that Start begins uses these.
-	parsed    map[scheduleVersion]*workload.Schedule
-	served    *preview.Served
+	parsed    map[scheduleVersion]*hours.Schedule
+	served    *forecast.Served
 	phase     string
 	refreshAt time.Time
 
@@ -76,11 +76,11 @@ func (w *warming) clock() time.Time {
 }
 
 // addStandIns gives a snapshot the pods that are expected and don't exist yet.
-func (w *warming) addStandIns(cluster *planner.Snapshot) {
+func (w *warming) addStandIns(cluster *plan.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var standIns []*corev1.Pod
-	standIns, w.demands = warmup.StandIns(w.demands, cluster.Pods, w.clock())
+	standIns, w.demands = warmup.Placeholders(w.demands, cluster.Pods, w.clock())
 	cluster.Pods = append(slices.Clip(cluster.Pods), standIns...)
 	standInsGauge.Set(float64(len(standIns)))
 }
@@ -111,13 +111,13 @@ func (w *warming) tick(ctx context.Context) (changed bool, err error) {
 	if err := w.client.List(ctx, &schedules, client.UnsafeDisableDeepCopy); err != nil {
 		return false, err
 	}
-	now, parsed := w.clock(), map[scheduleVersion]*workload.Schedule{}
+	now, parsed := w.clock(), map[scheduleVersion]*hours.Schedule{}
 	var active []string
 	for i := range schedules.Items {
 		schedule := &schedules.Items[i]
 		version := scheduleVersion{schedule.UID, schedule.Generation}
 		if parsed[version] = w.parsed[version]; parsed[version] == nil {
-			parsed[version] = workload.NewSchedule(schedule)
+			parsed[version] = hours.NewSchedule(schedule)
 		}
 		if opens := warmup.Opening(parsed[version], now); !opens.IsZero() {
 			active = append(active, fmt.Sprint(version, opens))
@@ -164,11 +164,11 @@ func (w *warming) read(ctx context.Context, now time.Time) ([]warmup.Demand, err
 	if err := errors.Join(err, w.client.List(ctx, &claims, client.UnsafeDisableDeepCopy)); err != nil {
 		return nil, err
 	}
-	kinds := slices.DeleteFunc(slices.Clone(workload.Kinds), func(kind *workload.Kind) bool { return kind == workload.CronJobs })
+	kinds := slices.DeleteFunc(slices.Clone(hours.Kinds), func(kind *hours.Kind) bool { return kind == hours.CronJobs })
 	for _, crd := range w.options.Scalable {
-		kind, err := roster.Scalable(ctx, w.live, crd)
+		kind, err := inputs.Scalable(ctx, w.live, crd)
 		if err == nil {
-			_, err = roster.List(ctx, w.live, kind, client.Limit(1))
+			_, err = inputs.List(ctx, w.live, kind, client.Limit(1))
 		}
 		if err == nil && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
@@ -177,14 +177,14 @@ func (w *warming) read(ctx context.Context, now time.Time) ([]warmup.Demand, err
 		}
 	}
 	if w.served == nil {
-		w.served = &preview.Served{Reader: w.live, Namespace: w.options.Namespace}
+		w.served = &forecast.Served{Reader: w.live, Namespace: w.options.Namespace}
 	}
-	q := preview.Question{Reader: cachedGets{w.live, w.client}, Served: w.served, OwnNamespace: w.options.Namespace, At: now}
-	entries, err := roster.Read(ctx, roster.Query{Reader: q.Reader, Kinds: kinds, Pods: pods, OwnNamespace: q.OwnNamespace, Now: now})
+	q := forecast.Question{Reader: cachedGets{w.live, w.client}, Served: w.served, OwnNamespace: w.options.Namespace, At: now}
+	entries, err := inputs.Read(ctx, inputs.Query{Reader: q.Reader, Kinds: kinds, Pods: pods, OwnNamespace: q.OwnNamespace, Now: now})
 	if err != nil {
 		return nil, err
 	}
-	demands, warnings, err := preview.WarmUp(ctx, q, entries, warmup.Cluster{Pods: pods, Claims: claims.Items})
+	demands, warnings, err := forecast.WarmUp(ctx, q, entries, warmup.Cluster{Pods: pods, Claims: claims.Items})
 	if len(warnings) > 0 {
 		log.Info("Warm-up falls short; `podtide plan` lists every case", "cases", len(warnings), "first", warnings[0])
 	}

@@ -26,13 +26,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/drain"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/scheme"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/drain"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 // world runs the controllers by hand, on a real provider, a fake API server and a cache of that, and starts them afresh for each round.
@@ -279,14 +280,14 @@ func (w *world) condition(conditionType string) metav1.Condition {
 }
 
 // plan plans as the commands do, with no cloud to ask, and as if every wait were over.
-func (w *world) plan() planner.Plan {
+func (w *world) plan() plan.Plan {
 	cluster, err := snapshot.Read(w.Context(), w.Client, snapshot.Listed)
 	w.must(err)
 	cluster.FromFiles = true
 	return planner.Decide(cluster, w.now)
 }
 
-func launched(plan planner.Plan) (keys []offering.Key) {
+func launched(plan plan.Plan) (keys []offering.Key) {
 	for _, launch := range plan.Launch {
 		keys = append(keys, offering.Key{Machine: launch.Machine, Zone: launch.Zone, CapacityType: launch.CapacityType})
 	}

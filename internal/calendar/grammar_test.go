@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 // askCRD returns what the Schedule CRD has against a spec.

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 const (

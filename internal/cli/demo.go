@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/demo"
+	"github.com/podtide/podtide/internal/cli/demo"
 	"github.com/podtide/podtide/internal/sandbox"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/podtide/podtide/internal/doctor"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/doctor"
+	"github.com/podtide/podtide/internal/cli/report"
 )
 
 func doctorCommand() *cobra.Command {

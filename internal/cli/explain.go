@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/status"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/cli/status"
 )
 
 // explanation is the result of `podtide explain pod`. Its JSON form is public contract.

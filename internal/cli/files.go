@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 // readFiles reads what -f names.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/importer"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/importer"
+	"github.com/podtide/podtide/internal/cli/report"
 )
 
 func importCommand() *cobra.Command {

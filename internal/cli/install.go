@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/install"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/install"
+	"github.com/podtide/podtide/internal/cli/report"
 )
 
 func uninstallCommand() *cobra.Command {

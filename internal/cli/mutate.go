@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/diff"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/source"
-	"github.com/podtide/podtide/internal/yamledit"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/cli/yamledit"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/text"
 )
 
 func mutateCommand() *cobra.Command {
@@ -71,7 +71,7 @@ isn't in the input counts as opted in, and the packing scheduler counts as alive
 
 type shapedDocument struct {
 	manifest.Document
-	shape.Result
+	mutation.Result
 }
 
 func (d shapedDocument) title() string {
@@ -84,14 +84,14 @@ func shapeDocuments(ctx context.Context, policies *policy.Set, documents []manif
 	if err != nil {
 		return nil, err
 	}
-	shaper := shape.Shaper{Policies: policies, Facts: facts.FromFiles(reader)}
+	mutator := mutation.Mutator{Policies: policies, Facts: facts.FromFiles(reader)}
 	shaped := make([]shapedDocument, len(documents))
 	for i, document := range documents {
-		object, err := shape.Decode(document.JSON)
+		object, err := mutation.Decode(document.JSON)
 		if err != nil {
 			return nil, document.Errorf("", "%v", err)
 		}
-		result, err := shaper.Shape(ctx, shape.Request{Object: object, Namespace: cmp.Or(document.Namespace, metav1.NamespaceDefault)})
+		result, err := mutator.Mutate(ctx, mutation.Request{Object: object, Namespace: cmp.Or(document.Namespace, metav1.NamespaceDefault)})
 		if err != nil {
 			return nil, document.Errorf("", "%v", err)
 		}
@@ -163,7 +163,7 @@ func writeShapedDiff(out io.Writer, shaped []shapedDocument) error {
 		if err != nil {
 			return err
 		}
-		p.Diff("", diff.Text(document.title(), before, after))
+		p.Diff("", text.Diff(document.title(), before, after))
 	}
 	return p.Err()
 }

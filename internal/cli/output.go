@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/report"
 )
 
 // outputFlag is -o for a command that prints text or JSON.

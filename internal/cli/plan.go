@@ -13,14 +13,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/preview"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/snapshot"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/forecast"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 )
 
 type planOptions struct {
@@ -30,11 +30,11 @@ type planOptions struct {
 	at       string
 	week     bool
 	scalable []string
-	answer   func(context.Context, preview.Question) (*preview.Preview, error)
+	answer   func(context.Context, forecast.Question) (*forecast.Preview, error)
 }
 
 func planCommand() *cobra.Command {
-	options := planOptions{answer: preview.Answer}
+	options := planOptions{answer: forecast.Answer}
 	var output planOutput
 	cmd := &cobra.Command{
 		Use:   "plan [-f FILE...]",
@@ -82,9 +82,9 @@ passes those through the policies, and counts every waiting period as over.`,
 	return cmd
 }
 
-func (o *planOptions) preview(cmd *cobra.Command) (*preview.Preview, error) {
+func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
 	ctx := cmd.Context()
-	q := preview.Question{OwnNamespace: cmp.Or(o.cluster.namespace, v1alpha1.DefaultNamespace), At: time.Now(), Scalable: o.scalable}
+	q := forecast.Question{OwnNamespace: cmp.Or(o.cluster.namespace, v1alpha1.DefaultNamespace), At: time.Now(), Scalable: o.scalable}
 	if o.at != "" {
 		var err error
 		if q.At, err = time.Parse(time.RFC3339, o.at); err != nil {
@@ -102,7 +102,7 @@ func (o *planOptions) preview(cmd *cobra.Command) (*preview.Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := manifest.NewTrimmingReader(documents, snapshot.Transform())
+	files, err := manifest.NewTrimmingReader(documents, kubecache.Transform())
 	if err != nil {
 		return nil, err
 	}
@@ -114,9 +114,9 @@ func (o *planOptions) preview(cmd *cobra.Command) (*preview.Preview, error) {
 		document, found := files.Source(object)
 		return found && document.Decode(&written) == nil && written.Status != nil
 	}
-	q.Shaper = shaperFor(q, policies)
+	q.Mutator = shaperFor(q, policies)
 	plan, err := o.answer(ctx, q)
-	if fault, inObject := errors.AsType[*preview.ObjectError](err); inObject {
+	if fault, inObject := errors.AsType[*forecast.ObjectError](err); inObject {
 		if document, found := files.Source(fault.Object); found {
 			err = document.Errorf(fault.Field, "%s", fault.Message)
 		}
@@ -125,7 +125,7 @@ func (o *planOptions) preview(cmd *cobra.Command) (*preview.Preview, error) {
 }
 
 // previewLive loads policies only for a hypothetical question. The pods that exist have been through them already.
-func (o *planOptions) previewLive(ctx context.Context, q preview.Question) (_ *preview.Preview, err error) {
+func (o *planOptions) previewLive(ctx context.Context, q forecast.Question) (_ *forecast.Preview, err error) {
 	var policies *policy.Set
 	if o.at != "" && o.policies != "" {
 		if policies, err = source.Load(ctx, o.policies); err != nil {
@@ -136,12 +136,12 @@ func (o *planOptions) previewLive(ctx context.Context, q preview.Question) (_ *p
 		return nil, err
 	}
 	if o.at != "" && policies == nil {
-		if policies, err = (&preview.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx); err != nil {
+		if policies, err = (&forecast.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx); err != nil {
 			return nil, clusterFailed(fmt.Errorf("%w; or pass --policies", err))
 		}
 	}
 	if policies != nil {
-		q.Shaper = shaperFor(q, policies)
+		q.Mutator = shaperFor(q, policies)
 	}
 	plan, err := o.answer(ctx, q)
 	if err == nil && policies == nil && o.policies != "" {
@@ -150,13 +150,13 @@ func (o *planOptions) previewLive(ctx context.Context, q preview.Question) (_ *p
 	return plan, clusterFailed(err)
 }
 
-func shaperFor(q preview.Question, policies *policy.Set) *shape.Shaper {
+func shaperFor(q forecast.Question, policies *policy.Set) *mutation.Mutator {
 	known := facts.FromFiles(q.Reader)
 	known.OwnNamespace = q.OwnNamespace
-	return &shape.Shaper{Policies: policies, Facts: known}
+	return &mutation.Mutator{Policies: policies, Facts: known}
 }
 
-func reportFindings(stderr io.Writer, plan *preview.Preview) error {
+func reportFindings(stderr io.Writer, plan *forecast.Preview) error {
 	p := report.New(stderr)
 	for _, warning := range plan.Warnings {
 		p.Line("warning: %s", warning)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/preview"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/forecast"
 )
 
 // planOutput is -o for plan, which can also write a page.
@@ -42,9 +42,9 @@ func (o *planOptions) planPage(cmd *cobra.Command) error {
 			page.Source = "standard input"
 		}
 	}
-	o.answer = func(ctx context.Context, q preview.Question) (*preview.Preview, error) {
+	o.answer = func(ctx context.Context, q forecast.Question) (*forecast.Preview, error) {
 		page.At, q.WithLayout = q.At, true
-		plan, err := preview.Answer(ctx, q)
+		plan, err := forecast.Answer(ctx, q)
 		if err != nil {
 			return nil, err
 		}
@@ -69,13 +69,13 @@ func (o *planOptions) planPage(cmd *cobra.Command) error {
 }
 
 // weekAfter plays the week, which is hypothetical even where the plan is not.
-func (o *planOptions) weekAfter(ctx context.Context, q preview.Question) (*preview.Week, error) {
-	if q.Shaper == nil {
-		policies, err := (&preview.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx)
+func (o *planOptions) weekAfter(ctx context.Context, q forecast.Question) (*forecast.Week, error) {
+	if q.Mutator == nil {
+		policies, err := (&forecast.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx)
 		if err != nil {
 			return nil, err
 		}
-		q.Shaper, q.At = shaperFor(q, policies), q.At.Truncate(time.Minute)
+		q.Mutator, q.At = shaperFor(q, policies), q.At.Truncate(time.Minute)
 	}
-	return preview.AnswerWeek(ctx, q)
+	return forecast.AnswerWeek(ctx, q)
 }

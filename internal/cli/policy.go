@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/policytest"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/mutation/policy/tester"
 )
 
 const policiesUsage = "policies to lay over the built-ins: a directory, an OPA bundle, or a git URL[//DIRECTORY][?ref=REF]"
@@ -24,11 +24,11 @@ func policyCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(policyInitCommand(), policyCheckCommand(), policyTestCommand(), policyDiffCommand(), &cobra.Command{
-		Use:    policytest.ChildArguments[1],
+		Use:    tester.ChildArguments[1],
 		Short:  "Test a revision for the webhook, which runs this itself",
 		Hidden: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return policytest.Child(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+			return tester.Child(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	})
 	return cmd
@@ -43,7 +43,7 @@ func policyInitCommand() *cobra.Command {
 		Short:   "Write a working policy repository",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			written, err := policytest.Scaffold(firstOrHere(args))
+			written, err := tester.Scaffold(firstOrHere(args))
 			for _, name := range written {
 				fmt.Fprintln(cmd.OutOrStdout(), "wrote", name)
 			}
@@ -78,7 +78,7 @@ func policyCheckCommand() *cobra.Command {
 		Example: "  podtide policy check examples/policies",
 	}
 	return policyFilesCommand(cmd, func(files policy.Files) error {
-		set, err := policytest.Check(cmd.Context(), files)
+		set, err := tester.Check(cmd.Context(), files)
 		if err != nil {
 			return checkFailed(err)
 		}
@@ -97,7 +97,7 @@ func policyTestCommand() *cobra.Command {
 	}
 	cmd.Flags().Float64Var(&least, "min-coverage", 0, "fail if the tests run less than this `percentage` of the policies' lines")
 	return policyFilesCommand(cmd, func(files policy.Files) error {
-		outcome, err := policytest.Run(cmd.Context(), files)
+		outcome, err := tester.Run(cmd.Context(), files)
 		if err != nil {
 			return checkFailed(err)
 		}
@@ -129,7 +129,7 @@ func printTestResults(p *report.Printer, results []policy.TestResult) (failed in
 	return failed
 }
 
-func printCoverage(p *report.Printer, outcome policytest.Report) {
+func printCoverage(p *report.Printer, outcome tester.Report) {
 	p.Section(fmt.Sprintf("Coverage: %.1f%%", outcome.Covered()), []string{"FILE", "LINES RUN", "NOT RUN AT"},
 		report.Rows(outcome.Coverage, func(file policy.FileCoverage) []string {
 			var lines []string

@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/impact"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/revision"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy/compare"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 )
 
 type policyDiffOptions struct {
@@ -63,12 +63,12 @@ func policyDiffCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *policyDiffOptions) compare(cmd *cobra.Command) (impact.Report, error) {
+func (o *policyDiffOptions) compare(cmd *cobra.Command) (compare.Report, error) {
 	ctx := cmd.Context()
 	from, fromErr := source.Load(ctx, o.from)
 	to, toErr := source.Load(ctx, o.to)
 	err := cmp.Or(fromErr, toErr)
-	comparison := &impact.Comparison{From: from, To: to, Report: impact.Report{Altered: []impact.Altered{}}}
+	comparison := &compare.Comparison{From: from, To: to, Report: compare.Report{Altered: []compare.Altered{}}}
 	switch {
 	case err != nil:
 	case len(o.files) > 0:
@@ -79,7 +79,7 @@ func (o *policyDiffOptions) compare(cmd *cobra.Command) (impact.Report, error) {
 	return comparison.Report, err
 }
 
-func (o *policyDiffOptions) compareFiles(cmd *cobra.Command, comparison *impact.Comparison) error {
+func (o *policyDiffOptions) compareFiles(cmd *cobra.Command, comparison *compare.Comparison) error {
 	ctx := cmd.Context()
 	documents, err := readFiles(cmd, o.files)
 	if err != nil {
@@ -92,7 +92,7 @@ func (o *policyDiffOptions) compareFiles(cmd *cobra.Command, comparison *impact.
 	comparison.Facts = facts.FromFiles(reader)
 	comparison.Facts.OwnNamespace = o.ownNamespace
 	for _, document := range documents {
-		object, err := shape.Decode(document.JSON)
+		object, err := mutation.Decode(document.JSON)
 		if err == nil {
 			err = comparison.Add(ctx, object)
 		}
@@ -103,7 +103,7 @@ func (o *policyDiffOptions) compareFiles(cmd *cobra.Command, comparison *impact.
 	return nil
 }
 
-func (o *policyDiffOptions) compareCluster(ctx context.Context, comparison *impact.Comparison) error {
+func (o *policyDiffOptions) compareCluster(ctx context.Context, comparison *compare.Comparison) error {
 	reader, err := o.cluster.reader()
 	if err != nil {
 		return err
@@ -119,14 +119,14 @@ func (o *policyDiffOptions) compareCluster(ctx context.Context, comparison *impa
 		// The record of the revision would differ on every object.
 		comparison.From.Revision = ""
 	}
-	comparison.Facts = facts.FromCluster(facts.Remembering(reader), reader, o.ownNamespace, frozen(time.Now()))
+	comparison.Facts = facts.FromCluster(facts.Cached(reader), reader, o.ownNamespace, frozen(time.Now()))
 	return clusterFailed(comparison.AddCluster(ctx, reader, o.cluster.namespace))
 }
 
 // frozen keeps a remembered Lease from going stale in a long run.
 func frozen(now time.Time) func() time.Time { return func() time.Time { return now } }
 
-func printImpact(p *report.Printer, result impact.Report) {
+func printImpact(p *report.Printer, result compare.Report) {
 	for _, altered := range result.Altered {
 		if altered.Diff == "" {
 			p.Line("=== %s %s/%s", altered.Kind, altered.Namespace, altered.Name)

@@ -13,24 +13,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/missed"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/revision"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
 // policyStatus is the policies' section of `podtide status`. Its JSON form is public contract.
 type policyStatus struct {
 	revision.Status
-	MissedPods missed.Report `json:"missedPods"`
+	MissedPods unmutated.Report `json:"missedPods"`
 }
 
 func readPolicyStatus(ctx context.Context, reader client.Reader, ownNamespace string) (policyStatus, error) {
 	ownNamespace = cmp.Or(ownNamespace, v1alpha1.DefaultNamespace)
 	stored, storedErr := revision.Read(ctx, reader, ownNamespace)
-	missedPods, missedErr := missed.Read(ctx, reader, ownNamespace)
+	missedPods, missedErr := unmutated.Read(ctx, reader, ownNamespace)
 	return policyStatus{stored.Status, missedPods}, cmp.Or(storedErr, missedErr)
 }
 
@@ -51,7 +51,7 @@ func (s policyStatus) print(p *report.Printer) {
 		return
 	}
 	p.Heading("Pods admitted unshaped: %d, of which %d stuck, at %s", s.MissedPods.Count, s.MissedPods.Stuck, report.Time(s.MissedPods.CheckedAt.Time))
-	p.Table([]string{"POD", "LACKS", "STUCK"}, report.Rows(s.MissedPods.Pods, func(pod missed.Pod) []string {
+	p.Table([]string{"POD", "LACKS", "STUCK"}, report.Rows(s.MissedPods.Pods, func(pod unmutated.Pod) []string {
 		return []string{pod.Pod, cmp.Or(strings.Join(pod.Policies, ","), "(would be refused)"), strconv.FormatBool(pod.Stuck)}
 	}))
 }
@@ -59,9 +59,9 @@ func (s policyStatus) print(p *report.Printer) {
 // shaping is the policies' section of `podtide explain pod`. Its JSON form is public contract.
 type shaping struct {
 	// Revision shaped the pod, and is empty if none did. The reasons come from Serving.
-	Revision string              `json:"revision"`
-	Serving  string              `json:"serving"`
-	Policies []shape.Explanation `json:"policies"`
+	Revision string                 `json:"revision"`
+	Serving  string                 `json:"serving"`
+	Policies []mutation.Explanation `json:"policies"`
 	// Note says why only the pod's own record is shown.
 	Note string `json:"note,omitempty"`
 }
@@ -79,13 +79,13 @@ func explainShaping(ctx context.Context, reader client.Reader, pod *corev1.Pod, 
 	} else if err != nil {
 		return s, err
 	}
-	object, err := shape.Encode(pod)
+	object, err := mutation.Encode(pod)
 	if err != nil {
 		return s, err
 	}
-	shaper := shape.Shaper{Policies: set, Facts: facts.FromCluster(facts.Remembering(reader), reader, ownNamespace, frozen(time.Now()))}
+	mutator := mutation.Mutator{Policies: set, Facts: facts.FromCluster(facts.Cached(reader), reader, ownNamespace, frozen(time.Now()))}
 	s.Serving = set.Revision
-	s.Policies, err = shaper.Explain(ctx, object)
+	s.Policies, err = mutator.Explain(ctx, object)
 	return s, err
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/report"
 	"github.com/podtide/podtide/internal/version"
 )
 

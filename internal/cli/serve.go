@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/policytest"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/tester"
 	"github.com/podtide/podtide/internal/serve"
 )
 
@@ -48,7 +48,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			err = serve.Run(cmd.Context(), config, options)
-			if _, brokenPolicy := errors.AsType[*policytest.Refusal](err); err == nil || brokenPolicy {
+			if _, brokenPolicy := errors.AsType[*tester.Refusal](err); err == nil || brokenPolicy {
 				return err
 			}
 			return clusterFailed(fmt.Errorf("serve: %w", err))

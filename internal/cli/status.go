@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/status"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/cli/status"
 )
 
 func statusCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/override"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/override"
 )
 
 const scalableUsage = "further resources with a scale subresource that working hours apply to, by the `name` of their CRD, such as clonesets.apps.kruise.io"
@@ -67,7 +67,7 @@ func (o *overrideOptions) request(args []string, now time.Time) (override.Reques
 		return r, errors.New("name a namespace, as in `podtide wake shop` or `podtide sleep shop`")
 	case o.until != "":
 		var valid bool
-		if r.Until, valid = workload.ParseTime(o.until); !valid || !r.Until.After(now) {
+		if r.Until, valid = hours.ParseTime(o.until); !valid || !r.Until.After(now) {
 			return r, fmt.Errorf("--until %q is not a time to come; write one with its zone, such as %s", o.until, now.Add(2*time.Hour).Format(time.RFC3339))
 		}
 	case o.length > 0:

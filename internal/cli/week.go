@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/preview"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/forecast"
 )
 
 // planWeek is `podtide plan --week`. Days are drawn in the zone of --at, or else the local one.
@@ -16,10 +16,10 @@ func (o *planOptions) planWeek(cmd *cobra.Command, output *outputFlag) error {
 		now := time.Now()
 		o.at = time.Date(now.Year(), now.Month(), now.Day(), now.Hour(), 0, 0, 0, time.Local).Format(time.RFC3339)
 	}
-	var week *preview.Week
+	var week *forecast.Week
 	var zone *time.Location
-	o.answer = func(ctx context.Context, q preview.Question) (_ *preview.Preview, err error) {
-		if week, err = preview.AnswerWeek(ctx, q); err != nil {
+	o.answer = func(ctx context.Context, q forecast.Question) (_ *forecast.Preview, err error) {
+		if week, err = forecast.AnswerWeek(ctx, q); err != nil {
 			return nil, err
 		}
 		zone = q.At.Location()

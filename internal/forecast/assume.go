@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // poolLabels name a node's pool on the platforms that people come from.
@@ -37,7 +37,7 @@ const (
 
 // assumeGroups lets a cluster that has never seen Podtide be planned: each of its node pools is taken as a group
 // that offers the machines it has now.
-func assumeGroups(cluster *planner.Snapshot) (warnings []string) {
+func assumeGroups(cluster *plan.Snapshot) (warnings []string) {
 	if len(cluster.Groups) > 0 {
 		return nil
 	}
@@ -72,9 +72,9 @@ func poolOf(node *corev1.Node) string {
 	return ""
 }
 
-func groupLike(name string, nodes []*corev1.Node) planner.Group {
+func groupLike(name string, nodes []*corev1.Node) plan.Group {
 	const roomToGrow = 1000
-	group := planner.Group{NodeGroup: &v1alpha1.NodeGroup{Spec: v1alpha1.NodeGroupSpec{MaxSize: int32(len(nodes) + roomToGrow), Labels: map[string]v1alpha1.LabelValue{}}}}
+	group := plan.Group{NodeGroup: &v1alpha1.NodeGroup{Spec: v1alpha1.NodeGroupSpec{MaxSize: int32(len(nodes) + roomToGrow), Labels: map[string]v1alpha1.LabelValue{}}}}
 	group.Name, group.Assumed = name, true
 	onAll := func(has func(*corev1.Node) bool) bool {
 		return !slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return !has(node) })
@@ -114,7 +114,7 @@ func estimatePrice(node *corev1.Node, capacityType v1alpha1.CapacityType) float6
 		size = node.Status.Allocatable
 	}
 	price := math.Ceil(size.Cpu().AsApproximateFloat64())*dollarsPerCPU + math.Ceil(size.Memory().AsApproximateFloat64()/(1<<30))*dollarsPerGiB +
-		float64(fit.Accelerators(size))*dollarsPerGPU
+		float64(scheduling.Accelerators(size))*dollarsPerGPU
 	if capacityType == v1alpha1.CapacitySpot {
 		price *= spotShare
 	}
@@ -122,7 +122,7 @@ func estimatePrice(node *corev1.Node, capacityType v1alpha1.CapacityType) float6
 }
 
 // unaskedGroups warns of each group whose machines only its cloud could name. The plan would silently do without it.
-func unaskedGroups(cluster *planner.Snapshot) (warnings []string) {
+func unaskedGroups(cluster *plan.Snapshot) (warnings []string) {
 	for _, g := range cluster.Groups {
 		if len(g.Offerings) == 0 && g.Status.Cloud == nil && g.Spec.Provider.Simulated == nil {
 			warnings = append(warnings, fmt.Sprintf("NodeGroup %s offers nothing here, since a plan asks no cloud; "+

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"slices"
@@ -9,17 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // claims adds the claims that controllers would create for new pods.
 type claims struct {
-	cluster *planner.Snapshot
+	cluster *plan.Snapshot
 	exists  map[types.NamespacedName]bool
 }
 
-func newClaims(cluster *planner.Snapshot) *claims {
+func newClaims(cluster *plan.Snapshot) *claims {
 	c := &claims{cluster: cluster, exists: map[types.NamespacedName]bool{}}
 	for i := range cluster.Claims {
 		c.exists[types.NamespacedName{Namespace: cluster.Claims[i].Namespace, Name: cluster.Claims[i].Name}] = true
@@ -50,7 +50,7 @@ func (c *claims) provideFor(set *appsv1.StatefulSet, pod *corev1.Pod) {
 func (c *claims) provideEphemeral(pod *corev1.Pod) {
 	for i := range pod.Spec.Volumes {
 		if volume := &pod.Spec.Volumes[i]; volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-			c.provide(pod.Namespace, fit.ClaimName(pod, volume), volume.Ephemeral.VolumeClaimTemplate.Spec)
+			c.provide(pod.Namespace, scheduling.ClaimName(pod, volume), volume.Ephemeral.VolumeClaimTemplate.Spec)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // admission is what the API server's own admission plugins add to a pod that bears on scheduling.
@@ -40,7 +40,7 @@ func readAdmission(ctx context.Context, reader client.Reader) (*admission, error
 
 func (a *admission) admit(pod *corev1.Pod) {
 	spec := &pod.Spec
-	fit.ApplyDefaults(spec)
+	podutil.ApplyDefaults(spec)
 	for _, limit := range a.limits[pod.Namespace] {
 		if limit.Type != corev1.LimitTypeContainer {
 			continue

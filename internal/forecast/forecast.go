@@ -1,6 +1,6 @@
-// Package preview says what Podtide would do: it applies working hours, creates in its head the pods that
+// Package forecast says what Podtide would do: it applies working hours, creates in its head the pods that
 // workloads lack, shapes them and plans for them. It calls the same cores as the controllers, and only reads.
-package preview
+package forecast
 
 import (
 	"context"
@@ -10,16 +10,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/snapshot"
-	"github.com/podtide/podtide/internal/warmup"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
+	"github.com/podtide/podtide/internal/forecast/warmup"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 // Preview is the result of `podtide plan`. Its JSON form is public contract.
 type Preview struct {
-	planner.Plan
+	plan.Plan
 	Workloads []Workload `json:"workloads"`
 
 	// Layout is set if the question asked for it.
@@ -37,7 +38,7 @@ type Workload struct {
 	State      v1alpha1.State `json:"state"`
 	Replicas   int32          `json:"replicas"`
 	NextChange time.Time      `json:"nextChange,omitzero"`
-	planner.Reason
+	plan.Reason
 }
 
 // Question is what to preview.
@@ -48,10 +49,10 @@ type Question struct {
 	At           time.Time
 	// Scalable names the CRDs of further resources that working hours apply to.
 	Scalable []string
-	// Shaper, if set, makes the question a hypothetical one: workloads get the pods they would have at that time,
+	// Mutator, if set, makes the question a hypothetical one: workloads get the pods they would have at that time,
 	// and waiting periods count as over. Otherwise the answer is what the controllers would do now.
-	Shaper *shape.Shaper
-	// Served gives warm-up its policies where there is no Shaper. The default reads them through Reader.
+	Mutator *mutation.Mutator
+	// Served gives warm-up its policies where there is no Mutator. The default reads them through Reader.
 	Served *Served
 	// WithLayout asks for every node's pods, before and after.
 	WithLayout bool
@@ -79,7 +80,7 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 	for _, entry := range entries {
 		p.addWorkload(entry)
 	}
-	if q.Shaper != nil {
+	if q.Mutator != nil {
 		if err := p.suppose(ctx, q, cluster, entries); err != nil {
 			return nil, err
 		}
@@ -88,7 +89,7 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	standIns, _ := warmup.StandIns(demands, cluster.Pods, q.At)
+	standIns, _ := warmup.Placeholders(demands, cluster.Pods, q.At)
 	cluster.Pods = append(slices.Clip(cluster.Pods), standIns...)
 	p.Warnings = slices.Concat(p.Warnings, warnings, unaskedGroups(cluster), assumeGroups(cluster))
 	p.Plan = planner.Decide(cluster, q.At)
@@ -98,25 +99,25 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 	return p, nil
 }
 
-func read(ctx context.Context, q Question) (*planner.Snapshot, []roster.Entry, error) {
+func read(ctx context.Context, q Question) (*plan.Snapshot, []inputs.Entry, error) {
 	cluster, err := snapshot.Read(ctx, q.Reader, snapshot.Listed)
 	if err != nil {
 		return nil, nil, err
 	}
-	kinds, err := roster.KindsWith(ctx, q.Reader, q.Scalable)
+	kinds, err := inputs.KindsWith(ctx, q.Reader, q.Scalable)
 	if err != nil {
 		return nil, nil, err
 	}
-	entries, err := roster.Read(ctx, roster.Query{Reader: q.Reader, Kinds: kinds, Pods: cluster.Pods, OwnNamespace: q.OwnNamespace, Now: q.At})
+	entries, err := inputs.Read(ctx, inputs.Query{Reader: q.Reader, Kinds: kinds, Pods: cluster.Pods, OwnNamespace: q.OwnNamespace, Now: q.At})
 	return cluster, entries, err
 }
 
-func (p *Preview) addWorkload(entry roster.Entry) {
+func (p *Preview) addWorkload(entry inputs.Entry) {
 	object, decision := entry.Workload.Object, entry.Decision
 	p.Workloads = append(p.Workloads, Workload{
 		Kind: entry.Workload.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(),
 		State: decision.State, Replicas: decision.Replicas, NextChange: decision.NextChange.UTC(),
-		Reason: planner.Reason{Code: string(decision.Reason.Code), Message: decision.Reason.Message},
+		Reason: plan.Reason{Code: string(decision.Reason.Code), Message: decision.Reason.Message},
 	})
 	for _, warning := range decision.Warnings {
 		p.Warnings = append(p.Warnings, title(entry.Workload.Kind.Kind, object)+": "+warning.Message)

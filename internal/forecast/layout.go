@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -7,9 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Layout is every node with its pods, before and after a plan.
@@ -66,7 +68,7 @@ type Occupant struct {
 }
 
 // layOut draws the plan's consequences. before are the cluster's pods as they were read, and cluster.Pods those planned for.
-func layOut(cluster *planner.Snapshot, before []*corev1.Pod, plan *planner.Plan) *Layout {
+func layOut(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) *Layout {
 	b := newBoard(cluster)
 	b.addNodes(cluster, plan)
 	l := &Layout{Unplaced: b.place(plan)}
@@ -76,7 +78,7 @@ func layOut(cluster *planner.Snapshot, before []*corev1.Pod, plan *planner.Plan)
 		from, to := b.byName[pod.Spec.NodeName], b.at[pod]
 		occupant := Occupant{Pod: pod.Pod, Role: RoleMoves, From: pod.Spec.NodeName}
 		switch {
-		case planner.BelongsToNode(pod.Pod):
+		case podutil.IsOwnedByNode(pod.Pod):
 			occupant = Occupant{Pod: pod.Pod, Role: RoleDaemon}
 		case from == nil:
 			occupant = Occupant{Pod: pod.Pod, Role: RoleNew}
@@ -108,27 +110,27 @@ func layOut(cluster *planner.Snapshot, before []*corev1.Pod, plan *planner.Plan)
 	return l
 }
 
-func isLive(pod *corev1.Pod) bool { return !planner.IsFinished(pod) && pod.DeletionTimestamp == nil }
+func isLive(pod *corev1.Pod) bool { return !podutil.IsFinished(pod) && pod.DeletionTimestamp == nil }
 
 // board is a scratch cluster on which a plan is carried out.
 type board struct {
-	cluster       *fit.Cluster
-	pods, daemons []*fit.Pod
+	cluster       *scheduling.Cluster
+	pods, daemons []*scheduling.Pod
 	nodes         []*boardNode
 	// byName holds the nodes that exist or are on their way, and launched the rest in the plan's order.
 	byName   map[string]*boardNode
 	launched []*boardNode
-	at       map[*fit.Pod]*boardNode
+	at       map[*scheduling.Pod]*boardNode
 }
 
 type boardNode struct {
 	NodeLayout
-	room *fit.Node
+	room *scheduling.Node
 	// closed says that no moved pod can land on it.
 	closed bool
 }
 
-func newBoard(cluster *planner.Snapshot) *board {
+func newBoard(cluster *plan.Snapshot) *board {
 	var pods []*corev1.Pod
 	for _, pod := range cluster.Pods {
 		if isLive(pod) {
@@ -139,8 +141,8 @@ func newBoard(cluster *planner.Snapshot) *board {
 	for i := range cluster.DaemonSets {
 		pods = append(pods, planner.DaemonPod(&cluster.DaemonSets[i]))
 	}
-	scratch, compiled := fit.NewCluster(cluster.Objects, pods)
-	return &board{cluster: scratch, pods: compiled[:live], daemons: compiled[live:], byName: map[string]*boardNode{}, at: map[*fit.Pod]*boardNode{}}
+	scratch, compiled := scheduling.NewCluster(cluster.Objects, pods)
+	return &board{cluster: scratch, pods: compiled[:live], daemons: compiled[live:], byName: map[string]*boardNode{}, at: map[*scheduling.Pod]*boardNode{}}
 }
 
 func (b *board) add(node *corev1.Node, layout NodeLayout) *boardNode {
@@ -150,8 +152,8 @@ func (b *board) add(node *corev1.Node, layout NodeLayout) *boardNode {
 	return n
 }
 
-func (b *board) addNodes(cluster *planner.Snapshot, plan *planner.Plan) {
-	groups := map[string]planner.Group{}
+func (b *board) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
+	groups := map[string]plan.Group{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group
 	}
@@ -160,7 +162,7 @@ func (b *board) addNodes(cluster *planner.Snapshot, plan *planner.Plan) {
 		bought.Key, bought.Allocatable = key, allocatable
 		return bought.Node(groups[group].NodeGroup, name)
 	}
-	for i, l := range plan.Launch {
+	for i, l := range planned.Launch {
 		key := offering.Key{Machine: l.Machine, Zone: l.Zone, CapacityType: l.CapacityType}
 		b.launched = append(b.launched, b.add(future(fmt.Sprint("new node ", i+1), l.Group, key, l.Allocatable),
 			NodeLayout{Group: l.Group, Key: key, PricePerHour: l.PricePerHour, Fate: FateLaunch, Why: l.Message, Paused: l.Paused}))
@@ -175,29 +177,29 @@ func (b *board) addNodes(cluster *planner.Snapshot, plan *planner.Plan) {
 	for i := range cluster.Requests {
 		requested[cluster.Requests[i].Name] = cluster.Requests[i].Spec.Allocatable
 	}
-	for _, m := range plan.Machines {
+	for _, m := range planned.Machines {
 		key, n := offering.Key{Machine: m.Machine, Zone: m.Zone, CapacityType: m.CapacityType}, b.byName[m.Name]
 		fate := FateKeep
 		if n == nil {
 			n = b.add(future(m.Name, m.Group, key, requested[m.Name]), NodeLayout{})
-			if b.byName[m.Name] = n; m.State == planner.StateDraining {
+			if b.byName[m.Name] = n; m.State == plan.StateDraining {
 				fate = FateRemove
 			}
 		}
 		n.Group, n.Key, n.PricePerHour, n.Fate, n.Why = m.Group, key, m.PricePerHour, fate, "it is "+m.State
-		n.closed = m.State == planner.StateDraining || m.State == planner.StateUnready
+		n.closed = m.State == plan.StateDraining || m.State == plan.StateUnready
 	}
-	for _, keep := range plan.Keep {
+	for _, keep := range planned.Keep {
 		if n := b.byName[keep.Node]; n != nil {
 			n.Why = keep.Message
 		}
 	}
-	for _, move := range plan.Move {
+	for _, move := range planned.Move {
 		if n := b.byName[move.Node]; n != nil {
 			n.Why, n.Paused, n.closed = move.Message, move.Paused, true
 		}
 	}
-	for _, removal := range plan.Remove {
+	for _, removal := range planned.Remove {
 		if n := b.byName[removal.Node]; n != nil {
 			n.Fate, n.Why, n.Paused, n.closed = FateRemove, removal.Message, removal.Paused, true
 		}

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -6,13 +6,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // place puts each pod where the plan has it. The plan leaves it to the scheduler which of the remaining nodes takes a pod
 // that moves, so those go, largest first, on the fullest node that they fit. It returns any that fit none.
-func (b *board) place(plan *planner.Plan) (unplaced []string) {
+func (b *board) place(plan *plan.Plan) (unplaced []string) {
 	destinations, evicted := map[string]*boardNode{}, map[string]bool{}
 	for pod, node := range plan.Placed {
 		destinations[pod] = b.byName[node]
@@ -27,13 +28,13 @@ func (b *board) place(plan *planner.Plan) (unplaced []string) {
 			evicted[pod] = true
 		}
 	}
-	var moving []*fit.Pod
+	var moving []*scheduling.Pod
 	for _, pod := range b.pods {
 		switch n := cmp.Or(destinations[pod.Key()], b.byName[pod.Spec.NodeName]); {
 		case n == nil:
 		case n.Fate != FateRemove && (!evicted[pod.Key()] || n.Name != pod.Spec.NodeName):
 			b.bind(pod, n)
-		case planner.BelongsToNode(pod.Pod):
+		case podutil.IsOwnedByNode(pod.Pod):
 			b.cluster.Bind(pod, n.room)
 		default:
 			moving = append(moving, pod)
@@ -45,7 +46,7 @@ func (b *board) place(plan *planner.Plan) (unplaced []string) {
 			b.cluster.Add(n.room)
 		}
 	}
-	slices.SortFunc(moving, func(a, b *fit.Pod) int {
+	slices.SortFunc(moving, func(a, b *scheduling.Pod) int {
 		return cmp.Or(cmp.Compare(b.Footprint.Accelerators, a.Footprint.Accelerators), slices.Compare(b.Footprint.Requests, a.Footprint.Requests),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -55,7 +56,7 @@ func (b *board) place(plan *planner.Plan) (unplaced []string) {
 		// The planner empties one node after another, and a tight plan may hold only in that order.
 		b.cluster.Rollback(start)
 		byNode := slices.Clone(moving)
-		slices.SortStableFunc(byNode, func(a, b *fit.Pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
+		slices.SortStableFunc(byNode, func(a, b *scheduling.Pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
 		if other := b.moveAll(byNode); len(other) <= len(left) {
 			left = other
 		} else {
@@ -70,19 +71,19 @@ func (b *board) place(plan *planner.Plan) (unplaced []string) {
 }
 
 // moveAll returns the pods that fit nowhere. A second round serves those whose affinity or spread waited for another.
-func (b *board) moveAll(pods []*fit.Pod) []*fit.Pod {
+func (b *board) moveAll(pods []*scheduling.Pod) []*scheduling.Pod {
 	for _, pod := range pods {
 		delete(b.at, pod)
 	}
 	return slices.DeleteFunc(slices.DeleteFunc(slices.Clone(pods), b.moveToFullest), b.moveToFullest)
 }
 
-func (b *board) bind(pod *fit.Pod, n *boardNode) {
+func (b *board) bind(pod *scheduling.Pod, n *boardNode) {
 	b.cluster.Bind(pod, n.room)
 	b.at[pod] = n
 }
 
-func (b *board) moveToFullest(pod *fit.Pod) (moved bool) {
+func (b *board) moveToFullest(pod *scheduling.Pod) (moved bool) {
 	var best *boardNode
 	for _, n := range b.nodes {
 		if !n.closed && (best == nil || n.room.FullnessWith(pod) > best.room.FullnessWith(pod)) && b.cluster.Fits(pod, n.room) {
@@ -98,7 +99,7 @@ func (b *board) moveToFullest(pod *fit.Pod) (moved bool) {
 // keepRoomForDaemons adds the DaemonSet pods that a node should have and does not, as the planner counts them.
 func (b *board) keepRoomForDaemons(n *boardNode) {
 	for _, daemon := range b.daemons {
-		present := slices.ContainsFunc(n.room.Pods, func(pod *fit.Pod) bool {
+		present := slices.ContainsFunc(n.room.Pods, func(pod *scheduling.Pod) bool {
 			owner := metav1.GetControllerOfNoCopy(pod.Pod)
 			return owner != nil && owner.Kind == "DaemonSet" && owner.Name == daemon.Name && pod.Namespace == daemon.Namespace
 		})

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 func TestLayout(t *testing.T) {
@@ -66,7 +66,7 @@ func TestLayout(t *testing.T) {
 			}
 			files := holding(t, append(test.objects, sleepingShop)...)
 			p, err := Answer(t.Context(), Question{
-				Reader: files, At: time.Date(2027, 3, 15, 22, 0, 0, 0, time.UTC), WithLayout: true, Shaper: &shape.Shaper{Policies: policies, Facts: facts.FromFiles(files)},
+				Reader: files, At: time.Date(2027, 3, 15, 22, 0, 0, 0, time.UTC), WithLayout: true, Mutator: &mutation.Mutator{Policies: policies, Facts: facts.FromFiles(files)},
 			})
 			if err != nil {
 				t.Fatal(err)

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"fmt"
@@ -9,13 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // completeNodes gives nodes written by hand what real ones would have, and points out names that lead nowhere.
-func completeNodes(cluster *planner.Snapshot) (warnings []string) {
-	groups, nodes := map[string]planner.Group{}, map[string]bool{}
+func completeNodes(cluster *plan.Snapshot) (warnings []string) {
+	groups, nodes := map[string]plan.Group{}, map[string]bool{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group
 	}
@@ -49,7 +51,7 @@ func completeNodes(cluster *planner.Snapshot) (warnings []string) {
 	}
 	for _, pod := range cluster.Pods {
 		// Input with no nodes at all is about something else.
-		if pod.Spec.NodeName != "" && !nodes[pod.Spec.NodeName] && len(nodes) > 0 && !planner.IsFinished(pod) {
+		if pod.Spec.NodeName != "" && !nodes[pod.Spec.NodeName] && len(nodes) > 0 && !podutil.IsFinished(pod) {
 			nodes[pod.Spec.NodeName] = true
 			warnings = append(warnings, fmt.Sprintf("pod %s/%s is on node %s, which is not in the input, so it is left out", pod.Namespace, pod.Name, pod.Spec.NodeName))
 		}

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podtide/podtide/internal/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // podIndex finds the input's pods by label and by owner, and keeps track of those added and dropped.
@@ -32,7 +32,7 @@ func indexPods(pods []*corev1.Pod) *podIndex {
 		byLabel: map[podKey][]*corev1.Pod{}, byOwner: map[podKey][]*corev1.Pod{},
 	}
 	for _, pod := range pods {
-		if planner.IsFinished(pod) || pod.DeletionTimestamp != nil {
+		if podutil.IsFinished(pod) || pod.DeletionTimestamp != nil {
 			continue
 		}
 		x.names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = true

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/revision"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
 )
 
 // Served follows the policies that a cluster's webhook serves, and compiles each revision once.

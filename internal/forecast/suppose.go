@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 // maxPods is Kubernetes' own limit for a cluster. It keeps a slip of the keyboard from using up the machine's memory.
@@ -27,8 +27,8 @@ const maxPods = 150_000
 // supposition changes a snapshot into the cluster that its workloads call for.
 type supposition struct {
 	*Preview
-	cluster   *planner.Snapshot
-	shaper    *shape.Shaper
+	cluster   *plan.Snapshot
+	mutator   *mutation.Mutator
 	admission *admission
 	claims    *claims
 	pods      *podIndex
@@ -47,13 +47,13 @@ type producer struct {
 	sheds bool
 }
 
-func (p *Preview) suppose(ctx context.Context, q Question, cluster *planner.Snapshot, entries []roster.Entry) error {
+func (p *Preview) suppose(ctx context.Context, q Question, cluster *plan.Snapshot, entries []inputs.Entry) error {
 	admission, err := readAdmission(ctx, q.Reader)
 	if err != nil {
 		return err
 	}
 	cluster.FromFiles = true
-	s := &supposition{Preview: p, cluster: cluster, shaper: q.Shaper, admission: admission, claims: newClaims(cluster)}
+	s := &supposition{Preview: p, cluster: cluster, mutator: q.Mutator, admission: admission, claims: newClaims(cluster)}
 	for i, pod := range cluster.Pods {
 		if pod.UID == "" {
 			cluster.Pods[i] = pod.DeepCopy()
@@ -82,7 +82,7 @@ func (p *Preview) suppose(ctx context.Context, q Question, cluster *planner.Snap
 	return ctx.Err()
 }
 
-func findProducers(ctx context.Context, reader client.Reader, entries []roster.Entry) ([]producer, error) {
+func findProducers(ctx context.Context, reader client.Reader, entries []inputs.Entry) ([]producer, error) {
 	var producers []producer
 	for _, entry := range entries {
 		w := entry.Workload
@@ -92,7 +92,7 @@ func findProducers(ctx context.Context, reader client.Reader, entries []roster.E
 		p := producerOf(w)
 		p.replicas, p.sheds = entry.Decision.Replicas, entry.Decision.Replicas < w.Replicas
 		// A Notebook comes just after the StatefulSet that it made. They have the same pods, which go by the Notebook's count.
-		if last := len(producers) - 1; w.Kind == workload.Notebooks && last >= 0 && producers[last].owner == p.owner {
+		if last := len(producers) - 1; w.Kind == hours.Notebooks && last >= 0 && producers[last].owner == p.owner {
 			producers[last].replicas, producers[last].sheds = p.replicas, p.sheds
 			continue
 		}
@@ -117,9 +117,9 @@ func findProducers(ctx context.Context, reader client.Reader, entries []roster.E
 	return producers, nil
 }
 
-func producerOf(w workload.Workload) producer {
-	p := producer{kind: w.Kind.Kind, owner: lastrun.Owner(w), object: w.Object, template: w.Template, selector: w.Selector}
-	if w.Kind == workload.Notebooks {
+func producerOf(w hours.Workload) producer {
+	p := producer{kind: w.Kind.Kind, owner: podrecord.Owner(w), object: w.Object, template: w.Template, selector: w.Selector}
+	if w.Kind == hours.Notebooks {
 		p.kind = "StatefulSet"
 	}
 	return p
@@ -199,7 +199,7 @@ func podOf(p producer, name string) *corev1.Pod {
 
 // shape returns the pod as the cluster would store it, or nil if a policy denies it.
 func (s *supposition) shape(ctx context.Context, p producer, pod *corev1.Pod) (*corev1.Pod, error) {
-	shaped, result, err := s.shaper.Pod(ctx, pod)
+	shaped, result, err := s.mutator.Pod(ctx, pod)
 	if err != nil {
 		return nil, &ObjectError{Object: p.object, Field: "spec.template", Message: err.Error()}
 	}

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"cmp"
@@ -9,19 +9,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/shape"
-	"github.com/podtide/podtide/internal/warmup"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/forecast/warmup"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
 )
 
 // WarmUp returns the stand-ins for the workloads that are about to wake, and says which of them get fewer than they ask for.
-// Without a Shaper it uses the policies that the cluster serves. What any other webhook did is in the record of the last run.
-func WarmUp(ctx context.Context, q Question, entries []roster.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
+// Without a Mutator it uses the policies that the cluster serves. What any other webhook did is in the record of the last run.
+func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
 	var sleepers []warmup.Sleeper
-	openings := map[*workload.Schedule]time.Time{}
+	openings := map[*hours.Schedule]time.Time{}
 	for _, entry := range entries {
 		schedule := entry.Input.Schedule
 		if _, known := openings[schedule]; !known {
@@ -34,8 +34,8 @@ func WarmUp(ctx context.Context, q Question, entries []roster.Entry, cluster war
 	if len(sleepers) == 0 {
 		return nil, nil, nil
 	}
-	s := &supposition{Preview: &Preview{}, shaper: q.Shaper}
-	if s.shaper == nil {
+	s := &supposition{Preview: &Preview{}, mutator: q.Mutator}
+	if s.mutator == nil {
 		policies, stale, err := cmp.Or(q.Served, &Served{Reader: q.Reader, Namespace: q.OwnNamespace}).orLastKnown(ctx)
 		if err != nil {
 			return nil, nil, err
@@ -43,7 +43,7 @@ func WarmUp(ctx context.Context, q Question, entries []roster.Entry, cluster war
 		warnings = stale
 		source := facts.FromFiles(withoutConfigMaps{q.Reader})
 		source.OwnNamespace = q.OwnNamespace
-		s.shaper = &shape.Shaper{Policies: policies, Facts: source}
+		s.mutator = &mutation.Mutator{Policies: policies, Facts: source}
 	}
 	if s.admission, err = readAdmission(ctx, q.Reader); err != nil {
 		return nil, nil, err
@@ -71,10 +71,10 @@ func WarmUp(ctx context.Context, q Question, entries []roster.Entry, cluster war
 }
 
 // asItLastRan returns nil if a policy denies the pod.
-func (s *supposition) asItLastRan(ctx context.Context, w workload.Workload) (*corev1.Pod, error) {
+func (s *supposition) asItLastRan(ctx context.Context, w hours.Workload) (*corev1.Pod, error) {
 	p := producerOf(w)
 	pod, err := s.shape(ctx, p, podOf(p, w.Object.GetName()))
-	if record, found := lastrun.Read(w.Object); found && pod != nil {
+	if record, found := podrecord.Read(w.Object); found && pod != nil {
 		record.Resize(pod, &w.Template.Spec)
 	}
 	return pod, err

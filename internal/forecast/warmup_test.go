@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"bytes"
@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 )
 
 const (

@@ -1,4 +1,4 @@
-package preview
+package forecast
 
 import (
 	"context"
@@ -11,9 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 const (
@@ -75,7 +77,7 @@ type step struct {
 	replicas int32
 }
 
-// AnswerWeek plays the seven days from q.At, which needs a Shaper. Each period is planned from empty groups.
+// AnswerWeek plays the seven days from q.At, which needs a Mutator. Each period is planned from empty groups.
 func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 	cluster, entries, err := read(ctx, q)
 	if err != nil {
@@ -127,12 +129,12 @@ func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 }
 
 // play carries out each decision on a workload in turn, notes its counts in steps, and returns its count if always on.
-func (w *Week) play(index int, entry roster.Entry, steps map[time.Time][]step) (alwaysOn int32) {
+func (w *Week) play(index int, entry inputs.Entry, steps map[time.Time][]step) (alwaysOn int32) {
 	in, object := entry.Input, entry.Workload.Object
 	row := WeekWorkload{Kind: entry.Workload.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(), Awake: []Span{}}
 	last := int32(-1)
 	for in.Now = w.From; in.Now.Before(w.Until) && len(steps) <= mostChanges; {
-		d := workload.Decide(in)
+		d := hours.Decide(in)
 		if in.Scaler != nil && d.State == v1alpha1.StateAsleep {
 			d.Replicas = min(d.Replicas, d.Floor)
 		} else if in.Scaler != nil {
@@ -157,7 +159,7 @@ func (w *Week) play(index int, entry roster.Entry, steps map[time.Time][]step) (
 }
 
 // emptyGroups takes away the groups' machines, and leaves their pods waiting for others.
-func emptyGroups(cluster *planner.Snapshot) {
+func emptyGroups(cluster *plan.Snapshot) {
 	kept := map[string]bool{}
 	cluster.Requests = nil
 	cluster.Nodes = slices.DeleteFunc(slices.Clone(cluster.Nodes), func(node corev1.Node) bool {
@@ -167,7 +169,7 @@ func emptyGroups(cluster *planner.Snapshot) {
 	var pods []*corev1.Pod
 	for _, pod := range cluster.Pods {
 		if !kept[pod.Spec.NodeName] {
-			if planner.BelongsToNode(pod) || pod.DeletionTimestamp != nil {
+			if podutil.IsOwnedByNode(pod) || pod.DeletionTimestamp != nil {
 				continue
 			}
 			pod = new(*pod)
@@ -179,7 +181,7 @@ func emptyGroups(cluster *planner.Snapshot) {
 }
 
 // fromNothing plans for the given counts on a copy of the cluster.
-func (p *Preview) fromNothing(ctx context.Context, q Question, cluster planner.Snapshot, entries []roster.Entry, counts []int32) (WeekPeriod, error) {
+func (p *Preview) fromNothing(ctx context.Context, q Question, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
 	cluster.Pods, cluster.Claims, cluster.StorageClasses = slices.Clone(cluster.Pods), slices.Clone(cluster.Claims), slices.Clone(cluster.StorageClasses)
 	entries = slices.Clone(entries)
 	for i := range entries {
@@ -188,6 +190,6 @@ func (p *Preview) fromNothing(ctx context.Context, q Question, cluster planner.S
 	if err := p.suppose(ctx, q, &cluster, entries); err != nil {
 		return WeekPeriod{}, err
 	}
-	plan := planner.Supply(&cluster, q.At)
+	plan := planner.Provision(&cluster, q.At)
 	return WeekPeriod{Nodes: len(plan.Launch), CostPerHour: plan.CostPerHour.After, Unschedulable: len(plan.Unschedulable)}, nil
 }

@@ -1,6 +1,6 @@
-// Package workload decides whether a workload is awake or asleep, and with how many replicas. It is a pure function
+// Package hours decides whether a workload is awake or asleep, and with how many replicas. It is a pure function
 // of the objects and a time, never of having seen a tick. No decision loses a replica count, and doubt means awake.
-package workload
+package hours
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package workload
+package hours
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/calendar"
-	"github.com/podtide/podtide/internal/compat"
+	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
 // ScheduleName returns the name of the Schedule that a workload follows, or "".
@@ -67,7 +67,7 @@ type hours struct {
 	rule      func(now time.Time, sleeping bool) period
 	// schedule is set if the rule is a Schedule's.
 	schedule *Schedule
-	foreign  compat.Hours
+	foreign  downscalers.Hours
 	floor    floor
 	triggers triggers
 	warnings []Reason
@@ -79,7 +79,7 @@ func readHours(in *Input) *hours {
 	h, annotations := &hours{}, in.ownAnnotations()
 	name, labelled := in.ScheduleName(), in.ownLabel() != ""
 	if in.optedIn() {
-		h.foreign = compat.Read(annotations, in.Namespace.Annotations)
+		h.foreign = downscalers.Read(annotations, in.Namespace.Annotations)
 	}
 	// What is said of the workload beats what is said of its namespace, and on a level Podtide's label wins.
 	if labelled || name != "" && !h.foreign.OnWorkload {
@@ -104,7 +104,7 @@ func readHours(in *Input) *hours {
 		return h
 	}
 	if in.ForcedBy != "" && in.optedIn() {
-		h.stayAwake(because(CodeExempt, "pod %s has the annotation %s", in.ForcedBy, compat.ForceUptime))
+		h.stayAwake(because(CodeExempt, "pod %s has the annotation %s", in.ForcedBy, downscalers.ForceUptime))
 	}
 	h.readOverrides("the workload", annotations)
 	h.readOverrides("the namespace", in.Namespace.Annotations)

@@ -1,4 +1,4 @@
-package workload
+package hours
 
 import (
 	appsv1 "k8s.io/api/apps/v1"

@@ -1,4 +1,4 @@
-package workload
+package hours
 
 import (
 	"maps"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/compat"
+	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
 // record is what earlier writes left in a workload's annotations. Its owner can write there too.
@@ -39,10 +39,10 @@ func (in *Input) record() record {
 		others = append(others, v1alpha1.AnnotationReplicasBeforePause)
 	}
 	if in.optedIn() {
-		others = append(others, compat.OriginalReplicas)
+		others = append(others, downscalers.OriginalReplicas)
 	}
 	r := readRecord(in.Workload.Object.GetAnnotations(), others...)
-	if r.found && r.from == compat.OriginalReplicas {
+	if r.found && r.from == downscalers.OriginalReplicas {
 		r.readDownscalers(in.Workload)
 	}
 	return r

@@ -1,4 +1,4 @@
-package workload
+package hours
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/calendar"
-	"github.com/podtide/podtide/internal/compat"
+	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
 const (
@@ -19,10 +19,10 @@ const (
 // settle finds the counts, and the write that brings the workload to its state.
 func (s *situation) settle(now period) {
 	d, r, live := &s.decision, &s.record, s.Workload.Replicas
-	if r.found && r.from == compat.OriginalReplicas {
+	if r.found && r.from == downscalers.OriginalReplicas {
 		r.sleptTo = min(live, s.hours.floor.of(r.saved))
 		// Its floor may come from a flag of its own, which no annotation shows.
-		if manager, _ := s.Workload.writer(); compat.IsDownscaler(manager) && live < r.saved {
+		if manager, _ := s.Workload.writer(); downscalers.IsDownscaler(manager) && live < r.saved {
 			r.sleptTo = live
 		}
 	}
@@ -63,6 +63,7 @@ func (s *situation) awakeCount() int32 {
 	if s.Workload.Kind.IsSwitch() {
 		return min(max(r.saved, live), 1)
 	}
+	//chaos:guard a sleeping workload keeps its saved count
 	if !s.moved() {
 		return r.saved
 	}

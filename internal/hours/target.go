@@ -1,4 +1,4 @@
-package workload
+package hours
 
 import "github.com/podtide/podtide/api/v1alpha1"
 

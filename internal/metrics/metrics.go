@@ -1,6 +1,6 @@
-// Package telemetry holds the kinds of metric that the Prometheus client lacks. Every component is linked into
+// Package metrics holds the kinds of metric that the Prometheus client lacks. Every component is linked into
 // one program, so its invariant is that a gauge is absent, and never a false zero, in a process that doesn't know its value.
-package telemetry
+package metrics
 
 import (
 	"sync/atomic"

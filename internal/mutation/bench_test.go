@@ -1,4 +1,4 @@
-package shape_test
+package mutation_test
 
 import (
 	"encoding/json"
@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 // BenchmarkShape takes a pod on which all five built-ins fire from JSON to its patch as JSON.
@@ -31,11 +31,11 @@ func BenchmarkShape(b *testing.B) {
 				input.namespace.labels.team == "%d"
 			}`, i)
 		}
-		shaper := s.shaper()
+		mutator := s.mutator()
 		b.Run(fmt.Sprintf("with %d policies that don't match", idle), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				result := must(shaper.Shape(b.Context(), shape.Request{Object: must(shape.Decode(encoded)), Namespace: "shop", Defaulted: true}))
+				result := must(mutator.Mutate(b.Context(), mutation.Request{Object: must(mutation.Decode(encoded)), Namespace: "shop", Defaulted: true}))
 				if len(result.Applied) != 5 || len(must(json.Marshal(result.Patch))) == 0 {
 					b.Fatalf("applied %v with the warnings %q", result.Applied, result.Warnings)
 				}

@@ -1,4 +1,4 @@
-package shape_test
+package mutation_test
 
 import (
 	"slices"

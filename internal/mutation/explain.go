@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // Explanation is what one policy did to a stored pod.
@@ -41,8 +41,8 @@ func wroteNodeName(manager any) bool {
 }
 
 // Explain accounts for every policy, and for any that the pod records but that has since been removed.
-func (s *Shaper) Explain(ctx context.Context, stored map[string]any) ([]Explanation, error) {
-	request := Request{Object: AsSubmitted(stored), Namespace: text(stored, "metadata", "namespace"), Defaulted: true}
+func (s *Mutator) Explain(ctx context.Context, stored map[string]any) ([]Explanation, error) {
+	request := Request{Object: AsSubmitted(stored), Namespace: stringAt(stored, "metadata", "namespace"), Defaulted: true}
 	var namespace facts.Namespace
 	var err error
 	if len(s.Policies.Policies) > 0 {
@@ -50,8 +50,8 @@ func (s *Shaper) Explain(ctx context.Context, stored map[string]any) ([]Explanat
 			return nil, err
 		}
 	}
-	record := ParseRecord(text(stored, "metadata", "annotations", v1alpha1.AnnotationChanges))
-	applied := splitNames(text(stored, "metadata", "annotations", v1alpha1.AnnotationApplied))
+	record := ParseRecord(stringAt(stored, "metadata", "annotations", v1alpha1.AnnotationChanges))
+	applied := splitNames(stringAt(stored, "metadata", "annotations", v1alpha1.AnnotationApplied))
 	names := slices.Concat(s.Policies.Names(), applied)
 	slices.Sort(names)
 
@@ -89,9 +89,9 @@ func switchedOff(policy *policy.Policy, namespace facts.Namespace, pod map[strin
 	case namespace.Mode(policy.Name) == v1alpha1.ModeDisabled:
 		return fmt.Sprintf("the namespace has the label %s%s=%s", v1alpha1.LabelPolicyPrefix, policy.Name, v1alpha1.ModeDisabled)
 	case policy.Required:
-	case text(pod, "metadata", "labels", v1alpha1.LabelInject) == v1alpha1.ModeDisabled:
+	case stringAt(pod, "metadata", "labels", v1alpha1.LabelInject) == v1alpha1.ModeDisabled:
 		return fmt.Sprintf("the pod has the label %s=%s", v1alpha1.LabelInject, v1alpha1.ModeDisabled)
-	case slices.ContainsFunc(splitNames(text(pod, "metadata", "annotations", v1alpha1.AnnotationSkip)), func(name string) bool {
+	case slices.ContainsFunc(splitNames(stringAt(pod, "metadata", "annotations", v1alpha1.AnnotationSkip)), func(name string) bool {
 		return strings.EqualFold(name, policy.Name)
 	}):
 		return "the pod's annotation " + v1alpha1.AnnotationSkip + " names it"
@@ -99,9 +99,9 @@ func switchedOff(policy *policy.Policy, namespace facts.Namespace, pod map[strin
 	return ""
 }
 
-func (s *Shaper) whyIdle(ctx context.Context, policy *policy.Policy, namespace facts.Namespace, request Request) (string, error) {
-	alone := Shaper{Policies: s.Policies.Only(policy), Facts: s.Facts}
-	result, err := alone.Shape(ctx, request)
+func (s *Mutator) whyIdle(ctx context.Context, policy *policy.Policy, namespace facts.Namespace, request Request) (string, error) {
+	alone := Mutator{Policies: s.Policies.Only(policy), Facts: s.Facts}
+	result, err := alone.Mutate(ctx, request)
 	switch {
 	case err != nil:
 		return "", err

@@ -1,4 +1,4 @@
-package shape_test
+package mutation_test
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // story is a pod, what surrounds it, and what should come of it. The YAML is in flow style, without its outer braces.
@@ -41,10 +41,10 @@ func must[T any](value T, err error) T {
 }
 
 func object(flow string) map[string]any {
-	return must(shape.Decode(must(yaml.YAMLToJSON([]byte("{" + flow + "}")))))
+	return must(mutation.Decode(must(yaml.YAMLToJSON([]byte("{" + flow + "}")))))
 }
 
-func (s story) shaper() *shape.Shaper {
+func (s story) mutator() *mutation.Mutator {
 	directory := fstest.MapFS{"data.yaml": {Data: []byte("settings: {" + s.settings + "}")}}
 	for name, rules := range s.rules {
 		directory[name+".rego"] = &fstest.MapFile{Data: []byte("package podtide.policies." + name + "\n" + rules)}
@@ -58,7 +58,7 @@ func (s story) shaper() *shape.Shaper {
 		files += "---\n{" + document + "}\n"
 	}
 	reader := must(manifest.NewReader(must(manifest.Read([]string{"-"}, strings.NewReader(files)))))
-	return &shape.Shaper{Policies: must(policy.LoadFS(directory, "mine")), Facts: facts.FromFiles(reader)}
+	return &mutation.Mutator{Policies: must(policy.LoadFS(directory, "mine")), Facts: facts.FromFiles(reader)}
 }
 
 func (s story) pod() map[string]any {
@@ -73,9 +73,9 @@ func (s story) pod() map[string]any {
 func tell(t *testing.T, stories []story) {
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) {
-			shaper, pod := s.shaper(), s.pod()
-			request := shape.Request{Object: pod, Namespace: cmp.Or(s.namespace, "shop"), Defaulted: true}
-			result := must(shaper.Shape(t.Context(), request))
+			mutator, pod := s.mutator(), s.pod()
+			request := mutation.Request{Object: pod, Namespace: cmp.Or(s.namespace, "shop"), Defaulted: true}
+			result := must(mutator.Mutate(t.Context(), request))
 
 			want := s.pod()
 			for field, value := range object(s.want) {
@@ -83,7 +83,7 @@ func tell(t *testing.T, stories []story) {
 			}
 			if s.applied != "" {
 				record := must(json.Marshal(object(`metadata: {annotations: {podtide.io/applied: "` + s.applied + `"}}`)))
-				want = must(shape.Decode(must(jsonpatch.MergePatch(must(json.Marshal(want)), record))))
+				want = must(mutation.Decode(must(jsonpatch.MergePatch(must(json.Marshal(want)), record))))
 			}
 			if diff := gocmp.Diff(want, result.Object); diff != "" {
 				t.Errorf("shaped pod (-want +got):\n%s", diff)
@@ -93,17 +93,17 @@ func tell(t *testing.T, stories []story) {
 			}
 			checkPatch(t, pod, result)
 			request.Object = result.Object
-			if again := must(shaper.Shape(t.Context(), request)); len(again.Patch) > 0 {
+			if again := must(mutator.Mutate(t.Context(), request)); len(again.Patch) > 0 {
 				t.Errorf("a second call patches %v", again.Patch)
 			}
 		})
 	}
 }
 
-func checkPatch(t *testing.T, original map[string]any, result shape.Result) {
+func checkPatch(t *testing.T, original map[string]any, result mutation.Result) {
 	t.Helper()
 	patch := must(jsonpatch.DecodePatch(must(json.Marshal(result.Patch))))
-	patched := must(shape.Decode(must(patch.Apply(must(json.Marshal(original))))))
+	patched := must(mutation.Decode(must(patch.Apply(must(json.Marshal(original))))))
 	if diff := gocmp.Diff(result.Object, patched); diff != "" {
 		t.Errorf("the patch gives another object (-shaped +patched):\n%s", diff)
 	}

@@ -1,4 +1,4 @@
-package shape_test
+package mutation_test
 
 import (
 	"strings"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 const waitsForDB = `annotations: {podtide.io/wait-for: "tcp://db:5432"}`
@@ -169,7 +169,7 @@ func TestGlobalVariablesNeverStopAPod(t *testing.T) {
 
 func TestTheRecordIsLeftOutWhereAnnotationsAreFull(t *testing.T) {
 	s := story{metadata: `annotations: {a: ` + strings.Repeat("x", 256<<10-10) + `}`}
-	result := must(s.shaper().Shape(t.Context(), shape.Request{Object: s.pod(), Namespace: "shop", Defaulted: true}))
+	result := must(s.mutator().Mutate(t.Context(), mutation.Request{Object: s.pod(), Namespace: "shop", Defaulted: true}))
 	var paths []string
 	for _, operation := range result.Patch {
 		paths = append(paths, operation.Path)

@@ -1,12 +1,12 @@
-package shape
+package mutation
 
 import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // inputFor builds Rego's `input`. These keys are public contract, and none of them is ever null or left out.
@@ -69,13 +69,13 @@ func inputFor(pod map[string]any, namespace facts.Namespace, request Request, kn
 // tolerationsForSpread returns the pod's tolerations if a DoNotSchedule spread constraint counts only the nodes that they allow.
 func tolerationsForSpread(pod map[string]any) (tolerations []corev1.Toleration, honored bool) {
 	if !slices.ContainsFunc(list(pod, "spec", "topologySpreadConstraints"), func(constraint any) bool {
-		return text(constraint, "nodeTaintsPolicy") == string(corev1.NodeInclusionPolicyHonor) && text(constraint, "whenUnsatisfiable") == string(corev1.DoNotSchedule)
+		return stringAt(constraint, "nodeTaintsPolicy") == string(corev1.NodeInclusionPolicyHonor) && stringAt(constraint, "whenUnsatisfiable") == string(corev1.DoNotSchedule)
 	}) {
 		return nil, false
 	}
 	for _, t := range list(pod, "spec", "tolerations") {
 		tolerations = append(tolerations, corev1.Toleration{
-			Key: text(t, "key"), Operator: corev1.TolerationOperator(text(t, "operator")), Value: text(t, "value"), Effect: corev1.TaintEffect(text(t, "effect")),
+			Key: stringAt(t, "key"), Operator: corev1.TolerationOperator(stringAt(t, "operator")), Value: stringAt(t, "value"), Effect: corev1.TaintEffect(stringAt(t, "effect")),
 		})
 	}
 	return tolerations, true
@@ -84,7 +84,7 @@ func tolerationsForSpread(pod map[string]any) (tolerations []corev1.Toleration, 
 func claimsOf(pod map[string]any) []string {
 	var claims []string
 	for _, volume := range list(pod, "spec", "volumes") {
-		if name := text(volume, "persistentVolumeClaim", "claimName"); name != "" {
+		if name := stringAt(volume, "persistentVolumeClaim", "claimName"); name != "" {
 			claims = append(claims, name)
 		}
 	}

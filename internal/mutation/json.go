@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"bytes"
@@ -49,7 +49,7 @@ func list(value any, path ...string) []any {
 	return entries
 }
 
-func text(value any, path ...string) string {
+func stringAt(value any, path ...string) string {
 	switch found := lookup(value, path...).(type) {
 	case string:
 		return found

@@ -1,8 +1,8 @@
-// Package shape is the one pipeline from an object to its patch: opt-in labels, facts, policies, merge.
+// Package mutation is the one pipeline from an object to its patch: opt-in labels, facts, policies, merge.
 // The webhook and the commands share it, so files get the cluster's own answers.
 //
 // Every policy sees the object as submitted, and one that goes wrong costs a warning and nothing else.
-package shape
+package mutation
 
 import (
 	"context"
@@ -14,18 +14,18 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/globalenv"
-	"github.com/podtide/podtide/internal/merge"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/globalenv"
+	"github.com/podtide/podtide/internal/mutation/patch"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // factsTimeout leaves the policies time to run when the API server is slow to answer.
 const factsTimeout = 2 * time.Second
 
-// Shaper applies policies to objects. It is safe for concurrent use.
-type Shaper struct {
+// Mutator applies policies to objects. It is safe for concurrent use.
+type Mutator struct {
 	Policies *policy.Set
 	Facts    *facts.Source
 }
@@ -46,9 +46,9 @@ type Request struct {
 type Result struct {
 	// Object is the request's object with Patch applied.
 	Object map[string]any
-	Patch  []merge.Operation
+	Patch  []patch.Operation
 	// Changes say which policy set which field of the pod.
-	Changes []merge.Change
+	Changes []patch.Change
 	// Applied, Audited and Failed name the policies that changed the object, that would have changed or
 	// refused it but for audit mode, and that were skipped because they went wrong.
 	Applied, Audited, Failed []string
@@ -65,8 +65,8 @@ type Result struct {
 	Facts facts.Facts
 }
 
-// Shape runs the pipeline. Objects of other kinds pass unchanged. It fails only if the namespace can't be read.
-func (s *Shaper) Shape(ctx context.Context, request Request) (Result, error) {
+// Mutate runs the pipeline. Objects of other kinds pass unchanged. It fails only if the namespace can't be read.
+func (s *Mutator) Mutate(ctx context.Context, request Request) (Result, error) {
 	result := Result{Object: request.Object}
 	subject, holdsPod := subjectOf(request)
 	if !holdsPod {
@@ -110,14 +110,14 @@ func (s *Shaper) Shape(ctx context.Context, request Request) (Result, error) {
 	return s.sizeWaitContainer(ctx, request, result), nil
 }
 
-func (s *Shaper) gather(ctx context.Context, subject subject, namespace facts.Namespace) (facts.Facts, error) {
+func (s *Mutator) gather(ctx context.Context, subject subject, namespace facts.Namespace) (facts.Facts, error) {
 	if subject.isIngress {
 		return facts.Facts{}, nil
 	}
 	tolerations, honored := tolerationsForSpread(subject.pod)
 	return s.Facts.Gather(ctx, facts.Query{
 		Namespace: namespace.Name, Claims: claimsOf(subject.pod), SchedulerLease: s.Policies.SchedulerLease(),
-		RuntimeClass:       text(subject.pod, "spec", "runtimeClassName"),
+		RuntimeClass:       stringAt(subject.pod, "spec", "runtimeClassName"),
 		SpreadHonorsTaints: honored, Tolerations: tolerations,
 		Unmirrored: namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
 	})
@@ -126,7 +126,7 @@ func (s *Shaper) gather(ctx context.Context, subject subject, namespace facts.Na
 // proposal is what one policy wants the object to contain.
 type proposal struct {
 	policy    string
-	fragments []merge.Fragment
+	fragments []patch.Fragment
 }
 
 // consult evaluates a policy, records its messages and returns its fragments.
@@ -149,12 +149,12 @@ func (r *Result) consult(ctx context.Context, subject subject, policy *policy.Po
 		}
 	}
 	for _, object := range decision.Overrides {
-		proposed.fragments = append(proposed.fragments, merge.Fragment{Policy: policy.Name, Strength: merge.Override, Object: object})
+		proposed.fragments = append(proposed.fragments, patch.Fragment{Policy: policy.Name, Strength: patch.Override, Object: object})
 	}
 	for _, object := range decision.Defaults {
-		proposed.fragments = append(proposed.fragments, merge.Fragment{Policy: policy.Name, Strength: merge.Default, Object: object})
+		proposed.fragments = append(proposed.fragments, patch.Fragment{Policy: policy.Name, Strength: patch.Default, Object: object})
 	}
-	proposed.fragments = slices.DeleteFunc(proposed.fragments, func(fragment merge.Fragment) bool { return subject.isForOtherKind(fragment.Object) })
+	proposed.fragments = slices.DeleteFunc(proposed.fragments, func(fragment patch.Fragment) bool { return subject.isForOtherKind(fragment.Object) })
 	for _, fragment := range proposed.fragments {
 		if err := subject.schema().Check(fragment.Object); err != nil {
 			r.skip(policy.Name, "it would make the "+subject.noun()+" invalid: "+err.Error())
@@ -192,7 +192,7 @@ func (r *Result) apply(subject subject, enforced, audited []proposal, revision s
 }
 
 // mergeValid merges the candidates on top of proposals already accepted, skipping any that would make the pod invalid.
-func (r *Result) mergeValid(subject subject, accepted, candidates []proposal) (merge.Result, []proposal) {
+func (r *Result) mergeValid(subject subject, accepted, candidates []proposal) (patch.Result, []proposal) {
 	all := slices.Concat(accepted, candidates)
 	if merged, problem := subject.try(all); problem == "" {
 		return merged, all
@@ -218,14 +218,14 @@ func (r *Result) mergeValid(subject subject, accepted, candidates []proposal) (m
 }
 
 // fieldsChangedBy lists the first few, since the API server cuts long warnings short.
-func fieldsChangedBy(policy string, changes []merge.Change) string {
+func fieldsChangedBy(policy string, changes []patch.Change) string {
 	var fields []string
 	for _, change := range changes {
 		if change.Policy == policy {
 			fields = append(fields, change.Field)
 		}
 	}
-	return excerpt.List(fields)
+	return text.List(fields)
 }
 
 func (r *Result) warn(format string, args ...any) {

@@ -1,4 +1,4 @@
-package shape_test
+package mutation_test
 
 import (
 	"strings"
@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 func TestOptingInAndOut(t *testing.T) {
@@ -88,7 +88,7 @@ func TestAPolicyThatWouldMakeThePodInvalidIsSkipped(t *testing.T) {
 		app(`"env": [{"name": "A", "value": "a", "valueFrom": {"later": 1}}]`): "one of value and valueFrom",
 	} {
 		s := story{rules: map[string]string{"p": "overrides contains {" + fragment + "}"}}
-		result := must(s.shaper().Shape(t.Context(), shape.Request{Object: s.pod(), Namespace: "shop", Defaulted: true}))
+		result := must(s.mutator().Mutate(t.Context(), mutation.Request{Object: s.pod(), Namespace: "shop", Defaulted: true}))
 		if !cmp.Equal(result.Applied, []string{"scheduler"}) || !cmp.Equal(result.Failed, []string{"p"}) || !strings.Contains(result.Warnings[0], want) {
 			t.Errorf("%s: applied %v with the warnings %q, want %s", fragment, result.Applied, result.Warnings, want)
 		}
@@ -96,11 +96,11 @@ func TestAPolicyThatWouldMakeThePodInvalidIsSkipped(t *testing.T) {
 }
 
 func TestATemplateGetsTheAnswerThatItsPodsWould(t *testing.T) {
-	shaper := story{rules: map[string]string{
+	mutator := story{rules: map[string]string{
 		"requests": `defaults contains {"spec": {"containers": [{"name": "app", "resources": {"requests": {"cpu": "10m", "memory": "1Mi"}}}]}}`,
 		"sees": `warn contains sprintf("%s %s %v %d", [input.object.metadata.namespace, spec.schedulerName,
 			spec.containers[0].resources.requests.cpu, count(spec.tolerations)]) if spec := input.object.spec`,
-	}}.shaper()
+	}}.mutator()
 	const seen = "policy sees: shop default-scheduler 2 2"
 	const container = `containers: [{name: app, image: app, resources: {limits: {cpu: 2}}}]`
 	const shaped = `containers: [{name: app, image: app, resources: {limits: {cpu: 2}, requests: {memory: 1Mi}}}]`
@@ -118,8 +118,8 @@ func TestATemplateGetsTheAnswerThatItsPodsWould(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			workload := object(`apiVersion: apps/v1, ` + test.workload + `, spec: {template: {spec: {` + container + `}}}`)
-			result := must(shaper.Shape(t.Context(), shape.Request{Object: workload, Namespace: "shop"}))
-			if diff := cmp.Diff(object(test.want), shape.Template(result.Object)) + cmp.Diff(test.warnings, result.Warnings); diff != "" {
+			result := must(mutator.Mutate(t.Context(), mutation.Request{Object: workload, Namespace: "shop"}))
+			if diff := cmp.Diff(object(test.want), mutation.Template(result.Object)) + cmp.Diff(test.warnings, result.Warnings); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 			checkPatch(t, workload, result)
@@ -131,7 +131,7 @@ func TestPodReturnsWhatTheClusterWouldStore(t *testing.T) {
 	gpu := corev1.ResourceList{"amd.com/gpu": resource.MustParse("1")}
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app", Resources: corev1.ResourceRequirements{Limits: gpu}}}}}
 	before := pod.DeepCopy()
-	got, _, err := story{settings: `gpu: {tolerations: []}`}.shaper().Pod(t.Context(), pod)
+	got, _, err := story{settings: `gpu: {tolerations: []}`}.mutator().Pod(t.Context(), pod)
 
 	forAWhile := func(key string) corev1.Toleration {
 		return corev1.Toleration{Key: key, Operator: "Exists", Effect: "NoExecute", TolerationSeconds: new(int64(300))}

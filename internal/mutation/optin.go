@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"slices"
@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // choosePolicies returns the policies that the namespace's and the pod's labels leave switched on.
@@ -22,11 +22,11 @@ func (r *Result) choosePolicies(set *policy.Set, namespace facts.Namespace, pod 
 	if !namespace.OptedIn() {
 		return nil
 	}
-	optOut := text(pod, "metadata", "labels", v1alpha1.LabelInject)
+	optOut := stringAt(pod, "metadata", "labels", v1alpha1.LabelInject)
 	if optOut != "" && optOut != v1alpha1.ModeDisabled && optOut != v1alpha1.ModeEnabled {
 		r.warn("label %s: %q is ignored on a pod; write %q to opt out", v1alpha1.LabelInject, optOut, v1alpha1.ModeDisabled)
 	}
-	skipped := r.skippedPolicies(set, text(pod, "metadata", "annotations", v1alpha1.AnnotationSkip))
+	skipped := r.skippedPolicies(set, stringAt(pod, "metadata", "annotations", v1alpha1.AnnotationSkip))
 
 	chosen := make([]*policy.Policy, 0, len(set.Policies))
 	for _, policy := range set.Policies {
@@ -44,7 +44,7 @@ func (r *Result) choosePolicies(set *policy.Set, namespace facts.Namespace, pod 
 
 // isMirrorPod spots a kubelet's record of a static pod. A change would not reach the pod, and could have the record refused.
 func isMirrorPod(pod map[string]any) bool {
-	return lookup(pod, "metadata", "annotations", corev1.MirrorPodAnnotationKey) != nil && text(pod, "spec", "nodeName") != ""
+	return lookup(pod, "metadata", "annotations", corev1.MirrorPodAnnotationKey) != nil && stringAt(pod, "spec", "nodeName") != ""
 }
 
 func (r *Result) checkNamespaceLabels(set *policy.Set, namespace facts.Namespace) {
@@ -93,7 +93,7 @@ var podAnnotations = []string{v1alpha1.AnnotationSkip, v1alpha1.AnnotationWaitFo
 func (r *Result) checkMisplacedAnnotations(object map[string]any, subject subject) {
 	for _, name := range podAnnotations {
 		if lookup(object, "metadata", "annotations", name) != nil && lookup(subject.pod, "metadata", "annotations", name) == nil {
-			r.warn("annotation %s does nothing on a %s; move it to %s.metadata.annotations", name, text(object, "kind"), strings.Join(subject.path, "."))
+			r.warn("annotation %s does nothing on a %s; move it to %s.metadata.annotations", name, stringAt(object, "kind"), strings.Join(subject.path, "."))
 		}
 	}
 }

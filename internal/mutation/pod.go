@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 
 // Pod returns a pod built from a template as the cluster would store it: with the API server's defaults
 // for scheduling, and shaped. Give a DaemonSet's pod its owner reference. The argument is not changed.
-func (s *Shaper) Pod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, Result, error) {
+func (s *Mutator) Pod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, Result, error) {
 	typed := *pod
 	typed.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	object, err := Encode(&typed)
@@ -21,7 +21,7 @@ func (s *Shaper) Pod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, Result,
 	}
 	namespace := cmp.Or(pod.Namespace, metav1.NamespaceDefault)
 	subject, _ := subjectOf(Request{Object: object, Namespace: namespace})
-	result, err := s.Shape(ctx, Request{Object: subject.pod, Namespace: namespace, Defaulted: true})
+	result, err := s.Mutate(ctx, Request{Object: subject.pod, Namespace: namespace, Defaulted: true})
 	if err != nil {
 		return nil, result, err
 	}

@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"encoding/json"
@@ -8,8 +8,8 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // These keep the record small beside the object.
@@ -37,29 +37,29 @@ func ParseRecord(annotation string) Record {
 }
 
 // record adds to what an earlier call wrote. Files get only the policies' names: a revision in a template would roll its pods.
-func (r *Result) record(schema *merge.Schema, object map[string]any, revision string) merge.Result {
+func (r *Result) record(schema *patch.Schema, object map[string]any, revision string) patch.Result {
 	earlier := fields(object, "metadata", "annotations")
-	names := slices.Concat(r.Applied, splitNames(text(earlier, v1alpha1.AnnotationApplied)))
+	names := slices.Concat(r.Applied, splitNames(stringAt(earlier, v1alpha1.AnnotationApplied)))
 	slices.Sort(names)
 	annotations := map[string]any{v1alpha1.AnnotationApplied: strings.Join(slices.Compact(names), ",")}
 	if revision != "" {
 		annotations[v1alpha1.AnnotationRevision] = revision
-		encoded, _ := json.Marshal(r.addTo(ParseRecord(text(earlier, v1alpha1.AnnotationChanges)))) // Strings always encode.
+		encoded, _ := json.Marshal(r.addTo(ParseRecord(stringAt(earlier, v1alpha1.AnnotationChanges)))) // Strings always encode.
 		if len(encoded) <= maxRecordBytes {
 			annotations[v1alpha1.AnnotationChanges] = string(encoded)
 		}
 	}
-	recorded := schema.Merge(object, []merge.Fragment{{Strength: merge.Override, Object: nest(annotations, "metadata", "annotations")}})
+	recorded := schema.Merge(object, []patch.Fragment{{Strength: patch.Override, Object: nest(annotations, "metadata", "annotations")}})
 	// The record is not worth having the object refused.
 	if annotationBytes(recorded.Object) > apivalidation.TotalAnnotationSizeLimitB {
-		return merge.Result{Object: object}
+		return patch.Result{Object: object}
 	}
 	return recorded
 }
 
 func annotationBytes(object map[string]any) (size int) {
 	for key, value := range fields(object, "metadata", "annotations") {
-		size += len(key) + len(text(value))
+		size += len(key) + len(stringAt(value))
 	}
 	return size
 }
@@ -81,7 +81,7 @@ func (r *Result) addTo(record Record) Record {
 		if record.Failed == nil {
 			record.Failed = map[string]string{}
 		}
-		record.Failed[policy] = excerpt.Text(r.Failures[i], maxRecordedFailure)
+		record.Failed[policy] = text.Truncate(r.Failures[i], maxRecordedFailure)
 	}
 	return record
 }

@@ -1,4 +1,4 @@
-package shape_test
+package mutation_test
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 func TestALaterCallShapesOnlyWhatWasAddedSince(t *testing.T) {
@@ -14,11 +14,11 @@ func TestALaterCallShapesOnlyWhatWasAddedSince(t *testing.T) {
 		"sidecar": `defaults contains {"spec": {"containers": [{"name": "logs", "image": "logs"}]}}`,
 		"vars":    `defaults contains {"spec": {"containers": [{"name": c.name, "env": [{"name": "A"}]}]}} if some c in input.object.spec.containers`,
 	}}
-	shaper, pod := s.shaper(), s.pod()
-	shaper.Policies.Revision = "r1"
+	mutator, pod := s.mutator(), s.pod()
+	mutator.Policies.Revision = "r1"
 	call := func(want ...string) {
 		t.Helper()
-		result := must(shaper.Shape(t.Context(), shape.Request{Object: pod, Namespace: "shop", Defaulted: true}))
+		result := must(mutator.Mutate(t.Context(), mutation.Request{Object: pod, Namespace: "shop", Defaulted: true}))
 		var got []string
 		for _, change := range result.Changes {
 			got = append(got, change.Policy+" "+change.Field)
@@ -57,9 +57,9 @@ func TestARunawayPolicyCostsAWarningAndTheOthersApply(t *testing.T) {
 }
 
 func TestAFragmentForAPodIsNotGivenToAnIngress(t *testing.T) {
-	shaper := story{rules: map[string]string{"careless": `defaults contains {"spec": {"priorityClassName": "low"}}`}}.shaper()
+	mutator := story{rules: map[string]string{"careless": `defaults contains {"spec": {"priorityClassName": "low"}}`}}.mutator()
 	ingress := object(`apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {ingressClassName: nginx}`)
-	if result := must(shaper.Shape(t.Context(), shape.Request{Object: ingress, Namespace: "shop"})); len(result.Patch)+len(result.Warnings) > 0 {
+	if result := must(mutator.Mutate(t.Context(), mutation.Request{Object: ingress, Namespace: "shop"})); len(result.Patch)+len(result.Warnings) > 0 {
 		t.Errorf("got the patch %v and the warnings %q", result.Patch, result.Warnings)
 	}
 }

@@ -1,20 +1,20 @@
-package shape
+package mutation
 
 import (
 	"context"
 	"slices"
 	"strings"
 
-	"github.com/podtide/podtide/internal/merge"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/patch"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 const waitPolicy = "wait"
 
 // sizeWaitContainer runs the built-in wait policy again if another policy has changed a container's resources.
 // podtide-wait asks only for what the pod's containers do, and a quota refuses a pod in which one container asks for nothing.
-func (s *Shaper) sizeWaitContainer(ctx context.Context, request Request, first Result) Result {
-	resizes := func(change merge.Change) bool {
+func (s *Mutator) sizeWaitContainer(ctx context.Context, request Request, first Result) Result {
+	resizes := func(change patch.Change) bool {
 		return change.Policy != waitPolicy && strings.Contains(change.Field, "].resources")
 	}
 	if !slices.Contains(first.Applied, waitPolicy) || !slices.ContainsFunc(first.Changes, resizes) {
@@ -25,8 +25,8 @@ func (s *Shaper) sizeWaitContainer(ctx context.Context, request Request, first R
 		return first
 	}
 	request.Object = first.Object
-	alone := Shaper{Policies: s.Policies.Only(s.Policies.Policies[i]), Facts: s.Facts}
-	if second, err := alone.Shape(ctx, request); err == nil {
+	alone := Mutator{Policies: s.Policies.Only(s.Policies.Policies[i]), Facts: s.Facts}
+	if second, err := alone.Mutate(ctx, request); err == nil {
 		first.Object, first.Patch = second.Object, slices.Concat(first.Patch, second.Patch)
 	}
 	return first

@@ -1,28 +1,28 @@
-package shape
+package mutation
 
 import (
 	"encoding/json"
 	"slices"
 
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 // InputSchema returns the JSON Schema of Rego's `input`, as inputFor builds it.
 func InputSchema() []byte {
-	type properties = map[string]*merge.JSONSchema
+	type properties = map[string]*patch.JSONSchema
 	var (
-		text    = &merge.JSONSchema{Type: "string"}
-		boolean = &merge.JSONSchema{Type: "boolean"}
-		object  = func(fields properties) *merge.JSONSchema {
-			return &merge.JSONSchema{Type: "object", Properties: fields}
+		text    = &patch.JSONSchema{Type: "string"}
+		boolean = &patch.JSONSchema{Type: "boolean"}
+		object  = func(fields properties) *patch.JSONSchema {
+			return &patch.JSONSchema{Type: "object", Properties: fields}
 		}
-		listOf = func(entry *merge.JSONSchema) *merge.JSONSchema { return &merge.JSONSchema{Type: "array", Items: entry} }
-		mapOf  = func(value *merge.JSONSchema) *merge.JSONSchema {
-			return &merge.JSONSchema{Type: "object", Values: value}
+		listOf = func(entry *patch.JSONSchema) *patch.JSONSchema { return &patch.JSONSchema{Type: "array", Items: entry} }
+		mapOf  = func(value *patch.JSONSchema) *patch.JSONSchema {
+			return &patch.JSONSchema{Type: "object", Values: value}
 		}
 	)
 	encoded, _ := json.Marshal(object(properties{ // This type always encodes.
-		"object":    merge.Describe(merge.Pod(), merge.Ingress()),
+		"object":    patch.Describe(patch.Pod(), patch.Ingress()),
 		"namespace": object(properties{"name": text, "labels": mapOf(text), "annotations": mapOf(text)}),
 		"request": object(properties{
 			"operation": text,

@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"encoding/json"
@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 // templatePaths says where each kind of workload keeps its pod template.
@@ -33,12 +33,12 @@ func Template(object map[string]any) map[string]any {
 // SamePods reports whether two versions of a workload would get the same answer, as they do when it is only scaled.
 func SamePods(workload, other map[string]any) bool {
 	return reflect.DeepEqual(Template(workload), Template(other)) && !slices.ContainsFunc(podAnnotations, func(name string) bool {
-		return text(workload, "metadata", "annotations", name) != text(other, "metadata", "annotations", name)
+		return stringAt(workload, "metadata", "annotations", name) != stringAt(other, "metadata", "annotations", name)
 	})
 }
 
 func templatePath(object map[string]any) []string {
-	return templatePaths[[2]string{text(object, "apiVersion"), text(object, "kind")}]
+	return templatePaths[[2]string{stringAt(object, "apiVersion"), stringAt(object, "kind")}]
 }
 
 // subject is the pod in an object: the object itself, or its template.
@@ -48,21 +48,21 @@ type subject struct {
 	path    []string
 	// pod is what the webhook would be sent, and so what policies see: written plus assumed.
 	pod     map[string]any
-	assumed []merge.Fragment
+	assumed []patch.Fragment
 	// isIngress marks the one subject that is no pod. Then written and pod are both the Ingress.
 	isIngress bool
 }
 
 // IsIngress reports whether an object is the one kind, besides pods, that policies change.
 func IsIngress(object map[string]any) bool {
-	return text(object, "apiVersion") == "networking.k8s.io/v1" && text(object, "kind") == "Ingress"
+	return stringAt(object, "apiVersion") == "networking.k8s.io/v1" && stringAt(object, "kind") == "Ingress"
 }
 
-func (s subject) schema() *merge.Schema {
+func (s subject) schema() *patch.Schema {
 	if s.isIngress {
-		return merge.Ingress()
+		return patch.Ingress()
 	}
-	return merge.Pod()
+	return patch.Pod()
 }
 
 func (s subject) noun() string {
@@ -74,7 +74,7 @@ func (s subject) noun() string {
 
 // isForOtherKind spots the fragment of a policy that doesn't check input.object.kind.
 func (s subject) isForOtherKind(fragment map[string]any) bool {
-	own, other := merge.Pod().Field("spec"), merge.Ingress().Field("spec")
+	own, other := patch.Pod().Field("spec"), patch.Ingress().Field("spec")
 	if s.isIngress {
 		own, other = other, own
 	}
@@ -93,7 +93,7 @@ func subjectOf(request Request) (subject, bool) {
 		return subject{written: object, pod: object, isIngress: true}, lookup(object, "metadata", "deletionTimestamp") == nil
 	}
 	path := templatePath(object)
-	if path == nil && (text(object, "apiVersion") != "v1" || text(object, "kind") != "Pod") {
+	if path == nil && (stringAt(object, "apiVersion") != "v1" || stringAt(object, "kind") != "Pod") {
 		return subject{}, false
 	}
 	written := fields(object, path...)
@@ -106,20 +106,20 @@ func subjectOf(request Request) (subject, bool) {
 
 	metadata := map[string]any{"namespace": request.Namespace}
 	if path != nil {
-		metadata["generateName"] = text(object, "metadata", "name") + "-"
+		metadata["generateName"] = stringAt(object, "metadata", "name") + "-"
 		metadata["ownerReferences"] = []any{ownerOfPods(object)}
 	}
 	toCome := map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": specDefaults(written)}
 	return subject{
 		written: written,
 		path:    path,
-		pod:     merge.Pod().Merge(written, []merge.Fragment{{Strength: merge.Default, Object: toCome}}).Object,
-		assumed: []merge.Fragment{{Strength: merge.Assumed, Object: toCome}},
+		pod:     patch.Pod().Merge(written, []patch.Fragment{{Strength: patch.Default, Object: toCome}}).Object,
+		assumed: []patch.Fragment{{Strength: patch.Assumed, Object: toCome}},
 	}, true
 }
 
 func ownerOfPods(workload map[string]any) map[string]any {
-	kind := text(workload, "kind")
+	kind := stringAt(workload, "kind")
 	switch kind {
 	case "Deployment":
 		kind = "ReplicaSet"
@@ -127,7 +127,7 @@ func ownerOfPods(workload map[string]any) map[string]any {
 		kind = "Job"
 	}
 	return map[string]any{
-		"apiVersion": workload["apiVersion"], "kind": kind, "name": text(workload, "metadata", "name"), "uid": "", "controller": true,
+		"apiVersion": workload["apiVersion"], "kind": kind, "name": stringAt(workload, "metadata", "name"), "uid": "", "controller": true,
 	}
 }
 
@@ -144,8 +144,8 @@ func specDefaults(pod map[string]any) map[string]any {
 	for _, kind := range containerLists {
 		var containers []any
 		for _, container := range list(pod, "spec", kind) {
-			if limits := fields(container, "resources", "limits"); len(limits) > 0 && text(container, "name") != "" {
-				containers = append(containers, map[string]any{"name": text(container, "name"), "resources": nest(limits, "requests")})
+			if limits := fields(container, "resources", "limits"); len(limits) > 0 && stringAt(container, "name") != "" {
+				containers = append(containers, map[string]any{"name": stringAt(container, "name"), "resources": nest(limits, "requests")})
 			}
 		}
 		spec[kind] = containers
@@ -154,7 +154,7 @@ func specDefaults(pod map[string]any) map[string]any {
 }
 
 // try merges proposals, and returns the first problem that the pod would have and its author didn't give it.
-func (s subject) try(proposals []proposal) (merged merge.Result, problem string) {
+func (s subject) try(proposals []proposal) (merged patch.Result, problem string) {
 	fragments := slices.Clone(s.assumed)
 	for _, proposal := range proposals {
 		fragments = append(fragments, proposal.fragments...)
@@ -167,7 +167,7 @@ func (s subject) try(proposals []proposal) (merged merge.Result, problem string)
 }
 
 // embed puts a shaped pod back where it was found, and points its patch there.
-func (s subject) embed(object, shaped map[string]any, patch []merge.Operation) (map[string]any, []merge.Operation) {
+func (s subject) embed(object, shaped map[string]any, patch []patch.Operation) (map[string]any, []patch.Operation) {
 	if s.path != nil {
 		prefix := "/" + strings.Join(s.path, "/")
 		for i := range patch {

@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ func newProblem(original, shaped map[string]any, isIngress bool) string {
 		problemsOf = problemsOfIngress
 	}
 	for _, path := range identity {
-		if text(original, path...) != text(shaped, path...) {
+		if stringAt(original, path...) != stringAt(shaped, path...) {
 			return strings.Join(path, ".") + " can't be changed"
 		}
 	}
@@ -59,12 +59,12 @@ func problemsOfPod(pod map[string]any) problems {
 	p.checkLabels("nodeSelector", fields(pod, "spec", "nodeSelector"))
 	spec := fields(pod, "spec")
 	for _, field := range []string{"schedulerName", "priorityClassName", "serviceAccountName", "runtimeClassName", "nodeName"} {
-		if name := text(spec, field); name != "" {
+		if name := stringAt(spec, field); name != "" {
 			p.addAll(field, name, validation.IsDNS1123Subdomain(name))
 		}
 	}
-	p.oneOf("restartPolicy", text(spec, "restartPolicy"), "", "Always", "OnFailure", "Never")
-	p.oneOf("dnsPolicy", text(spec, "dnsPolicy"), "", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")
+	p.oneOf("restartPolicy", stringAt(spec, "restartPolicy"), "", "Always", "OnFailure", "Never")
+	p.oneOf("dnsPolicy", stringAt(spec, "dnsPolicy"), "", "ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")
 	p.checkContainers(spec)
 	p.checkPlacement(spec)
 	p.checkAffinity(spec)
@@ -89,14 +89,14 @@ func (p *problems) checkMetadata(object map[string]any) {
 func (p *problems) checkLabels(what string, labels map[string]any) {
 	for key, value := range labels {
 		p.addAll(what, key, validation.IsQualifiedName(key))
-		p.addAll(what+" value", text(value), validation.IsValidLabelValue(text(value)))
+		p.addAll(what+" value", stringAt(value), validation.IsValidLabelValue(stringAt(value)))
 	}
 }
 
 func (p *problems) checkContainers(spec map[string]any) {
 	volumes := map[string]bool{}
 	for _, volume := range list(spec, "volumes") {
-		name := text(volume, "name")
+		name := stringAt(volume, "name")
 		volumes[name] = true
 		p.addAll("volume name", name, validation.IsDNS1123Label(name))
 	}
@@ -109,7 +109,7 @@ func (p *problems) checkContainers(spec map[string]any) {
 	names := map[string]bool{}
 	for _, kind := range containerLists {
 		for _, container := range list(spec, kind) {
-			name := text(container, "name")
+			name := stringAt(container, "name")
 			if names[name] {
 				p.add("two containers are named %s", name)
 			}
@@ -122,23 +122,23 @@ func (p *problems) checkContainers(spec map[string]any) {
 
 func (p *problems) checkContainer(name string, container any, volumes map[string]bool) {
 	p.addAll("container name", name, validation.IsDNS1123Label(name))
-	if strings.TrimSpace(text(container, "image")) == "" {
+	if strings.TrimSpace(stringAt(container, "image")) == "" {
 		p.add("container %s has no image", name)
 	}
-	p.oneOf("imagePullPolicy", text(container, "imagePullPolicy"), "", "Always", "IfNotPresent", "Never")
+	p.oneOf("imagePullPolicy", stringAt(container, "imagePullPolicy"), "", "Always", "IfNotPresent", "Never")
 	for _, mount := range list(container, "volumeMounts") {
-		if volume := text(mount, "name"); !volumes[volume] {
+		if volume := stringAt(mount, "name"); !volumes[volume] {
 			p.add("container %s mounts volume %q, which the pod lacks", name, volume)
 		}
 	}
 	for _, variable := range list(container, "env") {
-		if strings.Contains(text(variable, "name"), "=") || text(variable, "value") != "" && lookup(variable, "valueFrom") != nil {
-			p.add("variable %s of container %s needs a name without = and one of value and valueFrom", text(variable, "name"), name)
+		if strings.Contains(stringAt(variable, "name"), "=") || stringAt(variable, "value") != "" && lookup(variable, "valueFrom") != nil {
+			p.add("variable %s of container %s needs a name without = and one of value and valueFrom", stringAt(variable, "name"), name)
 		}
 	}
 	for _, port := range list(container, "ports") {
-		number, _ := strconv.Atoi(text(port, "containerPort"))
-		p.addAll("containerPort", text(port, "containerPort"), validation.IsValidPortNum(number))
+		number, _ := strconv.Atoi(stringAt(port, "containerPort"))
+		p.addAll("containerPort", stringAt(port, "containerPort"), validation.IsValidPortNum(number))
 	}
 	security := fields(container, "securityContext")
 	if security["privileged"] == true && security["allowPrivilegeEscalation"] == false {
@@ -153,11 +153,11 @@ var vastExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{3}`)
 func (p *problems) checkResources(container string, resources map[string]any) {
 	for _, bound := range []string{"requests", "limits"} {
 		for name, amount := range fields(resources, bound) {
-			if vastExponent.MatchString(text(amount)) {
+			if vastExponent.MatchString(stringAt(amount)) {
 				p.add("the %s of container %s have an amount that is out of range", bound, container)
 				return
 			}
-			quantity, _ := resource.ParseQuantity(text(amount))
+			quantity, _ := resource.ParseQuantity(stringAt(amount))
 			switch extended := strings.Contains(name, "/"); {
 			case quantity.Sign() < 0:
 				p.add("the %s of container %s have less than no %s", bound, container, name)
@@ -169,8 +169,8 @@ func (p *problems) checkResources(container string, resources map[string]any) {
 		}
 	}
 	for name, amount := range fields(resources, "requests") {
-		request, _ := resource.ParseQuantity(text(amount))
-		limit, err := resource.ParseQuantity(text(resources, "limits", name))
+		request, _ := resource.ParseQuantity(stringAt(amount))
+		limit, err := resource.ParseQuantity(stringAt(resources, "limits", name))
 		limited := err == nil
 		extended := strings.Contains(name, "/") && !strings.Contains(name, "kubernetes.io/")
 		switch {
@@ -184,19 +184,19 @@ func (p *problems) checkResources(container string, resources map[string]any) {
 
 func (p *problems) checkPlacement(spec map[string]any) {
 	for _, toleration := range list(spec, "tolerations") {
-		key, operator, effect := text(toleration, "key"), text(toleration, "operator"), text(toleration, "effect")
+		key, operator, effect := stringAt(toleration, "key"), stringAt(toleration, "operator"), stringAt(toleration, "effect")
 		p.oneOf("toleration operator", operator, "", "Equal", "Exists")
 		p.oneOf("toleration effect", effect, "", "NoSchedule", "PreferNoSchedule", "NoExecute")
 		if key != "" {
 			p.addAll("toleration key", key, validation.IsQualifiedName(key))
 		}
 		if operator != "Exists" {
-			p.addAll("toleration value", text(toleration, "value"), validation.IsValidLabelValue(text(toleration, "value")))
+			p.addAll("toleration value", stringAt(toleration, "value"), validation.IsValidLabelValue(stringAt(toleration, "value")))
 		}
 		switch {
 		case key == "" && operator != "Exists":
 			p.add("a toleration with no key needs the operator Exists")
-		case operator == "Exists" && text(toleration, "value") != "":
+		case operator == "Exists" && stringAt(toleration, "value") != "":
 			p.add("the toleration of %s has both the operator Exists and a value", key)
 		case lookup(toleration, "tolerationSeconds") != nil && effect != "NoExecute":
 			p.add("the toleration of %s has tolerationSeconds, which needs the effect NoExecute", key)

@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"slices"
@@ -24,12 +24,12 @@ func (p *problems) checkAffinity(spec map[string]any) {
 	}
 	for _, constraint := range list(spec, "topologySpreadConstraints") {
 		p.checkTopology(constraint)
-		p.oneOf("whenUnsatisfiable", text(constraint, "whenUnsatisfiable"), "DoNotSchedule", "ScheduleAnyway")
-		if skew, _ := strconv.Atoi(text(constraint, "maxSkew")); skew < 1 {
-			p.add("the spread over %s needs a maxSkew above zero", text(constraint, "topologyKey"))
+		p.oneOf("whenUnsatisfiable", stringAt(constraint, "whenUnsatisfiable"), "DoNotSchedule", "ScheduleAnyway")
+		if skew, _ := strconv.Atoi(stringAt(constraint, "maxSkew")); skew < 1 {
+			p.add("the spread over %s needs a maxSkew above zero", stringAt(constraint, "topologyKey"))
 		}
-		if lookup(constraint, "minDomains") != nil && text(constraint, "whenUnsatisfiable") != "DoNotSchedule" {
-			p.add("the spread over %s has minDomains, which needs DoNotSchedule", text(constraint, "topologyKey"))
+		if lookup(constraint, "minDomains") != nil && stringAt(constraint, "whenUnsatisfiable") != "DoNotSchedule" {
+			p.add("the spread over %s has minDomains, which needs DoNotSchedule", stringAt(constraint, "topologyKey"))
 		}
 	}
 }
@@ -38,7 +38,7 @@ func (p *problems) checkAffinity(spec map[string]any) {
 func (p *problems) weighted(spec map[string]any, kind, inside string) []any {
 	var terms []any
 	for _, preference := range list(spec, "affinity", kind, preferred) {
-		if weight, _ := strconv.Atoi(text(preference, "weight")); weight < 1 || weight > 100 {
+		if weight, _ := strconv.Atoi(stringAt(preference, "weight")); weight < 1 || weight > 100 {
 			p.add("a preference in %s needs a weight from 1 to 100", kind)
 		}
 		terms = append(terms, lookup(preference, inside))
@@ -47,7 +47,7 @@ func (p *problems) weighted(spec map[string]any, kind, inside string) []any {
 }
 
 func (p *problems) checkTopology(term any) {
-	key := text(term, "topologyKey")
+	key := stringAt(term, "topologyKey")
 	p.addAll("topologyKey", key, validation.IsQualifiedName(key))
 	p.checkLabels("selector label", fields(term, "labelSelector", "matchLabels"))
 	p.checkRequirements("selector", list(term, "labelSelector", "matchExpressions"), "In", "NotIn", "Exists", "DoesNotExist")
@@ -58,7 +58,7 @@ func (p *problems) checkTopology(term any) {
 
 func (p *problems) checkRequirements(what string, requirements []any, operators ...string) {
 	for _, requirement := range requirements {
-		key, operator := text(requirement, "key"), text(requirement, "operator")
+		key, operator := stringAt(requirement, "key"), stringAt(requirement, "operator")
 		p.addAll(what+" key", key, validation.IsQualifiedName(key))
 		p.oneOf(what+" operator", operator, operators...)
 		if valueless := operator == "Exists" || operator == "DoesNotExist"; valueless != (len(list(requirement, "values")) == 0) {

@@ -1,4 +1,4 @@
-package shape
+package mutation
 
 import (
 	"cmp"
@@ -13,12 +13,12 @@ import (
 )
 
 func (p *problems) checkContainerDetails(name string, container any, isInit bool) {
-	if image := text(container, "image"); image != strings.TrimSpace(image) {
+	if image := stringAt(container, "image"); image != strings.TrimSpace(image) {
 		p.add("the image of container %s has space round it", name)
 	}
-	p.oneOf("terminationMessagePolicy", text(container, "terminationMessagePolicy"), "", "File", "FallbackToLogsOnError")
-	p.oneOf("container restartPolicy", text(container, "restartPolicy"), "", "Always", "OnFailure", "Never")
-	runsOnce := isInit && text(container, "restartPolicy") != "Always"
+	p.oneOf("terminationMessagePolicy", stringAt(container, "terminationMessagePolicy"), "", "File", "FallbackToLogsOnError")
+	p.oneOf("container restartPolicy", stringAt(container, "restartPolicy"), "", "Always", "OnFailure", "Never")
+	runsOnce := isInit && stringAt(container, "restartPolicy") != "Always"
 	for _, field := range []string{"livenessProbe", "readinessProbe", "startupProbe", "lifecycle"} {
 		switch value := fields(container, field); {
 		case value == nil:
@@ -35,7 +35,7 @@ func (p *problems) checkContainerDetails(name string, container any, isInit bool
 	p.checkPorts(name, list(container, "ports"))
 	p.checkVariableSources(name, container)
 	for _, mount := range list(container, "volumeMounts") {
-		if subPath := text(mount, "subPath"); path.IsAbs(subPath) || slices.Contains(strings.Split(subPath, "/"), "..") {
+		if subPath := stringAt(mount, "subPath"); path.IsAbs(subPath) || slices.Contains(strings.Split(subPath, "/"), "..") {
 			p.add("container %s mounts the subPath %q, which leaves its volume", name, subPath)
 		}
 	}
@@ -56,11 +56,11 @@ func (p *problems) checkHandler(container, field string, handler map[string]any)
 		if port, isName := lookup(handler, kind, "port").(string); isName {
 			p.addAll("port name", port, validation.IsValidPortName(port))
 		} else if handler[kind] != nil {
-			number, _ := strconv.Atoi(text(handler, kind, "port"))
-			p.addAll("port", text(handler, kind, "port"), validation.IsValidPortNum(number))
+			number, _ := strconv.Atoi(stringAt(handler, kind, "port"))
+			p.addAll("port", stringAt(handler, kind, "port"), validation.IsValidPortNum(number))
 		}
 	}
-	p.oneOf("scheme", text(handler, "httpGet", "scheme"), "", "HTTP", "HTTPS")
+	p.oneOf("scheme", stringAt(handler, "httpGet", "scheme"), "", "HTTP", "HTTPS")
 }
 
 func (p *problems) checkProbe(field string, probe map[string]any) {
@@ -73,9 +73,9 @@ func (p *problems) checkProbe(field string, probe map[string]any) {
 func (p *problems) checkPorts(container string, ports []any) {
 	var names []string
 	for _, port := range ports {
-		p.oneOf("protocol", text(port, "protocol"), "", "TCP", "UDP", "SCTP")
+		p.oneOf("protocol", stringAt(port, "protocol"), "", "TCP", "UDP", "SCTP")
 		p.between(port, 0, math.MaxUint16, "hostPort")
-		if name := text(port, "name"); slices.Contains(names, name) {
+		if name := stringAt(port, "name"); slices.Contains(names, name) {
 			p.add("container %s has two ports named %s", container, name)
 		} else if name != "" {
 			names = append(names, name)
@@ -95,7 +95,7 @@ func (p *problems) checkVariableSources(name string, container any) {
 			p.add("an envFrom of container %s needs one of configMapRef and secretRef", name)
 			continue
 		}
-		target := text(source, "configMapRef", "name") + text(source, "secretRef", "name")
+		target := stringAt(source, "configMapRef", "name") + stringAt(source, "secretRef", "name")
 		p.addAll("envFrom name", target, validation.IsDNS1123Subdomain(target))
 	}
 	for _, variable := range list(container, "env") {
@@ -104,14 +104,14 @@ func (p *problems) checkVariableSources(name string, container any) {
 			continue
 		}
 		if len(from) != 1 {
-			p.add("variable %s of container %s needs exactly one source", text(variable, "name"), name)
+			p.add("variable %s of container %s needs exactly one source", stringAt(variable, "name"), name)
 		}
 		for _, kind := range []string{"configMapKeyRef", "secretKeyRef"} {
-			if from[kind] != nil && (text(from, kind, "name") == "" || text(from, kind, "key") == "") {
-				p.add("the %s of variable %s needs a name and a key", kind, text(variable, "name"))
+			if from[kind] != nil && (stringAt(from, kind, "name") == "" || stringAt(from, kind, "key") == "") {
+				p.add("the %s of variable %s needs a name and a key", kind, stringAt(variable, "name"))
 			}
 		}
-		field := text(from, "fieldRef", "fieldPath")
+		field := stringAt(from, "fieldRef", "fieldPath")
 		if from["fieldRef"] != nil && !strings.HasPrefix(field, "metadata.labels['") && !strings.HasPrefix(field, "metadata.annotations['") {
 			p.oneOf("fieldPath", field, downwardFields...)
 		}
@@ -122,8 +122,8 @@ func (p *problems) checkSecurity(context map[string]any) {
 	p.between(context, 0, math.MaxInt32, "runAsUser", "runAsGroup", "fsGroup")
 	for _, field := range []string{"seccompProfile", "appArmorProfile"} {
 		if profile := fields(context, field); profile != nil {
-			p.oneOf(field+" type", text(profile, "type"), "RuntimeDefault", "Unconfined", "Localhost")
-			if (text(profile, "type") == "Localhost") != (profile["localhostProfile"] != nil) {
+			p.oneOf(field+" type", stringAt(profile, "type"), "RuntimeDefault", "Unconfined", "Localhost")
+			if (stringAt(profile, "type") == "Localhost") != (profile["localhostProfile"] != nil) {
 				p.add("a %s has a localhostProfile if, and only if, its type is Localhost", field)
 			}
 		}
@@ -141,8 +141,8 @@ var volumeNeeds = map[string]string{
 func (p *problems) checkVolumes(spec map[string]any) {
 	for _, volume := range list(spec, "volumes") {
 		for source := range fields(volume) {
-			if needed := volumeNeeds[source]; needed != "" && text(volume, source, needed) == "" {
-				p.add("volume %s needs %s.%s", text(volume, "name"), source, needed)
+			if needed := volumeNeeds[source]; needed != "" && stringAt(volume, source, needed) == "" {
+				p.add("volume %s needs %s.%s", stringAt(volume, "name"), source, needed)
 			}
 			p.between(lookup(volume, source), 0, 0o777, "defaultMode")
 		}
@@ -153,12 +153,12 @@ func (p *problems) checkPodSettings(spec map[string]any) {
 	p.checkSecurity(fields(spec, "securityContext"))
 	p.between(spec, 1, math.MaxInt32, "activeDeadlineSeconds")
 	for _, field := range []string{"hostname", "subdomain"} {
-		if name := text(spec, field); name != "" {
+		if name := stringAt(spec, field); name != "" {
 			p.addAll(field, name, validation.IsDNS1123Label(name))
 		}
 	}
 	servers := list(spec, "dnsConfig", "nameservers")
-	if len(servers) > 3 || text(spec, "dnsPolicy") == "None" && len(servers) == 0 {
+	if len(servers) > 3 || stringAt(spec, "dnsPolicy") == "None" && len(servers) == 0 {
 		p.add("dnsConfig takes at most 3 nameservers, and needs one with dnsPolicy None")
 	}
 	addresses := slices.Clone(servers)
@@ -166,8 +166,8 @@ func (p *problems) checkPodSettings(spec map[string]any) {
 		addresses = append(addresses, lookup(alias, "ip"))
 	}
 	for _, address := range addresses {
-		if _, err := netip.ParseAddr(text(address)); err != nil {
-			p.add("%q is no IP address", text(address))
+		if _, err := netip.ParseAddr(stringAt(address)); err != nil {
+			p.add("%q is no IP address", stringAt(address))
 		}
 	}
 	if spec["hostPID"] == true && spec["shareProcessNamespace"] == true {
@@ -176,16 +176,16 @@ func (p *problems) checkPodSettings(spec map[string]any) {
 	for _, container := range list(spec, "containers") {
 		p.checkAgainstPod(container, spec)
 	}
-	if text(spec, "os", "name") == "windows" {
+	if stringAt(spec, "os", "name") == "windows" {
 		p.checkWindows(spec)
 	}
 }
 
 func (p *problems) checkAgainstPod(container any, spec map[string]any) {
-	grace, _ := strconv.ParseInt(cmp.Or(text(spec, "terminationGracePeriodSeconds"), "30"), 10, 64)
+	grace, _ := strconv.ParseInt(cmp.Or(stringAt(spec, "terminationGracePeriodSeconds"), "30"), 10, 64)
 	p.between(lookup(container, "lifecycle", "preStop", "sleep"), 0, grace, "seconds")
 	for _, port := range list(container, "ports") {
-		if host := text(port, "hostPort"); spec["hostNetwork"] == true && host != "" && host != "0" && host != text(port, "containerPort") {
+		if host := stringAt(port, "hostPort"); spec["hostNetwork"] == true && host != "" && host != "0" && host != stringAt(port, "containerPort") {
 			p.add("with hostNetwork, hostPort %s must equal its containerPort", host)
 		}
 	}
@@ -204,7 +204,7 @@ func (p *problems) checkWindows(spec map[string]any) {
 // between checks those of the named numbers that are set.
 func (p *problems) between(object any, least, most int64, names ...string) {
 	for _, name := range names {
-		if written := text(object, name); written != "" {
+		if written := stringAt(object, name); written != "" {
 			if value, _ := strconv.ParseInt(written, 10, 64); value < least || value > most {
 				p.add("%s must be from %d to %d, not %s", name, least, most, written)
 			}
@@ -225,11 +225,11 @@ func countOf(object any, names ...string) int {
 func problemsOfIngress(ingress map[string]any) problems {
 	var p problems
 	p.checkMetadata(ingress)
-	class := text(ingress, "spec", "ingressClassName")
+	class := stringAt(ingress, "spec", "ingressClassName")
 	if class != "" {
 		p.addAll("ingressClassName", class, validation.IsDNS1123Subdomain(class))
 	}
-	if older := text(ingress, "metadata", "annotations", "kubernetes.io/ingress.class"); class != "" && older != "" && class != older {
+	if older := stringAt(ingress, "metadata", "annotations", "kubernetes.io/ingress.class"); class != "" && older != "" && class != older {
 		p.add("ingressClassName and the annotation kubernetes.io/ingress.class differ")
 	}
 	if len(list(ingress, "spec", "rules")) == 0 && lookup(ingress, "spec", "defaultBackend") == nil {

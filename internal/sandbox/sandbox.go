@@ -19,9 +19,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 	"github.com/podtide/podtide/internal/sandbox/host"
 	"github.com/podtide/podtide/internal/sandbox/programs"
-	"github.com/podtide/podtide/internal/source"
 )
 
 // The names of a sandbox's processes, and of their logs.

@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/leaderelection"
 
-	"github.com/podtide/podtide/internal/lease"
+	"github.com/podtide/podtide/internal/kube/lease"
 )
 
 // fenced puts a component's election, its controllers and its writes to the API server behind the fence.

@@ -16,7 +16,7 @@ func hoursComponent(config *rest.Config, base ctrl.Options, options Options, sha
 	config, eventSlots := rest.CopyConfig(config), make(chan struct{}, 2)
 	config.QPS, config.Burst = 150, 300
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fewEvents{next, eventSlots} })
-	base.Cache, base.NewCache = hours.CacheOptions(), shared.pods.lend
+	base.Cache, base.NewCache = hours.CacheOptions(), shared.pods.NewCache
 	manager, err := ctrl.NewManager(config, base)
 	if err != nil {
 		return nil, nil, err

@@ -9,7 +9,7 @@ import (
 )
 
 func nodesComponent(config *rest.Config, base ctrl.Options, options Options, shared *process) (ctrl.Manager, healthz.Checker, error) {
-	base.Cache, base.NewCache = nodes.CacheOptions(), shared.pods.lend
+	base.Cache, base.NewCache = nodes.CacheOptions(), shared.pods.NewCache
 	manager, err := ctrl.NewManager(config, base)
 	if err != nil {
 		return nil, nil, err

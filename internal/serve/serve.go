@@ -22,8 +22,9 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/heap"
-	"github.com/podtide/podtide/internal/lease"
-	"github.com/podtide/podtide/internal/scheme"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	"github.com/podtide/podtide/internal/kube/lease"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 const (
@@ -67,7 +68,7 @@ type Options struct {
 type process struct {
 	leaving  <-chan struct{}
 	hoursNow func() time.Time
-	pods     podCache
+	pods     kubecache.SharedPods
 	pacer    heap.Pacer
 }
 
@@ -141,7 +142,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error { return serveProbes(ctx, options.MetricsAddress, ready) })
 	running.Go(func() error { shared.pacer.Run(ctx); return nil })
-	running.Go(func() error { return shared.pods.run(ctx) })
+	running.Go(func() error { return shared.pods.Start(ctx) })
 	for i, manager := range managers {
 		running.Go(func() error { return fences[i].Run(ctx) })
 		running.Go(func() error { return manager.Start(ctx) })

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/podtide/podtide/controllers/mirror"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/globalenv"
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/source"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/globalenv"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 	"github.com/podtide/podtide/webhook"
 )
 
@@ -55,7 +55,7 @@ func checkWebhookOptions(options Options) error {
 // webhookCache has the API server do the filtering, so memory doesn't grow with other people's ConfigMaps or Secrets.
 func webhookCache(ownNamespace string) cache.Options {
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
-	return paging.Of(cache.Options{
+	return kubecache.Paged(cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{

@@ -1,5 +1,4 @@
-// Package diff shows people how an object changed, as a unified diff of its YAML. Equal inputs give "".
-package diff
+package text
 
 import (
 	"bytes"
@@ -8,15 +7,15 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Text compares two versions of the named thing.
-func Text(name string, before, after []byte) string {
+// Diff returns a unified diff of two versions of the named thing, or "" if they are equal.
+func Diff(name string, before, after []byte) string {
 	// The first line repeats the two names that follow it.
 	_, rest, _ := bytes.Cut(unified.Diff(name, before, name+" (shaped)", after), []byte("\n"))
 	return string(rest)
 }
 
-// Objects compares two values that encode as JSON, such as two pod specs.
-func Objects(name string, before, after any) (string, error) {
+// DiffObjects compares two values that encode as JSON, such as two pod specs.
+func DiffObjects(name string, before, after any) (string, error) {
 	beforeYAML, err := yaml.Marshal(before)
 	if err != nil {
 		return "", err
@@ -25,5 +24,5 @@ func Objects(name string, before, after any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return Text(name, beforeYAML, afterYAML), nil
+	return Diff(name, beforeYAML, afterYAML), nil
 }

@@ -1,13 +1,13 @@
-// Package excerpt shortens what goes into a message of bounded size. It always shows that it has left something out.
-package excerpt
+// Package text formats values for people: it shortens messages and lists, and shows diffs. What it shortens says so.
+package text
 
 import (
 	"fmt"
 	"strings"
 )
 
-// Text returns valid UTF-8 of at most limit bytes, which must leave room for an ellipsis.
-func Text(text string, limit int) string {
+// Truncate returns valid UTF-8 of at most limit bytes, which must leave room for an ellipsis.
+func Truncate(text string, limit int) string {
 	const more = "…"
 	if len(text) <= limit {
 		return strings.ToValidUTF8(text, "")

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // The policy reads targets in Rego. One that it admits and this package refuses would leave a pod crashing.

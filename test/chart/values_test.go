@@ -18,7 +18,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/policy"
 	"github.com/podtide/podtide/internal/sandbox/programs"
 	"github.com/podtide/podtide/policies"
 	"github.com/podtide/podtide/webhook"

@@ -16,9 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -80,22 +82,22 @@ func (tr *trial) judge() (v verdict) {
 	tr.t.Cleanup(tr.clear)
 	// The groups are paused, so that the plan sees every pod at once.
 	tr.await("the scheduler to refuse every pod", func() error {
-		return same(tr.replicas, tr.count(planner.JudgedUnschedulable))
+		return same(tr.replicas, tr.count(podutil.IsUnschedulable))
 	})
-	plan := tr.plan()
+	planned := tr.plan()
 	want := maps.Clone(tr.replicas)
-	for _, refused := range plan.Unschedulable {
+	for _, refused := range planned.Unschedulable {
 		app := refused.Object.Labels["app"]
 		if want[app]--; want[app] == 0 {
 			delete(want, app)
 		}
 		tr.t.Logf("%s is refused: %s", refused.Pod, refused.Message)
 	}
-	for _, launch := range plan.Launch {
+	for _, launch := range planned.Launch {
 		v.placed += len(launch.Pods)
 		tr.t.Logf("launch %s %s in %q for %v", launch.Group, launch.Machine, launch.Zone, launch.Pods)
 	}
-	v.refused, v.planned = len(plan.Unschedulable), plan.CostPerHour.After
+	v.refused, v.planned = len(planned.Unschedulable), planned.CostPerHour.After
 
 	// Replicas are interchangeable, so it is how many of each app are bound that must agree.
 	asPlanned := func() error {
@@ -108,19 +110,19 @@ func (tr *trial) judge() (v verdict) {
 
 	tr.editGroups(`{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s","cooldown":"1s","budgets":[{"nodes":"100%"}]}}`)
 	tr.await("the cluster to settle with no needless node", func() error {
-		plan = tr.plan()
-		if v.gaveUp = tr.controllerGaveUp(plan); v.gaveUp {
+		planned = tr.plan()
+		if v.gaveUp = tr.controllerGaveUp(planned); v.gaveUp {
 			return asPlanned()
 		}
-		restless := slices.DeleteFunc(plan.Keep, func(k planner.Keep) bool {
+		restless := slices.DeleteFunc(planned.Keep, func(k plan.Keep) bool {
 			return k.Code != "waiting" && k.Code != "starting" && k.Code != "awaits-pods"
 		})
-		if len(plan.Launch)+len(plan.Remove)+len(plan.Move)+len(restless) > 0 {
-			return fmt.Errorf("launch %+v, remove %+v, move %+v, keep %+v", plan.Launch, plan.Remove, plan.Move, restless)
+		if len(planned.Launch)+len(planned.Remove)+len(planned.Move)+len(restless) > 0 {
+			return fmt.Errorf("launch %+v, remove %+v, move %+v, keep %+v", planned.Launch, planned.Remove, planned.Move, restless)
 		}
 		return asPlanned()
 	})
-	v.settled = plan.CostPerHour.Before
+	v.settled = planned.CostPerHour.Before
 
 	if v.refused > 0 {
 		tr.offerEverything()
@@ -130,14 +132,14 @@ func (tr *trial) judge() (v verdict) {
 }
 
 // controllerGaveUp reports whether tight moves have stopped. The trial's own plan cannot tell, since that depends on the other trials' workloads too.
-func (tr *trial) controllerGaveUp(plan planner.Plan) bool {
+func (tr *trial) controllerGaveUp(planned plan.Plan) bool {
 	var nodes corev1.NodeList
 	must(tr.t, tr.List(tr.t.Context(), &nodes, client.MatchingLabels{trialLabel: tr.name}))
-	return slices.ContainsFunc(plan.Groups, func(g planner.GroupSummary) bool {
+	return slices.ContainsFunc(planned.Groups, func(g plan.GroupSummary) bool {
 		return g.Group.Status.Attempts != nil && g.Group.Status.Attempts.Fruitless >= 2
 	}) &&
-		!slices.ContainsFunc(plan.Machines, func(m planner.Machine) bool { return m.State != planner.StateReady || m.Pods == 0 }) &&
-		!slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return planner.MarksOf(&node) != planner.Marks{} })
+		!slices.ContainsFunc(planned.Machines, func(m plan.Machine) bool { return m.State != plan.StateReady || m.Pods == 0 }) &&
+		!slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return plan.MarksOf(&node) != plan.Marks{} })
 }
 
 // offerEverything checks the refusals: it brings up one empty node of every offering, and has the scheduler try each refused pod afresh.
@@ -174,7 +176,7 @@ func (tr *trial) offerEverything() {
 	}
 	tr.await("the scheduler to try the refused pods again", func() error {
 		return same(tr.replicas, tr.count(func(pod *corev1.Pod) bool {
-			return pod.Status.Phase == corev1.PodRunning || planner.JudgedUnschedulable(pod)
+			return pod.Status.Phase == corev1.PodRunning || podutil.IsUnschedulable(pod)
 		}))
 	})
 }
@@ -190,7 +192,7 @@ func (tr *trial) count(matches func(*corev1.Pod) bool) map[string]int {
 	must(tr.t, tr.List(tr.t.Context(), &pods, client.InNamespace(tr.name)))
 	counts := map[string]int{}
 	for i := range pods.Items {
-		if pod := &pods.Items[i]; pod.DeletionTimestamp == nil && !planner.BelongsToNode(pod) && matches(pod) {
+		if pod := &pods.Items[i]; pod.DeletionTimestamp == nil && !podutil.IsOwnedByNode(pod) && matches(pod) {
 			counts[pod.Labels["app"]]++
 		}
 	}
@@ -198,7 +200,7 @@ func (tr *trial) count(matches func(*corev1.Pod) bool) map[string]int {
 }
 
 // plan is the planner's view of this trial's part of the sandbox.
-func (tr *trial) plan() planner.Plan {
+func (tr *trial) plan() plan.Plan {
 	cluster, err := snapshot.Read(tr.t.Context(), ownPart{tr.Client, tr.name}, snapshot.Listed)
 	must(tr.t, err)
 	return planner.Decide(cluster, time.Now())

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/doctor"
+	"github.com/podtide/podtide/internal/cli/doctor"
 	"github.com/podtide/podtide/internal/sandbox"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/internal/sandbox"
-	"github.com/podtide/podtide/internal/scheme"
 )
 
 // cluster is one test's hold on a sandbox, with an administrator's uncached client. The test fails if a

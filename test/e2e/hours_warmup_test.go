@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/cli/status"
 	"github.com/podtide/podtide/internal/sandbox"
-	"github.com/podtide/podtide/internal/status"
 )
 
 func (c *cluster) waitForShopToRun(want int) {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/test/scene"
 )
@@ -50,7 +50,7 @@ func measureReaction(p *pool) {
 	for i := range sized(2, 21) {
 		app := fmt.Sprint("app", i)
 		p.deploy(app, 1, "cpu=3")
-		firstRevision(p.t, pods, func(pod *corev1.Pod) bool { return pod.Labels["app"] == app && planner.JudgedUnschedulable(pod) })
+		firstRevision(p.t, pods, func(pod *corev1.Pod) bool { return pod.Labels["app"] == app && podutil.IsUnschedulable(pod) })
 		refused := time.Now()
 		firstRevision(p.t, machines, func(machine *corev1.ConfigMap) bool {
 			isNew := !seen[machine.Name]

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/test/scene"
 )
@@ -159,9 +159,9 @@ func pausedGroup(p *pool) {
 	p.group(smallMachine, scene.Size(1, 5), func(spec *v1alpha1.NodeGroupSpec) { spec.Paused = true })
 	p.deploy("web", 1, "cpu=1")
 	p.eventually("a paused launch in the plan", func() error {
-		var plan planner.Plan
-		must(p.t, json.Unmarshal([]byte(p.command("plan", "-o", "json")), &plan))
-		return same(true, slices.ContainsFunc(plan.Launch, func(l planner.Launch) bool { return l.Group == p.name && l.Paused && len(l.Pods) == 1 }))
+		var planned plan.Plan
+		must(p.t, json.Unmarshal([]byte(p.command("plan", "-o", "json")), &planned))
+		return same(true, slices.ContainsFunc(planned.Launch, func(l plan.Launch) bool { return l.Group == p.name && l.Paused && len(l.Pods) == 1 }))
 	})
 	p.eventually("the controller to have planned for the group", func() error {
 		return mentions(p.kubectl("get", "nodegroup", p.name, "-o", "yaml"), `costPerHour: "0"`)

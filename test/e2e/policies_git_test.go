@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/revision"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/policy/source/gittest"
 	"github.com/podtide/podtide/internal/sandbox"
-	"github.com/podtide/podtide/internal/source/gittest"
 )
 
 func labelling(value string) string {

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/merge"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/patch"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // Kubernetes' validation can't be imported, so Podtide's subset is held against the real thing.
@@ -27,7 +27,7 @@ func TestAFragmentIsDroppedExactlyWhenTheAPIServerWouldRefuseIt(t *testing.T) {
 	decode := func(flow string) map[string]any {
 		encoded, err := yaml.YAMLToJSON([]byte("{" + flow + "}"))
 		must(t, err)
-		object, err := shape.Decode(encoded)
+		object, err := mutation.Decode(encoded)
 		must(t, err)
 		return object
 	}
@@ -47,10 +47,10 @@ func TestAFragmentIsDroppedExactlyWhenTheAPIServerWouldRefuseIt(t *testing.T) {
 		must(t, err)
 		set, err := policy.LoadFS(fstest.MapFS{"p.rego": {Data: append([]byte("package podtide.policies.p\noverrides contains "), encoded...)}}, "")
 		must(t, err)
-		result, err := (&shape.Shaper{Policies: set, Facts: facts.FromFiles(noFacts)}).Shape(t.Context(), shape.Request{Object: pod, Namespace: namespace})
+		result, err := (&mutation.Mutator{Policies: set, Facts: facts.FromFiles(noFacts)}).Mutate(t.Context(), mutation.Request{Object: pod, Namespace: namespace})
 		must(t, err)
 
-		unchecked := merge.Pod().Merge(pod, []merge.Fragment{{Policy: "p", Strength: merge.Override, Object: fragment}}).Object
+		unchecked := patch.Pod().Merge(pod, []patch.Fragment{{Policy: "p", Strength: patch.Override, Object: fragment}}).Object
 		verdict := c.Create(t.Context(), &unstructured.Unstructured{Object: maps.Clone(unchecked)}, client.DryRunAll)
 		if apierrors.IsInvalid(verdict) {
 			refusals++

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/mutation/policy/source/gittest"
 	"github.com/podtide/podtide/internal/sandbox"
-	"github.com/podtide/podtide/internal/source/gittest"
 	"github.com/podtide/podtide/test/scene"
 	"github.com/podtide/podtide/webhook"
 )

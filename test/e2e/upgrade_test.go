@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/mutation/policy/source/gittest"
 	"github.com/podtide/podtide/internal/sandbox"
-	"github.com/podtide/podtide/internal/source/gittest"
 )
 
 func TestAnUpgradeLosesAndDisruptsNothing(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/demo"
+	"github.com/podtide/podtide/internal/cli/demo"
 	"github.com/podtide/podtide/internal/sandbox/node"
 )
 

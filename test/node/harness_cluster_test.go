@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/internal/sandbox/node"
-	"github.com/podtide/podtide/internal/scheme"
 )
 
 // patience only bounds a failing test, so it is generous.

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // Short names for the usual topology keys.
@@ -28,14 +28,14 @@ var Now = time.Date(2027, time.March, 15, 12, 0, 0, 0, time.UTC)
 
 // Scene is a snapshot being built. A pointer that a method returns is good until the next object of that kind is added.
 type Scene struct {
-	planner.Snapshot
+	plan.Snapshot
 	replicas map[string]int
 }
 
 // Group adds a group.
 func (s *Scene) Group(name string, options ...GroupOption) *v1alpha1.NodeGroup {
 	group := NewGroup(name, options...)
-	s.Groups = append(s.Groups, planner.Group{NodeGroup: group, Offerings: offering.Listed(group)})
+	s.Groups = append(s.Groups, plan.Group{NodeGroup: group, Offerings: offering.Listed(group)})
 	return group
 }
 
@@ -82,7 +82,7 @@ func (s *Scene) Register(request *v1alpha1.NodeRequest) *corev1.Node {
 }
 
 func (s *Scene) find(group, machine, zone string) (*v1alpha1.NodeGroup, offering.Offering) {
-	g := s.Groups[slices.IndexFunc(s.Groups, func(g planner.Group) bool { return g.Name == group })]
+	g := s.Groups[slices.IndexFunc(s.Groups, func(g plan.Group) bool { return g.Name == group })]
 	at := slices.IndexFunc(g.Offerings, func(o offering.Offering) bool { return o.Machine == machine && o.Zone == zone })
 	if at < 0 {
 		panic(fmt.Sprintf("group %s offers no %s in zone %q", group, machine, zone))

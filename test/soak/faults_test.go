@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/certificate"
+	"github.com/podtide/podtide/internal/mutation/certs"
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/webhook"
 )
@@ -115,7 +115,7 @@ func expireCertificate(d dice, _ *scenario) step {
 			process.Kill()
 		}
 		r.insist(ctx, func() error {
-			expired, err := certificate.Issue([]string{"127.0.0.1"}, time.Now().AddDate(-1, 0, -2))
+			expired, err := certs.Issue([]string{"127.0.0.1"}, time.Now().AddDate(-1, 0, -2))
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -97,7 +97,7 @@ func (r *run) judgeHistory(changes []change) (found breaches, deeds tally) {
 				}
 			}
 		case *corev1.Node:
-			if cordon.is(write) && object.Annotations[v1alpha1.AnnotationMarkedFor] == planner.CodeUnready && !r.isLost(strings.TrimSuffix(object.Name, deadSuffix)) {
+			if cordon.is(write) && object.Annotations[v1alpha1.AnnotationMarkedFor] == plan.CodeUnready && !r.isLost(strings.TrimSuffix(object.Name, deadSuffix)) {
 				found.add(noFalseRepair, "%s", write)
 			}
 		case *v1alpha1.NodeRequest:

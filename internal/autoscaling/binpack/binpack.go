@@ -1,7 +1,7 @@
-// Package pack chooses the cheapest set of bins that holds a set of items. It knows nothing of
+// Package binpack chooses the cheapest set of bins that holds a set of items. It knows nothing of
 // Kubernetes. It works on kinds and counts, so its time depends on the number of kinds and not of items,
 // and its effort is counted in steps, so the same problem always gets the same answer.
-package pack
+package binpack
 
 import (
 	"cmp"

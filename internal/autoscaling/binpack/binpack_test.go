@@ -1,29 +1,29 @@
-package pack_test
+package binpack_test
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
 
-	"github.com/podtide/podtide/internal/planner/pack"
+	"github.com/podtide/podtide/internal/autoscaling/binpack"
 )
 
-func randomProblem(random *rand.Rand) pack.Problem {
-	p := pack.Problem{Effort: 200_000}
+func randomProblem(random *rand.Rand) binpack.Problem {
+	p := binpack.Problem{Effort: 200_000}
 	if random.IntN(2) == 0 {
 		p.Budgets = []float64{float64(random.IntN(60))}
 	}
 	for range 1 + random.IntN(12) {
-		p.Bins = append(p.Bins, pack.Bin{Room: []int64{10 + random.Int64N(90), 10 + random.Int64N(90)}, Price: 10 * random.Float64(), Spends: []float64{1}})
+		p.Bins = append(p.Bins, binpack.Bin{Room: []int64{10 + random.Int64N(90), 10 + random.Int64N(90)}, Price: 10 * random.Float64(), Spends: []float64{1}})
 	}
 	// Sometimes more kinds than one part takes.
 	for range 1 + random.IntN([]int{6, 150}[random.IntN(2)]) {
-		item := pack.Item{Size: []int64{random.Int64N(40), 1 + random.Int64N(40)}, Count: 1 + random.IntN(20)}
+		item := binpack.Item{Size: []int64{random.Int64N(40), 1 + random.Int64N(40)}, Count: 1 + random.IntN(20)}
 		for range p.Bins {
 			item.Allowed = append(item.Allowed, random.IntN(4) > 0)
 		}
 		if counter := random.IntN(8); counter < 2 {
-			item.Counters, item.Limits = []int{counter}, []pack.Limit{{Counter: counter, Others: counter}}
+			item.Counters, item.Limits = []int{counter}, []binpack.Limit{{Counter: counter, Others: counter}}
 		}
 		p.Items = append(p.Items, item)
 	}
@@ -34,7 +34,7 @@ func TestEveryPackingIsValidAndWholeUnlessABudgetStopsIt(t *testing.T) {
 	for seed := range uint64(200) {
 		p := randomProblem(rand.New(rand.NewPCG(seed, 0)))
 		packed, bins := make([]int, len(p.Items)), 0
-		for _, load := range pack.Solve(p) {
+		for _, load := range binpack.Solve(p) {
 			bins += load.Times
 			room, counters := slices.Clone(p.Bins[load.Bin].Room), [2]int{}
 			for _, take := range load.Takes {
@@ -71,10 +71,10 @@ func TestEveryPackingIsValidAndWholeUnlessABudgetStopsIt(t *testing.T) {
 
 func TestAMixtureThatFillsEveryBinIsFound(t *testing.T) {
 	allowed := []bool{true, true, true}
-	loads := pack.Solve(pack.Problem{
+	loads := binpack.Solve(binpack.Problem{
 		Effort: 1_000_000,
-		Items:  []pack.Item{{Size: []int64{7, 1}, Count: 100_000, Allowed: allowed}, {Size: []int64{1, 7}, Count: 100_000, Allowed: allowed}},
-		Bins:   []pack.Bin{{Room: []int64{7, 1}, Price: 1}, {Room: []int64{1, 7}, Price: 1}, {Room: []int64{8, 8}, Price: 1.5}},
+		Items:  []binpack.Item{{Size: []int64{7, 1}, Count: 100_000, Allowed: allowed}, {Size: []int64{1, 7}, Count: 100_000, Allowed: allowed}},
+		Bins:   []binpack.Bin{{Room: []int64{7, 1}, Price: 1}, {Room: []int64{1, 7}, Price: 1}, {Room: []int64{8, 8}, Price: 1.5}},
 	})
 	bins := map[int]int{}
 	for _, load := range loads {

@@ -1,4 +1,4 @@
-package pack
+package binpack
 
 import "math"
 

@@ -7,11 +7,11 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/cloud/aws"
-	"github.com/podtide/podtide/internal/cloud/azure"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/aws"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/azure"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 // TestAccount runs the suite on the NodeGroups in $PODTIDE_GROUPS, with the caller's own credentials. It costs money.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
 // Provider supplies a group's machines. No call waits for a machine to start or stop.

@@ -3,7 +3,7 @@ package cloud_test
 import (
 	"testing"
 
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 func TestConformance(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/lease"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/kube/lease"
 )
 
 type acquired struct{ resourcelock.Interface }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
 func TestOnlyThoseWhoAskGetTheLastAnswerAfterAFailure(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 // Every test that uses a fixture also holds its provider to its own file. This finds the calls that no test makes.

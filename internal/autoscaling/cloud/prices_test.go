@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
 func TestAnOfferingSaysWhetherItsPriceIsAnEstimate(t *testing.T) {

@@ -18,8 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Drainer takes drains a step further. No call waits for a pod.
@@ -73,7 +74,7 @@ func next(order Order, pods []corev1.Pod, now time.Time) (evict []*corev1.Pod, w
 		name := pod.Namespace + "/" + pod.Name
 		allowed := order.Only == nil || order.Only[pod.UID]
 		switch {
-		case planner.IsFinished(pod), !order.Whole && !allowed:
+		case podutil.IsFinished(pod), !order.Whole && !allowed:
 		case pod.DeletionTimestamp != nil:
 			if now.Before(endsBy(pod, order.Node)) {
 				waitingFor = "pod " + name + " to end"
@@ -82,7 +83,7 @@ func next(order Order, pods []corev1.Pod, now time.Time) (evict []*corev1.Pod, w
 			waitingFor = fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
 		case planner.Protection(pod, now) != "":
 			return nil, fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
-		case planner.BelongsToNode(pod):
+		case podutil.IsOwnedByNode(pod):
 			claimsThatStay += claims(pod)
 		case !allowed:
 			return nil, "a new decision, since pod " + name + " has arrived"
@@ -92,7 +93,7 @@ func next(order Order, pods []corev1.Pod, now time.Time) (evict []*corev1.Pod, w
 	}
 	// The largest go first, while there is most room for their successors.
 	slices.SortStableFunc(evict, func(a, b *corev1.Pod) int {
-		larger, smaller := fit.Requests(b), fit.Requests(a)
+		larger, smaller := podutil.Requests(b), podutil.Requests(a)
 		return larger.Cpu().Cmp(*smaller.Cpu())
 	})
 	// A volume still attached to an ended machine can take minutes to come free for its pod's next node.
@@ -112,13 +113,14 @@ func endsBy(pod *corev1.Pod, node *corev1.Node) time.Time {
 
 func claims(pod *corev1.Pod) (count int) {
 	for i := range pod.Spec.Volumes {
-		if fit.ClaimName(pod, &pod.Spec.Volumes[i]) != "" {
+		if scheduling.ClaimName(pod, &pod.Spec.Volumes[i]) != "" {
 			count++
 		}
 	}
 	return count
 }
 
+//chaos:guard a drain evicts and never deletes
 func (d *Drainer) move(ctx context.Context, order Order, pod *corev1.Pod) (refusal string, err error) {
 	if deployment, startFirst := order.StartFirst[pod.UID]; startFirst {
 		return "", d.rollOut(ctx, deployment, pod)

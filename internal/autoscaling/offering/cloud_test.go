@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
 func FuzzOnlyAzuresIDsLoseTheirLetterCase(f *testing.F) {

@@ -1,4 +1,4 @@
-package planner
+package plan
 
 import (
 	"slices"
@@ -38,14 +38,16 @@ func MarksOf(node *corev1.Node) Marks {
 	}
 }
 
-// asOf brings back the times that a clock wrote before it was set back, or a node would stay cordoned until it had caught up.
-func (m Marks) asOf(now time.Time, drainTimeout time.Duration) Marks {
-	m.UnneededSince, m.DrainingSince = notAfter(m.UnneededSince, now), notAfter(m.DrainingSince, now)
-	m.KeptUntil = notAfter(m.KeptUntil, now.Add(drainTimeout))
+// AsOf brings back the times that a clock wrote before it was set back, or a node would stay cordoned until it had caught up.
+func (m Marks) AsOf(now time.Time, drainTimeout time.Duration) Marks {
+	m.UnneededSince, m.DrainingSince = NotAfter(m.UnneededSince, now), NotAfter(m.DrainingSince, now)
+	m.KeptUntil = NotAfter(m.KeptUntil, now.Add(drainTimeout))
 	return m
 }
 
-func notAfter(t, limit time.Time) time.Time {
+// NotAfter returns the earlier of two times.
+func NotAfter(t, limit time.Time) time.Time {
+	//chaos:guard a timestamp from the future is reset
 	if t.After(limit) {
 		return limit
 	}
@@ -58,7 +60,8 @@ func (m Marks) Draining() bool { return !m.DrainingSince.IsZero() }
 // Removing reports whether the whole node is to go.
 func (m Marks) Removing() bool { return m.Draining() && m.MovingPods == "" }
 
-func (m Marks) moves(pod types.UID) bool {
+// Moves reports whether the drain is limited to some pods, and this is one of them.
+func (m Marks) Moves(pod types.UID) bool {
 	return slices.Contains(strings.Split(m.MovingPods, ","), string(pod))
 }
 
@@ -86,6 +89,7 @@ func (m Marks) WriteTo(node *corev1.Node) {
 		node.Spec.Unschedulable = true
 		annotate(v1alpha1.AnnotationCordoned, "true")
 	case !m.Draining() && ours:
+		//chaos:guard a drain that stops uncordons its node
 		node.Spec.Unschedulable = false
 		annotate(v1alpha1.AnnotationCordoned, "")
 	}
@@ -108,8 +112,8 @@ func (m Marks) WriteTo(node *corev1.Node) {
 	}
 }
 
-// areOn reports whether WriteTo would change nothing.
-func (m Marks) areOn(node *corev1.Node) bool {
+// AreOn reports whether WriteTo would change nothing.
+func (m Marks) AreOn(node *corev1.Node) bool {
 	on := MarksOf(node)
 	cordoned := node.Annotations[v1alpha1.AnnotationCordoned] != ""
 	return m.UnneededSince.Equal(on.UnneededSince) && m.DrainingSince.Equal(on.DrainingSince) && m.KeptUntil.Equal(on.KeptUntil) &&

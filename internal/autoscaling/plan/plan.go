@@ -1,7 +1,6 @@
-// Package planner decides which machines to launch and which nodes to remove. It is a pure function of a
-// snapshot and a time. One pass makes every decision on one scratch copy of the cluster, so that growing,
-// shrinking and rebalancing can never count on the same room or undo each other.
-package planner
+// Package plan holds what goes into the planner and what comes out: a snapshot of a cluster, and the launches,
+// removals and moves that it calls for. The JSON form of a Plan is public contract.
+package plan
 
 import (
 	"time"
@@ -10,11 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
 )
-
-// Reason says why: a stable code for programs and a sentence for people.
-type Reason = fit.Reason
 
 // Plan is what Podtide would do now. Its JSON form is public contract.
 type Plan struct {
@@ -84,6 +79,16 @@ type Move struct {
 // Keep is one of a group's nodes that stays, and why.
 type Keep struct {
 	Node string `json:"node"`
+	Reason
+}
+
+// Overdue is a node that is older than its group's maxAge, and why it stays.
+type Overdue struct {
+	Node  string `json:"node"`
+	Group string `json:"group"`
+	// Since is when it reached its maxAge, and Deadline when its maxAgeGracePeriod ends, if it has one.
+	Since    time.Time `json:"since"`
+	Deadline time.Time `json:"deadline,omitzero"`
 	Reason
 }
 
@@ -170,20 +175,4 @@ type Drain struct {
 	StartFirst map[types.UID]types.NamespacedName
 	// Remove says that the machine ends once the node is empty.
 	Remove bool
-}
-
-// Decide makes the whole plan.
-func Decide(snapshot *Snapshot, now time.Time) Plan {
-	s := newState(snapshot, now)
-	s.supply()
-	s.shrink()
-	s.findOverdue()
-	return s.report()
-}
-
-// Supply makes only the part of the plan that serves pending pods. It is much quicker in a large cluster.
-func Supply(snapshot *Snapshot, now time.Time) Plan {
-	s := newState(snapshot, now)
-	s.supply()
-	return s.report()
 }

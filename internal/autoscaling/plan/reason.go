@@ -1,9 +1,9 @@
-package planner
+package plan
 
-import (
-	"fmt"
-	"time"
-)
+import "github.com/podtide/podtide/internal/autoscaling/scheduling"
+
+// Reason says why: a stable code for programs and a sentence for people.
+type Reason = scheduling.Reason
 
 // The codes of removals and moves. A draining node carries its code, so these are stored as well as printed.
 const (
@@ -17,18 +17,3 @@ const (
 	CodeSkewed     = "skewed"
 	CodeDaemonRoom = "daemon-room"
 )
-
-// Codes that more than one kind of decision gives.
-const (
-	codeMinSize      = "min-size"
-	codeSpare        = "spare-capacity"
-	codeDoNotDisrupt = "do-not-disrupt"
-	codeBudget       = "node-budget"
-	codeWaiting      = "waiting"
-)
-
-func because(code, format string, args ...any) Reason {
-	return Reason{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

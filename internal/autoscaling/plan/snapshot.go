@@ -1,4 +1,4 @@
-package planner
+package plan
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
@@ -7,13 +7,13 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // Snapshot is all that the planner knows. Its objects may belong to a cache, so the planner never changes them.
 type Snapshot struct {
-	fit.Objects
+	scheduling.Objects
 	Groups      []Group
 	Requests    []v1alpha1.NodeRequest
 	Limits      []v1alpha1.ClusterLimit

@@ -10,8 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // The circuit breaker for launches. With these figures a pod that can never run gets
@@ -38,13 +40,13 @@ type breaker map[*group]*v1alpha1.LaunchBackoff
 
 // heldBack is what stands behind the Needs of pods that some groups may not launch for.
 type heldBack struct {
-	needs   *fit.Needs
-	reasons map[*group]Reason
+	needs   *scheduling.Needs
+	reasons map[*group]plan.Reason
 }
 
 // backOff counts the machines that did not help, and keeps their workloads' pods off new ones.
 // unplaced are the pods that no existing or starting node has room for.
-func (s *state) backOff(unplaced []*fit.Pod) {
+func (s *state) backOff(unplaced []*scheduling.Pod) {
 	s.readBreakers()
 	machines := s.launchedMachines()
 	s.countFailures(machines, unplaced)
@@ -79,7 +81,7 @@ func (s *state) readBreakers() {
 	for _, g := range s.groups {
 		for _, record := range g.Status.Backoffs {
 			// A time that was written before the clock was set back would hold launches until it had caught up.
-			record.LastFailure.Time, record.RetryAfter = notAfter(record.LastFailure.Time, s.now.Truncate(time.Second)), nil
+			record.LastFailure.Time, record.RetryAfter = plan.NotAfter(record.LastFailure.Time, s.now.Truncate(time.Second)), nil
 			if record.ObservedGeneration == g.Generation && s.now.Sub(record.LastFailure.Time) < forgottenAfter {
 				s.storeBackoff(g, record)
 			}
@@ -101,17 +103,17 @@ func (s *state) breakerKey(workload string) string {
 	return workload
 }
 
-func (s *state) byBreaker(pods []*fit.Pod) map[string][]*fit.Pod {
-	found := map[string][]*fit.Pod{}
+func (s *state) byBreaker(pods []*scheduling.Pod) map[string][]*scheduling.Pod {
+	found := map[string][]*scheduling.Pod{}
 	for _, pod := range pods {
-		if key := s.breakerKey(workloadOf(pod)); s.breakers[key] != nil && !BelongsToNode(pod.Pod) {
+		if key := s.breakerKey(workloadOf(pod)); s.breakers[key] != nil && !podutil.IsOwnedByNode(pod.Pod) {
 			found[key] = append(found[key], pod)
 		}
 	}
 	return found
 }
 
-func (s *state) countFailures(machines []launched, unplaced []*fit.Pod) {
+func (s *state) countFailures(machines []launched, unplaced []*scheduling.Pod) {
 	const longestMessage = 500
 	e := &evidence{state: s, machines: machines, unplaced: unplaced}
 	for _, m := range machines {
@@ -125,7 +127,7 @@ func (s *state) countFailures(machines []launched, unplaced []*fit.Pod) {
 			if message := cmp.Or(cause, e.whyFailed(m, workload)); message != "" {
 				s.storeBackoff(m.group, v1alpha1.LaunchBackoff{
 					Workload: key, Failures: last.Failures + 1, LastFailure: metav1.NewTime(s.now.Truncate(time.Second)),
-					Message: excerpt.Text(message, longestMessage), CountedUpTo: m.group.newestLaunch, ObservedGeneration: m.group.Generation,
+					Message: text.Truncate(message, longestMessage), CountedUpTo: m.group.newestLaunch, ObservedGeneration: m.group.Generation,
 				})
 			}
 		}
@@ -154,6 +156,7 @@ func (b breaker) retryAfter(g *group) (at time.Time, failures int32, last *v1alp
 	case own.Failures < worst:
 		doublings = min(doublings, failures-worst)
 	}
+	//chaos:guard launches that do not help are backed off
 	if doublings < 0 {
 		return time.Time{}, failures, last
 	}
@@ -162,10 +165,10 @@ func (b breaker) retryAfter(g *group) (at time.Time, failures int32, last *v1alp
 }
 
 // applyBreaker closes groups to the workload's pods. Once a wait is over, the group opens to one waiting pod.
-func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]launched, waiting, all []*fit.Pod) {
+func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]launched, waiting, all []*scheduling.Pod) {
 	b := s.breakers[key]
-	toAll, toMost := map[*group]Reason{}, map[*group]Reason{}
-	var tried *fit.Pod
+	toAll, toMost := map[*group]plan.Reason{}, map[*group]plan.Reason{}
+	var tried *scheduling.Pod
 	for _, g := range s.groups {
 		own := b[g]
 		at, failures, last := b.retryAfter(g)
@@ -195,31 +198,31 @@ func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]la
 			}
 		}
 	}
-	rest, _ := partition(all, func(pod *fit.Pod) bool { return pod != tried })
+	rest, _ := partition(all, func(pod *scheduling.Pod) bool { return pod != tried })
 	s.holdBack(rest, toMost)
 	if tried != nil {
-		s.holdBack([]*fit.Pod{tried}, toAll)
+		s.holdBack([]*scheduling.Pod{tried}, toAll)
 	}
 }
 
-func (s *state) canLaunchFor(pod *fit.Pod, g *group) bool {
+func (s *state) canLaunchFor(pod *scheduling.Pod, g *group) bool {
 	return slices.ContainsFunc(s.allOffers(), func(o *offer) bool {
 		return o.group == g && !g.Spec.Paused && o.failure == nil && s.cluster.Fits(pod, o.template) && s.budgets.afford(o)
 	})
 }
 
 // holdBack keeps the pods off the groups' future nodes. They may still go on any node that exists.
-func (s *state) holdBack(pods []*fit.Pod, reasons map[*group]Reason) {
+func (s *state) holdBack(pods []*scheduling.Pod, reasons map[*group]plan.Reason) {
 	if len(pods) == 0 || len(reasons) == 0 {
 		return
 	}
-	var closed []*fit.Node
+	var closed []*scheduling.Node
 	for _, o := range s.allOffers() {
 		if _, isClosed := reasons[o.group]; isClosed {
 			closed = append(closed, o.template)
 		}
 	}
-	narrowed := map[*fit.Needs]*fit.Needs{}
+	narrowed := map[*scheduling.Needs]*scheduling.Needs{}
 	for _, pod := range pods {
 		if narrowed[pod.Needs] == nil {
 			narrowed[pod.Needs] = pod.Needs.Excluding(closed)
@@ -230,7 +233,7 @@ func (s *state) holdBack(pods []*fit.Pod, reasons map[*group]Reason) {
 }
 
 // withoutBackoff returns the pod as it would be with no back-off, and the reason if that closes the group to it.
-func (s *state) withoutBackoff(pod *fit.Pod, g *group) (*fit.Pod, *Reason) {
+func (s *state) withoutBackoff(pod *scheduling.Pod, g *group) (*scheduling.Pod, *plan.Reason) {
 	held, isHeld := s.heldBack[pod.Needs]
 	if !isHeld {
 		return pod, nil

@@ -12,7 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -23,8 +24,8 @@ type timeline struct {
 	bootTime time.Duration
 	// onBoot decides what becomes of a machine.
 	onBoot   func(*timeline, *v1alpha1.NodeRequest)
-	launched []planner.Launch
-	plan     planner.Plan
+	launched []plan.Launch
+	plan     plan.Plan
 }
 
 func newTimeline(onBoot func(*timeline, *v1alpha1.NodeRequest)) *timeline {
@@ -32,7 +33,7 @@ func newTimeline(onBoot func(*timeline, *v1alpha1.NodeRequest)) *timeline {
 }
 
 func (l *timeline) group(name string) *v1alpha1.NodeGroup {
-	return l.Groups[slices.IndexFunc(l.Groups, func(g planner.Group) bool { return g.Name == name })].NodeGroup
+	return l.Groups[slices.IndexFunc(l.Groups, func(g plan.Group) bool { return g.Name == name })].NodeGroup
 }
 
 func (l *timeline) step() {

@@ -5,8 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/planner/pack"
+	"github.com/podtide/podtide/internal/autoscaling/binpack"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // budgets is what may still be bought: the cluster's limits, and then each group's room below its maxSize.
@@ -58,7 +59,7 @@ func (b budgets) spendsOf(g *group, allocatable corev1.ResourceList, price float
 	spends := make([]float64, len(b))
 	spends[budgetCPU] = allocatable.Cpu().AsApproximateFloat64()
 	spends[budgetMemory] = allocatable.Memory().AsApproximateFloat64()
-	spends[budgetGPUs] = float64(fit.Accelerators(allocatable))
+	spends[budgetGPUs] = float64(scheduling.Accelerators(allocatable))
 	spends[budgetCost] = price
 	if g != nil {
 		spends[g.budget] = 1
@@ -72,12 +73,12 @@ func (b budgets) add(spends []float64, times float64) {
 	}
 }
 
-func (b budgets) afford(o *offer) bool { return pack.Within(b, o.spends) }
+func (b budgets) afford(o *offer) bool { return binpack.Within(b, o.spends) }
 
 // refusal names the budget that an offer would pass.
-func (b budgets) refusal(o *offer) Reason {
+func (b budgets) refusal(o *offer) plan.Reason {
 	for i, name := range limitNames {
-		if !pack.Within(b[i:i+1], o.spends[i:]) {
+		if !binpack.Within(b[i:i+1], o.spends[i:]) {
 			return because("cluster-limit", "a machine of group %s would pass the ClusterLimit on %s", o.group.Name, name)
 		}
 	}

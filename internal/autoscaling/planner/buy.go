@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/planner/pack"
+	"github.com/podtide/podtide/internal/autoscaling/binpack"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // How hard the packer tries: for pending pods, and for each of the many replacements that a shrink pass weighs.
@@ -25,11 +25,11 @@ type market struct {
 
 // buy plans machines for the pods and returns those that none would help. Binding a pod can
 // open a place for another on an existing node, through affinity or spread, so those are tried again too.
-func (s *state) buy(pods []*fit.Pod, m market, existing []*node) (left []*fit.Pod) {
+func (s *state) buy(pods []*scheduling.Pod, m market, existing []*node) (left []*scheduling.Pod) {
 	if len(pods) == 0 {
 		return nil
 	}
-	var templates, plainTemplates []*fit.Node
+	var templates, plainTemplates []*scheduling.Node
 	for _, o := range m.offers {
 		if s.budgets.afford(o) {
 			templates = append(templates, o.template)
@@ -41,20 +41,20 @@ func (s *state) buy(pods []*fit.Pod, m market, existing []*node) (left []*fit.Po
 	s.cluster.Expect(templates)
 	pods = s.buyCompanions(slices.Clone(pods), m)
 	// GPU machines come first, so that other pods can have the CPU that they leave over.
-	accelerated, plain := partition(pods, func(pod *fit.Pod) bool { return pod.Footprint.Accelerators > 0 })
+	accelerated, plain := partition(pods, func(pod *scheduling.Pod) bool { return pod.Footprint.Accelerators > 0 })
 	accelerated = s.buyUntilStuck(s.place(accelerated, s.planned[m.from:]), m, existing)
 	// A zone that only GPU machines reach is no reason to buy one.
 	s.cluster.Expect(plainTemplates)
 	left = append(s.buyUntilStuck(s.place(plain, s.planned[m.from:]), m, existing), accelerated...)
 	// Where a pod cannot be spread as far as its author meant, it may still go where the scheduler allows.
 	s.cluster.Expect(nil)
-	if slices.ContainsFunc(left, func(pod *fit.Pod) bool { return pod.Ties.Waits() }) {
+	if slices.ContainsFunc(left, func(pod *scheduling.Pod) bool { return pod.Ties.Waits() }) {
 		left = s.buyUntilStuck(s.placeAgain(left, m, existing), m, existing)
 	}
 	return left
 }
 
-func (s *state) buyUntilStuck(pods []*fit.Pod, m market, existing []*node) []*fit.Pod {
+func (s *state) buyUntilStuck(pods []*scheduling.Pod, m market, existing []*node) []*scheduling.Pod {
 	for len(pods) > 0 {
 		before := len(pods)
 		pods = s.placeAgain(s.buyPacked(pods, m), m, existing)
@@ -70,14 +70,14 @@ func (s *state) buyUntilStuck(pods []*fit.Pod, m market, existing []*node) []*fi
 	return pods
 }
 
-func (s *state) placeAgain(pods []*fit.Pod, m market, existing []*node) []*fit.Pod {
-	waiting, rest := partition(pods, func(pod *fit.Pod) bool { return pod.Ties.Waits() })
+func (s *state) placeAgain(pods []*scheduling.Pod, m market, existing []*node) []*scheduling.Pod {
+	waiting, rest := partition(pods, func(pod *scheduling.Pod) bool { return pod.Ties.Waits() })
 	return s.place(append(s.place(waiting, existing), rest...), s.planned[m.from:])
 }
 
 // buyPacked asks the packer, which sees only sizes, and then binds each pod under every rule.
 // So whatever the packer says, the plan holds only bindings that the scheduler would make.
-func (s *state) buyPacked(pods []*fit.Pod, m market) (left []*fit.Pod) {
+func (s *state) buyPacked(pods []*scheduling.Pod, m market) (left []*scheduling.Pod) {
 	order := s.newOrder(m)
 	left = order.add(pods)
 
@@ -87,7 +87,7 @@ func (s *state) buyPacked(pods []*fit.Pod, m market) (left []*fit.Pod) {
 	}
 	slots := make([][]slot, len(order.problem.Items))
 	from := len(s.planned)
-	for _, load := range pack.Solve(order.problem) {
+	for _, load := range binpack.Solve(order.problem) {
 		for range load.Times {
 			n := s.open(order.offers[load.Bin])
 			for _, take := range load.Takes {
@@ -114,8 +114,8 @@ func (s *state) buyPacked(pods []*fit.Pod, m market) (left []*fit.Pod) {
 }
 
 // buySingly serves the pods that the packer cannot, such as those that must share a node with another.
-func (s *state) buySingly(pods []*fit.Pod, m market) (left []*fit.Pod) {
-	hopeless := map[fit.Shape]bool{}
+func (s *state) buySingly(pods []*scheduling.Pod, m market) (left []*scheduling.Pod) {
+	hopeless := map[scheduling.Shape]bool{}
 	for _, pod := range pods {
 		if hopeless[pod.Shape] || !s.buyFor(pod, m) {
 			hopeless[pod.Shape] = true
@@ -125,12 +125,12 @@ func (s *state) buySingly(pods []*fit.Pod, m market) (left []*fit.Pod) {
 	return left
 }
 
-func (s *state) buyFor(pod *fit.Pod, m market) bool {
+func (s *state) buyFor(pod *scheduling.Pod, m market) bool {
 	ours := s.planned[m.from:]
 	if slices.ContainsFunc(ours, func(n *node) bool { return s.tryBind(pod, n) }) {
 		return true
 	}
-	alone := []*fit.Pod{pod}
+	alone := []*scheduling.Pod{pod}
 	if s.buyOneFor(alone, m.offers) != nil {
 		return true
 	}
@@ -140,7 +140,7 @@ func (s *state) buyFor(pod *fit.Pod, m market) bool {
 }
 
 // buyOneFor plans the best single machine that takes all the pods, and returns nil if there is none.
-func (s *state) buyOneFor(pods []*fit.Pod, offers []*offer) *node {
+func (s *state) buyOneFor(pods []*scheduling.Pod, offers []*offer) *node {
 	l := s.loadOf(pods)
 	var bestInSite []*offer
 	for _, o := range offers {
@@ -167,7 +167,7 @@ func (s *state) buyOneFor(pods []*fit.Pod, offers []*offer) *node {
 }
 
 // growFor trades a planned machine for a larger one that takes the pod as well.
-func (s *state) growFor(pod *fit.Pod, n *node, m market) bool {
+func (s *state) growFor(pod *scheduling.Pod, n *node, m market) bool {
 	if !s.cluster.TiesAllow(pod, n.Node) {
 		return false
 	}

@@ -2,11 +2,12 @@ package planner
 
 import (
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // heldByCloud says why none of the group's nodes may be removed for now.
-func (g *group) heldByCloud() *Reason {
+func (g *group) heldByCloud() *plan.Reason {
 	switch {
 	case g.Problem != "":
 		return new(because("cloud-failed", "the cloud of group %s cannot be asked: %s", g.Name, g.Problem))

@@ -9,14 +9,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // daemon is a DaemonSet, with one pod that stands in for those it has yet to create.
 type daemon struct {
 	owner owner
 	set   *appsv1.DaemonSet
-	pod   *fit.Pod
+	pod   *scheduling.Pod
 }
 
 func (s *state) daemonStandIns(live []*corev1.Pod) []*corev1.Pod {
@@ -55,7 +56,7 @@ func DaemonPod(set *appsv1.DaemonSet) *corev1.Pod {
 	pod := &corev1.Pod{Spec: *set.Spec.Template.Spec.DeepCopy()}
 	pod.Namespace, pod.Name, pod.Labels = set.Namespace, set.Name, set.Spec.Template.Labels
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: set.Name, Controller: new(true)}}
-	fit.ApplyDefaults(&pod.Spec)
+	podutil.ApplyDefaults(&pod.Spec)
 	return pod
 }
 
@@ -86,7 +87,7 @@ func (s *state) chargeMissingDaemons(n *node) {
 }
 
 // chargeDaemons also charges those that will select the node only once it has gained its late labels.
-func (s *state) chargeDaemons(n *fit.Node, lateLabels map[string]string) {
+func (s *state) chargeDaemons(n *scheduling.Node, lateLabels map[string]string) {
 	if len(s.daemons) == 0 {
 		return
 	}
@@ -99,7 +100,7 @@ func (s *state) chargeDaemons(n *fit.Node, lateLabels map[string]string) {
 	}
 	var present []owner
 	for _, pod := range n.Pods {
-		if isDaemon(pod.Pod) {
+		if podutil.IsOwnedByDaemonSet(pod.Pod) {
 			present = append(present, ownerOf(pod.Pod))
 		}
 	}

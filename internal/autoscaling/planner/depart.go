@@ -7,49 +7,50 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/calendar"
-	"github.com/podtide/podtide/internal/planner/fit"
 )
 
-func (k *shrinker) keep(n *node, reason Reason) {
-	marks := Marks{}
+func (k *shrinker) keep(n *node, reason plan.Reason) {
+	marks := plan.Marks{}
 	if n.marks.KeptUntil.After(k.now) {
 		marks.KeptUntil = n.marks.KeptUntil
 	}
 	k.keepMarked(n, reason, marks)
 }
 
-func (k *shrinker) keepMarked(n *node, reason Reason, marks Marks) {
-	k.plan.Keep = append(k.plan.Keep, Keep{Node: n.Name, Reason: reason})
+func (k *shrinker) keepMarked(n *node, reason plan.Reason, marks plan.Marks) {
+	k.plan.Keep = append(k.plan.Keep, plan.Keep{Node: n.Name, Reason: reason})
 	k.mark(n, reason, marks)
 }
 
 // mark asks for a change to the node. Only a node with a request is Podtide's to change, and in a paused group
 // the only change is to take marks away.
-func (k *shrinker) mark(n *node, reason Reason, marks Marks) {
+func (k *shrinker) mark(n *node, reason plan.Reason, marks plan.Marks) {
 	if n.group.Spec.Paused {
-		marks = Marks{}
+		marks = plan.Marks{}
 	}
-	if n.request != nil && !marks.areOn(n.object) {
-		k.plan.Marks = append(k.plan.Marks, MarkChange{Node: n.object, Request: n.request, Marks: marks, Reason: reason})
+	if n.request != nil && !marks.AreOn(n.object) {
+		k.plan.Marks = append(k.plan.Marks, plan.MarkChange{Node: n.object, Request: n.request, Marks: marks, Reason: reason})
 	}
 }
 
-func (k *shrinker) remove(n *node, reason Reason, marks Marks) {
-	k.plan.Remove = append(k.plan.Remove, Removal{Node: n.Name, Reason: reason, Group: n.group.Name, PricePerHour: n.price, Paused: n.group.Spec.Paused})
+func (k *shrinker) remove(n *node, reason plan.Reason, marks plan.Marks) {
+	k.plan.Remove = append(k.plan.Remove, plan.Removal{Node: n.Name, Reason: reason, Group: n.group.Name, PricePerHour: n.price, Paused: n.group.Spec.Paused})
 	k.mark(n, reason, marks)
 }
 
 // unneeded returns the marks of a node that could go. Its wait starts again when it becomes empty, or stops being so.
-func (k *shrinker) unneeded(n *node, code string) Marks {
-	marks := Marks{UnneededSince: n.marks.UnneededSince, For: code}
-	if marks.UnneededSince.IsZero() || (n.marks.For == CodeEmpty) != (code == CodeEmpty) {
+func (k *shrinker) unneeded(n *node, code string) plan.Marks {
+	marks := plan.Marks{UnneededSince: n.marks.UnneededSince, For: code}
+	if marks.UnneededSince.IsZero() || (n.marks.For == plan.CodeEmpty) != (code == plan.CodeEmpty) {
 		marks.UnneededSince = k.now
 	}
 	return marks
 }
 
-func (k *shrinker) cordoned(n *node, code string) Marks {
+func (k *shrinker) cordoned(n *node, code string) plan.Marks {
 	marks := k.unneeded(n, code)
 	marks.DrainingSince = k.now
 	return marks
@@ -58,10 +59,10 @@ func (k *shrinker) cordoned(n *node, code string) Marks {
 // departure is some vacated nodes, their pods, and the machines planned in their place.
 type departure struct {
 	nodes  []*node
-	pods   []*fit.Pod
+	pods   []*scheduling.Pod
 	bought []*node
 	risk   risk
-	reason Reason
+	reason plan.Reason
 }
 
 // depart removes the nodes if it is time and their groups' budgets allow. Otherwise they are kept for now, and the room
@@ -82,7 +83,7 @@ func (k *shrinker) depart(d departure) {
 			replacement.replaces = append(replacement.replaces, n.Name)
 			replacement.paused = n.group.Spec.Paused
 		}
-		if code != CodeEmpty {
+		if code != plan.CodeEmpty {
 			k.claimed[n.group]++
 		}
 		if !k.waitsAreOver(n.group) {
@@ -99,7 +100,7 @@ func (k *shrinker) depart(d departure) {
 	}
 }
 
-func (k *shrinker) whyNotYet(d departure) *Reason {
+func (k *shrinker) whyNotYet(d departure) *plan.Reason {
 	var due time.Time
 	for _, n := range d.nodes {
 		due = latest(due, k.dueAt(n, d.reason.Code))
@@ -109,11 +110,11 @@ func (k *shrinker) whyNotYet(d departure) *Reason {
 		return new(because(codeWaiting, "%s; it goes at %s if that holds", d.reason.Message, timestamp(due)))
 	}
 	for _, n := range d.nodes {
-		if refusal := k.overBudget(n.group, k.claimed); refusal != nil && d.reason.Code != CodeEmpty {
+		if refusal := k.overBudget(n.group, k.claimed); refusal != nil && d.reason.Code != plan.CodeEmpty {
 			return new(because(refusal.Code, "%s; but %s", d.reason.Message, refusal.Message))
 		}
 	}
-	if g := d.nodes[0].group; d.reason.Code == CodeReplaced && k.growing[g] && !k.waitsAreOver(g) {
+	if g := d.nodes[0].group; d.reason.Code == plan.CodeReplaced && k.growing[g] && !k.waitsAreOver(g) {
 		return new(because(codeWaiting, "%s; it goes once group %s has no machine starting", d.reason.Message, g.Name))
 	}
 	if k.traffic.crosses(d.risk) && !k.waitsAreOver(d.nodes[0].group) {
@@ -127,9 +128,9 @@ func (k *shrinker) dueAt(n *node, code string) time.Time {
 	switch {
 	case k.waitsAreOver(n.group):
 		return time.Time{}
-	case code == CodeEmpty:
+	case code == plan.CodeEmpty:
 		return since.Add(scaleDown.EmptyAfter.Or(30 * time.Second))
-	case code == CodeExpired:
+	case code == plan.CodeExpired:
 		return n.group.cooledAt(k.now)
 	}
 	underusedAfter := n.group.underusedAfter()
@@ -154,7 +155,7 @@ func (g *group) cooledAt(now time.Time) time.Time {
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // overBudget says why no more of the group's nodes may have their pods moved now. Waiting one's turn is a waiting period.
-func (k *shrinker) overBudget(g *group, inUse map[*group]int) *Reason {
+func (k *shrinker) overBudget(g *group, inUse map[*group]int) *plan.Reason {
 	switch allowed := k.allowance(g); {
 	case allowed == 0:
 		return new(because(codeBudget, "the budget of group %s allows no node to be disrupted now", g.Name))

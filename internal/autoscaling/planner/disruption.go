@@ -8,6 +8,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // disruptionBudgets finds a pod's PodDisruptionBudgets without trying all of its namespace's.
@@ -40,7 +42,7 @@ func indexBudgets(list []policyv1.PodDisruptionBudget) disruptionBudgets {
 }
 
 // forbid says why the Eviction API would refuse the pod now.
-func (d disruptionBudgets) forbid(pod *corev1.Pod) *Reason {
+func (d disruptionBudgets) forbid(pod *corev1.Pod) *plan.Reason {
 	if len(d) == 0 || pod.Status.Phase == corev1.PodPending {
 		return nil
 	}

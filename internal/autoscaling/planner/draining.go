@@ -7,7 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // CordonSettles is how long after a cordon nothing is evicted or ended: a scheduler that chose
@@ -26,16 +27,16 @@ func (k *shrinker) continueDrain(n *node) bool {
 	}
 	pods := n.residents()
 	if !n.marks.Removing() {
-		pods, _ = partition(pods, func(pod *fit.Pod) bool { return n.marks.moves(pod.UID) })
+		pods, _ = partition(pods, func(pod *scheduling.Pod) bool { return n.marks.Moves(pod.UID) })
 	}
 	timeout := DrainTimeout(n.group.NodeGroup)
 	deadline := n.marks.DrainingSince.Add(timeout)
 	k.lookAgainAt(deadline)
-	unevicted := slices.IndexFunc(pods, func(pod *fit.Pod) bool { return pod.DeletionTimestamp == nil })
+	unevicted := slices.IndexFunc(pods, func(pod *scheduling.Pod) bool { return pod.DeletionTimestamp == nil })
 	overdue := !deadline.After(k.now) && !k.snapshot.FromFiles
 	if overdue && unevicted >= 0 {
 		reason := because("drain-timed-out", "pod %s could not be evicted within %s", pods[unevicted].Key(), timeout)
-		k.keepMarked(n, reason, Marks{KeptUntil: k.now.Add(timeout)})
+		k.keepMarked(n, reason, plan.Marks{KeptUntil: k.now.Add(timeout)})
 		return true
 	}
 	if !n.marks.Removing() && (overdue || (len(pods) == 0 && !k.movedPodsLinger(n))) {
@@ -50,8 +51,8 @@ func (k *shrinker) continueDrain(n *node) bool {
 		return true
 	}
 	switch n.marks.For {
-	case CodeEmpty:
-	case CodeUnready:
+	case plan.CodeEmpty:
+	case plan.CodeUnready:
 		k.repairs++
 	default:
 		k.draining[n.group]++
@@ -61,7 +62,7 @@ func (k *shrinker) continueDrain(n *node) bool {
 	if n.marks.Removing() {
 		k.remove(n, reason, n.marks)
 	} else {
-		k.plan.Move = append(k.plan.Move, Move{Node: n.Name, Pods: keys(pods), Reason: reason})
+		k.plan.Move = append(k.plan.Move, plan.Move{Node: n.Name, Pods: keys(pods), Reason: reason})
 		k.mark(n, reason, n.marks)
 	}
 	k.allowEvictions(n, pods)
@@ -71,26 +72,26 @@ func (k *shrinker) continueDrain(n *node) bool {
 // movedPodsLinger reports whether lifting the cordon now could let a moved pod's successor straight back.
 func (k *shrinker) movedPodsLinger(n *node) bool {
 	for uid := range k.terminating {
-		if n.marks.moves(uid) {
+		if n.marks.Moves(uid) {
 			return true
 		}
 	}
-	return k.unjudged || slices.ContainsFunc(n.Pods, func(pod *fit.Pod) bool { return n.marks.moves(pod.UID) })
+	return k.unjudged || slices.ContainsFunc(n.Pods, func(pod *scheduling.Pod) bool { return n.marks.Moves(pod.UID) })
 }
 
-func (k *shrinker) whyStopDrain(n *node, pods []*fit.Pod) *Reason {
+func (k *shrinker) whyStopDrain(n *node, pods []*scheduling.Pod) *plan.Reason {
 	switch {
 	case n.group.Spec.Paused:
 		return new(because("paused", "group %s is paused", n.group.Name))
-	case n.marks.For == CodeUnready && n.stage == ready:
+	case n.marks.For == plan.CodeUnready && n.stage == ready:
 		return new(because("recovered", "is Ready again"))
-	case n.marks.For == CodeEmpty && len(pods) > 0:
+	case n.marks.For == plan.CodeEmpty && len(pods) > 0:
 		return new(because("needed", "pod %s arrived before the cordon", pods[0].Key()))
 	}
 	if reason := k.guard.pins(n); reason != nil && n.marks.Removing() {
 		return reason
 	}
-	if n.marks.For == CodeUnready {
+	if n.marks.For == plan.CodeUnready {
 		// Its pods are down already, so they lose nothing if they have to wait for a machine.
 		k.vacate(n)
 		return nil
@@ -112,9 +113,9 @@ func (k *shrinker) whyStopDrain(n *node, pods []*fit.Pod) *Reason {
 			k.cluster.Unbind(pod, n.Node)
 		}
 	}
-	needRoom, _ := partition(pods, func(pod *fit.Pod) bool { return !k.guard.successorStarted(pod) })
+	needRoom, _ := partition(pods, func(pod *scheduling.Pod) bool { return !k.guard.successorStarted(pod) })
 	hardestFirst(needRoom)
-	if n.marks.For != CodeEmpty {
+	if n.marks.For != plan.CodeEmpty {
 		r := k.riskOf(needRoom)
 		k.traffic.add(risk{tight: r.tight, groups: append(r.groups, n.group)})
 	}
@@ -124,7 +125,7 @@ func (k *shrinker) whyStopDrain(n *node, pods []*fit.Pod) *Reason {
 	return nil
 }
 
-func (k *shrinker) allowEvictions(n *node, pods []*fit.Pod) {
+func (k *shrinker) allowEvictions(n *node, pods []*scheduling.Pod) {
 	if settled := n.marks.DrainingSince.Add(CordonSettles); settled.After(k.now) {
 		k.lookAgainAt(settled)
 		return
@@ -132,17 +133,17 @@ func (k *shrinker) allowEvictions(n *node, pods []*fit.Pod) {
 	if n.request == nil || !n.object.Spec.Unschedulable {
 		return
 	}
-	drain := Drain{Node: n.object, Request: n.request, Remove: n.marks.Removing(), Pods: map[types.UID]bool{}, StartFirst: map[types.UID]types.NamespacedName{}}
+	drain := plan.Drain{Node: n.object, Request: n.request, Remove: n.marks.Removing(), Pods: map[types.UID]bool{}, StartFirst: map[types.UID]types.NamespacedName{}}
 	for _, pod := range pods {
 		drain.Pods[pod.UID] = true
-		if deployment := k.guard.startsFirst(pod, n.group); deployment != nil && n.marks.For != CodeUnready {
+		if deployment := k.guard.startsFirst(pod, n.group); deployment != nil && n.marks.For != plan.CodeUnready {
 			drain.StartFirst[pod.UID] = types.NamespacedName{Namespace: deployment.Namespace, Name: deployment.Name}
 		}
 	}
 	k.plan.Drains = append(k.plan.Drains, drain)
 }
 
-func keys(pods []*fit.Pod) []string {
+func keys(pods []*scheduling.Pod) []string {
 	names := make([]string, len(pods))
 	for i, pod := range pods {
 		names[i] = pod.Key()

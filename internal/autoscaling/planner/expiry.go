@@ -4,17 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
-)
 
-// Overdue is a node that is older than its group's maxAge, and why it stays.
-type Overdue struct {
-	Node  string `json:"node"`
-	Group string `json:"group"`
-	// Since is when it reached its maxAge, and Deadline when its maxAgeGracePeriod ends, if it has one.
-	Since    time.Time `json:"since"`
-	Deadline time.Time `json:"deadline,omitzero"`
-	Reason
-}
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+)
 
 func (k *shrinker) replaceIfExpired(n *node) bool {
 	if !k.expired(n) || n.awaitsPods() != nil {
@@ -31,7 +23,7 @@ func (k *shrinker) replaceIfExpired(n *node) bool {
 		k.keep(n, because("needed", "is older than its maxAge of %s, but no machine can be launched to replace it", maxAge))
 		return true
 	}
-	k.depart(departure{nodes: []*node{n}, bought: bought, reason: because(CodeExpired, "is older than its maxAge of %s", maxAge)})
+	k.depart(departure{nodes: []*node{n}, bought: bought, reason: because(plan.CodeExpired, "is older than its maxAge of %s", maxAge)})
 	return true
 }
 
@@ -75,7 +67,7 @@ func (s *state) findOverdue() {
 		if n == nil || !s.expired(n) {
 			continue
 		}
-		overdue := Overdue{
+		overdue := plan.Overdue{
 			Node: keep.Node, Group: n.group.Name, Reason: keep.Reason,
 			Since: n.object.CreationTimestamp.Add(n.group.Spec.ScaleDown.MaxAge.Or(0)).UTC(), Deadline: n.deadline().UTC(),
 		}
@@ -84,5 +76,5 @@ func (s *state) findOverdue() {
 		}
 		s.plan.Overdue = append(s.plan.Overdue, overdue)
 	}
-	slices.SortFunc(s.plan.Overdue, func(a, b Overdue) int { return cmp.Compare(a.Node, b.Node) })
+	slices.SortFunc(s.plan.Overdue, func(a, b plan.Overdue) int { return cmp.Compare(a.Node, b.Node) })
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -23,21 +23,21 @@ func expiredNode(s *Scene, gracePeriod *v1alpha1.Duration, options ...PodOption)
 }
 
 func TestANodeThatOutlivesItsMaxAgeIsOverdue(t *testing.T) {
-	overdue := func(deadline time.Time, code, message string) []planner.Overdue {
-		return []planner.Overdue{{Node: "n1", Group: "g", Since: Now.Add(-20 * time.Minute), Deadline: deadline, Reason: planner.Reason{Code: code, Message: message}}}
+	overdue := func(deadline time.Time, code, message string) []plan.Overdue {
+		return []plan.Overdue{{Node: "n1", Group: "g", Since: Now.Add(-20 * time.Minute), Deadline: deadline, Reason: plan.Reason{Code: code, Message: message}}}
 	}
 	const losesVolume = "pod default/web-0 would lose its volume cache; set scaleDown.move.localStorage to move such pods"
 	for name, test := range map[string]struct {
 		scene func(*Scene)
-		want  []planner.Overdue
+		want  []plan.Overdue
 	}{
 		"for a pod's emptyDir": {func(s *Scene) { expiredNode(s, nil, emptyDir) },
 			overdue(time.Time{}, "local-storage", losesVolume+"; with scaleDown.maxAgeGracePeriod it is evicted after a deadline")},
 		"until its deadline": {func(s *Scene) { expiredNode(s, Duration("1h"), emptyDir) }, overdue(Now.Add(40*time.Minute), "local-storage", losesVolume)},
 		"for a protected pod": {func(s *Scene) { expiredNode(s, nil, Annotated("podtide.io/do-not-disrupt=true")) },
 			overdue(time.Time{}, "do-not-disrupt", "pod default/web-0 has the annotation podtide.io/do-not-disrupt=true")},
-		"not while it is being replaced": {func(s *Scene) { expiredNode(s, nil) }, []planner.Overdue{}},
-		"nor before its maxAge":          {func(s *Scene) { expiredNode(s, nil, emptyDir); s.Groups[0].Spec.ScaleDown.MaxAge = Duration("2h") }, []planner.Overdue{}},
+		"not while it is being replaced": {func(s *Scene) { expiredNode(s, nil) }, []plan.Overdue{}},
+		"nor before its maxAge":          {func(s *Scene) { expiredNode(s, nil, emptyDir); s.Groups[0].Spec.ScaleDown.MaxAge = Duration("2h") }, []plan.Overdue{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &Scene{}

@@ -8,23 +8,24 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // explain says, group by group, why no machine would help each pod.
-func (s *state) explain(pods []*fit.Pod) {
+func (s *state) explain(pods []*scheduling.Pod) {
 	byGroup := map[*group][]*offer{}
 	for _, o := range s.allOffers() {
 		byGroup[o.group] = append(byGroup[o.group], o)
 	}
-	known := map[fit.Shape][]GroupVerdict{}
+	known := map[scheduling.Shape][]plan.GroupVerdict{}
 	for _, pod := range pods {
 		// A reason about a volume names the pod's own claim, so it cannot be shared.
 		verdicts, found := known[pod.Shape]
-		if !found || slices.ContainsFunc(verdicts, func(v GroupVerdict) bool { return v.Code == "volume-topology" }) {
+		if !found || slices.ContainsFunc(verdicts, func(v plan.GroupVerdict) bool { return v.Code == "volume-topology" }) {
 			verdicts = nil
 			for _, g := range s.groups {
-				verdicts = append(verdicts, GroupVerdict{Group: g.Name, Reason: s.verdict(pod, g, byGroup[g])})
+				verdicts = append(verdicts, plan.GroupVerdict{Group: g.Name, Reason: s.verdict(pod, g, byGroup[g])})
 			}
 			known[pod.Shape] = verdicts
 		}
@@ -34,16 +35,16 @@ func (s *state) explain(pods []*fit.Pod) {
 
 // closeness orders the codes from the refusal that is furthest from a cure to the nearest.
 var closeness = []string{
-	"no-offerings", "untolerated-taint", "node-selector", "volume-topology", fit.CodeResources,
+	"no-offerings", "untolerated-taint", "node-selector", "volume-topology", scheduling.CodeResources,
 	"host-port", "volume-in-use", "pod-affinity", "pod-anti-affinity", "topology-spread",
 	"cluster-limit", "max-size", "zone-missed", "set-aside", codeBackoff,
 }
 
-func closer(a, b Reason) int {
+func closer(a, b plan.Reason) int {
 	return cmp.Compare(slices.Index(closeness, a.Code), slices.Index(closeness, b.Code))
 }
 
-func (s *state) verdict(pod *fit.Pod, g *group, offers []*offer) Reason {
+func (s *state) verdict(pod *scheduling.Pod, g *group, offers []*offer) plan.Reason {
 	if len(offers) == 0 {
 		return g.whyNoOffers()
 	}
@@ -51,19 +52,19 @@ func (s *state) verdict(pod *fit.Pod, g *group, offers []*offer) Reason {
 	suited, _ := partition(offers, func(o *offer) bool { return pod.Needs.MetBy(o.template) })
 	roomy, _ := partition(suited, func(o *offer) bool { return o.template.Free.Holds(pod.Footprint.Beside(nil)) })
 	allowed, _ := partition(roomy, func(o *offer) bool { return s.cluster.TiesAllow(pod, o.template) })
-	inGroup := func(o *offer) Reason {
+	inGroup := func(o *offer) plan.Reason {
 		refusal := s.cluster.Refusal(pod, o.template)
 		return because(refusal.Code, "group %s: the pod %s", g.Name, refusal.Message)
 	}
 	switch {
 	case len(suited) == 0:
-		return slices.MaxFunc([]Reason{inGroup(offers[0]), inGroup(offers[len(offers)-1])}, closer)
+		return slices.MaxFunc([]plan.Reason{inGroup(offers[0]), inGroup(offers[len(offers)-1])}, closer)
 	case len(roomy) == 0:
 		return s.shortage(pod, g, suited)
 	case len(allowed) == 0:
 		return inGroup(roomy[0])
 	}
-	l := s.loadOf([]*fit.Pod{pod})
+	l := s.loadOf([]*scheduling.Pod{pod})
 	lost, allowed := partition(allowed, func(o *offer) bool { return s.isLostGamble(o, l) })
 	if len(allowed) == 0 {
 		return lost[0].whyMissed()
@@ -74,7 +75,7 @@ func (s *state) verdict(pod *fit.Pod, g *group, offers []*offer) Reason {
 	return s.whyNotBought(allowed)
 }
 
-func (g *group) whyNoOffers() Reason {
+func (g *group) whyNoOffers() plan.Reason {
 	switch {
 	case g.DeletionTimestamp != nil:
 		return because("no-offerings", "group %s is being deleted", g.Name)
@@ -86,14 +87,14 @@ func (g *group) whyNoOffers() Reason {
 	return because("no-offerings", "group %s offers nothing", g.Name)
 }
 
-func (s *state) shortage(pod *fit.Pod, g *group, offers []*offer) Reason {
+func (s *state) shortage(pod *scheduling.Pod, g *group, offers []*offer) plan.Reason {
 	// From the last, because a missing GPU says more than too little CPU.
 	for i, amount := range slices.Backward(pod.Footprint.Beside(nil)) {
 		roomiest := slices.MaxFunc(offers, func(a, b *offer) int { return cmp.Compare(a.template.Free[i], b.template.Free[i]) }).template
 		if amount == 0 || amount <= roomiest.Free[i] {
 			continue
 		}
-		name, offered := s.cluster.ResourceName(i), "at most "+fit.Quantity(i, roomiest.Free[i])
+		name, offered := s.cluster.ResourceName(i), "at most "+scheduling.Quantity(i, roomiest.Free[i])
 		switch {
 		case roomiest.Allocatable[i] == 0:
 			offered = "none"
@@ -102,19 +103,19 @@ func (s *state) shortage(pod *fit.Pod, g *group, offers []*offer) Reason {
 		case roomiest.Free[i] < roomiest.Allocatable[i]:
 			offered += " after DaemonSets"
 		}
-		return because(fit.CodeResources, "needs %s %s; group %s offers %s", fit.Quantity(i, amount), name, g.Name, offered)
+		return because(scheduling.CodeResources, "needs %s %s; group %s offers %s", scheduling.Quantity(i, amount), name, g.Name, offered)
 	}
-	return because(fit.CodeResources, "group %s has no one machine with room for all the pod's requests", g.Name)
+	return because(scheduling.CodeResources, "group %s has no one machine with room for all the pod's requests", g.Name)
 }
 
 // summarise leads with the groups that came closest, since that is where the cure is.
-func summarise(verdicts []GroupVerdict) Reason {
+func summarise(verdicts []plan.GroupVerdict) plan.Reason {
 	const shown = 4
 	if len(verdicts) == 0 {
 		return because("no-groups", "no node has room for it, and there is no NodeGroup to launch one from")
 	}
 	sorted := slices.Clone(verdicts)
-	slices.SortStableFunc(sorted, func(a, b GroupVerdict) int { return closer(b.Reason, a.Reason) })
+	slices.SortStableFunc(sorted, func(a, b plan.GroupVerdict) int { return closer(b.Reason, a.Reason) })
 	var clauses []string
 	lastNeed := ""
 	for _, verdict := range sorted[:min(shown, len(sorted))] {
@@ -129,5 +130,5 @@ func summarise(verdicts []GroupVerdict) Reason {
 	if len(sorted) > shown {
 		clauses = append(clauses, fmt.Sprintf("nor can %d more groups run it", len(sorted)-shown))
 	}
-	return Reason{Code: sorted[0].Code, Message: strings.Join(clauses, "; ")}
+	return plan.Reason{Code: sorted[0].Code, Message: strings.Join(clauses, "; ")}
 }

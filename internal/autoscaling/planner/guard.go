@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // guard knows which nodes and pods must be left alone.
@@ -19,9 +21,9 @@ type guard struct {
 	disruptionBudgets disruptionBudgets
 	deployments       map[types.NamespacedName]*appsv1.Deployment
 	// followers has one of each kind of pending pod whose planned place depends on where other pods are.
-	followers []*fit.Pod
+	followers []*scheduling.Pod
 	users     map[types.NamespacedName]int
-	homes     map[*node]*fit.Pod
+	homes     map[*node]*scheduling.Pod
 }
 
 func newGuard(s *state) *guard {
@@ -30,7 +32,7 @@ func newGuard(s *state) *guard {
 		deployment := &s.snapshot.Deployments[i]
 		g.deployments[types.NamespacedName{Namespace: deployment.Namespace, Name: deployment.Name}] = deployment
 	}
-	seen := map[*fit.Ties]bool{}
+	seen := map[*scheduling.Ties]bool{}
 	for _, pod := range s.pending {
 		if pod.PlacedOn() != nil && pod.Ties.Waits() && !seen[pod.Ties] {
 			g.followers, seen[pod.Ties] = append(g.followers, pod), true
@@ -43,7 +45,7 @@ func (g *guard) claimUsers(namespace, claim string) int {
 	if g.users == nil {
 		g.users = map[types.NamespacedName]int{}
 		for _, pod := range g.snapshot.Pods {
-			if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || IsFinished(pod) {
+			if pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || podutil.IsFinished(pod) {
 				continue
 			}
 			counted := map[string]bool{}
@@ -59,7 +61,7 @@ func (g *guard) claimUsers(namespace, claim string) int {
 }
 
 // pins says why the node may not be removed even if it is empty or broken.
-func (g *guard) pins(n *node) *Reason {
+func (g *guard) pins(n *node) *plan.Reason {
 	if reason := n.group.heldByCloud(); reason != nil {
 		return reason
 	}
@@ -81,7 +83,7 @@ func (g *guard) pins(n *node) *Reason {
 }
 
 // blocks says why the node's pods may not be moved.
-func (g *guard) blocks(n *node) *Reason {
+func (g *guard) blocks(n *node) *plan.Reason {
 	pods := n.residents()
 	if len(pods) > 0 && n.cordonedByOthers() {
 		return new(because("cordoned", "was cordoned by someone else"))
@@ -94,7 +96,7 @@ func (g *guard) blocks(n *node) *Reason {
 	return nil
 }
 
-func (g *guard) blocksPod(pod *fit.Pod, n *node, askBudgets bool) *Reason {
+func (g *guard) blocksPod(pod *scheduling.Pod, n *node, askBudgets bool) *plan.Reason {
 	if reason := g.protects(pod); reason != nil {
 		return reason
 	}
@@ -111,7 +113,7 @@ func (g *guard) blocksPod(pod *fit.Pod, n *node, askBudgets bool) *Reason {
 	if claim := g.singleNodeClaim(pod); claim != "" && g.claimUsers(pod.Namespace, claim) > 1 {
 		return new(because("shared-volume", "pod %s shares the ReadWriteOnce claim %s, and the scheduler would not keep its users on one node", pod.Key(), claim))
 	}
-	if at := slices.IndexFunc(g.followers, func(follower *fit.Pod) bool { return follower.Ties.Seeks(pod.Ties) }); at >= 0 {
+	if at := slices.IndexFunc(g.followers, func(follower *scheduling.Pod) bool { return follower.Ties.Seeks(pod.Ties) }); at >= 0 {
 		return new(because("awaits-pods", "the pending pod %s must run near pod %s", g.followers[at].Key(), pod.Key()))
 	}
 	if pod.Blocked != nil {
@@ -123,7 +125,7 @@ func (g *guard) blocksPod(pod *fit.Pod, n *node, askBudgets bool) *Reason {
 // lostWorkCodes are those that wouldLoseWork gives.
 var lostWorkCodes = []string{"bare-pod", "job", "gpu-pod", "single-replica-volume", "local-storage"}
 
-func (g *guard) wouldLoseWork(pod *fit.Pod, move v1alpha1.Move) *Reason {
+func (g *guard) wouldLoseWork(pod *scheduling.Pod, move v1alpha1.Move) *plan.Reason {
 	controller := ownerOf(pod.Pod)
 	switch {
 	case controller.kind == "":
@@ -143,7 +145,7 @@ func (g *guard) wouldLoseWork(pod *fit.Pod, move v1alpha1.Move) *Reason {
 }
 
 // singleNodeClaim returns one of the pod's claims that only one node at a time can mount, or "".
-func (g *guard) singleNodeClaim(pod *fit.Pod) string {
+func (g *guard) singleNodeClaim(pod *scheduling.Pod) string {
 	shared := func(mode corev1.PersistentVolumeAccessMode) bool {
 		return mode == corev1.ReadWriteMany || mode == corev1.ReadOnlyMany
 	}
@@ -157,12 +159,12 @@ func (g *guard) singleNodeClaim(pod *fit.Pod) string {
 	return ""
 }
 
-func (g *guard) deploymentOf(pod *fit.Pod) *appsv1.Deployment {
+func (g *guard) deploymentOf(pod *scheduling.Pod) *appsv1.Deployment {
 	return g.deployments[types.NamespacedName{Namespace: pod.Namespace, Name: deploymentName(pod.Pod)}]
 }
 
 // startsFirst returns the pod's Deployment if a rollout would bring up its one new pod before ending this one.
-func (g *guard) startsFirst(pod *fit.Pod, group *group) *appsv1.Deployment {
+func (g *guard) startsFirst(pod *scheduling.Pod, group *group) *appsv1.Deployment {
 	if !group.Spec.ScaleDown.Move.StartFirst {
 		return nil
 	}
@@ -183,7 +185,7 @@ func (g *guard) startsFirst(pod *fit.Pod, group *group) *appsv1.Deployment {
 }
 
 // successorStarted reports whether the pod's successor exists already, and so needs no more room.
-func (g *guard) successorStarted(pod *fit.Pod) bool {
+func (g *guard) successorStarted(pod *scheduling.Pod) bool {
 	d := g.deploymentOf(pod)
 	return d != nil && d.Spec.Template.Annotations[v1alpha1.AnnotationMovedFrom] == pod.Name
 }

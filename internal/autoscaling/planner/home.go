@@ -7,15 +7,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // findHomes returns the one node that is kept for Podtide's controllers, since nothing would bring a node back for them.
 // There is one for each namespace, so that a pod which only wears their labels cannot stand in for them.
-func (s *state) findHomes() map[*node]*fit.Pod {
+func (s *state) findHomes() map[*node]*scheduling.Pod {
 	type host struct {
 		*node
-		pod *fit.Pod
+		pod *scheduling.Pod
 	}
 	leastLikelyToGo := func(a, b host) int {
 		return cmp.Or(
@@ -39,7 +39,7 @@ func (s *state) findHomes() map[*node]*fit.Pod {
 			}
 		}
 	}
-	homes := map[*node]*fit.Pod{}
+	homes := map[*node]*scheduling.Pod{}
 	for _, candidates := range hosts {
 		// A broken node is no home, and must stay free to be repaired.
 		if home := slices.MinFunc(candidates, leastLikelyToGo); home.stage == ready {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // learn corrects each group's idea of its machine types by the nodes that it has, and by those it had before.
@@ -92,7 +92,7 @@ func learnAllocatable(known corev1.ResourceList, nodes []*node) corev1.ResourceL
 	}
 	for name := range learned {
 		_, isDeclared := declared[name]
-		_, isAttachLimit := fit.AttachDriver(name)
+		_, isAttachLimit := scheduling.AttachDriver(name)
 		// A declared device that is missing has dropped out, and a CSI driver registers late.
 		mayLag := isAttachLimit || (IsExtended(name) && isDeclared)
 		first := true

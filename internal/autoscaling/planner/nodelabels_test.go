@@ -9,7 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -90,8 +91,8 @@ func TestALabelThatNewNodesNeverGetCostsOneMachine(t *testing.T) {
 	s.Group("g", small)
 	labelledNode(s, "small", "", "role=db")
 	s.App("db", 1, "cpu=1", Selects("role=db"))
-	at := func(after time.Duration) planner.Plan {
-		plan := planner.Supply(&s.Snapshot, Now.Add(after))
+	at := func(after time.Duration) plan.Plan {
+		plan := planner.Provision(&s.Snapshot, Now.Add(after))
 		s.Groups[0].Status.Learned = plan.Groups[0].Learned
 		return plan
 	}

@@ -10,7 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Static pods, and those of another API's DaemonSets, run once per node too. They have no template that Podtide
@@ -26,18 +27,18 @@ func (s *state) findNodePods(live []*corev1.Pod) {
 		sets[owner{"DaemonSet", s.snapshot.DaemonSets[i].Namespace, s.snapshot.DaemonSets[i].Name}] = true
 	}
 	for _, pod := range live {
-		if (!BelongsToNode(pod) && pod.Annotations[annotationDaemonSetPod] != "true") || pod.DeletionTimestamp != nil || sets[ownerOf(pod)] {
+		if (!podutil.IsOwnedByNode(pod) && pod.Annotations[annotationDaemonSetPod] != "true") || pod.DeletionTimestamp != nil || sets[ownerOf(pod)] {
 			continue
 		}
 		// In a cluster, an absent DaemonSet has been deleted. Files may just leave it out.
-		if isDaemon(pod) && metav1.GetControllerOfNoCopy(pod).APIVersion == "apps/v1" && !s.snapshot.FromFiles {
+		if podutil.IsOwnedByDaemonSet(pod) && metav1.GetControllerOfNoCopy(pod).APIVersion == "apps/v1" && !s.snapshot.FromFiles {
 			continue
 		}
 		n := s.byName[cmp.Or(pod.Spec.NodeName, daemonTarget(pod))]
 		if n == nil || n.group == nil {
 			continue
 		}
-		requests := fit.Requests(pod)
+		requests := podutil.Requests(pod)
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 		for name, amount := range n.nodePods.Requests {
 			sum := requests[name].DeepCopy()
@@ -45,7 +46,7 @@ func (s *state) findNodePods(live []*corev1.Pod) {
 			requests[name] = sum
 		}
 		n.nodePods.Requests = requests
-		for _, port := range fit.HostPorts(pod) {
+		for _, port := range scheduling.HostPorts(pod) {
 			n.nodePods.HostPorts = append(n.nodePods.HostPorts, v1alpha1.HostPort{Port: port.HostPort, Protocol: port.Protocol, IP: port.HostIP})
 		}
 	}
@@ -155,7 +156,7 @@ func (s *state) hostPortPlaceholders() (pods []*corev1.Pod, of []*v1alpha1.NodeP
 }
 
 // chargeNodePods keeps room on a new node for the per-node pods that it is expected to run, less those that it has.
-func (s *state) chargeNodePods(n *fit.Node, expected *v1alpha1.NodePods, present corev1.ResourceList) {
+func (s *state) chargeNodePods(n *scheduling.Node, expected *v1alpha1.NodePods, present corev1.ResourceList) {
 	if expected == nil {
 		return
 	}

@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 type stage int
@@ -29,7 +31,7 @@ const (
 
 // node is a machine at any stage, or a node that is no group's.
 type node struct {
-	*fit.Node
+	*scheduling.Node
 	stage   stage
 	group   *group
 	price   float64
@@ -38,7 +40,7 @@ type node struct {
 	csi     *storagev1.CSINode
 	// bought is the offering that an existing machine came from, as far as that is known.
 	bought offering.Offering
-	marks  Marks
+	marks  plan.Marks
 	// twin names another Node with the same provider id, which the machine has left behind.
 	twin string
 	// going says that this plan empties the node, or would if it were time.
@@ -66,7 +68,7 @@ func (s *state) findNodes() {
 	objects, sharing := map[*corev1.Node]*node{}, map[string][]*corev1.Node{}
 	for i := range s.snapshot.Nodes {
 		object := &s.snapshot.Nodes[i]
-		n := &node{object: object, group: groups[object.Labels[v1alpha1.LabelNodeGroup]], marks: MarksOf(object)}
+		n := &node{object: object, group: groups[object.Labels[v1alpha1.LabelNodeGroup]], marks: plan.MarksOf(object)}
 		s.nodes, objects[object] = append(s.nodes, n), n
 		// A pod with no node must never be taken to be on a node that a file left unnamed.
 		if object.Name != "" {
@@ -98,6 +100,7 @@ func (s *state) findNodes() {
 		n := byProviderID[ProviderID(request)]
 		if n == nil {
 			n = &node{}
+			//chaos:guard a booting machine counts as capacity
 			s.nodes = append(s.nodes, n)
 		}
 		n.request, n.group = request, g
@@ -105,7 +108,7 @@ func (s *state) findNodes() {
 	slices.SortFunc(s.nodes, func(a, b *node) int { return cmp.Compare(a.name(), b.name()) })
 	for _, n := range s.nodes {
 		if n.group != nil {
-			n.marks = n.marks.asOf(s.now, DrainTimeout(n.group.NodeGroup))
+			n.marks = n.marks.AsOf(s.now, DrainTimeout(n.group.NodeGroup))
 			n.bought = n.findOffering()
 			n.price = n.bought.PricePerHour
 			s.plan.CostPerHour.Before += n.price
@@ -234,7 +237,7 @@ func (n *node) allocatable() corev1.ResourceList {
 	if n.csi != nil {
 		for _, driver := range n.csi.Spec.Drivers {
 			if driver.Allocatable != nil && driver.Allocatable.Count != nil {
-				allocatable[fit.AttachLimit(driver.Name)] = *resource.NewQuantity(int64(*driver.Allocatable.Count), resource.DecimalSI)
+				allocatable[scheduling.AttachLimit(driver.Name)] = *resource.NewQuantity(int64(*driver.Allocatable.Count), resource.DecimalSI)
 			}
 		}
 	}
@@ -251,10 +254,10 @@ func (n *node) takesPods() bool {
 }
 
 // incoming returns the pods that this plan puts on the node.
-func (n *node) incoming() []*fit.Pod {
-	var pods []*fit.Pod
+func (n *node) incoming() []*scheduling.Pod {
+	var pods []*scheduling.Pod
 	for _, pod := range n.Pods {
-		if !n.runs(pod) && !isDaemon(pod.Pod) {
+		if !n.runs(pod) && !podutil.IsOwnedByDaemonSet(pod.Pod) {
 			pods = append(pods, pod)
 		}
 	}
@@ -262,10 +265,10 @@ func (n *node) incoming() []*fit.Pod {
 }
 
 // residents returns the pods that are really on the node and would have to go elsewhere without it.
-func (n *node) residents() []*fit.Pod {
-	var pods []*fit.Pod
+func (n *node) residents() []*scheduling.Pod {
+	var pods []*scheduling.Pod
 	for _, pod := range n.Pods {
-		if n.runs(pod) && !BelongsToNode(pod.Pod) && (pod.DeletionTimestamp == nil || n.willRecreate(pod.Pod)) {
+		if n.runs(pod) && !podutil.IsOwnedByNode(pod.Pod) && (pod.DeletionTimestamp == nil || n.willRecreate(pod.Pod)) {
 			pods = append(pods, pod)
 		}
 	}
@@ -274,7 +277,9 @@ func (n *node) residents() []*fit.Pod {
 
 // willRecreate reports whether an evicted pod's successor is still to come. A StatefulSet's comes only once it has ended.
 func (n *node) willRecreate(pod *corev1.Pod) bool {
-	return n.marks.Draining() && n.marks.For != CodeEmpty && ownerOf(pod).kind == "StatefulSet"
+	return n.marks.Draining() && n.marks.For != plan.CodeEmpty && ownerOf(pod).kind == "StatefulSet"
 }
 
-func (n *node) runs(pod *fit.Pod) bool { return n.object != nil && pod.Spec.NodeName == n.object.Name }
+func (n *node) runs(pod *scheduling.Pod) bool {
+	return n.object != nil && pod.Spec.NodeName == n.object.Name
+}

@@ -6,22 +6,22 @@ import (
 	"slices"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // offer is an offering with the node that it would become, DaemonSets included.
 type offer struct {
 	offering.Offering
 	group       *group
-	template    *fit.Node
+	template    *scheduling.Node
 	site        int
 	spends      []float64
 	accelerated bool
 	// failure is set while the offering is set aside.
 	failure *v1alpha1.Failure
 	// instead are the nodes that it may become if the cloud chooses the zone. missed is set while its own zone is set aside.
-	instead []*fit.Node
+	instead []*scheduling.Node
 	missed  *v1alpha1.ZoneMiss
 }
 
@@ -71,6 +71,7 @@ func (s *state) recentFailures() map[groupOffering]*v1alpha1.Failure {
 	failures := map[groupOffering]*v1alpha1.Failure{}
 	for i := range s.snapshot.Requests {
 		request := &s.snapshot.Requests[i]
+		//chaos:guard an offering with no capacity is backed off
 		if failure := request.Status.Failure; failure != nil && failure.SetAsideUntil.After(s.now) {
 			failures[groupOffering{request.Spec.Group, offering.KeyOf(request)}] = failure
 			s.lookAgainAt(failure.SetAsideUntil.Time)

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/planner/pack"
+	"github.com/podtide/podtide/internal/autoscaling/binpack"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // order turns pods and offers into a packing problem.
 type order struct {
 	*state
-	problem pack.Problem
+	problem binpack.Problem
 	// offers are the problem's bins.
 	offers []*offer
 	// lines are the pods in the order in which they must be bound.
@@ -20,12 +20,12 @@ type order struct {
 
 	choices map[choicesKey]*choices
 	allowed map[string]*allowed
-	limits  map[*fit.Ties]*limits
+	limits  map[*scheduling.Ties]*limits
 	items   map[itemKey]int
 }
 
 type line struct {
-	pod  *fit.Pod
+	pod  *scheduling.Pod
 	item int
 }
 
@@ -46,22 +46,22 @@ type siteChoice struct {
 type allowed struct{ offers []bool }
 
 type choicesKey struct {
-	footprint *fit.Footprint
-	needs     *fit.Needs
+	footprint *scheduling.Footprint
+	needs     *scheduling.Needs
 	needsSite bool
 	// ties is set only if a DaemonSet's pod matters to them.
-	ties *fit.Ties
+	ties *scheduling.Ties
 }
 
 // limits are one kind of pod's rules about its neighbours, as the packer takes them.
 type limits struct {
 	counters []int
-	limits   []pack.Limit
+	limits   []binpack.Limit
 	identity string
 }
 
 type itemKey struct {
-	footprint *fit.Footprint
+	footprint *scheduling.Footprint
 	allowed   *allowed
 	limits    string
 }
@@ -69,25 +69,25 @@ type itemKey struct {
 func (s *state) newOrder(m market) *order {
 	o := &order{
 		state:   s,
-		problem: pack.Problem{Budgets: s.budgets, Effort: m.effort},
+		problem: binpack.Problem{Budgets: s.budgets, Effort: m.effort},
 		choices: map[choicesKey]*choices{},
 		allowed: map[string]*allowed{},
-		limits:  map[*fit.Ties]*limits{},
+		limits:  map[*scheduling.Ties]*limits{},
 		items:   map[itemKey]int{},
 	}
 	for _, offer := range m.offers {
 		if s.budgets.afford(offer) {
 			o.offers = append(o.offers, offer)
-			o.problem.Bins = append(o.problem.Bins, pack.Bin{Room: offer.template.Free, Price: offer.PricePerHour, Spends: offer.spends})
+			o.problem.Bins = append(o.problem.Bins, binpack.Bin{Room: offer.template.Free, Price: offer.PricePerHour, Spends: offer.spends})
 		}
 	}
 	return o
 }
 
 // add takes in the pods, and returns those that the packer cannot serve.
-func (o *order) add(pods []*fit.Pod) (left []*fit.Pod) {
+func (o *order) add(pods []*scheduling.Pod) (left []*scheduling.Pod) {
 	o.findLimits(pods)
-	var sited, tied, free []*fit.Pod
+	var sited, tied, free []*scheduling.Pod
 	for _, pod := range pods {
 		switch {
 		case o.choicesFor(pod).anywhere == nil, pod.Ties.SeeksOnNode() && !o.mindsDaemons(pod):
@@ -108,13 +108,13 @@ func (o *order) add(pods []*fit.Pod) (left []*fit.Pod) {
 }
 
 // addToSites settles each pod's zone, or whatever else its rules are about, by rehearsing the bindings on boundless nodes.
-func (o *order) addToSites(pods []*fit.Pod) (left []*fit.Pod) {
+func (o *order) addToSites(pods []*scheduling.Pod) (left []*scheduling.Pod) {
 	defer o.cluster.Rollback(o.cluster.Mark())
-	standIns := map[*offer]*fit.Node{}
+	standIns := map[*offer]*scheduling.Node{}
 	sitesFor := o.sitesThatSuitFollowers(pods)
 	for before := -1; before != len(pods); {
 		before = len(pods)
-		pods = slices.DeleteFunc(pods, func(pod *fit.Pod) bool {
+		pods = slices.DeleteFunc(pods, func(pod *scheduling.Pod) bool {
 			sites := sitesFor(pod)
 			at := slices.IndexFunc(sites, func(site siteChoice) bool { return o.cluster.SiteAllows(pod, site.best.template) })
 			if at < 0 {
@@ -134,9 +134,9 @@ func (o *order) addToSites(pods []*fit.Pod) (left []*fit.Pod) {
 }
 
 // sitesThatSuitFollowers returns a pod's sites, with those last in which a pod that seeks it could get no node.
-func (o *order) sitesThatSuitFollowers(pods []*fit.Pod) func(*fit.Pod) []siteChoice {
+func (o *order) sitesThatSuitFollowers(pods []*scheduling.Pod) func(*scheduling.Pod) []siteChoice {
 	type follower struct {
-		ties    *fit.Ties
+		ties    *scheduling.Ties
 		choices *choices
 	}
 	// Only a follower that has fewer sites than there are can be left without one.
@@ -152,7 +152,7 @@ func (o *order) sitesThatSuitFollowers(pods []*fit.Pod) func(*fit.Pod) []siteCho
 		}
 	}
 	known := map[follower][]siteChoice{}
-	return func(pod *fit.Pod) []siteChoice {
+	return func(pod *scheduling.Pod) []siteChoice {
 		key := follower{pod.Ties, o.choicesFor(pod)}
 		if known[key] == nil {
 			suited, unsuited := partition(key.choices.sites, func(site siteChoice) bool {
@@ -166,33 +166,33 @@ func (o *order) sitesThatSuitFollowers(pods []*fit.Pod) func(*fit.Pod) []siteCho
 	}
 }
 
-func (o *order) addLine(pod *fit.Pod, allowed *allowed) {
+func (o *order) addLine(pod *scheduling.Pod, allowed *allowed) {
 	limits := o.limits[pod.Ties]
 	key := itemKey{footprint: pod.Footprint, allowed: allowed, limits: limits.identity}
 	item, known := o.items[key]
 	if !known {
 		item = len(o.problem.Items)
 		o.items[key] = item
-		o.problem.Items = append(o.problem.Items, pack.Item{Size: pod.Footprint.Requests, Allowed: allowed.offers, Counters: limits.counters, Limits: limits.limits})
+		o.problem.Items = append(o.problem.Items, binpack.Item{Size: pod.Footprint.Requests, Allowed: allowed.offers, Counters: limits.counters, Limits: limits.limits})
 	}
 	o.problem.Items[item].Count++
 	o.lines = append(o.lines, line{pod: pod, item: item})
 }
 
 // findLimits keeps only the rules that these pods could break among themselves, so that pods differ in as little as possible.
-func (o *order) findLimits(pods []*fit.Pod) {
-	counts := map[*fit.Ties]int{}
+func (o *order) findLimits(pods []*scheduling.Pod) {
+	counts := map[*scheduling.Ties]int{}
 	for _, pod := range pods {
 		counts[pod.Ties]++
 	}
-	totals := map[*fit.Tally]int{}
+	totals := map[*scheduling.Tally]int{}
 	for ties, count := range counts {
 		_, counted := ties.NodeLimits()
 		for _, tally := range counted {
 			totals[tally] += count
 		}
 	}
-	binding := map[*fit.Tally]bool{}
+	binding := map[*scheduling.Tally]bool{}
 	for ties := range counts {
 		o.limits[ties] = &limits{}
 		nodeLimits, counted := ties.NodeLimits()
@@ -203,7 +203,7 @@ func (o *order) findLimits(pods []*fit.Pod) {
 			}
 			if others > limit.Others {
 				binding[limit.Tally] = true
-				o.limits[ties].limits = append(o.limits[ties].limits, pack.Limit{Counter: limit.Tally.ID, Others: limit.Others})
+				o.limits[ties].limits = append(o.limits[ties].limits, binpack.Limit{Counter: limit.Tally.ID, Others: limit.Others})
 			}
 		}
 	}
@@ -220,7 +220,7 @@ func (o *order) findLimits(pods []*fit.Pod) {
 	}
 }
 
-func (s *state) mindsDaemons(pod *fit.Pod) bool {
+func (s *state) mindsDaemons(pod *scheduling.Pod) bool {
 	if pod.Ties.Free() {
 		return false
 	}
@@ -232,7 +232,7 @@ func (s *state) mindsDaemons(pod *fit.Pod) bool {
 	return slices.ContainsFunc(s.daemons, func(d *daemon) bool { return pod.Ties.Minds(d.pod.Ties) })
 }
 
-func (o *order) choicesFor(pod *fit.Pod) *choices {
+func (o *order) choicesFor(pod *scheduling.Pod) *choices {
 	key := choicesKey{footprint: pod.Footprint, needs: pod.Needs, needsSite: pod.Ties.NeedsSite()}
 	if o.mindsDaemons(pod) {
 		key.ties = pod.Ties
@@ -240,7 +240,7 @@ func (o *order) choicesFor(pod *fit.Pod) *choices {
 	if known := o.choices[key]; known != nil {
 		return known
 	}
-	l := o.loadOf([]*fit.Pod{pod})
+	l := o.loadOf([]*scheduling.Pod{pod})
 	compare := func(a, b *offer) int { return o.compareTiers(a, b, l) }
 	suits := make([]bool, len(o.offers))
 	bestIn := map[int]*offer{}

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -27,11 +27,11 @@ func longDead(node *corev1.Node) {
 
 func TestANodeWithNoRequestHoldsUpNothing(t *testing.T) {
 	// The plan is made twice, so that every wait is over.
-	later := func(s *Scene) planner.Plan {
+	later := func(s *Scene) plan.Plan {
 		step(s, 0)
-		plan := step(s, time.Hour)
-		plan.Keep = slices.DeleteFunc(plan.Keep, func(keep planner.Keep) bool { return keep.Code == "bare-pod" })
-		return plan
+		planned := step(s, time.Hour)
+		planned.Keep = slices.DeleteFunc(planned.Keep, func(keep plan.Keep) bool { return keep.Code == "bare-pod" })
+		return planned
 	}
 	busyNodes := func(s *Scene, count int, requests string) {
 		for i := range count {

@@ -9,7 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -24,7 +25,7 @@ type story struct {
 	want  outcome
 }
 
-func outcomeOf(plan planner.Plan) outcome {
+func outcomeOf(plan plan.Plan) outcome {
 	var o outcome
 	for _, l := range plan.Launch {
 		o.launch = append(o.launch, fmt.Sprintf("%s: %d", strings.TrimSpace(l.Group+" "+l.Machine+" "+l.Zone), len(l.Pods)))
@@ -45,14 +46,14 @@ func outcomeOf(plan planner.Plan) outcome {
 	return o
 }
 
-func expect(t *testing.T, want outcome, plan planner.Plan) {
+func expect(t *testing.T, want outcome, plan plan.Plan) {
 	t.Helper()
 	if diff := cmp.Diff(want, outcomeOf(plan), cmp.AllowUnexported(outcome{}), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("plan differs (-want +got):\n%s\nlaunch: %+v\nremove: %+v\nkeep: %+v", diff, plan.Launch, plan.Remove, plan.Keep)
 	}
 }
 
-func tell(t *testing.T, stories []story, decide func(*Scene) planner.Plan) {
+func tell(t *testing.T, stories []story, decide func(*Scene) plan.Plan) {
 	for _, story := range stories {
 		t.Run(story.name, func(t *testing.T) {
 			s := &Scene{}
@@ -62,12 +63,12 @@ func tell(t *testing.T, stories []story, decide func(*Scene) planner.Plan) {
 	}
 }
 
-func supply(s *Scene) planner.Plan { return planner.Supply(&s.Snapshot, Now) }
+func supply(s *Scene) plan.Plan { return planner.Provision(&s.Snapshot, Now) }
 
-func decide(s *Scene) planner.Plan { return planner.Decide(&s.Snapshot, Now) }
+func decide(s *Scene) plan.Plan { return planner.Decide(&s.Snapshot, Now) }
 
 // decideWithoutWaiting is the plan once every waiting period is over.
-func decideWithoutWaiting(s *Scene) planner.Plan {
+func decideWithoutWaiting(s *Scene) plan.Plan {
 	s.FromFiles = true
 	return decide(s)
 }

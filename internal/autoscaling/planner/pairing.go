@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // NodeOfMachine takes the Nodes that have one machine's provider id, and returns the live one, or nil, and the rest.
@@ -25,13 +27,15 @@ func NodeOfMachine(nodes []*corev1.Node) (live *corev1.Node, stale []*corev1.Nod
 }
 
 // isSilent reports whether the node's kubelet has stopped reporting.
+//
+//chaos:guard a machine is judged by its live Node
 func isSilent(node *corev1.Node) bool {
 	condition := readyCondition(node)
 	return condition != nil && condition.Status == corev1.ConditionUnknown
 }
 
 // keptByOwnership says why a working node must stay while it is unclear what terminating its machine would do.
-func (n *node) keptByOwnership() *Reason {
+func (n *node) keptByOwnership() *plan.Reason {
 	switch {
 	case n.stage != ready:
 	case n.twin != "":

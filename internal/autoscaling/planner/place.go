@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // targets returns the nodes that pods may be put on, best first: ready before starting,
@@ -25,7 +25,7 @@ func (s *state) targets(wanted func(*node) bool) []*node {
 	return targets
 }
 
-func (s *state) tryBind(pod *fit.Pod, n *node) bool {
+func (s *state) tryBind(pod *scheduling.Pod, n *node) bool {
 	if !s.cluster.Fits(pod, n.Node) {
 		return false
 	}
@@ -34,17 +34,17 @@ func (s *state) tryBind(pod *fit.Pod, n *node) bool {
 }
 
 // place binds each pod to the first of the nodes that takes it, and returns the pods that none takes.
-func (s *state) place(pods []*fit.Pod, nodes []*node) (left []*fit.Pod) {
+func (s *state) place(pods []*scheduling.Pod, nodes []*node) (left []*scheduling.Pod) {
 	if len(nodes) == 0 {
 		return pods
 	}
-	return placeWith(pods, func(*fit.Footprint) []*node { return nodes }, s.tryBind)
+	return placeWith(pods, func(*scheduling.Footprint) []*node { return nodes }, s.tryBind)
 }
 
-func placeWith(pods []*fit.Pod, candidates func(*fit.Footprint) []*node, try func(*fit.Pod, *node) bool) (left []*fit.Pod) {
+func placeWith(pods []*scheduling.Pod, candidates func(*scheduling.Footprint) []*node, try func(*scheduling.Pod, *node) bool) (left []*scheduling.Pod) {
 	const nowhere = -1
 	// Alike pods carry on from where the last one went, so that a burst takes time in proportion to its size.
-	next := map[fit.Shape]int{}
+	next := map[scheduling.Shape]int{}
 	for {
 		left = nil
 		worthRetrying := false
@@ -91,19 +91,19 @@ func firstFrom(start, n int, passes func(int) bool) int {
 // so what each had at the start is enough to rule it out.
 type roomIndex struct {
 	nodes []*node
-	free  []fit.Resources
-	found map[*fit.Footprint][]*node
+	free  []scheduling.Resources
+	found map[*scheduling.Footprint][]*node
 }
 
 func indexRoom(nodes []*node) *roomIndex {
-	index := &roomIndex{nodes: nodes, found: map[*fit.Footprint][]*node{}}
+	index := &roomIndex{nodes: nodes, found: map[*scheduling.Footprint][]*node{}}
 	for _, n := range nodes {
 		index.free = append(index.free, slices.Clone(n.Free))
 	}
 	return index
 }
 
-func (x *roomIndex) candidates(footprint *fit.Footprint) []*node {
+func (x *roomIndex) candidates(footprint *scheduling.Footprint) []*node {
 	found, known := x.found[footprint]
 	if known {
 		return found

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // owner identifies a pod's controller. It goes by name because objects in files have no UIDs.
@@ -33,30 +33,9 @@ func deploymentName(pod *corev1.Pod) string {
 	return name
 }
 
-// IsFinished reports whether a pod has ended for good, and holds no room.
-func IsFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// BelongsToNode reports whether a pod exists only because its node does, and so never keeps that node.
-func BelongsToNode(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	kind := ownerOf(pod).kind
-	return mirror || kind == "DaemonSet" || kind == "Node"
-}
-
-func isDaemon(pod *corev1.Pod) bool { return ownerOf(pod).kind == "DaemonSet" }
-
-// JudgedUnschedulable reports whether a scheduler has tried the pod and found no node for it.
-func JudgedUnschedulable(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
-	})
-}
-
 // hardestFirst orders pods as they should be placed: by priority, as the scheduler does, and then the largest first.
-func hardestFirst(pods []*fit.Pod) {
-	slices.SortStableFunc(pods, func(a, b *fit.Pod) int {
+func hardestFirst(pods []*scheduling.Pod) {
+	slices.SortStableFunc(pods, func(a, b *scheduling.Pod) int {
 		if byPriority := cmp.Compare(corev1helpers.PodPriority(b.Pod), corev1helpers.PodPriority(a.Pod)); byPriority != 0 || a.Footprint == b.Footprint {
 			return byPriority
 		}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 	. "github.com/podtide/podtide/test/scene"
 )
 

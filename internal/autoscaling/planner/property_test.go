@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -54,7 +54,7 @@ func forRandomScenes(t *testing.T, check func(*testing.T, *Scene)) {
 }
 
 // request records the plan's launches as the controller would.
-func request(s *Scene, plan planner.Plan) {
+func request(s *Scene, plan plan.Plan) {
 	for _, launch := range plan.Launch {
 		s.Request(fmt.Sprint("n", len(s.Requests)), launch.Group, launch.Machine, launch.Zone).Spec.Pods = launch.Pods
 	}
@@ -104,7 +104,7 @@ func TestEveryPlanKeepsEveryRule(t *testing.T) {
 }
 
 // checkNode states the scenes' rules again, without the planner's code.
-func checkNode(t *testing.T, launch planner.Launch, pods []*corev1.Pod) {
+func checkNode(t *testing.T, launch plan.Launch, pods []*corev1.Pod) {
 	cpu, memory, exclusive := int64(100), int64(0), map[string]int{}
 	for _, pod := range pods {
 		container := pod.Spec.Containers[0]
@@ -191,7 +191,7 @@ func TestAPlanDependsOnNeitherOrderNorTrimmingAndChangesNothing(t *testing.T) {
 		slices.Reverse(cached.Nodes)
 		slices.Reverse(cached.Requests)
 		slices.Reverse(cached.Groups)
-		transform := snapshot.Transform()
+		transform := kubecache.Transform()
 		for i := range cached.Pods {
 			if _, err := transform(cached.Pods[i]); err != nil {
 				t.Fatal(err)

@@ -7,7 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Cluster Autoscaler's annotations, which workloads already carry.
@@ -50,7 +52,7 @@ func podProtection(pod *corev1.Pod, now time.Time) (annotation string, until tim
 	}
 	annotation, until = protection(pod.Annotations, started, now)
 	// Charts put Cluster Autoscaler's annotation on DaemonSets too, where it has never kept a node.
-	if strings.HasPrefix(annotation, annotationSafeToEvict) && BelongsToNode(pod) {
+	if strings.HasPrefix(annotation, annotationSafeToEvict) && podutil.IsOwnedByNode(pod) {
 		return "", time.Time{}
 	}
 	return annotation, until
@@ -80,7 +82,7 @@ func protection(annotations map[string]string, started, now time.Time) (annotati
 }
 
 // protects says which annotation forbids the pod's eviction.
-func (g *guard) protects(pod *fit.Pod) *Reason {
+func (g *guard) protects(pod *scheduling.Pod) *plan.Reason {
 	annotation, until := podProtection(pod.Pod, g.now)
 	if annotation == "" {
 		return nil

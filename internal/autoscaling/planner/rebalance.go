@@ -4,20 +4,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // rebalance moves some pods off a node that stays, to room that is already there. The node is cordoned
 // meanwhile, or a packing scheduler would put them straight back.
 func (k *shrinker) rebalance(n *node) bool {
 	daemon := k.crowdedOutDaemon(n)
-	pods, reason := []*fit.Pod(nil), Reason{}
+	pods, reason := []*scheduling.Pod(nil), plan.Reason{}
 	if k.mayRebalance(n, daemon) {
 		pods, reason = k.chooseMoves(n, daemon)
 	}
 	if len(pods) == 0 {
 		if daemon != nil {
-			k.refuse(daemon, because(CodeDaemonRoom, "node %s has no room for it, and a new node would not help; pods are moved to make room "+
+			k.refuse(daemon, because(plan.CodeDaemonRoom, "node %s has no room for it, and a new node would not help; pods are moved to make room "+
 				"when they can go elsewhere, or give the DaemonSet a higher priority so that it preempts", n.Name))
 		}
 		return false
@@ -28,12 +30,12 @@ func (k *shrinker) rebalance(n *node) bool {
 	for i, pod := range pods {
 		uids[i] = string(pod.UID)
 	}
-	k.plan.Move = append(k.plan.Move, Move{Node: n.Name, Pods: keys(pods), Reason: reason, Paused: n.group.Spec.Paused})
-	k.mark(n, reason, Marks{DrainingSince: k.now, For: reason.Code, MovingPods: strings.Join(uids, ",")})
+	k.plan.Move = append(k.plan.Move, plan.Move{Node: n.Name, Pods: keys(pods), Reason: reason, Paused: n.group.Spec.Paused})
+	k.mark(n, reason, plan.Marks{DrainingSince: k.now, For: reason.Code, MovingPods: strings.Join(uids, ",")})
 	return true
 }
 
-func (k *shrinker) mayRebalance(n *node, daemon *fit.Pod) bool {
+func (k *shrinker) mayRebalance(n *node, daemon *scheduling.Pod) bool {
 	if wanted := n.group.Spec.Rebalance; daemon == nil && !wanted.TopologySpread && !n.wouldOverload(nil) {
 		return false
 	}
@@ -44,32 +46,32 @@ func (k *shrinker) mayRebalance(n *node, daemon *fit.Pod) bool {
 	return n.awaitsPods() == nil && !n.cordonedByOthers() && k.overBudget(n.group, k.claimed) == nil
 }
 
-func (k *shrinker) chooseMoves(n *node, daemon *fit.Pod) ([]*fit.Pod, Reason) {
-	movable, _ := partition(n.residents(), func(pod *fit.Pod) bool { return k.guard.blocksPod(pod, n, true) == nil })
+func (k *shrinker) chooseMoves(n *node, daemon *scheduling.Pod) ([]*scheduling.Pod, plan.Reason) {
+	movable, _ := partition(n.residents(), func(pod *scheduling.Pod) bool { return k.guard.blocksPod(pod, n, true) == nil })
 	hardestFirst(movable)
 	switch usage := n.Usage(); {
 	case daemon != nil:
 		return k.moveUntil(n, movable, func() bool { return k.crowdedOutDaemon(n) == nil }),
-			because(CodeDaemonRoom, "makes room for the DaemonSet pod %s", daemon.Key())
+			because(plan.CodeDaemonRoom, "makes room for the DaemonSet pod %s", daemon.Key())
 	case n.wouldOverload(nil):
 		return k.moveUntil(n, movable, func() bool { return !n.wouldOverload(nil) }),
-			because(CodeOverloaded, "%.0f%% requested, above the group's %d%%", 100*usage, n.group.Spec.Rebalance.OverloadedAbovePercent)
+			because(plan.CodeOverloaded, "%.0f%% requested, above the group's %d%%", 100*usage, n.group.Spec.Rebalance.OverloadedAbovePercent)
 	}
-	var moved []*fit.Pod
+	var moved []*scheduling.Pod
 	for _, pod := range movable {
 		if pod.Ties.Skewed(n.Node) && k.moveAsScheduled(pod, n) {
 			moved = append(moved, pod)
 		}
 	}
-	return moved, because(CodeSkewed, "brings pods back within their topology spread")
+	return moved, because(plan.CodeSkewed, "brings pods back within their topology spread")
 }
 
 // moveUntil moves the least important single pod that is enough, else as many as it takes, else none.
-func (k *shrinker) moveUntil(n *node, movable []*fit.Pod, enough func() bool) (moved []*fit.Pod) {
+func (k *shrinker) moveUntil(n *node, movable []*scheduling.Pod, enough func() bool) (moved []*scheduling.Pod) {
 	mark := k.cluster.Mark()
 	for _, pod := range slices.Backward(movable) {
 		if k.moveAsScheduled(pod, n) && enough() {
-			return []*fit.Pod{pod}
+			return []*scheduling.Pod{pod}
 		}
 		k.cluster.Rollback(mark)
 	}
@@ -87,7 +89,7 @@ func (k *shrinker) moveUntil(n *node, movable []*fit.Pod, enough func() bool) (m
 
 // moveAsScheduled moves a pod only if the node that its scheduler would likely choose is not overloaded by it:
 // the emptiest for the default scheduler, else the fullest. Otherwise the pod would be passed round for ever.
-func (k *shrinker) moveAsScheduled(pod *fit.Pod, from *node) bool {
+func (k *shrinker) moveAsScheduled(pod *scheduling.Pod, from *node) bool {
 	mark := k.cluster.Mark()
 	k.cluster.Unbind(pod, from.Node)
 	from.going = true
@@ -102,11 +104,11 @@ func (k *shrinker) moveAsScheduled(pod *fit.Pod, from *node) bool {
 }
 
 // wouldOverload reports whether the node, with the pod if there is one, is above its group's threshold.
-func (n *node) wouldOverload(pod *fit.Pod) bool {
+func (n *node) wouldOverload(pod *scheduling.Pod) bool {
 	if n.group == nil || n.group.Spec.Rebalance.OverloadedAbovePercent == 0 {
 		return false
 	}
-	with := fit.Node{Allocatable: n.Allocatable, Free: slices.Clone(n.Free)}
+	with := scheduling.Node{Allocatable: n.Allocatable, Free: slices.Clone(n.Free)}
 	if pod != nil {
 		with.Free.Add(pod.Footprint.Requests, -1)
 	}
@@ -114,10 +116,10 @@ func (n *node) wouldOverload(pod *fit.Pod) bool {
 }
 
 // crowdedOutDaemon returns a pending DaemonSet pod that the node lacks room for.
-func (s *state) crowdedOutDaemon(n *node) *fit.Pod {
+func (s *state) crowdedOutDaemon(n *node) *scheduling.Pod {
 	for _, pod := range n.Pods {
 		// In a live cluster a stand-in is not enough, since its real pod may never be created.
-		if pod.Spec.NodeName != "" || !isDaemon(pod.Pod) || (daemonTarget(pod.Pod) != n.Name && !s.snapshot.FromFiles) {
+		if pod.Spec.NodeName != "" || !podutil.IsOwnedByDaemonSet(pod.Pod) || (daemonTarget(pod.Pod) != n.Name && !s.snapshot.FromFiles) {
 			continue
 		}
 		for i, amount := range pod.Footprint.Requests {

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // risk says how much a move depends on what the scheduler does with it. That there is a way to place the pods
@@ -19,7 +19,7 @@ type risk struct {
 }
 
 // rehearse weighs a move whose pods the plan has just placed. It reports false if the scheduler might strand one.
-func (k *shrinker) rehearse(pods []*fit.Pod, bought []*node) (r risk, safe bool) {
+func (k *shrinker) rehearse(pods []*scheduling.Pod, bought []*node) (r risk, safe bool) {
 	defer k.cluster.Rollback(k.cluster.Mark())
 	for _, pod := range pods {
 		k.cluster.Unbind(pod, pod.PlacedOn())
@@ -35,7 +35,7 @@ func (k *shrinker) rehearse(pods []*fit.Pod, bought []*node) (r risk, safe bool)
 	hardestFirst(hardest)
 	easiest := slices.Clone(hardest)
 	slices.Reverse(easiest)
-	for _, order := range [][]*fit.Pod{easiest, hardest, shuffled(hardest)} {
+	for _, order := range [][]*scheduling.Pod{easiest, hardest, shuffled(hardest)} {
 		if !k.schedulerPlaces(order, bought, false) {
 			return r, false
 		}
@@ -49,8 +49,8 @@ func (k *shrinker) rehearse(pods []*fit.Pod, bought []*node) (r risk, safe bool)
 
 // riskOf looks at unplaced pods. Each other pod can spoil at most one node for a pod,
 // so one that fits on twice as many nodes as there are pods has room to spare.
-func (k *shrinker) riskOf(pods []*fit.Pod) (r risk) {
-	seen := map[fit.Shape]bool{}
+func (k *shrinker) riskOf(pods []*scheduling.Pod) (r risk) {
+	seen := map[scheduling.Shape]bool{}
 	for _, pod := range pods {
 		if seen[pod.Shape] {
 			continue
@@ -74,21 +74,21 @@ func (k *shrinker) riskOf(pods []*fit.Pod) (r risk) {
 }
 
 // shuffled is a fixed reordering, so that the same snapshot always gives the same plan.
-func shuffled(pods []*fit.Pod) []*fit.Pod {
+func shuffled(pods []*scheduling.Pod) []*scheduling.Pod {
 	pods = slices.Clone(pods)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
 	return pods
 }
 
-func usesDefaultScheduler(pod *fit.Pod) bool {
+func usesDefaultScheduler(pod *scheduling.Pod) bool {
 	return pod.Spec.SchedulerName == "" || pod.Spec.SchedulerName == corev1.DefaultSchedulerName
 }
 
-func (k *shrinker) schedulerPlaces(pods []*fit.Pod, bought []*node, defaultSpreads bool) bool {
+func (k *shrinker) schedulerPlaces(pods []*scheduling.Pod, bought []*node, defaultSpreads bool) bool {
 	defer k.cluster.Rollback(k.cluster.Mark())
 	for before := -1; len(pods) > 0 && len(pods) != before; {
 		before = len(pods)
-		_, pods = partition(pods, func(pod *fit.Pod) bool {
+		_, pods = partition(pods, func(pod *scheduling.Pod) bool {
 			chosen := k.likelyNode(pod, bought, defaultSpreads && usesDefaultScheduler(pod))
 			if chosen != nil {
 				k.cluster.Bind(pod, chosen.Node)
@@ -100,7 +100,7 @@ func (k *shrinker) schedulerPlaces(pods []*fit.Pod, bought []*node, defaultSprea
 }
 
 // likelyNode returns the emptiest or the fullest node that the pod fits on, or nil.
-func (k *shrinker) likelyNode(pod *fit.Pod, bought []*node, emptiest bool) (chosen *node) {
+func (k *shrinker) likelyNode(pod *scheduling.Pod, bought []*node, emptiest bool) (chosen *node) {
 	var record float64
 	for _, nodes := range [][]*node{k.targets.candidates(pod.Footprint), bought} {
 		for _, n := range nodes {

@@ -2,6 +2,8 @@ package planner
 
 import (
 	"time"
+
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 const (
@@ -13,7 +15,7 @@ const (
 	newNodeGrace = 5 * time.Minute
 )
 
-func (s *state) tooManyUnready() *Reason {
+func (s *state) tooManyUnready() *plan.Reason {
 	total, failed := 0, 0
 	for _, n := range s.nodes {
 		if n.object == nil || n.isGone() || (n.stage != ready && n.stage != unready) {
@@ -59,10 +61,10 @@ func (k *shrinker) repair(n *node) bool {
 			replacement.replaces, replacement.paused = []string{n.Name}, n.group.Spec.Paused
 		}
 	}
-	reason := because(CodeUnready, "is not Ready")
+	reason := because(plan.CodeUnready, "is not Ready")
 	if !since.IsZero() {
 		reason.Message = "has not been Ready since " + timestamp(since)
 	}
-	k.remove(n, reason, k.cordoned(n, CodeUnready))
+	k.remove(n, reason, k.cordoned(n, plan.CodeUnready))
 	return true
 }

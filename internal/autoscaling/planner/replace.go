@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	"github.com/podtide/podtide/internal/text"
 )
 
 func (s *state) findReplacements() map[*node][]*node {
@@ -31,7 +32,7 @@ func (s *state) findReplacements() map[*node][]*node {
 	return replacements
 }
 
-func (k *shrinker) moveToReplacements(n *node, pods []*fit.Pod) (left []*fit.Pod) {
+func (k *shrinker) moveToReplacements(n *node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
 	replacements, _ := partition(k.replacements[n], (*node).takesPods)
 	return k.move(k.place(k.placeAsRequested(pods, replacements), replacements))
 }
@@ -50,9 +51,9 @@ func (k *shrinker) continueReplacement(n *node) bool {
 		k.keep(n, because("needed", "pod %s no longer fits on the machine bought to replace it", left[0].Key()))
 		return true
 	}
-	code := CodeReplaced
+	code := plan.CodeReplaced
 	if k.expired(n) {
-		code = CodeExpired
+		code = plan.CodeExpired
 	}
 	var names, awaited []string
 	for _, replacement := range k.replacements[n] {
@@ -65,18 +66,18 @@ func (k *shrinker) continueReplacement(n *node) bool {
 	k.claimed[n.group]++
 	switch refusal := k.overBudget(n.group, k.draining); {
 	case len(awaited) > 0:
-		k.remove(n, because(code, "waits for its replacement %s to be ready", excerpt.List(awaited)), k.unneeded(n, code))
+		k.remove(n, because(code, "waits for its replacement %s to be ready", text.List(awaited)), k.unneeded(n, code))
 	case refusal != nil:
 		k.keepMarked(n, because(refusal.Code, "its replacement is ready, but %s", refusal.Message), k.unneeded(n, code))
 	default:
 		k.draining[n.group]++
-		k.remove(n, because(code, "replaced by %s", excerpt.List(names)), k.cordoned(n, code))
+		k.remove(n, because(code, "replaced by %s", text.List(names)), k.cordoned(n, code))
 	}
 	return true
 }
 
 // buyReplacements plans machines for the pods of vacated nodes, and for any minSize that their going breaks.
-func (k *shrinker) buyReplacements(nodes []*node, pods []*fit.Pod, offers []*offer) (bought []*node, left []*fit.Pod) {
+func (k *shrinker) buyReplacements(nodes []*node, pods []*scheduling.Pod, offers []*offer) (bought []*node, left []*scheduling.Pod) {
 	usable, _ := partition(offers, func(o *offer) bool { return !o.group.Spec.Paused || nodes[0].group.Spec.Paused })
 	m := market{offers: usable, effort: replaceEffort, from: len(k.planned)}
 	left = k.buy(pods, m, nil)
@@ -95,7 +96,7 @@ type standing struct {
 }
 
 func (n *node) standing() standing {
-	return standing{priority: n.group.Spec.Priority, accelerated: fit.Accelerators(n.Status.Allocatable) > 0, paused: n.group.Spec.Paused}
+	return standing{priority: n.group.Spec.Priority, accelerated: scheduling.Accelerators(n.Status.Allocatable) > 0, paused: n.group.Spec.Paused}
 }
 
 func (st standing) accepts(o *offer) bool {
@@ -239,7 +240,7 @@ func (k *shrinker) withoutBystanders(batch []*node, offers []*offer) []*node {
 	}
 	mark := k.cluster.Mark()
 	defer k.cluster.Rollback(mark)
-	loads := map[*node]fit.Resources{}
+	loads := map[*node]scheduling.Resources{}
 	for _, n := range batch {
 		loads[n] = k.loadOf(n.residents()).requests
 	}
@@ -270,12 +271,12 @@ func (k *shrinker) tryBatch(nodes []*node, offers []*offer) (d departure, possib
 		d.pods = append(d.pods, k.vacate(n)...)
 	}
 	hardestFirst(d.pods)
-	var left []*fit.Pod
+	var left []*scheduling.Pod
 	d.bought, left = k.buyReplacements(nodes, k.move(d.pods), offers)
 	return d, len(left) == 0 && !slices.ContainsFunc(nodes, func(n *node) bool { return n.group.staying < int(n.group.Spec.MinSize) })
 }
 
-func (d departure) tradeReason() Reason {
+func (d departure) tradeReason() plan.Reason {
 	machines := make([]string, len(d.bought))
 	for i, n := range d.bought {
 		machines[i] = n.offer.Machine
@@ -284,5 +285,5 @@ func (d departure) tradeReason() Reason {
 	if len(d.nodes) > 1 {
 		whose = fmt.Sprintf("the pods of these %d nodes", len(d.nodes))
 	}
-	return because(CodeReplaced, "%s fit on %s, saving %v an hour", whose, cmp.Or(excerpt.List(machines), "other nodes"), rounded(d.saving()))
+	return because(plan.CodeReplaced, "%s fit on %s, saving %v an hour", whose, cmp.Or(text.List(machines), "other nodes"), rounded(d.saving()))
 }

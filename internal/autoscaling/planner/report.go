@@ -8,15 +8,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/excerpt"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/text"
 )
 
-func (s *state) report() Plan {
-	plan := &s.plan
+func (s *state) report() plan.Plan {
+	planned := &s.plan
 	for _, n := range s.nodes {
 		// A machine that is leaving is among the removals if it has a node.
 		if n.stage != leaving || n.object != nil {
-			plan.CostPerHour.After += n.price
+			planned.CostPerHour.After += n.price
 		}
 	}
 	replacedBy := map[string][]int{}
@@ -25,28 +26,28 @@ func (s *state) report() Plan {
 			continue
 		}
 		for _, replaced := range n.replaces {
-			replacedBy[replaced] = append(replacedBy[replaced], len(plan.Launch))
+			replacedBy[replaced] = append(replacedBy[replaced], len(planned.Launch))
 		}
-		plan.Launch = append(plan.Launch, s.launch(n))
-		plan.CostPerHour.After += n.price
+		planned.Launch = append(planned.Launch, s.launch(n))
+		planned.CostPerHour.After += n.price
 	}
-	for i := range plan.Remove {
-		plan.Remove[i].ReplacedBy = replacedBy[plan.Remove[i].Node]
-		plan.CostPerHour.After -= plan.Remove[i].PricePerHour
+	for i := range planned.Remove {
+		planned.Remove[i].ReplacedBy = replacedBy[planned.Remove[i].Node]
+		planned.CostPerHour.After -= planned.Remove[i].PricePerHour
 	}
-	plan.CostPerHour = Cost{Before: rounded(plan.CostPerHour.Before), After: rounded(plan.CostPerHour.After)}
+	planned.CostPerHour = plan.Cost{Before: rounded(planned.CostPerHour.Before), After: rounded(planned.CostPerHour.After)}
 	for _, g := range s.groups {
-		plan.Groups = append(plan.Groups, g.summary())
+		planned.Groups = append(planned.Groups, g.summary())
 	}
-	slices.SortFunc(plan.Remove, func(a, b Removal) int { return cmp.Compare(a.Node, b.Node) })
-	slices.SortFunc(plan.Move, func(a, b Move) int { return cmp.Compare(a.Node, b.Node) })
-	slices.SortFunc(plan.Keep, func(a, b Keep) int { return cmp.Compare(a.Node, b.Node) })
-	slices.SortFunc(plan.Unschedulable, func(a, b Unschedulable) int { return cmp.Compare(a.Pod, b.Pod) })
-	return *plan
+	slices.SortFunc(planned.Remove, func(a, b plan.Removal) int { return cmp.Compare(a.Node, b.Node) })
+	slices.SortFunc(planned.Move, func(a, b plan.Move) int { return cmp.Compare(a.Node, b.Node) })
+	slices.SortFunc(planned.Keep, func(a, b plan.Keep) int { return cmp.Compare(a.Node, b.Node) })
+	slices.SortFunc(planned.Unschedulable, func(a, b plan.Unschedulable) int { return cmp.Compare(a.Pod, b.Pod) })
+	return *planned
 }
 
-func (s *state) launch(n *node) Launch {
-	launch := Launch{
+func (s *state) launch(n *node) plan.Launch {
+	launch := plan.Launch{
 		Group:        n.group.Name,
 		Machine:      n.offer.Machine,
 		Zone:         n.offer.Zone,
@@ -76,9 +77,9 @@ func (s *state) launch(n *node) Launch {
 	launch.Workloads = slices.Compact(launch.Workloads)
 	switch {
 	case len(n.replaces) > 0:
-		launch.Reason = because("replacement", "replaces %s", excerpt.List(n.replaces))
+		launch.Reason = because("replacement", "replaces %s", text.List(n.replaces))
 	case len(launch.Pods) > 0:
-		launch.Reason = because("pending-pods", "for %s", excerpt.List(launch.Pods))
+		launch.Reason = because("pending-pods", "for %s", text.List(launch.Pods))
 	case spare:
 		launch.Reason = because(codeSpare, "for the group's spare capacity")
 	default:
@@ -87,8 +88,8 @@ func (s *state) launch(n *node) Launch {
 	return launch
 }
 
-func (g *group) summary() GroupSummary {
-	summary := GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: storable(g.learned), Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
+func (g *group) summary() plan.GroupSummary {
+	summary := plan.GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: storable(g.learned), Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
 	summary.Launches, summary.Backoffs, summary.BackingOff = g.launches, g.backoffs, g.backingOff
 	for _, n := range g.nodes {
 		summary.CostPerHour += n.price
@@ -101,19 +102,19 @@ func (g *group) summary() GroupSummary {
 }
 
 // describeMachines runs before any decision, while the scratch cluster is still the real one.
-func (s *state) describeMachines() []Machine {
-	machines := []Machine{}
+func (s *state) describeMachines() []plan.Machine {
+	machines := []plan.Machine{}
 	for _, n := range s.nodes {
 		if n.group == nil {
 			continue
 		}
-		machine := Machine{
+		machine := plan.Machine{
 			Name: n.name(), Group: n.group.Name, Machine: n.bought.Machine, Zone: n.Labels[corev1.LabelTopologyZone], CapacityType: n.bought.CapacityType,
 			PricePerHour: n.price, Pods: len(n.residents()), Requested: map[corev1.ResourceName]int{},
-			State: [...]string{ready: StateReady, starting: StateStarting, unready: StateUnready, leaving: StateDraining}[n.stage],
+			State: [...]string{ready: plan.StateReady, starting: plan.StateStarting, unready: plan.StateUnready, leaving: plan.StateDraining}[n.stage],
 		}
 		if n.marks.Draining() {
-			machine.State = StateDraining
+			machine.State = plan.StateDraining
 		}
 		for i, allocatable := range n.Allocatable {
 			if name := s.cluster.ResourceName(i); allocatable > 0 && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {

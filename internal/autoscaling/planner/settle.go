@@ -6,25 +6,25 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // load sums up some pods, so that many offers can be tried for them quickly.
 type load struct {
-	requests fit.Resources
-	needs    map[*fit.Needs]int64
+	requests scheduling.Resources
+	needs    map[*scheduling.Needs]int64
 	// mindful are the pods to which a node's DaemonSets matter.
-	mindful     []*fit.Pod
+	mindful     []*scheduling.Pod
 	accelerated bool
 	// sited pods bear on their site, and some that needsSite may go only to certain ones.
 	sited, needsSite bool
 }
 
-func (s *state) loadOf(pods []*fit.Pod) load {
-	l := load{needs: map[*fit.Needs]int64{}}
+func (s *state) loadOf(pods []*scheduling.Pod) load {
+	l := load{needs: map[*scheduling.Needs]int64{}}
 	for i, pod := range pods {
 		if l.requests == nil {
-			l.requests = make(fit.Resources, len(pod.Footprint.Requests))
+			l.requests = make(scheduling.Resources, len(pod.Footprint.Requests))
 		}
 		l.requests.Add(pod.Footprint.Beside(pods[:i]), 1)
 		l.needs[pod.Needs]++
@@ -47,7 +47,7 @@ func (s *state) holds(o *offer, l load) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(l.mindful, func(pod *fit.Pod) bool { return !s.cluster.NeighboursAllow(pod, o.template) })
+	return !slices.ContainsFunc(l.mindful, func(pod *scheduling.Pod) bool { return !s.cluster.NeighboursAllow(pod, o.template) })
 }
 
 // mayBecome reports whether a planned node could be bought from another offer, and hold that load.

@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // findShortfalls says why a group stays below its minSize or its spare capacity, given the stand-ins that got no room.
-func (s *state) findShortfalls(spare []*fit.Pod) {
+func (s *state) findShortfalls(spare []*scheduling.Pod) {
 	for _, g := range s.groups {
 		// A group with no offerings is a search by tags, or has a condition that says what is wrong.
 		if len(g.Offerings) == 0 || g.DeletionTimestamp != nil {
@@ -16,11 +17,11 @@ func (s *state) findShortfalls(spare []*fit.Pod) {
 		}
 		if g.staying < int(g.Spec.MinSize) {
 			reason := because(codeMinSize, "has %d of the %d machines of its minSize; %s", g.staying, g.Spec.MinSize, s.whyNoMachine(g).Message)
-			s.plan.Shortfalls = append(s.plan.Shortfalls, Shortfall{g.Name, reason})
+			s.plan.Shortfalls = append(s.plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
-		if left, _ := partition(spare, func(pod *fit.Pod) bool { return pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup] == g.Name }); len(left) > 0 {
+		if left, _ := partition(spare, func(pod *scheduling.Pod) bool { return pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup] == g.Name }); len(left) > 0 {
 			reason := because(codeSpare, "has no room for %d of its %d spare pods; %s", len(left), g.Spec.Spare.Pods, s.verdict(left[0], g, s.offersOf(g)).Message)
-			s.plan.Shortfalls = append(s.plan.Shortfalls, Shortfall{g.Name, reason})
+			s.plan.Shortfalls = append(s.plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
 	}
 }
@@ -30,7 +31,7 @@ func (s *state) offersOf(g *group) []*offer {
 	return offers
 }
 
-func (s *state) whyNoMachine(g *group) Reason {
+func (s *state) whyNoMachine(g *group) plan.Reason {
 	offers := s.offersOf(g)
 	if len(offers) == 0 {
 		return g.whyNoOffers()
@@ -39,7 +40,7 @@ func (s *state) whyNoMachine(g *group) Reason {
 }
 
 // whyNotBought takes offers that would do, so either a limit or a recent failure stands in their way.
-func (s *state) whyNotBought(offers []*offer) Reason {
+func (s *state) whyNotBought(offers []*offer) plan.Reason {
 	if at := slices.IndexFunc(offers, func(o *offer) bool { return o.failure == nil }); at >= 0 {
 		return s.budgets.refusal(offers[at])
 	}

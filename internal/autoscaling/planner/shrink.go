@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // shrinker gives each of the groups' nodes exactly one verdict: it is removed, relieved of some pods, or kept.
@@ -111,7 +112,7 @@ func (k *shrinker) candidates() []*node {
 		case n.orphan && n.stage != starting:
 			k.keep(n, n.orphanReason())
 		case n.stage == leaving:
-			k.plan.Remove = append(k.plan.Remove, Removal{Node: n.Name, Group: n.group.Name, PricePerHour: n.price, Reason: because(CodeDeleted, "its NodeRequest is deleted or has failed")})
+			k.plan.Remove = append(k.plan.Remove, plan.Removal{Node: n.Name, Group: n.group.Name, PricePerHour: n.price, Reason: because(plan.CodeDeleted, "its NodeRequest is deleted or has failed")})
 			k.draining[n.group]++
 			k.claimed[n.group]++
 		case n.stage == starting:
@@ -153,7 +154,7 @@ func (k *shrinker) removeIfEmpty(n *node) bool {
 		k.keep(n, n.group.minSizeReason())
 	default:
 		k.vacate(n)
-		k.depart(departure{nodes: []*node{n}, reason: Reason{Code: CodeEmpty, Message: "empty"}})
+		k.depart(departure{nodes: []*node{n}, reason: plan.Reason{Code: plan.CodeEmpty, Message: "empty"}})
 	}
 	return true
 }
@@ -172,11 +173,12 @@ func (k *shrinker) removeIfUnderused(n *node) bool {
 	}
 	mark, usage := k.cluster.Mark(), n.Usage()
 	d := departure{nodes: []*node{n}, pods: k.vacate(n)}
+	//chaos:guard a node stays if its pods fit nowhere else
 	if len(k.move(d.pods)) > 0 || !k.isSafe(&d) {
 		k.cluster.Rollback(mark)
 		return false
 	}
-	d.reason = because(CodeUnderused, "underused: %.0f%% requested, and its pods fit on other nodes", 100*usage)
+	d.reason = because(plan.CodeUnderused, "underused: %.0f%% requested, and its pods fit on other nodes", 100*usage)
 	k.depart(d)
 	return true
 }
@@ -194,7 +196,7 @@ func (k *shrinker) isSafe(d *departure) (safe bool) {
 }
 
 // awaitsPods says why the node must stay if this plan puts real pods on it.
-func (n *node) awaitsPods() *Reason {
+func (n *node) awaitsPods() *plan.Reason {
 	for _, pod := range n.incoming() {
 		switch {
 		case isSpare(pod):
@@ -209,7 +211,7 @@ func (n *node) awaitsPods() *Reason {
 
 // vacate takes a node out of the plan's future and returns the pods that must go elsewhere, hardest first.
 // The node itself stays in the cluster, because while it drains the scheduler still counts it in a spread.
-func (k *shrinker) vacate(n *node) []*fit.Pod {
+func (k *shrinker) vacate(n *node) []*scheduling.Pod {
 	set(k.state, &n.going, true)
 	set(k.state, &n.group.staying, n.group.staying-1)
 	pods := append(n.residents(), n.incoming()...)
@@ -221,13 +223,13 @@ func (k *shrinker) vacate(n *node) []*fit.Pod {
 }
 
 // move binds pods to other ready nodes, and returns those that found none.
-func (k *shrinker) move(pods []*fit.Pod) (left []*fit.Pod) {
-	return placeWith(pods, k.targets.candidates, func(pod *fit.Pod, n *node) bool {
+func (k *shrinker) move(pods []*scheduling.Pod) (left []*scheduling.Pod) {
+	return placeWith(pods, k.targets.candidates, func(pod *scheduling.Pod, n *node) bool {
 		return !n.going && !n.wouldOverload(pod) && k.tryBind(pod, n)
 	})
 }
 
-func (k *shrinker) whyNeeded(n *node) Reason {
+func (k *shrinker) whyNeeded(n *node) plan.Reason {
 	if reason := n.awaitsPods(); reason != nil {
 		return *reason
 	}
@@ -251,6 +253,6 @@ func (k *shrinker) whyNeeded(n *node) Reason {
 
 func (g *group) atMinSize() bool { return g.staying <= g.floor() }
 
-func (g *group) minSizeReason() Reason {
+func (g *group) minSizeReason() plan.Reason {
 	return because(codeMinSize, "group %s is at its minSize of %d", g.Name, g.floor())
 }

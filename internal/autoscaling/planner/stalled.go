@@ -4,8 +4,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // SelectedNode returns the node that the scheduler has chosen for a claim that has no volume yet, or "".
@@ -18,7 +19,7 @@ func SelectedNode(claim *corev1.PersistentVolumeClaim) string {
 }
 
 // unprovisionedClaim returns one of the pod's claims that waits for a volume on a chosen node, or nil.
-func (s *state) unprovisionedClaim(pod *fit.Pod) *corev1.PersistentVolumeClaim {
+func (s *state) unprovisionedClaim(pod *scheduling.Pod) *corev1.PersistentVolumeClaim {
 	for i := range pod.Spec.Volumes {
 		if claim := s.cluster.Claim(pod, &pod.Spec.Volumes[i]); SelectedNode(claim) != "" {
 			return claim
@@ -28,7 +29,7 @@ func (s *state) unprovisionedClaim(pod *fit.Pod) *corev1.PersistentVolumeClaim {
 }
 
 // whyTiedToNoNode is nil unless one of the pod's claims waits for a node that is gone.
-func (s *state) whyTiedToNoNode(pod *fit.Pod) *Reason {
+func (s *state) whyTiedToNoNode(pod *scheduling.Pod) *plan.Reason {
 	claim := s.unprovisionedClaim(pod)
 	if claim == nil || s.byName[SelectedNode(claim)] != nil {
 		return nil
@@ -38,7 +39,7 @@ func (s *state) whyTiedToNoNode(pod *fit.Pod) *Reason {
 }
 
 // whyStalled is nil unless the scheduler has found a node for the pod and then failed to bind it there.
-func (s *state) whyStalled(pod *fit.Pod) *Reason {
+func (s *state) whyStalled(pod *scheduling.Pod) *plan.Reason {
 	const longestMessage = 300
 	for _, c := range pod.Status.Conditions {
 		if c.Type != corev1.PodScheduled || c.Reason != corev1.PodReasonSchedulerError {
@@ -48,7 +49,7 @@ func (s *state) whyStalled(pod *fit.Pod) *Reason {
 			return new(because("claim-unbound", "no volume has been made for its claim %s; check that the provisioner of storage class %s runs",
 				claim.Name, volumehelper.GetPersistentVolumeClaimClass(claim)))
 		}
-		return new(because("scheduler-error", "its scheduler failed to bind it: %s", excerpt.Text(c.Message, longestMessage)))
+		return new(because("scheduler-error", "its scheduler failed to bind it: %s", text.Truncate(c.Message, longestMessage)))
 	}
 	return nil
 }

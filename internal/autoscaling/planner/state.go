@@ -9,15 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // state is one plan in the making.
 type state struct {
-	snapshot *Snapshot
+	snapshot *plan.Snapshot
 	now      time.Time
-	cluster  *fit.Cluster
-	plan     Plan
+	cluster  *scheduling.Cluster
+	plan     plan.Plan
 
 	groups []*group
 	// nodes are the machines that exist or are on their way, and planned those that this plan buys.
@@ -29,16 +31,16 @@ type state struct {
 	budgets budgets
 
 	daemons []*daemon
-	live    []*fit.Pod
-	pending []*fit.Pod
-	spare   []*fit.Pod
+	live    []*scheduling.Pod
+	pending []*scheduling.Pod
+	spare   []*scheduling.Pod
 	// hostPorts holds a placeholder pod for each sum of per-node pods that has some.
-	hostPorts map[*v1alpha1.NodePods]*fit.Pod
+	hostPorts map[*v1alpha1.NodePods]*scheduling.Pod
 	// stalled are the pending pods that the scheduler has failed to bind.
-	stalled []*fit.Pod
+	stalled []*scheduling.Pod
 	// breakers are by workload.
 	breakers map[string]breaker
-	heldBack map[*fit.Needs]heldBack
+	heldBack map[*scheduling.Needs]heldBack
 	// rejected holds a pod that each node's kubelet has refused. It is built when first needed.
 	rejected map[string]*corev1.Pod
 	// terminating holds the UIDs of pods that are ending, and so are left out of the cluster.
@@ -50,7 +52,7 @@ type state struct {
 }
 
 type group struct {
-	Group
+	plan.Group
 	nodes   []*node
 	learned []v1alpha1.LearnedMachine
 	// labelGuesses and commonNodePods stand in where nothing has been learned.
@@ -74,18 +76,18 @@ type group struct {
 	backingOff []string
 }
 
-func newState(snapshot *Snapshot, now time.Time) *state {
+func newState(snapshot *plan.Snapshot, now time.Time) *state {
 	s := &state{
 		snapshot:    snapshot,
 		now:         now,
 		byName:      make(map[string]*node, len(snapshot.Nodes)),
 		terminating: map[types.UID]bool{},
-		hostPorts:   map[*v1alpha1.NodePods]*fit.Pod{},
+		hostPorts:   map[*v1alpha1.NodePods]*scheduling.Pod{},
 		replicas:    map[owner]int{},
-		heldBack:    map[*fit.Needs]heldBack{},
-		plan: Plan{
-			Launch: []Launch{}, Remove: []Removal{}, Move: []Move{}, Keep: []Keep{}, Unschedulable: []Unschedulable{},
-			Overdue: []Overdue{}, Shortfalls: []Shortfall{}, Placed: map[string]string{},
+		heldBack:    map[*scheduling.Needs]heldBack{},
+		plan: plan.Plan{
+			Launch: []plan.Launch{}, Remove: []plan.Removal{}, Move: []plan.Move{}, Keep: []plan.Keep{}, Unschedulable: []plan.Unschedulable{},
+			Overdue: []plan.Overdue{}, Shortfalls: []plan.Shortfall{}, Placed: map[string]string{},
 		},
 	}
 	for _, g := range snapshot.Groups {
@@ -102,8 +104,8 @@ func newState(snapshot *Snapshot, now time.Time) *state {
 	s.learn()
 	successors, predecessors := s.findSuccessors(live)
 	portPods, nodePods := s.hostPortPlaceholders()
-	cluster, rest := fit.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, successors, portPods))
-	next := func(count int) (pods []*fit.Pod) {
+	cluster, rest := scheduling.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, successors, portPods))
+	next := func(count int) (pods []*scheduling.Pod) {
 		pods, rest = rest[:count:count], rest[count:]
 		return pods
 	}
@@ -140,7 +142,7 @@ func (s *state) livePods() []*corev1.Pod {
 	pods := make([]*corev1.Pod, 0, len(s.snapshot.Pods))
 	for _, pod := range s.snapshot.Pods {
 		switch {
-		case IsFinished(pod):
+		case podutil.IsFinished(pod):
 		case pod.DeletionTimestamp != nil && !s.stillHoldsRoom(pod):
 			s.terminating[pod.UID] = true
 		default:
@@ -180,10 +182,10 @@ func (s *state) stillHoldsRoom(pod *corev1.Pod) bool {
 	return false
 }
 
-func (s *state) bindRunning(pods []*fit.Pod) {
+func (s *state) bindRunning(pods []*scheduling.Pod) {
 	for _, pod := range pods {
 		name := pod.Spec.NodeName
-		if name == "" && isDaemon(pod.Pod) {
+		if name == "" && podutil.IsOwnedByDaemonSet(pod.Pod) {
 			name = daemonTarget(pod.Pod)
 		}
 		if n := s.byName[name]; n != nil {

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // An evicted pod is not moved: its controller creates a successor. That differs from the pod if the pod has been
@@ -36,7 +36,7 @@ func templateOf(template *corev1.PodTemplateSpec, editable bool) podTemplate {
 func (s *state) findSuccessors(live []*corev1.Pod) (successors []*corev1.Pod, of []int) {
 	templates := s.podTemplates(live)
 	for i, pod := range live {
-		if n := s.byName[pod.Spec.NodeName]; n == nil || n.group == nil || BelongsToNode(pod) {
+		if n := s.byName[pod.Spec.NodeName]; n == nil || n.group == nil || podutil.IsOwnedByNode(pod) {
 			continue
 		}
 		if successor := templates.of(pod).successorOf(pod); successor != nil {
@@ -135,7 +135,7 @@ func growToTemplate(spec, template *corev1.PodSpec) (grown bool) {
 	if template.Resources != nil {
 		// The API server derives the pod's own requests from its containers', where they have any.
 		defaulted := template.DeepCopy()
-		fit.ApplyDefaults(defaulted)
+		podutil.ApplyDefaults(defaulted)
 		own := cmp.Or(spec.Resources, &corev1.ResourceRequirements{})
 		if requests, raised := atLeast(own.Requests, &corev1.ResourceRequirements{Requests: defaulted.Resources.Requests}); raised {
 			spec.Resources, grown = &corev1.ResourceRequirements{Requests: requests}, true

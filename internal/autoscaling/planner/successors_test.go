@@ -8,24 +8,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 	. "github.com/podtide/podtide/test/scene"
 )
 
 // decideFromCache trims the controllers and pods first, as the cache does.
-func decideFromCache(s *Scene) planner.Plan {
+func decideFromCache(s *Scene) plan.Plan {
 	for i := range s.ReplicaSets {
-		snapshot.Trim(&s.ReplicaSets[i])
+		kubecache.Trim(&s.ReplicaSets[i])
 	}
 	for i := range s.StatefulSets {
-		snapshot.Trim(&s.StatefulSets[i])
+		kubecache.Trim(&s.StatefulSets[i])
 	}
 	for i := range s.Deployments {
-		snapshot.Trim(&s.Deployments[i])
+		kubecache.Trim(&s.Deployments[i])
 	}
 	for _, pod := range s.Pods {
-		snapshot.Trim(pod)
+		kubecache.Trim(pod)
 	}
 	return decideWithoutWaiting(s)
 }

@@ -9,8 +9,10 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // supply finds room for each pending pod: on a node that exists or is on its way if it can, else on a new machine.
@@ -58,11 +60,11 @@ func (s *state) supply() {
 }
 
 // sortPending returns the pods that a machine may be bought for, and those that only take room that is there.
-func (s *state) sortPending() (demand, passing []*fit.Pod) {
+func (s *state) sortPending() (demand, passing []*scheduling.Pod) {
 	const schedulerPatience = time.Minute
 	cutOff := s.minPodPriority()
 	for _, pod := range s.pending {
-		judged := s.snapshot.FromFiles || JudgedUnschedulable(pod.Pod)
+		judged := s.snapshot.FromFiles || podutil.IsUnschedulable(pod.Pod)
 		switch nominated, tied := s.byName[pod.Status.NominatedNodeName], s.whyTiedToNoNode(pod); {
 		case len(pod.Spec.SchedulingGates) > 0:
 			s.refuse(pod, because("scheduling-gated", "waits for its scheduling gate %s to be removed", pod.Spec.SchedulingGates[0].Name))
@@ -81,8 +83,8 @@ func (s *state) sortPending() (demand, passing []*fit.Pod) {
 				s.stalled = append(s.stalled, pod)
 				s.refuse(pod, *reason)
 			}
-		case isDaemon(pod.Pod):
-			s.refuse(pod, because(CodeDaemonRoom, "is a DaemonSet's pod, which a new node would not help"))
+		case podutil.IsOwnedByDaemonSet(pod.Pod):
+			s.refuse(pod, because(plan.CodeDaemonRoom, "is a DaemonSet's pod, which a new node would not help"))
 		case pod.Blocked != nil:
 			s.refuse(pod, *pod.Blocked)
 		case corev1helpers.PodPriority(pod.Pod) < cutOff:
@@ -96,7 +98,7 @@ func (s *state) sortPending() (demand, passing []*fit.Pod) {
 	return demand, passing
 }
 
-func (s *state) refuseLowPriority(pods []*fit.Pod) {
+func (s *state) refuseLowPriority(pods []*scheduling.Pod) {
 	cutOff := s.minPodPriority()
 	for _, pod := range pods {
 		if priority := corev1helpers.PodPriority(pod.Pod); priority < cutOff {
@@ -105,13 +107,13 @@ func (s *state) refuseLowPriority(pods []*fit.Pod) {
 	}
 }
 
-func (s *state) refuse(pod *fit.Pod, reason Reason, verdicts ...GroupVerdict) {
-	s.plan.Unschedulable = append(s.plan.Unschedulable, Unschedulable{Pod: pod.Key(), Reason: reason, Groups: verdicts, Object: pod.Pod})
+func (s *state) refuse(pod *scheduling.Pod, reason plan.Reason, verdicts ...plan.GroupVerdict) {
+	s.plan.Unschedulable = append(s.plan.Unschedulable, plan.Unschedulable{Pod: pod.Key(), Reason: reason, Groups: verdicts, Object: pod.Pod})
 }
 
 // placeAsRequested puts pods on the machines that were bought for them. Packing them afresh
 // might not find that packing again, and would then buy more.
-func (s *state) placeAsRequested(pods []*fit.Pod, nodes []*node) (left []*fit.Pod) {
+func (s *state) placeAsRequested(pods []*scheduling.Pod, nodes []*node) (left []*scheduling.Pod) {
 	boughtFor := map[string]*node{}
 	for _, n := range nodes {
 		if n.request != nil && len(pods) > 0 {
@@ -124,7 +126,7 @@ func (s *state) placeAsRequested(pods []*fit.Pod, nodes []*node) (left []*fit.Po
 	}
 	for progress := len(boughtFor) > 0; progress; {
 		before := len(pods)
-		pods = slices.DeleteFunc(pods, func(pod *fit.Pod) bool {
+		pods = slices.DeleteFunc(pods, func(pod *scheduling.Pod) bool {
 			n := boughtFor[pod.Key()]
 			return n != nil && s.tryBind(pod, n)
 		})
@@ -135,28 +137,30 @@ func (s *state) placeAsRequested(pods []*fit.Pod, nodes []*node) (left []*fit.Po
 
 // buyByPriority buys for all the pods at once, which is cheapest. If a limit then leaves some out,
 // it starts again from the highest priority, so that those left out are the least important.
-func (s *state) buyByPriority(pods []*fit.Pod, m market, existing []*node) (left []*fit.Pod) {
+func (s *state) buyByPriority(pods []*scheduling.Pod, m market, existing []*node) (left []*scheduling.Pod) {
 	mark := s.cluster.Mark()
 	left = s.buy(pods, m, existing)
 	if len(left) == 0 {
 		return nil
 	}
 	lowest := corev1helpers.PodPriority(pods[len(pods)-1].Pod)
-	if !slices.ContainsFunc(left, func(pod *fit.Pod) bool { return corev1helpers.PodPriority(pod.Pod) > lowest && s.onlyLimitsRefuse(pod) }) {
+	if !slices.ContainsFunc(left, func(pod *scheduling.Pod) bool {
+		return corev1helpers.PodPriority(pod.Pod) > lowest && s.onlyLimitsRefuse(pod)
+	}) {
 		return left
 	}
 	s.cluster.Rollback(mark)
 	left = nil
 	for len(pods) > 0 {
 		highest := corev1helpers.PodPriority(pods[0].Pod)
-		var level []*fit.Pod
-		level, pods = partition(pods, func(pod *fit.Pod) bool { return corev1helpers.PodPriority(pod.Pod) == highest })
+		var level []*scheduling.Pod
+		level, pods = partition(pods, func(pod *scheduling.Pod) bool { return corev1helpers.PodPriority(pod.Pod) == highest })
 		left = s.buy(append(left, level...), m, existing)
 	}
 	return left
 }
 
-func (s *state) onlyLimitsRefuse(pod *fit.Pod) bool {
+func (s *state) onlyLimitsRefuse(pod *scheduling.Pod) bool {
 	return slices.ContainsFunc(s.allOffers(), func(o *offer) bool { return o.failure == nil && s.cluster.Fits(pod, o.template) })
 }
 
@@ -195,4 +199,4 @@ func (s *state) spareStandIns() []*corev1.Pod {
 	return pods
 }
 
-func isSpare(pod *fit.Pod) bool { return pod.Namespace == "" }
+func isSpare(pod *scheduling.Pod) bool { return pod.Namespace == "" }

@@ -13,12 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	. "github.com/podtide/podtide/test/scene"
 )
 
 // step plans some time after Now, and writes the plan's marks on the nodes as the controller would.
-func step(s *Scene, after time.Duration) planner.Plan {
+func step(s *Scene, after time.Duration) plan.Plan {
 	plan := planner.Decide(&s.Snapshot, Now.Add(after))
 	for _, change := range plan.Marks {
 		change.Marks.WriteTo(change.Node)
@@ -101,8 +102,8 @@ func TestAPersonsCordonAndLabelSurviveTheMarks(t *testing.T) {
 	node := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: true}}
 	node.Labels, node.Annotations = map[string]string{corev1.LabelNodeExcludeBalancers: ""}, map[string]string{"note": "debugging"}
 	want := node.DeepCopy()
-	planner.Marks{DrainingSince: Now, For: planner.CodeEmpty}.WriteTo(node)
-	planner.Marks{}.WriteTo(node)
+	plan.Marks{DrainingSince: Now, For: plan.CodeEmpty}.WriteTo(node)
+	plan.Marks{}.WriteTo(node)
 	if diff := cmp.Diff(want, node); diff != "" {
 		t.Error(diff)
 	}
@@ -151,7 +152,7 @@ func TestAClockThatIsSetBackRestartsAWaitAndDoesNotAddToIt(t *testing.T) {
 	t.Run("left alone after a drain ran out of time", func(t *testing.T) {
 		s := &Scene{}
 		twoNodes(s)
-		planner.Marks{KeptUntil: Now.Add(ahead)}.WriteTo(&s.Nodes[1])
+		plan.Marks{KeptUntil: Now.Add(ahead)}.WriteTo(&s.Nodes[1])
 		expect(t, keeps("busy: bare-pod", "idle: drain-timed-out"), step(s, 0))
 		expect(t, keeps("busy: bare-pod", "idle: waiting"), step(s, 10*time.Minute))
 	})
@@ -245,8 +246,8 @@ func TestMovesThatSaveNothingStopUntilTheWorkloadsChange(t *testing.T) {
 	s := &Scene{}
 	group := twoNodes(s)
 	// Each round begins the same move, and the cluster ends up just as it was.
-	round := func() planner.Plan {
-		planner.Marks{UnneededSince: Now, For: planner.CodeUnderused}.WriteTo(&s.Nodes[1])
+	round := func() plan.Plan {
+		plan.Marks{UnneededSince: Now, For: plan.CodeUnderused}.WriteTo(&s.Nodes[1])
 		plan := planner.Decide(&s.Snapshot, Now.Add(time.Hour))
 		group.Status.Attempts = plan.Groups[0].Attempts
 		return plan

@@ -9,7 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // judgedFor is how long after its boot timeout a machine is still judged. What befalls it later is no fault of the launch.
@@ -25,7 +26,7 @@ type launched struct {
 }
 
 // workloadOf names what a back-off applies to. A Deployment's new version has a new ReplicaSet, so a fix is tried at once.
-func workloadOf(pod *fit.Pod) string {
+func workloadOf(pod *scheduling.Pod) string {
 	switch controller := ownerOf(pod.Pod); {
 	case isSpare(pod):
 		return spareWorkload(pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup])
@@ -67,7 +68,7 @@ func (s *state) whyUnused(m launched) string {
 	switch {
 	case !s.isJudged(m) || n.stage == unready:
 		return ""
-	case slices.ContainsFunc(n.residents(), func(pod *fit.Pod) bool { return pod.Status.Phase == corev1.PodRunning }):
+	case slices.ContainsFunc(n.residents(), func(pod *scheduling.Pod) bool { return pod.Status.Phase == corev1.PodRunning }):
 		return ""
 	}
 	if pod := s.rejectedOn(n); pod != nil {
@@ -92,13 +93,13 @@ func (s *state) isJudged(m launched) bool {
 type evidence struct {
 	*state
 	machines []launched
-	unplaced []*fit.Pod
+	unplaced []*scheduling.Pod
 
 	// working is, by group and workload, how many more of the judged machines are ready than not.
 	working map[[2]string]int
 	// waiting holds the unplaced pods by workload and name, and stalled each workload's pod that the scheduler has failed to bind.
-	waiting map[[2]string]*fit.Pod
-	stalled map[string]*fit.Pod
+	waiting map[[2]string]*scheduling.Pod
+	stalled map[string]*scheduling.Pod
 }
 
 // whyFailed says why a machine has failed one workload, or returns "".
@@ -139,7 +140,7 @@ func (e *evidence) mostlyWorks(m launched, workload string) bool {
 // whyEmpty returns "" unless a pod that the machine was meant for still has no node.
 func (e *evidence) whyEmpty(m launched, workload string) string {
 	if e.waiting == nil {
-		e.waiting, e.stalled = map[[2]string]*fit.Pod{}, map[string]*fit.Pod{}
+		e.waiting, e.stalled = map[[2]string]*scheduling.Pod{}, map[string]*scheduling.Pod{}
 		for _, pod := range e.state.stalled {
 			e.stalled[workloadOf(pod)] = pod
 		}
@@ -175,7 +176,7 @@ func (s *state) rejectedOn(n *node) *corev1.Pod {
 	if s.rejected == nil {
 		s.rejected = map[string]*corev1.Pod{}
 		for _, pod := range s.snapshot.Pods {
-			if reason := pod.Status.Reason; pod.Status.Phase == corev1.PodFailed && reason != "" && reason != "DeadlineExceeded" && !BelongsToNode(pod) {
+			if reason := pod.Status.Reason; pod.Status.Phase == corev1.PodFailed && reason != "" && reason != "DeadlineExceeded" && !podutil.IsOwnedByNode(pod) {
 				if other := s.rejected[pod.Spec.NodeName]; other == nil || pod.Name < other.Name {
 					s.rejected[pod.Spec.NodeName] = pod
 				}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
 // Some clouds choose the zone of a group's new machine. Such an offer is a gamble for a pod that is tied to a zone:
@@ -89,13 +90,13 @@ func (s *state) needsZone(planned *node) bool {
 	return len(planned.offer.instead) > 0 && s.isGamble(planned.offer, s.loadOf(planned.incoming()))
 }
 
-func (o *offer) whyMissed() Reason {
+func (o *offer) whyMissed() plan.Reason {
 	return because("zone-missed", "group %s: the pod needs zone %s, but the cloud chooses this group's zones and chose another %d times in a row; "+
 		"add a group that is only in %s, or wait for the next try at %s", o.group.Name, o.Zone, o.missed.Count, o.Zone, timestamp(o.missed.SetAsideUntil.Time))
 }
 
 // holdsAMiss keeps a machine that missed its zone while the tries go on. Clouds fill their emptiest zone, so without it the next would miss too.
-func (s *state) holdsAMiss(n *node) *Reason {
+func (s *state) holdsAMiss(n *node) *plan.Reason {
 	if n.request == nil || !n.request.Spec.NeedsZone || n.bought.Zone == n.request.Spec.Zone || len(n.group.nodes) >= int(n.group.Spec.MaxSize) {
 		return nil
 	}
@@ -105,5 +106,5 @@ func (s *state) holdsAMiss(n *node) *Reason {
 		return nil
 	}
 	s.lookAgainAt(until)
-	return &Reason{Code: "seeking-zone", Message: fmt.Sprintf("stays so that the cloud puts the group's next machine elsewhere; one is needed in %s", record.Zone)}
+	return &plan.Reason{Code: "seeking-zone", Message: fmt.Sprintf("stays so that the cloud puts the group's next machine elsewhere; one is needed in %s", record.Zone)}
 }

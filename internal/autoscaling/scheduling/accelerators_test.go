@@ -1,9 +1,9 @@
-package fit_test
+package scheduling_test
 
 import (
 	"testing"
 
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -18,7 +18,7 @@ func TestOnlyAcceleratorsCountAsGPUs(t *testing.T) {
 		"aws.amazon.com/neuroncore=1 vpc.amazonaws.com/efa=1":                                                  1,
 		"amd.com/gpu=1 google.com/tpu=4 habana.ai/gaudi=8 cpu=4":                                               13,
 	} {
-		if got := fit.Accelerators(scene.Resources(resources)); got != want {
+		if got := scheduling.Accelerators(scene.Resources(resources)); got != want {
 			t.Errorf("%s holds %d accelerators, want %d", resources, got, want)
 		}
 	}

@@ -1,7 +1,7 @@
-// Package fit holds the filters of a stock kube-scheduler, so that the planner can ask whether a pod
+// Package scheduling holds the filters of a stock kube-scheduler, so that the planner can ask whether a pod
 // would be bound to a node, real or future, and be told why not. It never reads a cluster or a clock,
 // and it never changes the objects it is given.
-package fit
+package scheduling
 
 import (
 	"slices"

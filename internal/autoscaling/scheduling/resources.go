@@ -1,4 +1,4 @@
-package fit
+package scheduling
 
 import (
 	"fmt"
@@ -8,7 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
+
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Resources holds one amount for each resource that any pod of the cluster asks for: millicores for CPU, units for the rest.
@@ -62,30 +63,17 @@ func AttachDriver(name corev1.ResourceName) (string, bool) {
 	return strings.CutPrefix(string(name), attachLimitPrefix)
 }
 
-// Requests is what the scheduler and the kubelet charge a pod: init containers, sidecars, overhead,
-// pod-level resources and a resize in progress included.
-func Requests(pod *corev1.Pod) corev1.ResourceList {
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: IsResizing(&pod.Status)})
-}
-
-// IsResizing reports whether a pod's status has resources of its own. At any other time they repeat the spec's.
-func IsResizing(status *corev1.PodStatus) bool {
-	return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress
-	})
-}
-
 // sharesRequests is true of replicas that a cache gave one copy of their containers. Adding those up is a third of a large plan.
 func sharesRequests(a, b *corev1.Pod) bool {
 	same := func(a, b []corev1.Container) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 	plain := func(pod *corev1.Pod) bool {
-		return pod.Spec.Resources == nil && pod.Spec.Overhead == nil && !IsResizing(&pod.Status)
+		return pod.Spec.Resources == nil && pod.Spec.Overhead == nil && !podutil.IsResizing(&pod.Status)
 	}
 	return same(a.Spec.Containers, b.Spec.Containers) && same(a.Spec.InitContainers, b.Spec.InitContainers) && plain(a) && plain(b)
 }
 
 func (c *Cluster) footprintOf(pod *corev1.Pod, attachments []attachment, key *keyBuffer) *Footprint {
-	list := Requests(pod)
+	list := podutil.Requests(pod)
 	var shared []sharedVolume
 	for _, a := range attachments {
 		if volume, isShared := c.shared[a]; isShared {

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // Offerings says what a group can buy.
@@ -55,7 +55,7 @@ func Pods(ctx context.Context, reader client.Reader) ([]*corev1.Pod, error) {
 }
 
 // Read returns a snapshot whose objects may share memory with the reader's.
-func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*planner.Snapshot, error) {
+func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan.Snapshot, error) {
 	var (
 		groups       v1alpha1.NodeGroupList
 		requests     v1alpha1.NodeRequestList
@@ -83,15 +83,15 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &planner.Snapshot{
-		Objects:  fit.Objects{Namespaces: namespaces.Items, Claims: claims.Items, Volumes: volumes.Items, StorageClasses: classes.Items, CSIDrivers: drivers.Items},
+	snapshot := &plan.Snapshot{
+		Objects:  scheduling.Objects{Namespaces: namespaces.Items, Claims: claims.Items, Volumes: volumes.Items, StorageClasses: classes.Items, CSIDrivers: drivers.Items},
 		Requests: requests.Items, Limits: limits.Items, Schedules: schedules.Items,
 		Nodes: nodes.Items, CSINodes: csiNodes.Items,
 		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, Budgets: budgets.Items,
 		ReplicaSets: replicaSets.Items, StatefulSets: statefulSets.Items,
 	}
 	for i := range groups.Items {
-		group := planner.Group{NodeGroup: &groups.Items[i]}
+		group := plan.Group{NodeGroup: &groups.Items[i]}
 		// One cloud's outage must not stop the other groups.
 		offered, err := offerings(ctx, group.NodeGroup)
 		if err != nil {

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/examples"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 // patience only bounds a step that is failing.

@@ -8,11 +8,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
-type scaled = workload.Workload
+type scaled = hours.Workload
 
 func (p *play) pods(ctx context.Context) ([]corev1.Pod, error) {
 	var pods corev1.PodList
@@ -40,8 +40,8 @@ func (p *play) noNodes(ctx context.Context) error {
 
 func (p *play) workloads(ctx context.Context) ([]scaled, error) {
 	var workloads []scaled
-	for _, kind := range []*workload.Kind{workload.Deployments, workload.StatefulSets} {
-		objects, err := roster.List(ctx, p.client, kind, client.InNamespace(namespace))
+	for _, kind := range []*hours.Kind{hours.Deployments, hours.StatefulSets} {
+		objects, err := inputs.List(ctx, p.client, kind, client.InNamespace(namespace))
 		if err != nil {
 			return nil, err
 		}

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/diff"
 	"github.com/podtide/podtide/internal/sandbox"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // What the files in examples/plan hold.
@@ -83,7 +83,7 @@ func (p *play) showShaping(ctx context.Context, shaped *corev1.Pod) error {
 	if err := p.client.Create(ctx, plain, client.DryRunAll); err != nil {
 		return err
 	}
-	changes, err := diff.Objects("pod "+shaped.Name, plain.Spec, shaped.Spec)
+	changes, err := text.DiffObjects("pod "+shaped.Name, plain.Spec, shaped.Spec)
 	p.Heading("Pod %s was shaped by: %s", shaped.Name, shaped.Annotations[v1alpha1.AnnotationApplied])
 	p.Diff("  ", changes)
 	return err

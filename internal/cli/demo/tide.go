@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/report"
+	"github.com/podtide/podtide/internal/cli/report"
 )
 
 // The clock is set to just before each boundary, so that the controller's own timer is what fires.

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/certificate"
-	"github.com/podtide/podtide/internal/revision"
+	"github.com/podtide/podtide/internal/mutation/certs"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
 )
 
 const day = 24 * time.Hour
@@ -57,7 +57,7 @@ type change func(*Input)
 
 func issue(name string, age time.Duration) change {
 	return func(in *Input) {
-		issued, _ := certificate.Issue([]string{name}, now.Add(-age))
+		issued, _ := certs.Issue([]string{name}, now.Add(-age))
 		in.Certificate.Value, in.Configuration.Value.Webhooks[0].ClientConfig.CABundle = issued.Certificate, issued.Authority
 	}
 }

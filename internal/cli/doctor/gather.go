@@ -22,10 +22,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/missed"
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/revision"
-	"github.com/podtide/podtide/internal/scheme"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	"github.com/podtide/podtide/internal/kube/scheme"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
 const (
@@ -178,11 +178,11 @@ func (g *gatherer) readOwnNamespace(ctx context.Context, in *Input) {
 		stored, err := revision.Read(ctx, g.client, in.Namespace)
 		return stored.Status, err
 	})
-	in.Missed = read(g, "get ConfigMaps"+there, func() (missed.Report, error) { return missed.Read(ctx, g.client, in.Namespace) })
+	in.Missed = read(g, "get ConfigMaps"+there, func() (unmutated.Report, error) { return unmutated.Read(ctx, g.client, in.Namespace) })
 }
 
 func (g *gatherer) rivals(ctx context.Context) (rivals []Rival, err error) {
-	for page, err := range paging.Pages(ctx, g.client, &appsv1.DeploymentList{}) {
+	for page, err := range kubecache.Pages(ctx, g.client, &appsv1.DeploymentList{}) {
 		if err != nil {
 			return nil, err
 		}
@@ -192,7 +192,7 @@ func (g *gatherer) rivals(ctx context.Context) (rivals []Rival, err error) {
 			}
 		}
 	}
-	for page, err := range paging.Pages(ctx, g.client, &batchv1.CronJobList{}) {
+	for page, err := range kubecache.Pages(ctx, g.client, &batchv1.CronJobList{}) {
 		if err != nil {
 			return nil, err
 		}

@@ -8,15 +8,15 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/certificate"
-	"github.com/podtide/podtide/internal/missed"
-	"github.com/podtide/podtide/internal/revision"
+	"github.com/podtide/podtide/internal/mutation/certs"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
 // Every install has these names, whatever its release is called.
 const (
 	configurationName = v1alpha1.WebhookConfiguration
-	secretName        = certificate.SecretName
+	secretName        = certs.SecretName
 	// prefix begins the name of each Deployment and Lease.
 	prefix = "podtide-"
 )
@@ -37,7 +37,7 @@ type Input struct {
 	Certificate Read[[]byte]
 	Probe       Read[Probe]
 	Revision    Read[revision.Status]
-	Missed      Read[missed.Report]
+	Missed      Read[unmutated.Report]
 	Deployments Read[[]appsv1.Deployment]
 	Leases      Read[[]coordinationv1.Lease]
 	Groups      Read[[]v1alpha1.NodeGroup]

@@ -9,7 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podtide/podtide/internal/facts"
+	"github.com/podtide/podtide/internal/mutation/facts"
 )
 
 // part is something that an install may switch off. Each has a Lease of its own.

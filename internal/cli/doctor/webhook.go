@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/certificate"
+	"github.com/podtide/podtide/internal/mutation/certs"
 )
 
 func webhookAnswers(in *Input) []Finding {
@@ -49,7 +49,7 @@ func certificateIsTrusted(in *Input) []Finding {
 	}
 	const cure = "the webhook keeps it, or cert-manager if it is used; see why not with: %s, or: kubectl -n %s describe certificate"
 	mend := func(f Finding) []Finding { return f.cure(cure, in.logsOf(webhook), in.Namespace).alone() }
-	chain := certificate.Decode(in.Certificate.Value)
+	chain := certs.Decode(in.Certificate.Value)
 	if len(chain) == 0 {
 		return mend(found(Failed, "the Secret %s is absent, or holds no certificate", secretName))
 	}
@@ -59,7 +59,7 @@ func certificateIsTrusted(in *Input) []Finding {
 	}
 	for _, hook := range in.Configuration.Value.Webhooks {
 		if _, err := leaf.Verify(x509.VerifyOptions{
-			DNSName: certificate.Dialled(hook.ClientConfig), Roots: poolOf(certificate.Decode(hook.ClientConfig.CABundle)), Intermediates: poolOf(chain[1:]), CurrentTime: in.Now,
+			DNSName: certs.Dialled(hook.ClientConfig), Roots: poolOf(certs.Decode(hook.ClientConfig.CABundle)), Intermediates: poolOf(chain[1:]), CurrentTime: in.Now,
 		}); err != nil {
 			return mend(found(Failed, "the API server doesn't trust it for %s: %v", hook.Name, err))
 		}

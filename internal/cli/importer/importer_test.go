@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/podtide/podtide/internal/importer"
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/cli/importer"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 var update = flag.Bool("update", false, "rewrite the wanted results")

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 const instanceLabel = "karpenter.k8s.aws/instance-"

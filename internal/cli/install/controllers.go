@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
+	"github.com/podtide/podtide/internal/mutation/facts"
 )
 
 // +kubebuilder:rbac:groups=apps,resources=deployments,resourceNames=podtide-controllers,verbs=delete,namespace=podtide-system
@@ -71,7 +71,7 @@ func (u *Uninstaller) stillRunning(ctx context.Context, now time.Time) (string, 
 	}
 	for _, pod := range pods.Items {
 		// A pod on a lost node is never reported gone.
-		if overdue := pod.DeletionTimestamp != nil && now.After(pod.DeletionTimestamp.Time); !overdue && !planner.IsFinished(&pod) {
+		if overdue := pod.DeletionTimestamp != nil && now.After(pod.DeletionTimestamp.Time); !overdue && !podutil.IsFinished(&pod) {
 			return "pod " + pod.Name + " is still there", nil
 		}
 	}

@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;patch
@@ -58,7 +59,7 @@ func (u *Uninstaller) releaseMachines(ctx context.Context) error {
 }
 
 func unmark(node *corev1.Node) {
-	planner.Marks{}.WriteTo(node)
+	plan.Marks{}.WriteTo(node)
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintUnregistered })
 }
 

@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/override"
-	"github.com/podtide/podtide/internal/report"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/cli/report"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/hours/override"
 )
 
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,resourceNames=podtide,verbs=delete
@@ -64,11 +64,11 @@ func (u *Uninstaller) Run(ctx context.Context) error {
 func (u *Uninstaller) wake(ctx context.Context) error {
 	kinds, kindsErr := override.Kinds(ctx, u.Discovery, u.Client, true)
 	// The chart's Job may list the custom resources that the controllers could, and those are all that can be asleep.
-	kinds = slices.DeleteFunc(kinds, func(kind *workload.Kind) bool {
-		if slices.Contains(workload.Kinds, kind) {
+	kinds = slices.DeleteFunc(kinds, func(kind *hours.Kind) bool {
+		if slices.Contains(hours.Kinds, kind) {
 			return false
 		}
-		_, err := roster.List(ctx, u.Client, kind, client.Limit(1))
+		_, err := inputs.List(ctx, u.Client, kind, client.Limit(1))
 		if apierrors.IsForbidden(err) {
 			u.Warnings.Line("warning: %s may not be listed, so any are left as they are", kind.CRD)
 		}

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/podtide/podtide/internal/status"
+	"github.com/podtide/podtide/internal/cli/status"
 )
 
 func (p *Printer) hours(h status.Hours) {

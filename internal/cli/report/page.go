@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/preview"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/forecast"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // These keep the page small whatever the cluster. It says so wherever one applies.
@@ -40,9 +40,9 @@ var (
 // Page is what `podtide plan -o html` shows.
 type Page struct {
 	// Plan must have its Layout.
-	Plan *preview.Preview
+	Plan *forecast.Preview
 	// Week is nil if it could not be played. One of the plan's warnings then says why.
-	Week *preview.Week
+	Week *forecast.Week
 	// At is the plan's time, in the zone that days are drawn in.
 	At time.Time
 	// Source says what was planned for.
@@ -76,21 +76,21 @@ func list[T any](title string, columns []string, all []T, row func(T) []string) 
 
 // HTML writes one page that needs no script and fetches nothing.
 func HTML(out io.Writer, page Page) error {
-	plan, zone := page.Plan, page.At.Location()
+	planned, zone := page.Plan, page.At.Location()
 	alone := func(text string) []string { return []string{text} }
-	scheduled := slices.DeleteFunc(slices.Clone(plan.Workloads), func(w preview.Workload) bool { return w.Code == string(workload.CodeNoSchedule) })
+	scheduled := slices.DeleteFunc(slices.Clone(planned.Workloads), func(w forecast.Workload) bool { return w.Code == string(hours.CodeNoSchedule) })
 	view := pageView{
 		Time: page.At.Format("Monday 2 January 2006, 15:04 (UTC-07:00)"), Source: page.Source, Figures: figures(page),
 		Problems: []listing{
-			list("Pods that no node would help", []string{"Pod", "Why"}, plan.Unschedulable, func(u planner.Unschedulable) []string { return []string{u.Pod, u.Message} }),
-			list("Groups that fall short", []string{"Group", "Why"}, plan.Shortfalls, shortfallRow),
-			list(overdueTitle, []string{"Node", "Group", "Since", "Deadline", "Why"}, plan.Overdue, overdueRow),
-			list("Denied by a policy, and left out", nil, plan.Denials, alone),
-			list("Warnings", nil, plan.Warnings, alone),
+			list("Pods that no node would help", []string{"Pod", "Why"}, planned.Unschedulable, func(u plan.Unschedulable) []string { return []string{u.Pod, u.Message} }),
+			list("Groups that fall short", []string{"Group", "Why"}, planned.Shortfalls, shortfallRow),
+			list(overdueTitle, []string{"Node", "Group", "Since", "Deadline", "Why"}, planned.Overdue, overdueRow),
+			list("Denied by a policy, and left out", nil, planned.Denials, alone),
+			list("Warnings", nil, planned.Warnings, alone),
 		},
 		Details: []listing{
-			list("Pods that move, and that this drawing found no place for", nil, plan.Layout.Unplaced, alone),
-			list("Working hours", []string{"Workload", "State", "Replicas", "Next change", "Why"}, scheduled, func(w preview.Workload) []string {
+			list("Pods that move, and that this drawing found no place for", nil, planned.Layout.Unplaced, alone),
+			list("Working hours", []string{"Workload", "State", "Replicas", "Next change", "Why"}, scheduled, func(w forecast.Workload) []string {
 				next := "never"
 				if !w.NextChange.IsZero() {
 					next = w.NextChange.In(zone).Format("Mon 2 Jan 15:04")
@@ -99,7 +99,7 @@ func HTML(out io.Writer, page Page) error {
 			}),
 		},
 	}
-	view.addNodes(plan.Layout.Nodes)
+	view.addNodes(planned.Layout.Nodes)
 	if page.Week != nil {
 		view.Week = viewWeek(page.Week, zone)
 	}
@@ -107,29 +107,29 @@ func HTML(out io.Writer, page Page) error {
 }
 
 func figures(page Page) []figure {
-	fates := map[preview.Fate]int{}
-	pods := map[preview.Role]int{preview.RoleMoves: len(page.Plan.Layout.Unplaced)}
+	fates := map[forecast.Fate]int{}
+	pods := map[forecast.Role]int{forecast.RoleMoves: len(page.Plan.Layout.Unplaced)}
 	for _, n := range page.Plan.Layout.Nodes {
 		fates[n.Fate]++
 		for _, pod := range n.After {
 			pods[pod.Role]++
 		}
 		for _, pod := range n.Before {
-			if pod.Role == preview.RoleStops {
+			if pod.Role == forecast.RoleStops {
 				pods[pod.Role]++
 			}
 		}
 	}
-	cost, staying := page.Plan.CostPerHour, fates[preview.FateKeep]+fates[preview.FateUnmanaged]
+	cost, staying := page.Plan.CostPerHour, fates[forecast.FateKeep]+fates[forecast.FateUnmanaged]
 	all := []figure{
 		{"Cost per hour", price(cost.Before) + " → " + price(cost.After), costChange(cost.Before, cost.After)},
 		{
-			"Nodes", fmt.Sprintf("%d → %d", staying+fates[preview.FateRemove], staying+fates[preview.FateLaunch]),
-			fmt.Sprintf("launch\u00a0%d, remove\u00a0%d, keep\u00a0%d", fates[preview.FateLaunch], fates[preview.FateRemove], staying),
+			"Nodes", fmt.Sprintf("%d → %d", staying+fates[forecast.FateRemove], staying+fates[forecast.FateLaunch]),
+			fmt.Sprintf("launch\u00a0%d, remove\u00a0%d, keep\u00a0%d", fates[forecast.FateLaunch], fates[forecast.FateRemove], staying),
 		},
 		{
-			"Pods", fmt.Sprintf("%d\u00a0new, %d\u00a0moved", pods[preview.RoleNew], pods[preview.RoleMoves]),
-			fmt.Sprintf("%d\u00a0put to sleep, %d\u00a0unschedulable", pods[preview.RoleStops], len(page.Plan.Unschedulable)),
+			"Pods", fmt.Sprintf("%d\u00a0new, %d\u00a0moved", pods[forecast.RoleNew], pods[forecast.RoleMoves]),
+			fmt.Sprintf("%d\u00a0put to sleep, %d\u00a0unschedulable", pods[forecast.RoleStops], len(page.Plan.Unschedulable)),
 		},
 	}
 	if week := page.Week; week != nil {
@@ -165,12 +165,12 @@ func costChange(from, to float64) string {
 }
 
 // clipped is applied to all text from users' objects, before the template escapes it.
-func clipped(text string) string {
-	text = Plain(text)
-	if len(text) > longestText {
-		return excerpt.Text(text, longestText) + " (cut short)"
+func clipped(content string) string {
+	content = Plain(content)
+	if len(content) > longestText {
+		return text.Truncate(content, longestText) + " (cut short)"
 	}
-	return text
+	return content
 }
 
 // joined puts the parts that are not empty on one line.

@@ -10,14 +10,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/preview"
+	"github.com/podtide/podtide/internal/forecast"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 type nodeView struct {
 	Name, Why string
 	Facts     []string
-	Fate      preview.Fate
+	Fate      forecast.Fate
 	Verdict   string
 	// Before is nil for a node that is launched, and After for one that is removed.
 	Before, After *box
@@ -32,22 +32,22 @@ type box struct {
 
 // block is a pod, or several that have one role.
 type block struct {
-	Role         preview.Role
+	Role         forecast.Role
 	Label, Title string
 	Percent      float64
 }
 
 var (
-	verdicts = map[preview.Fate]string{preview.FateLaunch: "+ Launch", preview.FateRemove: "− Remove", preview.FateKeep: "= Keep", preview.FateUnmanaged: "Not managed"}
-	marks    = map[preview.Role]string{preview.RoleMoves: "→ ", preview.RoleNew: "+ ", preview.RoleStops: "× "}
-	doings   = map[preview.Role]string{
-		preview.RoleDaemon: "belongs to the node", preview.RoleStays: "stays", preview.RoleMoves: "moves", preview.RoleNew: "is new", preview.RoleStops: "is put to sleep",
+	verdicts = map[forecast.Fate]string{forecast.FateLaunch: "+ Launch", forecast.FateRemove: "− Remove", forecast.FateKeep: "= Keep", forecast.FateUnmanaged: "Not managed"}
+	marks    = map[forecast.Role]string{forecast.RoleMoves: "→ ", forecast.RoleNew: "+ ", forecast.RoleStops: "× "}
+	doings   = map[forecast.Role]string{
+		forecast.RoleDaemon: "belongs to the node", forecast.RoleStays: "stays", forecast.RoleMoves: "moves", forecast.RoleNew: "is new", forecast.RoleStops: "is put to sleep",
 	}
 )
 
 // addNodes draws what changes first. Where there are too many nodes, each kind gets an equal share of the boxes.
-func (v *pageView) addNodes(nodes []preview.NodeLayout) {
-	var kinds [5][]preview.NodeLayout
+func (v *pageView) addNodes(nodes []forecast.NodeLayout) {
+	var kinds [5][]forecast.NodeLayout
 	for _, n := range nodes {
 		kinds[kindOf(n)] = append(kinds[kindOf(n)], n)
 	}
@@ -58,10 +58,10 @@ func (v *pageView) addNodes(nodes []preview.NodeLayout) {
 			left--
 		}
 	}
-	var undrawn []preview.NodeLayout
+	var undrawn []forecast.NodeLayout
 	for kind, alike := range kinds {
-		if len(alike) > 0 && alike[0].Fate != preview.FateLaunch {
-			slices.SortStableFunc(alike, func(a, b preview.NodeLayout) int { return cmp.Compare(a.Name, b.Name) })
+		if len(alike) > 0 && alike[0].Fate != forecast.FateLaunch {
+			slices.SortStableFunc(alike, func(a, b forecast.NodeLayout) int { return cmp.Compare(a.Name, b.Name) })
 		}
 		for _, n := range alike[:shares[kind]] {
 			v.Nodes = append(v.Nodes, viewNode(n))
@@ -71,43 +71,43 @@ func (v *pageView) addNodes(nodes []preview.NodeLayout) {
 	if len(undrawn) > 0 {
 		v.NodesNote = fmt.Sprintf("%d of the %d nodes are drawn, some of each kind. The others are listed below them.", mostBoxes, len(nodes))
 	}
-	v.Undrawn = list("Nodes that are not drawn", []string{"Node", "Plan", "Machine", "Pods", "Why"}, undrawn, func(n preview.NodeLayout) []string {
+	v.Undrawn = list("Nodes that are not drawn", []string{"Node", "Plan", "Machine", "Pods", "Why"}, undrawn, func(n forecast.NodeLayout) []string {
 		return []string{n.Name, verdicts[n.Fate], joined(nodeFacts(n)...), fmt.Sprintf("%d → %d", len(n.Before), len(n.After)), paused(n.Why, n.Paused)}
 	})
 }
 
-func kindOf(n preview.NodeLayout) int {
-	changes := func(pod preview.Occupant) bool { return marks[pod.Role] != "" }
+func kindOf(n forecast.NodeLayout) int {
+	changes := func(pod forecast.Occupant) bool { return marks[pod.Role] != "" }
 	switch {
-	case n.Fate == preview.FateRemove:
+	case n.Fate == forecast.FateRemove:
 		return 0
-	case n.Fate == preview.FateLaunch:
+	case n.Fate == forecast.FateLaunch:
 		return 1
 	case slices.ContainsFunc(n.Before, changes) || slices.ContainsFunc(n.After, changes):
 		return 2
-	case n.Fate == preview.FateKeep:
+	case n.Fate == forecast.FateKeep:
 		return 3
 	}
 	return 4
 }
 
 // nodeFacts gives two short lines.
-func nodeFacts(n preview.NodeLayout) []string {
-	if n.Fate == preview.FateUnmanaged {
+func nodeFacts(n forecast.NodeLayout) []string {
+	if n.Fate == forecast.FateUnmanaged {
 		return []string{n.Machine, n.Zone}
 	}
 	return []string{joined(n.Group, n.Machine, price(n.PricePerHour)+"/h"), joined(n.Zone, string(n.CapacityType))}
 }
 
-func why(n preview.NodeLayout) string {
+func why(n forecast.NodeLayout) string {
 	// The planner saw the node after working hours had acted, and the box shows it before.
-	if n.Fate == preview.FateRemove && slices.ContainsFunc(n.Before, func(pod preview.Occupant) bool { return pod.Role == preview.RoleStops }) {
+	if n.Fate == forecast.FateRemove && slices.ContainsFunc(n.Before, func(pod forecast.Occupant) bool { return pod.Role == forecast.RoleStops }) {
 		return paused(n.Why+" (without the pods that are put to sleep)", n.Paused)
 	}
 	return paused(n.Why, n.Paused)
 }
 
-func viewNode(n preview.NodeLayout) nodeView {
+func viewNode(n forecast.NodeLayout) nodeView {
 	view := nodeView{Name: n.Name, Facts: nodeFacts(n), Why: why(n), Fate: n.Fate, Verdict: verdicts[n.Fate]}
 	before, after := fill(n.Allocatable, n.Before), fill(n.Allocatable, n.After)
 	// One measure for both boxes, so that a pod which stays keeps its width.
@@ -118,10 +118,10 @@ func viewNode(n preview.NodeLayout) nodeView {
 			scarcest = name
 		}
 	}
-	if n.Fate != preview.FateLaunch {
+	if n.Fate != forecast.FateLaunch {
 		view.Before = before.draw(scarcest)
 	}
-	if n.Fate != preview.FateRemove {
+	if n.Fate != forecast.FateRemove {
 		view.After = after.draw(scarcest)
 	}
 	return view
@@ -131,15 +131,15 @@ func viewNode(n preview.NodeLayout) nodeView {
 type shares map[corev1.ResourceName]float64
 
 type filling struct {
-	pods  []preview.Occupant
+	pods  []forecast.Occupant
 	each  []shares
 	total shares
 }
 
-func fill(allocatable corev1.ResourceList, pods []preview.Occupant) filling {
+func fill(allocatable corev1.ResourceList, pods []forecast.Occupant) filling {
 	f := filling{pods: pods, total: shares{corev1.ResourceCPU: 0, corev1.ResourceMemory: 0}}
 	for _, pod := range pods {
-		own, requests := shares{}, fit.Requests(pod.Pod)
+		own, requests := shares{}, podutil.Requests(pod.Pod)
 		for name, whole := range allocatable {
 			asked := requests[name]
 			amount := asked.AsApproximateFloat64()
@@ -194,13 +194,13 @@ func (f filling) draw(scarcest corev1.ResourceName) *box {
 	return b
 }
 
-func describe(pod preview.Occupant) string {
+func describe(pod forecast.Occupant) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s/%s %s", pod.Namespace, pod.Name, doings[pod.Role])
 	if pod.From != "" {
 		fmt.Fprintf(&text, " from %s to %s", pod.From, cmp.Or(pod.To, "another node"))
 	}
-	requests := fit.Requests(pod.Pod)
+	requests := podutil.Requests(pod.Pod)
 	fmt.Fprintf(&text, " (CPU %s, memory %s)", requests.Cpu(), requests.Memory())
 	return text.String()
 }

@@ -15,17 +15,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/preview"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/forecast"
 )
 
 var monday = time.Date(2027, 3, 15, 0, 0, 0, 0, time.UTC)
 
-func occupant(name string, role preview.Role, cpu, memory string) preview.Occupant {
+func occupant(name string, role forecast.Role, cpu, memory string) forecast.Occupant {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: amounts(cpu, memory)}}}}}
 	pod.Namespace, pod.Name = name, name
-	return preview.Occupant{Pod: pod, Role: role}
+	return forecast.Occupant{Pod: pod, Role: role}
 }
 
 func amounts(cpu, memory string) corev1.ResourceList {
@@ -34,26 +34,26 @@ func amounts(cpu, memory string) corev1.ResourceList {
 
 // pageOf has the same text in every field that comes from users' objects.
 func pageOf(text string, nodes, podsEach int) Page {
-	reason, span := planner.Reason{Message: text}, preview.Span{From: monday, Until: monday.AddDate(0, 0, 7)}
-	plan := &preview.Preview{Warnings: []string{text}, Denials: []string{text}, Layout: &preview.Layout{Unplaced: []string{text}}}
-	week := &preview.Week{From: span.From, Until: span.Until, Periods: []preview.WeekPeriod{{Span: span}}}
-	pod := occupant(text, preview.RoleMoves, "10m", "1Mi")
+	reason, span := plan.Reason{Message: text}, forecast.Span{From: monday, Until: monday.AddDate(0, 0, 7)}
+	planned := &forecast.Preview{Warnings: []string{text}, Denials: []string{text}, Layout: &forecast.Layout{Unplaced: []string{text}}}
+	week := &forecast.Week{From: span.From, Until: span.Until, Periods: []forecast.WeekPeriod{{Span: span}}}
+	pod := occupant(text, forecast.RoleMoves, "10m", "1Mi")
 	pod.From, pod.To = text, text
 	pod.Spec.Containers[0].Resources.Requests[corev1.ResourceName(text)] = resource.MustParse("1")
-	allocatable, pods := amounts("4", "16Gi"), slices.Repeat([]preview.Occupant{pod}, podsEach)
+	allocatable, pods := amounts("4", "16Gi"), slices.Repeat([]forecast.Occupant{pod}, podsEach)
 	allocatable[corev1.ResourceName(text)] = resource.MustParse("200")
 	for i := range nodes {
-		plan.Layout.Nodes = append(plan.Layout.Nodes, preview.NodeLayout{
+		planned.Layout.Nodes = append(planned.Layout.Nodes, forecast.NodeLayout{
 			Name: text, Group: text, Key: offering.Key{Machine: text, Zone: text}, Why: text, Allocatable: allocatable, Before: pods, After: pods,
-			Fate: []preview.Fate{preview.FateKeep, preview.FateKeep, preview.FateRemove, preview.FateLaunch}[i%4],
+			Fate: []forecast.Fate{forecast.FateKeep, forecast.FateKeep, forecast.FateRemove, forecast.FateLaunch}[i%4],
 		})
 		for range 2 {
-			plan.Unschedulable = append(plan.Unschedulable, planner.Unschedulable{Pod: text, Reason: reason})
-			plan.Workloads = append(plan.Workloads, preview.Workload{Kind: text, Namespace: text, Name: text, Reason: reason})
+			planned.Unschedulable = append(planned.Unschedulable, plan.Unschedulable{Pod: text, Reason: reason})
+			planned.Workloads = append(planned.Workloads, forecast.Workload{Kind: text, Namespace: text, Name: text, Reason: reason})
 		}
-		week.Workloads = append(week.Workloads, preview.WeekWorkload{Namespace: fmt.Sprint(text, i), Name: text, Awake: []preview.Span{span}})
+		week.Workloads = append(week.Workloads, forecast.WeekWorkload{Namespace: fmt.Sprint(text, i), Name: text, Awake: []forecast.Span{span}})
 	}
-	return Page{Plan: plan, Week: week, At: monday, Source: text}
+	return Page{Plan: planned, Week: week, At: monday, Source: text}
 }
 
 func render(t *testing.T, page Page) string {
@@ -145,30 +145,30 @@ func TestALargeClusterGivesASmallPageThatStatesItsLimits(t *testing.T) {
 }
 
 func TestABoxIsTheNodesScarcestResource(t *testing.T) {
-	small := occupant("s", preview.RoleStays, "40m", "0")
+	small := occupant("s", forecast.RoleStays, "40m", "0")
 	for name, test := range map[string]struct {
-		before, after []preview.Occupant
+		before, after []forecast.Occupant
 		want          string
 	}{
 		"empty": {nil, nil, "CPU 0%; memory 0% · 0 pods;"},
 		"by CPU": {
-			nil, []preview.Occupant{occupant("a", preview.RoleStays, "1", "1Gi"), occupant("b", preview.RoleNew, "2", "3Gi")},
+			nil, []forecast.Occupant{occupant("a", forecast.RoleStays, "1", "1Gi"), occupant("b", forecast.RoleNew, "2", "3Gi")},
 			"CPU 75%; memory 25% · 2 pods; a=25 + b=50",
 		},
 		"by what was scarcest before": {
-			[]preview.Occupant{occupant("a", preview.RoleStops, "0", "12Gi")}, []preview.Occupant{occupant("b", preview.RoleMoves, "2", "4Gi")},
+			[]forecast.Occupant{occupant("a", forecast.RoleStops, "0", "12Gi")}, []forecast.Occupant{occupant("b", forecast.RoleMoves, "2", "4Gi")},
 			"memory 25%; CPU 50% · 1 pod; → b=25",
 		},
 		"overfull": {
-			nil, []preview.Occupant{occupant("a", preview.RoleStays, "6", "0"), occupant("b", preview.RoleStays, "2", "0")},
+			nil, []forecast.Occupant{occupant("a", forecast.RoleStays, "6", "0"), occupant("b", forecast.RoleStays, "2", "0")},
 			"CPU 200%; memory 0% · 2 pods; a=75 b=25",
 		},
 		"crowded": {
-			nil, append(slices.Repeat([]preview.Occupant{small}, 40), occupant("big", preview.RoleNew, "1", "0"), occupant("tiny", preview.RoleNew, "4m", "0")),
+			nil, append(slices.Repeat([]forecast.Occupant{small}, 40), occupant("big", forecast.RoleNew, "1", "0"), occupant("tiny", forecast.RoleNew, "4m", "0")),
 			"CPU 65%; memory 0% · 42 pods;" + strings.Repeat(" s=1", 29) + " 11 more=11 + big=25 + 1 more=0.1",
 		},
 	} {
-		b := viewNode(preview.NodeLayout{Allocatable: amounts("4", "16Gi"), Before: test.before, After: test.after}).After
+		b := viewNode(forecast.NodeLayout{Allocatable: amounts("4", "16Gi"), Before: test.before, After: test.after}).After
 		got := b.Scarcest + "; " + b.Others + ";"
 		for _, block := range b.Blocks {
 			got += fmt.Sprintf(" %s=%v", block.Label, block.Percent)
@@ -186,8 +186,8 @@ func TestTheWeeksDaysFollowTheZone(t *testing.T) {
 	}
 	// That Sunday has no midnight.
 	from := time.Date(2027, 9, 3, 18, 30, 0, 0, santiago)
-	span := preview.Span{From: from, Until: from.Add(7 * 24 * time.Hour)}
-	got := viewWeek(&preview.Week{From: span.From, Until: span.Until, Periods: []preview.WeekPeriod{{Span: span}}}, santiago).Days
+	span := forecast.Span{From: from, Until: from.Add(7 * 24 * time.Hour)}
+	got := viewWeek(&forecast.Week{From: span.From, Until: span.Until, Periods: []forecast.WeekPeriod{{Span: span}}}, santiago).Days
 	if want := "[{ 3.27} {Sat 14.29} {Sun 13.69} {Mon 14.29} {Tue 14.28} {Wed 14.29} {Thu 14.28} {Fri 11.61}]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}

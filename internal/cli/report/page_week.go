@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/podtide/podtide/internal/preview"
+	"github.com/podtide/podtide/internal/forecast"
 )
 
 // weekView holds SVG paths in a space that is 100 wide and 100 high.
@@ -34,7 +34,7 @@ type timeRow struct {
 	others            int
 }
 
-func viewWeek(week *preview.Week, zone *time.Location) *weekView {
+func viewWeek(week *forecast.Week, zone *time.Location) *weekView {
 	length := week.Until.Sub(week.From)
 	x := func(t time.Time) float64 { return math.Round(1e4*float64(t.Sub(week.From))/float64(length)) / 100 }
 	v := &weekView{Summary: fmt.Sprintf("With working hours: %.1f node-hours, costing %.2f. Always on: %.1f node-hours, costing %.2f.",
@@ -82,7 +82,7 @@ func viewWeek(week *preview.Week, zone *time.Location) *weekView {
 	return v
 }
 
-func timeRows(week *preview.Week, x func(time.Time) float64) (rows []timeRow) {
+func timeRows(week *forecast.Week, x func(time.Time) float64) (rows []timeRow) {
 	places := map[[2]string]int{}
 	for _, w := range week.Workloads {
 		var path strings.Builder

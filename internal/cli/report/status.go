@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/status"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	"github.com/podtide/podtide/internal/cli/status"
 )
 
 // Status writes a cluster's groups, machines and schedules.
@@ -17,7 +17,7 @@ func (p *Printer) Status(s *status.Status) {
 	p.Section("Groups", []string{"NAME", "MIN", "MAX", "MACHINES", "READY", "COST/H", "PROBLEMS"}, Rows(s.Groups, func(g status.Group) []string {
 		return []string{g.Name, fmt.Sprint(g.MinSize), fmt.Sprint(g.MaxSize), fmt.Sprint(g.Machines), fmt.Sprint(g.ReadyNodes), Money(g.CostPerHour), strings.Join(g.Problems, "; ")}
 	}))
-	p.Section("Machines", []string{"NAME", "GROUP", "MACHINE", "ZONE", "STATE", "PODS", "CPU", "MEMORY", "GPU", "PRICE/H"}, Rows(s.Machines, func(m planner.Machine) []string {
+	p.Section("Machines", []string{"NAME", "GROUP", "MACHINE", "ZONE", "STATE", "PODS", "CPU", "MEMORY", "GPU", "PRICE/H"}, Rows(s.Machines, func(m plan.Machine) []string {
 		requested := func(matches func(corev1.ResourceName) bool) string {
 			most := -1
 			for name, percent := range m.Requested {
@@ -34,7 +34,7 @@ func (p *Printer) Status(s *status.Status) {
 			m.Name, m.Group, m.Machine, m.Zone, m.State, fmt.Sprint(m.Pods),
 			requested(func(name corev1.ResourceName) bool { return name == corev1.ResourceCPU }),
 			requested(func(name corev1.ResourceName) bool { return name == corev1.ResourceMemory }),
-			requested(fit.IsAccelerator), Money(m.PricePerHour),
+			requested(scheduling.IsAccelerator), Money(m.PricePerHour),
 		}
 	}))
 	p.overdue(s.Overdue)
@@ -51,7 +51,7 @@ func (p *Printer) Placement(pod string, placement status.Placement) {
 		p.Heading("Pod %s: %s", pod, placement.Message)
 	} else {
 		p.Heading("Pod %s is pending, and no machine would help.", pod)
-		p.Table([]string{"GROUP", "WHY NOT"}, Rows(placement.Groups, func(v planner.GroupVerdict) []string { return []string{v.Group, v.Message} }))
+		p.Table([]string{"GROUP", "WHY NOT"}, Rows(placement.Groups, func(v plan.GroupVerdict) []string { return []string{v.Group, v.Message} }))
 	}
 	if placement.Scheduler != "" {
 		p.Heading("The scheduler says: %s", placement.Scheduler)

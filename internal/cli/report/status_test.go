@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/status"
+	"github.com/podtide/podtide/internal/cli/status"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 func TestStatusListsOverdueNodes(t *testing.T) {

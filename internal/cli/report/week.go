@@ -6,19 +6,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/podtide/podtide/internal/preview"
+	"github.com/podtide/podtide/internal/forecast"
 )
 
 // cell is the time that one character of a week stands for.
 const cell = 2 * time.Hour
 
 // Week draws who is awake and how many nodes that takes, with days as they fall in a zone.
-func (p *Printer) Week(week *preview.Week, zone *time.Location) {
-	var cells []preview.Span
+func (p *Printer) Week(week *forecast.Week, zone *time.Location) {
+	var cells []forecast.Span
 	for from := week.From; from.Before(week.Until); from = from.Add(cell) {
-		cells = append(cells, preview.Span{From: from, Until: from.Add(cell)})
+		cells = append(cells, forecast.Span{From: from, Until: from.Add(cell)})
 	}
-	draw := func(symbol func(preview.Span) rune) string {
+	draw := func(symbol func(forecast.Span) rune) string {
 		var line strings.Builder
 		for _, c := range cells {
 			line.WriteRune(symbol(c))
@@ -29,7 +29,7 @@ func (p *Printer) Week(week *preview.Week, zone *time.Location) {
 	for _, period := range week.Periods {
 		most, stranded = max(most, period.Nodes), max(stranded, period.Unschedulable)
 	}
-	rows := append(weekRows(week.Workloads, draw), []string{fmt.Sprintf("nodes, up to %d", most), draw(func(c preview.Span) rune {
+	rows := append(weekRows(week.Workloads, draw), []string{fmt.Sprintf("nodes, up to %d", most), draw(func(c forecast.Span) rune {
 		nodes := 0
 		for _, period := range week.Periods {
 			if overlap(c, period.Span) > 0 {
@@ -44,10 +44,10 @@ func (p *Printer) Week(week *preview.Week, zone *time.Location) {
 
 	p.Heading("The week from %s. Each mark is two hours: █ awake, ▒ awake for part, · asleep.", week.From.In(zone).Format("Mon 2 Jan 2006 15:04 MST"))
 	p.Table([]string{"WHO", dayNames(cells, zone)}, rows)
-	total := func(name string, t preview.WeekTotal) []string {
+	total := func(name string, t forecast.WeekTotal) []string {
 		return []string{name, fmt.Sprintf("%.1f", t.NodeHours), fmt.Sprintf("%.2f", t.Cost)}
 	}
-	saved := preview.WeekTotal{NodeHours: week.AlwaysOn.NodeHours - week.Total.NodeHours, Cost: week.AlwaysOn.Cost - week.Total.Cost}
+	saved := forecast.WeekTotal{NodeHours: week.AlwaysOn.NodeHours - week.Total.NodeHours, Cost: week.AlwaysOn.Cost - week.Total.Cost}
 	p.Section("Cost", []string{"WEEK", "NODE-HOURS", "COST"}, [][]string{
 		total("with working hours", week.Total), total("always on", week.AlwaysOn),
 		total(fmt.Sprintf("saved (%.0f%%)", 100*saved.Cost/math.Max(week.AlwaysOn.Cost, 1e-9)), saved),
@@ -59,10 +59,10 @@ func (p *Printer) Week(week *preview.Week, zone *time.Location) {
 }
 
 // weekRows gives one row to the workloads of a namespace that keep the same hours.
-func weekRows(workloads []preview.WeekWorkload, draw func(func(preview.Span) rune) string) (rows [][]string) {
+func weekRows(workloads []forecast.WeekWorkload, draw func(func(forecast.Span) rune) string) (rows [][]string) {
 	places, others := map[[2]string]int{}, map[int]int{}
 	for _, w := range workloads {
-		line := draw(func(c preview.Span) rune {
+		line := draw(func(c forecast.Span) rune {
 			var awake time.Duration
 			for _, span := range w.Awake {
 				awake += overlap(c, span)
@@ -88,7 +88,7 @@ func weekRows(workloads []preview.WeekWorkload, draw func(func(preview.Span) run
 }
 
 // dayNames puts each day's name over its first cell, if there is room before the next.
-func dayNames(cells []preview.Span, zone *time.Location) string {
+func dayNames(cells []forecast.Span, zone *time.Location) string {
 	line := []byte(strings.Repeat(" ", len(cells)))
 	day := func(i int) string { return cells[i].From.In(zone).Format("Mon") }
 	for i := range len(cells) - 3 {
@@ -99,6 +99,6 @@ func dayNames(cells []preview.Span, zone *time.Location) string {
 	return strings.TrimRight(string(line), " ")
 }
 
-func overlap(a, b preview.Span) time.Duration {
+func overlap(a, b forecast.Span) time.Duration {
 	return max(min(a.Until.Sub(a.From), a.Until.Sub(b.From), b.Until.Sub(a.From), b.Until.Sub(b.From)), 0)
 }

@@ -12,22 +12,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Hours is how working hours stand. Asleep counts the workloads that have been put to sleep, and Awake the others that have hours.
 type Hours struct {
-	Awake        int             `json:"awake"`
-	Asleep       int             `json:"asleep"`
-	SavedPerHour lastrun.Savings `json:"savedPerHour"`
+	Awake        int               `json:"awake"`
+	Asleep       int               `json:"asleep"`
+	SavedPerHour podrecord.Savings `json:"savedPerHour"`
 	// Saved is the Schedules' totals, and the sleeps that have not ended.
-	Saved    lastrun.Savings `json:"saved"`
-	Method   string          `json:"method"`
-	Pins     []Pin           `json:"pins"`
-	Warnings []HoursWarning  `json:"warnings"`
+	Saved    podrecord.Savings `json:"saved"`
+	Method   string            `json:"method"`
+	Pins     []Pin             `json:"pins"`
+	Warnings []HoursWarning    `json:"warnings"`
 }
 
 // Pin is a node that can't be emptied, because a budget guards what a sleeping workload keeps running.
@@ -40,12 +41,12 @@ type Pin struct {
 // HoursWarning is why a workload doesn't keep its hours.
 type HoursWarning struct {
 	Workload string `json:"workload"`
-	planner.Reason
+	plan.Reason
 }
 
-func readHours(ctx context.Context, reader client.Reader, cluster *planner.Snapshot, now time.Time) (Hours, error) {
-	h := Hours{Method: lastrun.Method, Pins: []Pin{}, Warnings: []HoursWarning{}}
-	entries, err := roster.Read(ctx, roster.Query{Reader: reader, Pods: cluster.Pods, Now: now})
+func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot, now time.Time) (Hours, error) {
+	h := Hours{Method: podrecord.Method, Pins: []Pin{}, Warnings: []HoursWarning{}}
+	entries, err := inputs.Read(ctx, inputs.Query{Reader: reader, Pods: cluster.Pods, Now: now})
 	if err != nil {
 		return h, err
 	}
@@ -53,26 +54,26 @@ func readHours(ctx context.Context, reader client.Reader, cluster *planner.Snaps
 	for _, entry := range entries {
 		w := entry.Workload
 		title := w.Kind.Kind + " " + client.ObjectKeyFromObject(w.Object).String()
-		if _, slept := w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep]; slept && entry.Decision.Reason.Code != workload.CodeByHand {
+		if _, slept := w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep]; slept && entry.Decision.Reason.Code != hours.CodeByHand {
 			h.Asleep++
-			sleeping[lastrun.Owner(w)] = title
-		} else if entry.Decision.Reason.Code != workload.CodeNoSchedule {
+			sleeping[podrecord.Owner(w)] = title
+		} else if entry.Decision.Reason.Code != hours.CodeNoSchedule {
 			h.Awake++
 		}
-		h.SavedPerHour, h.Saved = h.SavedPerHour.Plus(lastrun.SavedPerHour(w)), h.Saved.Plus(lastrun.SavedSoFar(w, now))
+		h.SavedPerHour, h.Saved = h.SavedPerHour.Plus(podrecord.SavedPerHour(w)), h.Saved.Plus(podrecord.SavedSoFar(w, now))
 		for _, warning := range entry.Decision.Warnings {
-			h.Warnings = append(h.Warnings, HoursWarning{title, planner.Reason{Code: string(warning.Code), Message: warning.Message}})
+			h.Warnings = append(h.Warnings, HoursWarning{title, plan.Reason{Code: string(warning.Code), Message: warning.Message}})
 		}
 	}
 	for _, schedule := range cluster.Schedules {
-		h.Saved = h.Saved.Plus(lastrun.Stored(schedule.Status.Saved))
+		h.Saved = h.Saved.Plus(podrecord.Stored(schedule.Status.Saved))
 	}
 	h.SavedPerHour, h.Saved = h.SavedPerHour.Rounded(), h.Saved.Rounded()
 	h.findPins(cluster, sleeping)
 	return h, nil
 }
 
-func (h *Hours) findPins(cluster *planner.Snapshot, sleeping map[string]string) {
+func (h *Hours) findPins(cluster *plan.Snapshot, sleeping map[string]string) {
 	spent := map[string][]*policyv1.PodDisruptionBudget{}
 	for i := range cluster.Budgets {
 		if budget := &cluster.Budgets[i]; budget.Status.DisruptionsAllowed == 0 {
@@ -80,8 +81,8 @@ func (h *Hours) findPins(cluster *planner.Snapshot, sleeping map[string]string) 
 		}
 	}
 	for _, pod := range cluster.Pods {
-		title := sleeping[lastrun.OwnerOfPod(pod)]
-		if title == "" || pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || planner.IsFinished(pod) {
+		title := sleeping[podrecord.OwnerOfPod(pod)]
+		if title == "" || pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || podutil.IsFinished(pod) {
 			continue
 		}
 		for _, budget := range spent[pod.Namespace] {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 func TestHoursShowSavingsAndTheBudgetThatPinsANode(t *testing.T) {
@@ -44,7 +44,7 @@ func TestHoursShowSavingsAndTheBudgetThatPinsANode(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Hours{
-		Asleep: 1, SavedPerHour: lastrun.Savings{NodeHours: 0.5, Money: 0.1}, Saved: lastrun.Savings{NodeHours: 2, Money: 0.4}, Method: lastrun.Method,
+		Asleep: 1, SavedPerHour: podrecord.Savings{NodeHours: 0.5, Money: 0.1}, Saved: podrecord.Savings{NodeHours: 2, Money: 0.4}, Method: podrecord.Method,
 		Pins: []Pin{{Node: "n1", Workload: "StatefulSet default/db", Budget: "default/quorum"}}, Warnings: []HoursWarning{},
 	}
 	if diff := cmp.Diff(want, s.Hours); diff != "" {

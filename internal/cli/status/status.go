@@ -12,19 +12,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/snapshot"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/snapshot"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Status is the result of `podtide status`. Its JSON form is public contract.
 type Status struct {
-	Groups        []Group                 `json:"groups"`
-	Machines      []planner.Machine       `json:"machines"`
-	Overdue       []planner.Overdue       `json:"overdue"`
-	Unschedulable []planner.Unschedulable `json:"unschedulable"`
-	CostPerHour   float64                 `json:"costPerHour"`
-	Schedules     []Schedule              `json:"schedules"`
-	Hours         Hours                   `json:"hours"`
+	Groups        []Group              `json:"groups"`
+	Machines      []plan.Machine       `json:"machines"`
+	Overdue       []plan.Overdue       `json:"overdue"`
+	Unschedulable []plan.Unschedulable `json:"unschedulable"`
+	CostPerHour   float64              `json:"costPerHour"`
+	Schedules     []Schedule           `json:"schedules"`
+	Hours         Hours                `json:"hours"`
 }
 
 // Group is a NodeGroup's size, cost and health.
@@ -72,7 +74,7 @@ func Read(ctx context.Context, reader client.Reader, now time.Time) (*Status, er
 	return s, err
 }
 
-func problems(group *v1alpha1.NodeGroup, requests []v1alpha1.NodeRequest, shortfalls []planner.Shortfall, now time.Time) []string {
+func problems(group *v1alpha1.NodeGroup, requests []v1alpha1.NodeRequest, shortfalls []plan.Shortfall, now time.Time) []string {
 	found := []string{}
 	switch ready := meta.FindStatusCondition(group.Status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
@@ -100,9 +102,9 @@ func problems(group *v1alpha1.NodeGroup, requests []v1alpha1.NodeRequest, shortf
 type Placement struct {
 	// Node is where the pod runs or is about to.
 	Node string `json:"node,omitempty"`
-	planner.Reason
+	plan.Reason
 	// Groups says why each group cannot run a pod that no machine would help.
-	Groups []planner.GroupVerdict `json:"groups,omitempty"`
+	Groups []plan.GroupVerdict `json:"groups,omitempty"`
 	// Scheduler is what the scheduler last said of a pending pod.
 	Scheduler string `json:"scheduler,omitempty"`
 }
@@ -110,13 +112,13 @@ type Placement struct {
 // PlacementOf plans for the whole cluster, since other pods' claims decide this one's.
 func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now time.Time) (Placement, error) {
 	if pod.Spec.NodeName != "" {
-		return Placement{Node: pod.Spec.NodeName, Reason: planner.Reason{Code: "bound", Message: "is bound to node " + pod.Spec.NodeName}}, nil
+		return Placement{Node: pod.Spec.NodeName, Reason: plan.Reason{Code: "bound", Message: "is bound to node " + pod.Spec.NodeName}}, nil
 	}
 	cluster, err := snapshot.Read(ctx, reader, snapshot.Listed)
 	if err != nil {
 		return Placement{}, err
 	}
-	plan := planner.Supply(cluster, now)
+	plan := planner.Provision(cluster, now)
 	placement := find(&plan, pod)
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled {
@@ -126,34 +128,34 @@ func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now
 	return placement, nil
 }
 
-func find(plan *planner.Plan, pod *corev1.Pod) Placement {
+func find(planned *plan.Plan, pod *corev1.Pod) Placement {
 	key := client.ObjectKeyFromObject(pod).String()
-	for _, refused := range plan.Unschedulable {
+	for _, refused := range planned.Unschedulable {
 		if refused.Pod == key {
 			return Placement{Reason: refused.Reason, Groups: refused.Groups}
 		}
 	}
-	for _, launch := range plan.Launch {
+	for _, launch := range planned.Launch {
 		if !slices.Contains(launch.Pods, key) {
 			continue
 		}
-		reason := planner.Reason{Code: "launching", Message: fmt.Sprintf("gets a new %s from group %s", launch.Machine, launch.Group)}
+		reason := plan.Reason{Code: "launching", Message: fmt.Sprintf("gets a new %s from group %s", launch.Machine, launch.Group)}
 		if launch.Paused {
-			reason = planner.Reason{Code: "paused", Message: fmt.Sprintf("would get a new %s, but group %s is paused", launch.Machine, launch.Group)}
+			reason = plan.Reason{Code: "paused", Message: fmt.Sprintf("would get a new %s, but group %s is paused", launch.Machine, launch.Group)}
 		}
 		return Placement{Reason: reason}
 	}
-	if !planner.JudgedUnschedulable(pod) {
-		return Placement{Reason: planner.Reason{Code: "not-tried", Message: fmt.Sprintf("has not been refused by its scheduler, so it gets no machine; is %s running?", pod.Spec.SchedulerName)}}
+	if !podutil.IsUnschedulable(pod) {
+		return Placement{Reason: plan.Reason{Code: "not-tried", Message: fmt.Sprintf("has not been refused by its scheduler, so it gets no machine; is %s running?", pod.Spec.SchedulerName)}}
 	}
-	node := plan.Placed[key]
-	for _, machine := range plan.Machines {
-		if machine.Name == node && machine.State == planner.StateStarting {
-			return Placement{Node: node, Reason: planner.Reason{Code: "node-starting", Message: "waits for " + node + ", which is starting"}}
+	node := planned.Placed[key]
+	for _, machine := range planned.Machines {
+		if machine.Name == node && machine.State == plan.StateStarting {
+			return Placement{Node: node, Reason: plan.Reason{Code: "node-starting", Message: "waits for " + node + ", which is starting"}}
 		}
 	}
 	if node == "" {
-		return Placement{Reason: planner.Reason{Code: planner.CodeDaemonRoom, Message: "waits for room on the one node that it may run on, so a new node would not help"}}
+		return Placement{Reason: plan.Reason{Code: plan.CodeDaemonRoom, Message: "waits for room on the one node that it may run on, so a new node would not help"}}
 	}
-	return Placement{Node: node, Reason: planner.Reason{Code: "has-room", Message: "fits on node " + node + ", so it gets no machine; if it stays pending, the scheduler has a rule that Podtide does not model"}}
+	return Placement{Node: node, Reason: plan.Reason{Code: "has-room", Message: "fits on node " + node + ", so it gets no machine; if it stays pending, the scheduler has a rule that Podtide does not model"}}
 }

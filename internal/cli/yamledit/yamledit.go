@@ -14,13 +14,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
 // Apply edits a mapping, which holds no aliases, in place.
-func Apply(root *yaml.Node, patch []merge.Operation) error {
+func Apply(root *yaml.Node, patch []patch.Operation) error {
 	for _, operation := range patch {
 		if err := apply(root, strings.Split(operation.Path, "/")[1:], operation); err != nil {
 			return fmt.Errorf("%s %s: %w", operation.Op, operation.Path, err)
@@ -29,7 +29,7 @@ func Apply(root *yaml.Node, patch []merge.Operation) error {
 	return nil
 }
 
-func apply(parent *yaml.Node, path []string, operation merge.Operation) error {
+func apply(parent *yaml.Node, path []string, operation patch.Operation) error {
 	name := pointerEscapes.Replace(path[0])
 	i, exists := find(parent, name)
 	if !exists && (len(path) > 1 || operation.Op != "add" || i < 0) {

@@ -7,12 +7,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/podtide/podtide/internal/merge"
-	"github.com/podtide/podtide/internal/yamledit"
+	"github.com/podtide/podtide/internal/cli/yamledit"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 func TestApply(t *testing.T) {
-	type op = merge.Operation
+	type op = patch.Operation
 	for _, test := range []struct {
 		name, before string
 		operation    op

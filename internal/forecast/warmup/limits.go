@@ -9,8 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 const defaultPodLimit = 1000
@@ -36,7 +35,7 @@ func newLimits(cluster Cluster) *limits {
 	}
 	for _, pod := range cluster.Pods {
 		for _, a := range l.byNamespace[pod.Namespace] {
-			if !planner.IsFinished(pod) && a.covers(pod) {
+			if !podutil.IsFinished(pod) && a.covers(pod) {
 				a.spend(usageOf(pod))
 			}
 		}
@@ -84,7 +83,7 @@ func (a *allowance) spend(usage corev1.ResourceList) {
 func usageOf(pod *corev1.Pod) corev1.ResourceList {
 	one := *resource.NewQuantity(1, resource.DecimalSI)
 	usage := corev1.ResourceList{}
-	for name, amount := range fit.Requests(pod) {
+	for name, amount := range podutil.Requests(pod) {
 		usage[name], usage["requests."+name] = amount, amount
 	}
 	for name, amount := range resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{}) {
@@ -115,7 +114,7 @@ func inScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bo
 	case corev1.ResourceQuotaScopeTerminating, corev1.ResourceQuotaScopeNotTerminating:
 		return (pod.Spec.ActiveDeadlineSeconds != nil) != negated
 	case corev1.ResourceQuotaScopeBestEffort, corev1.ResourceQuotaScopeNotBestEffort:
-		requests := fit.Requests(pod)
+		requests := podutil.Requests(pod)
 		return (requests.Cpu().IsZero() && requests.Memory().IsZero()) != negated
 	case corev1.ResourceQuotaScopePriorityClass:
 		class := pod.Spec.PriorityClassName

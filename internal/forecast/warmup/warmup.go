@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 // Opening returns when the window opens that a Schedule is warming up or holding nodes for, or the zero time.
-func Opening(schedule *workload.Schedule, now time.Time) time.Time {
+func Opening(schedule *hours.Schedule, now time.Time) time.Time {
 	if schedule == nil || schedule.Err != nil || schedule.Spec.WarmUp.Or(0) <= 0 || schedule.Spec.WakeOnRequest {
 		return time.Time{}
 	}
@@ -38,24 +38,24 @@ func Opening(schedule *workload.Schedule, now time.Time) time.Time {
 	return next
 }
 
-func timeout(schedule *workload.Schedule) time.Duration {
+func timeout(schedule *hours.Schedule) time.Duration {
 	return schedule.Spec.WarmUpTimeout.Or(defaultTimeout)
 }
 
 // Due reports whether a workload is to wake when its Schedule's window opens, and has not yet.
-func Due(e workload.Entry, opens time.Time) bool {
+func Due(e hours.Entry, opens time.Time) bool {
 	w, d := e.Workload, e.Decision
 	if opens.IsZero() || d.Schedule == "" || d.Awake <= w.Replicas || w.Template == nil || len(w.Template.Spec.Containers) == 0 || w.Template.Spec.NodeName != "" {
 		return false
 	}
 	// A ScaledObject's target is within its hours, and has no write of its own, until KEDA raises it.
-	return d.Action == workload.ActionWake || d.Reason.Code == workload.CodeWorkingHours || d.State == v1alpha1.StateAsleep && d.NextChange.Equal(opens)
+	return d.Action == hours.ActionWake || d.Reason.Code == hours.CodeWorkingHours || d.State == v1alpha1.StateAsleep && d.NextChange.Equal(opens)
 }
 
 // Sleeper is a workload that is Due.
 type Sleeper struct {
-	workload.Entry
-	Schedule *workload.Schedule
+	hours.Entry
+	Schedule *hours.Schedule
 	// Pod is one of its pods as it would be stored, but without a StatefulSet's claims.
 	Pod *corev1.Pod
 }
@@ -90,7 +90,7 @@ func Demands(sleepers []Sleeper, cluster Cluster, now time.Time) (demands []Dema
 	var turns [][]int
 	places := map[string]int{}
 	for i, s := range sleepers {
-		owner, opens := lastrun.Owner(s.Workload), Opening(s.Schedule, now)
+		owner, opens := podrecord.Owner(s.Workload), Opening(s.Schedule, now)
 		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: opens, Ends: opens.Add(timeout(s.Schedule))}
 		if _, known := places[s.Pod.Namespace]; !known {
 			places[s.Pod.Namespace], turns = len(turns), append(turns, nil)
@@ -127,7 +127,7 @@ func (s Sleeper) podName(ordinal int) string {
 	if set, isSet := s.Workload.Object.(*appsv1.StatefulSet); isSet && set.Spec.Ordinals != nil {
 		ordinal += int(set.Spec.Ordinals.Start)
 	}
-	if s.Workload.Kind != workload.StatefulSets && s.Workload.Kind != workload.Notebooks {
+	if s.Workload.Kind != hours.StatefulSets && s.Workload.Kind != hours.Notebooks {
 		name += "-warm-up"
 	}
 	return fmt.Sprint(name, "-", ordinal)
@@ -156,14 +156,14 @@ func (s Sleeper) standIn(ordinal int, claims map[types.NamespacedName]bool) *cor
 }
 
 // IsStandIn reports whether an object is a stand-in, and so is in no cluster.
-func IsStandIn(object any) bool {
+func IsPlaceholder(object any) bool {
 	pod, isPod := object.(*corev1.Pod)
 	return isPod && strings.HasPrefix(string(pod.UID), uidPrefix)
 }
 
 // StandIns returns one for each pod that is still missing, and the demands that are not over.
 // A real pod takes the place of a stand-in as soon as it exists, since from then on it holds a node itself.
-func StandIns(demands []Demand, pods []*corev1.Pod, now time.Time) (standIns []*corev1.Pod, open []Demand) {
+func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (standIns []*corev1.Pod, open []Demand) {
 	if len(demands) == 0 {
 		return nil, nil
 	}
@@ -191,8 +191,8 @@ type podIndex struct {
 func indexPods(pods []*corev1.Pod) podIndex {
 	x := podIndex{map[string]int{}, make(map[types.NamespacedName]bool, len(pods))}
 	for _, pod := range pods {
-		if !planner.IsFinished(pod) && pod.DeletionTimestamp == nil {
-			x.counts[lastrun.OwnerOfPod(pod)]++
+		if !podutil.IsFinished(pod) && pod.DeletionTimestamp == nil {
+			x.counts[podrecord.OwnerOfPod(pod)]++
 			x.names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = true
 		}
 	}

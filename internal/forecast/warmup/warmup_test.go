@@ -12,17 +12,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/snapshot"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // minute counts from 08:00, when the window opens.
 func minute(m int) time.Time { return time.Date(2027, 3, 15, 8, m, 0, 0, time.UTC) }
 
-func office(limit corev1.ResourceList) *workload.Schedule {
-	return workload.NewSchedule(&v1alpha1.Schedule{Spec: v1alpha1.ScheduleSpec{
+func office(limit corev1.ResourceList) *hours.Schedule {
+	return hours.NewSchedule(&v1alpha1.Schedule{Spec: v1alpha1.ScheduleSpec{
 		TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}, WarmUp: new(v1alpha1.Duration("15m")), WarmUpLimit: limit,
 	}})
 }
@@ -36,11 +36,11 @@ func container(cpu string) corev1.Container {
 }
 
 // sleeperIn is a Deployment named web whose pods ask for one CPU.
-func sleeperIn(namespace string, saved int32, schedule *workload.Schedule) Sleeper {
+func sleeperIn(namespace string, saved int32, schedule *hours.Schedule) Sleeper {
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: "web"}
 	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{Containers: []corev1.Container{container("1")}}}
-	w := workload.Deployments.Read(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Template: corev1.PodTemplateSpec{Spec: *pod.Spec.DeepCopy()}}})
-	return Sleeper{Entry: workload.Entry{Workload: w, Decision: workload.Decision{Awake: saved}}, Schedule: schedule, Pod: pod}
+	w := hours.Deployments.Read(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Template: corev1.PodTemplateSpec{Spec: *pod.Spec.DeepCopy()}}})
+	return Sleeper{Entry: hours.Entry{Workload: w, Decision: hours.Decision{Awake: saved}}, Schedule: schedule, Pod: pod}
 }
 
 func webPods(n int) (pods []*corev1.Pod) {
@@ -102,7 +102,7 @@ func TestAQuotaRefusesAStandInThatRequestsNoneOfWhatItCounts(t *testing.T) {
 func TestRealPodsReplaceStandIns(t *testing.T) {
 	demands, _ := Demands([]Sleeper{sleeperIn("a", 3, office(nil))}, Cluster{Pods: webPods(1)}, minute(-5))
 	for _, test := range []struct{ minute, pods, standIns, open int }{{-1, 1, 2, 1}, {0, 2, 1, 1}, {0, 3, 0, 0}, {9, 1, 2, 1}, {10, 1, 0, 0}} {
-		if standIns, open := StandIns(demands, webPods(test.pods), minute(test.minute)); len(standIns) != test.standIns || len(open) != test.open {
+		if standIns, open := Placeholders(demands, webPods(test.pods), minute(test.minute)); len(standIns) != test.standIns || len(open) != test.open {
 			t.Errorf("%+v: got %d stand-ins and %d open", test, len(standIns), len(open))
 		}
 	}
@@ -112,8 +112,8 @@ func TestARequestThatAPolicyRaisedOvernightBeatsTheLastRun(t *testing.T) {
 	for admitted, want := range map[string]int64{"1": 750, "500m": 750, "2": 2000} {
 		s := sleeperIn("a", 1, nil)
 		s.Pod.Spec.Containers[0] = container(admitted)
-		lastrun.Record{Added: map[corev1.ResourceName]int64{"cpu": -250}}.Resize(s.Pod, &s.Workload.Template.Spec)
-		if requests := fit.Requests(s.Pod); requests.Cpu().MilliValue() != want {
+		podrecord.Record{Added: map[corev1.ResourceName]int64{"cpu": -250}}.Resize(s.Pod, &s.Workload.Template.Spec)
+		if requests := podutil.Requests(s.Pod); requests.Cpu().MilliValue() != want {
 			t.Errorf("admitted with %s: got %s, want %dm", admitted, requests.Cpu(), want)
 		}
 	}
@@ -125,14 +125,14 @@ func TestAPodIsSizedAsItLastRan(t *testing.T) {
 	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	ran.Spec.InitContainers, ran.Spec.NodeSelector = []corev1.Container{sidecar}, map[string]string{"team": "a"}
 	ran.Spec.Containers[0].Resources.Requests["memory"] = resource.MustParse("512Mi")
-	snapshot.Trim(ran)
-	s.Workload.Object.SetAnnotations(map[string]string{v1alpha1.AnnotationLastRun: lastrun.Of(s.Workload, ran, nil).String()})
+	kubecache.Trim(ran)
+	s.Workload.Object.SetAnnotations(map[string]string{v1alpha1.AnnotationLastRun: podrecord.Of(s.Workload, ran, nil).String()})
 
 	// A deploy at night doubles the template.
 	s.Workload.Template.Spec.Containers[0] = container("2")
-	record, _ := lastrun.Read(s.Workload.Object)
+	record, _ := podrecord.Read(s.Workload.Object)
 	record.Resize(s.Pod, &s.Workload.Template.Spec)
-	requests := fit.Requests(s.Pod)
+	requests := podutil.Requests(s.Pod)
 	if got := fmt.Sprint(requests.Cpu().MilliValue(), requests.Memory().Value()>>20, s.Pod.Spec.NodeSelector); got != "2250 512 map[team:a]" {
 		t.Errorf("got %s, want the sidecar, the default memory and the selector on top of the new template", got)
 	}

@@ -1,6 +1,6 @@
-// Package compat reads the annotations of Another Autoscaler, py-kube-downscaler and GoKubeDownscaler. It is pure,
+// Package downscalers reads the annotations of Another Autoscaler, py-kube-downscaler and GoKubeDownscaler. It is pure,
 // and turns what those tools do at a tick into a state that can be computed from the clock at any time.
-package compat
+package downscalers
 
 import (
 	"fmt"

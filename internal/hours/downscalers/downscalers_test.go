@@ -1,11 +1,11 @@
-package compat_test
+package downscalers_test
 
 import (
 	"testing"
 	"time"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/compat"
+	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
 var keys = []string{
@@ -25,7 +25,7 @@ func FuzzAnnotationsAlwaysLookAhead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, firstKey uint8, first string, secondKey uint8, second string, seconds uint32) {
 		annotations := map[string]string{keys[int(firstKey)%len(keys)]: first, keys[int(secondKey)%len(keys)]: second}
 		now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(seconds%(1<<27)) * time.Second)
-		hours := compat.Read(annotations, nil)
+		hours := downscalers.Read(annotations, nil)
 
 		_, exemptUntil := hours.Exempt.At(now)
 		times := []time.Time{exemptUntil, hours.Start.Next(now), hours.Stop.Next(now), hours.Restart.Next(now)}

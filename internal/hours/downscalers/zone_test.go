@@ -1,4 +1,4 @@
-package compat_test
+package downscalers_test
 
 import (
 	"archive/zip"
@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/podtide/podtide/internal/compat"
+	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
 func faultsIn(zone string) []string {
-	return compat.Read(map[string]string{"downscaler/uptime": "Mon-Fri 08:00-19:00 " + zone}, nil).Faults
+	return downscalers.Read(map[string]string{"downscaler/uptime": "Mon-Fri 08:00-19:00 " + zone}, nil).Faults
 }
 
 func TestEveryZoneIsFoundInAnyLetterCase(t *testing.T) {

@@ -1,4 +1,4 @@
-package roster
+package inputs
 
 import (
 	"context"
@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Decider gathers for one workload at a time, from a cache with the Index. It is safe for concurrent use.
@@ -25,7 +25,7 @@ type Decider struct {
 	Reader       client.Reader
 	OwnNamespace string
 	// Kinds returns those that the cache holds.
-	Kinds func() []*workload.Kind
+	Kinds func() []*hours.Kind
 
 	// parsed holds a *workload.Schedule by name, as thousands of workloads may share one.
 	parsed sync.Map
@@ -33,8 +33,8 @@ type Decider struct {
 
 // Input returns what the decision on a workload depends on. If the cache has yet to see its namespace,
 // the error is NotFound: to take that for a namespace without labels would wake the workload.
-func (d *Decider) Input(ctx context.Context, w workload.Workload, now time.Time) (workload.Input, error) {
-	in := workload.Input{Workload: w, Kinds: d.Kinds(), OwnNamespace: d.OwnNamespace, Now: now}
+func (d *Decider) Input(ctx context.Context, w hours.Workload, now time.Time) (hours.Input, error) {
+	in := hours.Input{Workload: w, Kinds: d.Kinds(), OwnNamespace: d.OwnNamespace, Now: now}
 	var namespace corev1.Namespace
 	if err := d.Reader.Get(ctx, client.ObjectKey{Name: w.Object.GetNamespace()}, &namespace); err != nil {
 		return in, err
@@ -56,11 +56,11 @@ func (d *Decider) Input(ctx context.Context, w workload.Workload, now time.Time)
 }
 
 // by finds objects in a workload's namespace. They are the cache's own, and must not be changed.
-func by(w workload.Workload, key string) []client.ListOption {
+func by(w hours.Workload, key string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(w.Object.GetNamespace()), client.MatchingFields{Index: key}, client.UnsafeDisableDeepCopy}
 }
 
-func (d *Decider) findAutoscalers(ctx context.Context, in *workload.Input) error {
+func (d *Decider) findAutoscalers(ctx context.Context, in *hours.Input) error {
 	w := in.Workload
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
 	if err := d.Reader.List(ctx, &autoscalers, by(w, w.Ref().String())...); err != nil {
@@ -69,13 +69,13 @@ func (d *Decider) findAutoscalers(ctx context.Context, in *workload.Input) error
 	for i := range autoscalers.Items {
 		in.AutoscalerMin = max(in.AutoscalerMin, ptr.Deref(autoscalers.Items[i].Spec.MinReplicas, 1))
 	}
-	if slices.Contains(in.Kinds, workload.ScaledObjects) {
-		scalers, err := List(ctx, d.Reader, workload.ScaledObjects, by(w, w.Ref().String())...)
+	if slices.Contains(in.Kinds, hours.ScaledObjects) {
+		scalers, err := List(ctx, d.Reader, hours.ScaledObjects, by(w, w.Ref().String())...)
 		if err != nil {
 			return err
 		}
 		if len(scalers) > 0 {
-			in.Scaler = new(workload.ScaledObjects.Read(scalers[0]))
+			in.Scaler = new(hours.ScaledObjects.Read(scalers[0]))
 		}
 	}
 	for _, kind := range in.Kinds {
@@ -92,7 +92,7 @@ func (d *Decider) findAutoscalers(ctx context.Context, in *workload.Input) error
 	return nil
 }
 
-func (d *Decider) schedule(ctx context.Context, name string) (*workload.Schedule, error) {
+func (d *Decider) schedule(ctx context.Context, name string) (*hours.Schedule, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -103,29 +103,29 @@ func (d *Decider) schedule(ctx context.Context, name string) (*workload.Schedule
 	} else if err != nil {
 		return nil, err
 	}
-	if known, found := d.parsed.Load(name); found && reflect.DeepEqual(known.(*workload.Schedule).Spec, schedule.Spec) {
-		return known.(*workload.Schedule), nil
+	if known, found := d.parsed.Load(name); found && reflect.DeepEqual(known.(*hours.Schedule).Spec, schedule.Spec) {
+		return known.(*hours.Schedule), nil
 	}
-	fresh := workload.NewSchedule(&schedule)
+	fresh := hours.NewSchedule(&schedule)
 	d.parsed.Store(name, fresh)
 	return fresh, nil
 }
 
 // Wait is a workload that has its turn before another's write, and has not finished it.
 type Wait struct {
-	For workload.Ref
+	For hours.Ref
 	// Turns counts the places in the order up to and including its own, each of which may take a time-out.
 	Turns int
 }
 
 // WaitsFor returns the wait for the workload whose turn comes last, or one of no Turns if the entry may go ahead.
-func (d *Decider) WaitsFor(ctx context.Context, e workload.Entry) (Wait, error) {
+func (d *Decider) WaitsFor(ctx context.Context, e hours.Entry) (Wait, error) {
 	earlier, err := d.earlier(ctx, e)
 	if err != nil {
 		return Wait{}, err
 	}
 	places := slices.Sorted(maps.Keys(earlier))
-	if e.Decision.Action == workload.ActionSleep {
+	if e.Decision.Action == hours.ActionSleep {
 		slices.Reverse(places)
 	}
 	for turn, place := range slices.Backward(places) {
@@ -134,7 +134,7 @@ func (d *Decider) WaitsFor(ctx context.Context, e workload.Entry) (Wait, error) 
 			if err != nil {
 				return Wait{}, err
 			}
-			if (workload.Entry{Workload: other, Decision: workload.Decide(in)}).OnItsWayTo(e.Decision.State) {
+			if (hours.Entry{Workload: other, Decision: hours.Decide(in)}).OnItsWayTo(e.Decision.State) {
 				return Wait{other.Ref(), turn + 1}, nil
 			}
 		}
@@ -143,12 +143,12 @@ func (d *Decider) WaitsFor(ctx context.Context, e workload.Entry) (Wait, error) 
 }
 
 // earlier returns the workloads that the entry's write comes after, by their place in the order.
-func (d *Decider) earlier(ctx context.Context, e workload.Entry) (map[int32][]workload.Workload, error) {
-	earlier := map[int32][]workload.Workload{}
+func (d *Decider) earlier(ctx context.Context, e hours.Entry) (map[int32][]hours.Workload, error) {
+	earlier := map[int32][]hours.Workload{}
 	// Only a workload with a place is waited for at waking, and only one with a place waits at sleep.
 	options := by(e.Workload, keyOrdered)
-	if e.Decision.Action == workload.ActionSleep {
-		if _, ordered := workload.Order(e.Workload.Object); !ordered {
+	if e.Decision.Action == hours.ActionSleep {
+		if _, ordered := hours.Order(e.Workload.Object); !ordered {
 			return nil, nil
 		}
 		options = []client.ListOption{client.InNamespace(e.Workload.Object.GetNamespace()), client.UnsafeDisableDeepCopy}
@@ -164,7 +164,7 @@ func (d *Decider) earlier(ctx context.Context, e workload.Entry) (map[int32][]wo
 			}
 			// A ScaledObject and its target are one, and must not wait for each other.
 			if other := kind.Read(object); other.Target != e.Workload.Ref() && e.Workload.Target != other.Ref() {
-				place, _ := workload.Order(object)
+				place, _ := hours.Order(object)
 				earlier[place] = append(earlier[place], other)
 			}
 		}
@@ -173,27 +173,27 @@ func (d *Decider) earlier(ctx context.Context, e workload.Entry) (map[int32][]wo
 }
 
 // LastRun describes a workload's newest unfinished pod that has a node, and returns false if it has none.
-func (d *Decider) LastRun(ctx context.Context, w workload.Workload) (lastrun.Record, bool, error) {
+func (d *Decider) LastRun(ctx context.Context, w hours.Workload) (podrecord.Record, bool, error) {
 	var pods corev1.PodList
-	if err := d.Reader.List(ctx, &pods, by(w, lastrun.Owner(w))...); err != nil || w.Template == nil {
-		return lastrun.Record{}, false, err
+	if err := d.Reader.List(ctx, &pods, by(w, podrecord.Owner(w))...); err != nil || w.Template == nil {
+		return podrecord.Record{}, false, err
 	}
 	var newest *corev1.Pod
 	for i := range pods.Items {
-		if pod := &pods.Items[i]; pod.Spec.NodeName != "" && !planner.IsFinished(pod) && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		if pod := &pods.Items[i]; pod.Spec.NodeName != "" && !podutil.IsFinished(pod) && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			newest = pod
 		}
 	}
 	if newest == nil {
-		return lastrun.Record{}, false, nil
+		return podrecord.Record{}, false, nil
 	}
 	var requests v1alpha1.NodeRequestList
 	if err := d.Reader.List(ctx, &requests, client.MatchingFields{Index: newest.Spec.NodeName}, client.UnsafeDisableDeepCopy); err != nil {
-		return lastrun.Record{}, false, err
+		return podrecord.Record{}, false, err
 	}
 	var machine *v1alpha1.NodeRequest
 	if len(requests.Items) > 0 {
 		machine = &requests.Items[0]
 	}
-	return lastrun.Of(w, newest, machine), true, nil
+	return podrecord.Of(w, newest, machine), true, nil
 }

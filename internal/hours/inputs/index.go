@@ -1,4 +1,4 @@
-package roster
+package inputs
 
 import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -7,10 +7,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/compat"
-	"github.com/podtide/podtide/internal/lastrun"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/downscalers"
+	"github.com/podtide/podtide/internal/hours/podrecord"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Index is the index that a Decider's cache needs, with Keys, on each kind of workload and on Related.
@@ -33,17 +33,17 @@ func Keys(object client.Object) (keys []string) {
 		if ForcesUptime(object) {
 			keys = append(keys, keyForcesUptime)
 		}
-		return append(keys, lastrun.OwnerOfPod(object))
+		return append(keys, podrecord.OwnerOfPod(object))
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return []string{TargetOf(object).String()}
 	case *v1alpha1.NodeRequest:
 		return []string{object.Status.NodeName}
 	case *unstructured.Unstructured:
-		if object.GroupVersionKind() == workload.ScaledObjects.GroupVersionKind {
-			keys = append(keys, workload.ScaledObjects.Read(object).Target.String())
+		if object.GroupVersionKind() == hours.ScaledObjects.GroupVersionKind {
+			keys = append(keys, hours.ScaledObjects.Read(object).Target.String())
 		}
 	}
-	if _, ordered := workload.Order(object); ordered {
+	if _, ordered := hours.Order(object); ordered {
 		keys = append(keys, keyOrdered)
 	}
 	return keys
@@ -51,10 +51,10 @@ func Keys(object client.Object) (keys []string) {
 
 // ForcesUptime reports whether a pod keeps its namespace awake.
 func ForcesUptime(pod *corev1.Pod) bool {
-	return compat.ForcesUptime(pod.Annotations) && !planner.IsFinished(pod)
+	return downscalers.ForcesUptime(pod.Annotations) && !podutil.IsFinished(pod)
 }
 
 // TargetOf returns the workload that an autoscaler scales.
-func TargetOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) workload.Ref {
-	return workload.Ref{Kind: autoscaler.Spec.ScaleTargetRef.Kind, Name: autoscaler.Spec.ScaleTargetRef.Name}
+func TargetOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) hours.Ref {
+	return hours.Ref{Kind: autoscaler.Spec.ScaleTargetRef.Kind, Name: autoscaler.Spec.ScaleTargetRef.Name}
 }

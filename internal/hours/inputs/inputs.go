@@ -1,6 +1,6 @@
-// Package roster gathers what working hours are decided from, out of informer caches or files alike,
+// Package inputs gathers what working hours are decided from, out of informer caches or files alike,
 // so that a plan and the controller cannot disagree. It only reads.
-package roster
+package inputs
 
 import (
 	"cmp"
@@ -18,14 +18,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 // Query says what to read.
 type Query struct {
 	Reader client.Reader
 	// Kinds defaults to workload.Kinds. Those that the cluster lacks are passed over.
-	Kinds []*workload.Kind
+	Kinds []*hours.Kind
 	// Pods are the cluster's, which every caller has already.
 	Pods         []*corev1.Pod
 	OwnNamespace string
@@ -34,15 +34,15 @@ type Query struct {
 
 // Entry is a workload, the decision on it, and what that was made from.
 type Entry struct {
-	workload.Entry
-	Input workload.Input
+	hours.Entry
+	Input hours.Input
 }
 
 // Read returns every workload with its decision, sorted by namespace, name and kind. It lists each kind once,
 // so the reader may be a live client. A namespace that the reader lacks is opted in, and has no other labels.
 func Read(ctx context.Context, q Query) ([]Entry, error) {
 	if q.Kinds == nil {
-		q.Kinds = workload.Kinds
+		q.Kinds = hours.Kinds
 	}
 	all, err := readAll(ctx, q)
 	if err != nil {
@@ -52,7 +52,7 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 	for i, w := range all.workloads {
 		namespace := w.Object.GetNamespace()
 		own := named{namespace, w.Ref()}
-		in := workload.Input{
+		in := hours.Input{
 			Workload: w, Scaler: all.scalers[own], Target: all.byName[named{namespace, w.Target}], AutoscalerMin: all.minimums[own],
 			ForcedBy: all.forcedBy[namespace], Kinds: q.Kinds, OwnNamespace: q.OwnNamespace, Now: q.Now,
 		}
@@ -62,7 +62,7 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 			in.Namespace.Labels = map[string]string{v1alpha1.LabelInject: v1alpha1.ModeEnabled}
 		}
 		in.Schedule = all.schedules[in.ScheduleName()]
-		entries[i] = Entry{workload.Entry{Workload: w, Decision: workload.Decide(in)}, in}
+		entries[i] = Entry{hours.Entry{Workload: w, Decision: hours.Decide(in)}, in}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int {
 		x, y := a.Workload.Object, b.Workload.Object
@@ -73,22 +73,22 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 
 type named struct {
 	namespace string
-	workload.Ref
+	hours.Ref
 }
 
 type everything struct {
-	workloads       []workload.Workload
-	byName, scalers map[named]*workload.Workload
+	workloads       []hours.Workload
+	byName, scalers map[named]*hours.Workload
 	minimums        map[named]int32
 	namespaces      map[string]*corev1.Namespace
-	schedules       map[string]*workload.Schedule
+	schedules       map[string]*hours.Schedule
 	forcedBy        map[string]string
 }
 
 func readAll(ctx context.Context, q Query) (*everything, error) {
 	all := &everything{
-		byName: map[named]*workload.Workload{}, scalers: map[named]*workload.Workload{}, minimums: map[named]int32{},
-		namespaces: map[string]*corev1.Namespace{}, schedules: map[string]*workload.Schedule{}, forcedBy: map[string]string{},
+		byName: map[named]*hours.Workload{}, scalers: map[named]*hours.Workload{}, minimums: map[named]int32{},
+		namespaces: map[string]*corev1.Namespace{}, schedules: map[string]*hours.Schedule{}, forcedBy: map[string]string{},
 	}
 	var namespaces corev1.NamespaceList
 	var schedules v1alpha1.ScheduleList
@@ -101,7 +101,7 @@ func readAll(ctx context.Context, q Query) (*everything, error) {
 		all.namespaces[namespaces.Items[i].Name] = &namespaces.Items[i]
 	}
 	for i := range schedules.Items {
-		all.schedules[schedules.Items[i].Name] = workload.NewSchedule(&schedules.Items[i])
+		all.schedules[schedules.Items[i].Name] = hours.NewSchedule(&schedules.Items[i])
 	}
 	for _, pod := range q.Pods {
 		if ForcesUptime(pod) {
@@ -149,14 +149,14 @@ func firstName(known, other string) string {
 }
 
 // List returns the objects of one kind.
-func List(ctx context.Context, reader client.Reader, kind *workload.Kind, options ...client.ListOption) ([]workload.Object, error) {
+func List(ctx context.Context, reader client.Reader, kind *hours.Kind, options ...client.ListOption) ([]hours.Object, error) {
 	list := kind.NewList()
 	if err := reader.List(ctx, list, options...); err != nil {
 		return nil, fmt.Errorf("list %ss: %w", kind.Kind, err)
 	}
-	var objects []workload.Object
+	var objects []hours.Object
 	err := meta.EachListItem(list, func(item runtime.Object) error {
-		objects = append(objects, item.(workload.Object))
+		objects = append(objects, item.(hours.Object))
 		return nil
 	})
 	return objects, err

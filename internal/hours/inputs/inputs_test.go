@@ -1,4 +1,4 @@
-package roster
+package inputs
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 func TestReadDecidesOnFilesAsTheControllerWould(t *testing.T) {

@@ -1,4 +1,4 @@
-package roster
+package inputs
 
 import (
 	"context"
@@ -12,16 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 // CRDKind is the kind of a CustomResourceDefinition.
 var CRDKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 
 // Scalable returns the kind that a CRD defines, such as clonesets.apps.kruise.io. If there is no such CRD, the error is NotFound.
-func Scalable(ctx context.Context, reader client.Reader, name string) (*workload.Kind, error) {
-	if known := slices.IndexFunc(workload.Kinds, func(k *workload.Kind) bool { return k.CRD == name }); known >= 0 {
-		return workload.Kinds[known], nil
+func Scalable(ctx context.Context, reader client.Reader, name string) (*hours.Kind, error) {
+	if known := slices.IndexFunc(hours.Kinds, func(k *hours.Kind) bool { return k.CRD == name }); known >= 0 {
+		return hours.Kinds[known], nil
 	}
 	var object unstructured.Unstructured
 	object.SetGroupVersionKind(CRDKind)
@@ -32,11 +32,11 @@ func Scalable(ctx context.Context, reader client.Reader, name string) (*workload
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd); err != nil {
 		return nil, fmt.Errorf("read CRD %s: %w", name, err)
 	}
-	var kind *workload.Kind
+	var kind *hours.Kind
 	for _, version := range crd.Spec.Versions {
 		if version.Served && version.Subresources != nil && version.Subresources.Scale != nil && (kind == nil || version.Storage) {
 			scale, gvk := version.Subresources.Scale, schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
-			kind = workload.Scalable(name, gvk, path(scale.SpecReplicasPath), path(scale.StatusReplicasPath))
+			kind = hours.Scalable(name, gvk, path(scale.SpecReplicasPath), path(scale.StatusReplicasPath))
 		}
 	}
 	if kind == nil || crd.Spec.Scope != apiextensionsv1.NamespaceScoped {
@@ -48,14 +48,14 @@ func Scalable(ctx context.Context, reader client.Reader, name string) (*workload
 func path(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }
 
 // KindsWith returns the usual kinds, and those that the named CRDs define.
-func KindsWith(ctx context.Context, reader client.Reader, names []string) ([]*workload.Kind, error) {
-	kinds := slices.Clone(workload.Kinds)
+func KindsWith(ctx context.Context, reader client.Reader, names []string) ([]*hours.Kind, error) {
+	kinds := slices.Clone(hours.Kinds)
 	for _, name := range names {
 		kind, err := Scalable(ctx, reader, name)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(kinds, func(k *workload.Kind) bool { return k.CRD == name }) {
+		if !slices.ContainsFunc(kinds, func(k *hours.Kind) bool { return k.CRD == name }) {
 			kinds = append(kinds, kind)
 		}
 	}

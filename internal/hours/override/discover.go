@@ -11,19 +11,19 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
 // Kinds returns every kind that Podtide could have put to sleep, whatever it was told to: the usual ones, and each
 // custom resource with a scale subresource. Only restoring reads their CRDs, which a tenant may not.
-func Kinds(ctx context.Context, resources discovery.DiscoveryInterface, reader client.Reader, restore bool) ([]*workload.Kind, error) {
+func Kinds(ctx context.Context, resources discovery.DiscoveryInterface, reader client.Reader, restore bool) ([]*hours.Kind, error) {
 	_, lists, err := resources.ServerGroupsAndResources()
 	// An extension server that is down serves no CRD.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}
-	kinds := slices.Clone(workload.Kinds)
+	kinds := slices.Clone(hours.Kinds)
 	var errs []error
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
@@ -34,12 +34,12 @@ func Kinds(ctx context.Context, resources discovery.DiscoveryInterface, reader c
 		for _, resource := range list.APIResources {
 			plural, isScale := strings.CutSuffix(resource.Name, "/scale")
 			crd := plural + "." + version.Group
-			if !isScale || !resource.Namespaced || !strings.Contains(version.Group, ".") || slices.ContainsFunc(kinds, func(k *workload.Kind) bool { return k.CRD == crd }) {
+			if !isScale || !resource.Namespaced || !strings.Contains(version.Group, ".") || slices.ContainsFunc(kinds, func(k *hours.Kind) bool { return k.CRD == crd }) {
 				continue
 			}
 			if !restore {
-				kinds = append(kinds, workload.Scalable(crd, version.WithKind(kindOf[plural]), []string{"spec", "replicas"}, []string{"status", "replicas"}))
-			} else if kind, err := roster.Scalable(ctx, reader, crd); err == nil {
+				kinds = append(kinds, hours.Scalable(crd, version.WithKind(kindOf[plural]), []string{"spec", "replicas"}, []string{"status", "replicas"}))
+			} else if kind, err := inputs.Scalable(ctx, reader, crd); err == nil {
 				kinds = append(kinds, kind)
 			} else if !apierrors.IsNotFound(err) {
 				errs = append(errs, err)

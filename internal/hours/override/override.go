@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/roster"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
 // Request is an override of working hours.
@@ -52,7 +52,7 @@ type Change struct {
 }
 
 // Apply carries out a request on the workloads of the given kinds.
-func Apply(ctx context.Context, c client.Client, kinds []*workload.Kind, request Request) (Result, error) {
+func Apply(ctx context.Context, c client.Client, kinds []*hours.Kind, request Request) (Result, error) {
 	var (
 		result  Result
 		errs    []error
@@ -102,12 +102,12 @@ func Apply(ctx context.Context, c client.Client, kinds []*workload.Kind, request
 }
 
 // find returns all the workloads in the request's namespace, and checks that those it names are among them.
-func find(ctx context.Context, c client.Client, kinds []*workload.Kind, request Request) (found []workload.Workload, warnings []string, err error) {
+func find(ctx context.Context, c client.Client, kinds []*hours.Kind, request Request) (found []hours.Workload, warnings []string, err error) {
 	for _, kind := range kinds {
-		objects, listErr := roster.List(ctx, c, kind, client.InNamespace(request.Namespace))
+		objects, listErr := inputs.List(ctx, c, kind, client.InNamespace(request.Namespace))
 		switch {
 		case meta.IsNoMatchError(listErr):
-		case apierrors.IsForbidden(listErr) && !request.Restore && kind != workload.Deployments:
+		case apierrors.IsForbidden(listErr) && !request.Restore && kind != hours.Deployments:
 			warnings = append(warnings, fmt.Sprintf("you may not list %ss, so any are left as they are", kind.Kind))
 		default:
 			err = errors.Join(err, listErr)
@@ -117,7 +117,7 @@ func find(ctx context.Context, c client.Client, kinds []*workload.Kind, request 
 		}
 	}
 	for _, name := range request.Names {
-		if err == nil && !slices.ContainsFunc(found, func(w workload.Workload) bool { return w.Object.GetName() == name }) {
+		if err == nil && !slices.ContainsFunc(found, func(w hours.Workload) bool { return w.Object.GetName() == name }) {
 			return nil, warnings, &NotFoundError{fmt.Sprintf("there is no workload %q in namespace %s, so nothing was changed", name, request.Namespace)}
 		}
 	}
@@ -141,7 +141,7 @@ var (
 )
 
 // write returns the workload as it was stored, or nil if it was left alone.
-func write(ctx context.Context, c client.Client, w workload.Workload, request Request, around *surroundings) (stored workload.Object, err error) {
+func write(ctx context.Context, c client.Client, w hours.Workload, request Request, around *surroundings) (stored hours.Object, err error) {
 	stale := false
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		if stale {
@@ -169,13 +169,13 @@ func write(ctx context.Context, c client.Client, w workload.Workload, request Re
 }
 
 // edit returns the workload as the request leaves it, or nil if it is to be left alone.
-func edit(w workload.Workload, request Request, around *surroundings) (workload.Object, error) {
-	decision := workload.Decision{Action: workload.ActionNote, Annotations: map[string]string{}}
+func edit(w hours.Workload, request Request, around *surroundings) (hours.Object, error) {
+	decision := hours.Decision{Action: hours.ActionNote, Annotations: map[string]string{}}
 	switch owner := metav1.GetControllerOf(w.Object); {
 	case request.Restore:
-		if decision = workload.Restore(w, around.namespaces[w.Object.GetNamespace()], request.Now); len(decision.Warnings) > 0 {
+		if decision = hours.Restore(w, around.namespaces[w.Object.GetNamespace()], request.Now); len(decision.Warnings) > 0 {
 			return nil, errors.New(decision.Warnings[0].Message)
-		} else if decision.Action == workload.ActionNone {
+		} else if decision.Action == hours.ActionNone {
 			return nil, nil
 		}
 	case owner != nil && len(request.Names) > 0 && !slices.Contains(request.Names, owner.Name):
@@ -205,7 +205,7 @@ func edit(w workload.Workload, request Request, around *surroundings) (workload.
 }
 
 // awakeForLonger returns the end of an earlier request to stay awake, if this one would cut it short.
-func awakeForLonger(object workload.Object, request Request) (time.Time, bool) {
-	until, _ := workload.ParseTime(object.GetAnnotations()[v1alpha1.AnnotationAwakeUntil])
+func awakeForLonger(object hours.Object, request Request) (time.Time, bool) {
+	until, _ := hours.ParseTime(object.GetAnnotations()[v1alpha1.AnnotationAwakeUntil])
 	return until, request.State == v1alpha1.StateAwake && !request.Until.IsZero() && until.After(request.Until)
 }

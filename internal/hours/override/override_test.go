@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 func TestApply(t *testing.T) {
@@ -65,7 +65,7 @@ func TestApply(t *testing.T) {
 				Spec:       appsv1.DeploymentSpec{Replicas: new(int32(1))},
 			}
 			c := fake.NewClientBuilder().WithObjects(web, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: test.namespace}}).Build()
-			result, err := Apply(t.Context(), c, []*workload.Kind{workload.Deployments}, test.request)
+			result, err := Apply(t.Context(), c, []*hours.Kind{hours.Deployments}, test.request)
 			if err != nil && !errors.Is(err, ErrNothingSleeps) {
 				t.Fatal(err)
 			}
@@ -92,7 +92,7 @@ func TestAWorkloadThatIsNamedButOwnedPointsToItsOwner(t *testing.T) {
 		Namespace: "shop", Name: "db", OwnerReferences: []metav1.OwnerReference{{Kind: "Cluster", Name: "orders", Controller: new(true)}},
 	}}
 	c := fake.NewClientBuilder().WithObjects(db, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}).Build()
-	result, err := Apply(t.Context(), c, []*workload.Kind{workload.Deployments}, Request{Namespace: "shop", Names: []string{"db"}, State: v1alpha1.StateAsleep})
+	result, err := Apply(t.Context(), c, []*hours.Kind{hours.Deployments}, Request{Namespace: "shop", Names: []string{"db"}, State: v1alpha1.StateAsleep})
 	want := Result{Warnings: []string{"Deployment shop/db: is left to its owner, Cluster orders; name that instead"}}
 	if diff := cmp.Diff(want, result); diff != "" || !errors.Is(err, ErrNothingSleeps) {
 		t.Errorf("got the error %v, and %s", err, diff)

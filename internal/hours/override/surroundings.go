@@ -9,22 +9,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 // surroundings is what bears on a request besides the workload itself, as far as the user may read it.
 type surroundings struct {
 	namespaces map[string]metav1.ObjectMeta
 	// The rest is read only for sleep, which is within one namespace.
-	schedules       map[string]*workload.Schedule
-	byName, scalers map[workload.Ref]*workload.Workload
+	schedules       map[string]*hours.Schedule
+	byName, scalers map[hours.Ref]*hours.Workload
 }
 
 // survey never fails, since a request needs no rights beyond its workloads. It warns of what it could not see.
-func survey(ctx context.Context, reader client.Reader, all []workload.Workload, request Request) (s *surroundings, warnings []string) {
+func survey(ctx context.Context, reader client.Reader, all []hours.Workload, request Request) (s *surroundings, warnings []string) {
 	s = &surroundings{
-		namespaces: map[string]metav1.ObjectMeta{}, schedules: map[string]*workload.Schedule{},
-		byName: map[workload.Ref]*workload.Workload{}, scalers: map[workload.Ref]*workload.Workload{},
+		namespaces: map[string]metav1.ObjectMeta{}, schedules: map[string]*hours.Schedule{},
+		byName: map[hours.Ref]*hours.Workload{}, scalers: map[hours.Ref]*hours.Workload{},
 	}
 	if request.Restore {
 		var namespaces corev1.NamespaceList
@@ -48,7 +48,7 @@ func survey(ctx context.Context, reader client.Reader, all []workload.Workload, 
 	var schedules v1alpha1.ScheduleList
 	if reader.List(ctx, &schedules) == nil {
 		for i := range schedules.Items {
-			s.schedules[schedules.Items[i].Name] = workload.NewSchedule(&schedules.Items[i])
+			s.schedules[schedules.Items[i].Name] = hours.NewSchedule(&schedules.Items[i])
 		}
 	}
 	for _, w := range all {
@@ -61,15 +61,15 @@ func survey(ctx context.Context, reader client.Reader, all []workload.Workload, 
 }
 
 // keepsAwake returns why a workload that carries a request to sleep would stay awake to the end of it.
-func (s *surroundings) keepsAwake(w workload.Workload, request Request) (workload.Reason, bool) {
-	in := workload.Input{
+func (s *surroundings) keepsAwake(w hours.Workload, request Request) (hours.Reason, bool) {
+	in := hours.Input{
 		Workload: w, Namespace: s.namespaces[request.Namespace], Scaler: s.scalers[w.Ref()], Target: s.byName[w.Target],
 		OwnNamespace: request.OwnNamespace, Now: request.Now,
 	}
 	in.Schedule = s.schedules[in.ScheduleName()]
-	d := workload.Decide(in)
+	d := hours.Decide(in)
 	switch d.Reason.Code {
-	case workload.CodeAlways, workload.CodeProtectedNamespace, workload.CodeWouldDeleteClaims, workload.CodeExempt, workload.CodeInvalidAnnotation:
+	case hours.CodeAlways, hours.CodeProtectedNamespace, hours.CodeWouldDeleteClaims, hours.CodeExempt, hours.CodeInvalidAnnotation:
 		return d.Reason, d.NextChange.IsZero() || !d.NextChange.Before(request.Until)
 	}
 	return d.Reason, false

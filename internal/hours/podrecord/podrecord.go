@@ -1,6 +1,6 @@
-// Package lastrun records how a workload's pods ran before it slept: what admission added to their template, and
+// Package podrecord records how a workload's pods ran before it slept: what admission added to their template, and
 // what they cost. It is pure. A workload's owner can rewrite the record, so nothing read from it is unbounded.
-package lastrun
+package podrecord
 
 import (
 	"encoding/json"
@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // longest bounds the record's text.
@@ -36,8 +36,8 @@ type Record struct {
 }
 
 // Of compares a pod with its template. machine is nil if the pod's node is not Podtide's.
-func Of(w workload.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Record {
-	template, requests := &w.Template.Spec, fit.Requests(pod)
+func Of(w hours.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Record {
+	template, requests := &w.Template.Spec, podutil.Requests(pod)
 	r := Record{Added: map[corev1.ResourceName]int64{}, NodeSelector: maps.Clone(pod.Spec.NodeSelector)}
 	for name, amount := range requests {
 		r.Added[name] = amount.MilliValue()
@@ -54,7 +54,7 @@ func Of(w workload.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Rec
 		}
 	}
 	// Each of a StatefulSet's pods may be tied to the zone of its own volume.
-	if requiredAffinity(template) == nil && (w.Kind != workload.StatefulSets || w.Replicas == 1) {
+	if requiredAffinity(template) == nil && (w.Kind != hours.StatefulSets || w.Replicas == 1) {
 		r.NodeAffinity = requiredAffinity(&pod.Spec)
 	}
 	if machine != nil {
@@ -103,7 +103,7 @@ func (r Record) Resize(pod *corev1.Pod, template *corev1.PodSpec) {
 			delete(requests, name)
 		}
 	}
-	for name, admitted := range fit.Requests(pod) {
+	for name, admitted := range podutil.Requests(pod) {
 		if admitted.Cmp(written[name]) > 0 && admitted.Cmp(requests[name]) > 0 {
 			requests[name] = admitted
 		}
@@ -137,8 +137,8 @@ func requestsOf(template *corev1.PodSpec) corev1.ResourceList {
 		InitContainers: sized(template.InitContainers), Containers: sized(template.Containers),
 		Resources: template.Resources.DeepCopy(), Overhead: template.Overhead.DeepCopy(),
 	}}
-	fit.ApplyDefaults(&pod.Spec)
-	return fit.Requests(&pod)
+	podutil.ApplyDefaults(&pod.Spec)
+	return podutil.Requests(&pod)
 }
 
 func requiredAffinity(spec *corev1.PodSpec) *corev1.NodeSelector {
@@ -179,8 +179,8 @@ func OwnerOfPod(pod *corev1.Pod) string {
 }
 
 // Owner identifies a workload to its pods. A Notebook's belong to a StatefulSet of its name.
-func Owner(w workload.Workload) string {
-	if w.Kind.Kind == "StatefulSet" || w.Kind == workload.Notebooks {
+func Owner(w hours.Workload) string {
+	if w.Kind.Kind == "StatefulSet" || w.Kind == hours.Notebooks {
 		return w.Object.GetNamespace() + "/set/" + w.Object.GetName()
 	}
 	return w.Object.GetNamespace() + "/" + w.Object.GetName()

@@ -1,4 +1,4 @@
-package lastrun
+package podrecord
 
 import (
 	"math"
@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/workload"
+	"github.com/podtide/podtide/internal/hours"
 )
 
 // Method says how savings are counted.
@@ -42,7 +42,7 @@ func (s Savings) Store() *v1alpha1.Savings {
 }
 
 // SavedPerHour is what a workload saves in each hour that it stays as it is.
-func SavedPerHour(w workload.Workload) Savings {
+func SavedPerHour(w hours.Workload) Savings {
 	const mostPods = 150_000
 	saved, err := strconv.Atoi(w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep])
 	if err != nil || saved <= int(w.Replicas) {
@@ -54,8 +54,8 @@ func SavedPerHour(w workload.Workload) Savings {
 }
 
 // SavedSoFar is what a workload has saved since it was put to sleep, for a year at most.
-func SavedSoFar(w workload.Workload, now time.Time) Savings {
-	since, found := workload.ParseTime(w.Object.GetAnnotations()[v1alpha1.AnnotationSleptAt])
+func SavedSoFar(w hours.Workload, now time.Time) Savings {
+	since, found := hours.ParseTime(w.Object.GetAnnotations()[v1alpha1.AnnotationSleptAt])
 	if !found {
 		return Savings{}
 	}

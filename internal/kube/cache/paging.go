@@ -1,5 +1,6 @@
-// Package paging reads long lists a page at a time, so that no more than a page of whole objects is ever held.
-package paging
+// Package cache keeps informer caches small. It reads long lists a page at a time, drops the fields that Podtide
+// never reads, and holds each pod once for the whole process. It is imported as kubecache.
+package cache
 
 import (
 	"context"
@@ -15,10 +16,10 @@ import (
 
 const pageSize = 250
 
-// Of returns options that apply their DefaultTransform to each page. It must work in place, and may see an object twice.
+// Paged returns options that apply their DefaultTransform to each page. It must work in place, and may see an object twice.
 // Unless the API server can stream them, an informer decodes all its objects before it transforms any, and a start
 // would take ten times the memory of what is kept.
-func Of(options cache.Options) cache.Options {
+func Paged(options cache.Options) cache.Options {
 	options.NewInformer = func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		whole := toolscache.ToListerWatcherWithContext(source)
 		paged := &toolscache.ListWatch{

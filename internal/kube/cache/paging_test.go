@@ -1,4 +1,4 @@
-package paging
+package cache
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package serve
+package cache
 
 import (
 	"context"
@@ -8,41 +8,39 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/snapshot"
 )
 
-// podCache holds the cluster's pods once for all the components that read them. They are most of the process's memory.
-type podCache struct{ cache cache.Cache }
+// SharedPods holds the cluster's pods once for all the components that read them. They are most of the process's memory.
+type SharedPods struct{ cache cache.Cache }
 
-// lend makes a manager's cache. The first call also makes the pods'.
-func (p *podCache) lend(config *rest.Config, options cache.Options) (_ cache.Cache, err error) {
+// NewCache makes a manager's cache. The first call also makes the pods'.
+func (p *SharedPods) NewCache(config *rest.Config, options cache.Options) (_ cache.Cache, err error) {
 	if p.cache == nil {
-		if p.cache, err = cache.New(config, paging.Of(cache.Options{
-			HTTPClient: options.HTTPClient, Scheme: options.Scheme, Mapper: options.Mapper, DefaultTransform: snapshot.Transform(),
+		if p.cache, err = cache.New(config, Paged(cache.Options{
+			HTTPClient: options.HTTPClient, Scheme: options.Scheme, Mapper: options.Mapper, DefaultTransform: Transform(),
 		})); err != nil {
 			return nil, err
 		}
 	}
 	own, err := cache.New(config, options)
-	return borrower{own, p.cache}, err
+	return withSharedPods{own, p.cache}, err
 }
 
-func (p *podCache) run(ctx context.Context) error {
+// Start fills the cache and keeps it current, if any component reads pods.
+func (p *SharedPods) Start(ctx context.Context) error {
 	if p.cache == nil {
 		return nil
 	}
 	return p.cache.Start(ctx)
 }
 
-// borrower is a cache that leaves pods to another.
-type borrower struct {
+// withSharedPods is a cache that reads pods from the shared one.
+type withSharedPods struct {
 	cache.Cache
 	pods cache.Cache
 }
 
-func (b borrower) holding(kind runtime.Object) cache.Cache {
+func (b withSharedPods) cacheOf(kind runtime.Object) cache.Cache {
 	switch kind.(type) {
 	case *corev1.Pod, *corev1.PodList:
 		return b.pods
@@ -50,22 +48,22 @@ func (b borrower) holding(kind runtime.Object) cache.Cache {
 	return b.Cache
 }
 
-func (b borrower) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	return b.holding(object).Get(ctx, key, object, options...)
+func (b withSharedPods) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	return b.cacheOf(object).Get(ctx, key, object, options...)
 }
 
-func (b borrower) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	return b.holding(list).List(ctx, list, options...)
+func (b withSharedPods) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return b.cacheOf(list).List(ctx, list, options...)
 }
 
-func (b borrower) GetInformer(ctx context.Context, kind client.Object, options ...cache.InformerGetOption) (cache.Informer, error) {
-	return b.holding(kind).GetInformer(ctx, kind, options...)
+func (b withSharedPods) GetInformer(ctx context.Context, kind client.Object, options ...cache.InformerGetOption) (cache.Informer, error) {
+	return b.cacheOf(kind).GetInformer(ctx, kind, options...)
 }
 
-func (b borrower) IndexField(ctx context.Context, kind client.Object, field string, keys client.IndexerFunc) error {
-	return b.holding(kind).IndexField(ctx, kind, field, keys)
+func (b withSharedPods) IndexField(ctx context.Context, kind client.Object, field string, keys client.IndexerFunc) error {
+	return b.cacheOf(kind).IndexField(ctx, kind, field, keys)
 }
 
-func (b borrower) WaitForCacheSync(ctx context.Context) bool {
+func (b withSharedPods) WaitForCacheSync(ctx context.Context) bool {
 	return b.Cache.WaitForCacheSync(ctx) && b.pods.WaitForCacheSync(ctx)
 }

@@ -1,6 +1,4 @@
-// Package replicas lets a workload's pods hold one copy of what they have in common, which is nearly everything.
-// It changes no pod's value. The pods must be read-only from then on, as those in a cache are.
-package replicas
+package cache
 
 import (
 	"hash/maphash"
@@ -11,16 +9,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Sharer remembers a recent pod of each controller. The zero value works, and is safe for concurrent use.
-type Sharer struct {
+// deduplicator lets the replicas of a workload hold one copy of what they have in common, which is nearly everything.
+// It changes no pod's value, but the pods must be read-only from then on. The zero value is safe for concurrent use.
+type deduplicator struct {
 	// A table of fixed size needs no news of deletions. Controllers that meet in a slot only share less.
 	recent [4096]atomic.Pointer[corev1.Pod]
 }
 
 var seed = maphash.MakeSeed()
 
-// Share replaces parts of a pod with the equal parts of an earlier one.
-func (s *Sharer) Share(pod *corev1.Pod) {
+// share replaces parts of a pod with the equal parts of an earlier one.
+func (s *deduplicator) share(pod *corev1.Pod) {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil {
 		return

@@ -1,4 +1,4 @@
-package replicas
+package cache
 
 import (
 	"testing"
@@ -15,10 +15,10 @@ func TestReplicasShareWhatIsEqualAndKeepTheirValues(t *testing.T) {
 		scene.Pod("web", 1, "cpu=1", scene.Labelled("canary=true")),
 		scene.Pod("web", 2, "cpu=2"),
 	}
-	var sharer Sharer
+	var replicas deduplicator
 	for i := range pods {
 		want := pods[i].DeepCopy()
-		sharer.Share(&pods[i])
+		replicas.share(&pods[i])
 		if diff := cmp.Diff(want, &pods[i]); diff != "" {
 			t.Errorf("pod %d changed (-want +got):\n%s", i, diff)
 		}

@@ -1,4 +1,4 @@
-package snapshot
+package cache
 
 import (
 	"slices"
@@ -7,17 +7,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/planner/fit"
-	"github.com/podtide/podtide/internal/replicas"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // Transform returns a cache's transform. It trims each object, and has a workload's pods share what is left.
 func Transform() func(any) (any, error) {
-	var sharer replicas.Sharer
+	var replicas deduplicator
 	return func(object any) (any, error) {
 		Trim(object)
 		if pod, isPod := object.(*corev1.Pod); isPod {
-			sharer.Share(pod)
+			replicas.share(pod)
 		}
 		return object, nil
 	}
@@ -94,7 +93,7 @@ func trimPodStatus(status *corev1.PodStatus) {
 	status.Conditions = compact(status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReadyToStartContainers || c.Type == corev1.PodInitialized || c.Type == corev1.ContainersReady
 	})
-	if !fit.IsResizing(status) {
+	if !podutil.IsResizing(status) {
 		status.InitContainerStatuses, status.ContainerStatuses, status.Resources, status.AllocatedResources = nil, nil, nil, nil
 	}
 	for _, statuses := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {

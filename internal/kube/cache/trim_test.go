@@ -1,4 +1,4 @@
-package snapshot_test
+package cache_test
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podtide/podtide/internal/snapshot"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -23,8 +23,8 @@ func TestACachedReplicaSetKeepsOnlyTheSizeOfItsPods(t *testing.T) {
 		}
 		set.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "MODE", Value: "live"}}
 		// A cache may trim an object twice.
-		snapshot.Trim(set)
-		snapshot.Trim(set)
+		kubecache.Trim(set)
+		kubecache.Trim(set)
 		trimmed := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.ReplicaSetSpec{Template: corev1.PodTemplateSpec{Spec: want}}}
 		if diff := cmp.Diff(trimmed, set); diff != "" {
 			t.Errorf("with %d replicas (-want +got):\n%s", replicas, diff)

@@ -59,6 +59,7 @@ func (f *Fence) check() error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	// The monotonic clock stands still while a machine is suspended, and the wall clock may be set back, so both count.
+	//chaos:guard a leader stops once its Lease may have expired
 	if now := f.now(); !f.until.IsZero() && (now.After(f.until) || now.Round(0).After(f.until.Round(0))) {
 		f.close(fmt.Errorf("%w: %s was not renewed in time", ErrLost, f.Describe()))
 	}

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/podtide/podtide/internal/lease"
+	"github.com/podtide/podtide/internal/kube/lease"
 )
 
 // election is a Lease in memory, with a clock that each write advances.

@@ -12,8 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 // admit decodes a document and fills in what the API server would: a namespace, and a name for a generateName,

@@ -15,7 +15,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 // apply takes the same object a second time. A manifest replaces a manifest, and a dump replaces anything. A manifest

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
 // Reader serves documents as a cluster would once they were applied in order. It is safe for concurrent use.

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podtide/podtide/internal/snapshot"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
 )
 
 func TestOnlyAControllersRunningPodsAreTrimmed(t *testing.T) {
@@ -26,9 +26,9 @@ func TestOnlyAControllersRunningPodsAreTrimmed(t *testing.T) {
 				t.Fatal(err)
 			}
 			if c.trimmed {
-				snapshot.Trim(&want)
+				kubecache.Trim(&want)
 			}
-			reader, err := NewTrimmingReader(docs, snapshot.Transform())
+			reader, err := NewTrimmingReader(docs, kubecache.Transform())
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -46,7 +46,7 @@ func TestOnlyAControllersRunningPodsAreTrimmed(t *testing.T) {
 func TestAFaultInATrimmedPodNamesItsLine(t *testing.T) {
 	docs := mustParse(t, strings.Replace(runningPod, "cpu: 250m", "cpu: lots", 1))
 	_, want := NewReader(docs)
-	if _, got := NewTrimmingReader(docs, snapshot.Transform()); want == nil || got == nil || got.Error() != want.Error() {
+	if _, got := NewTrimmingReader(docs, kubecache.Transform()); want == nil || got == nil || got.Error() != want.Error() {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -1,4 +1,4 @@
-package fit
+package pods
 
 import corev1 "k8s.io/api/core/v1"
 

@@ -1,4 +1,4 @@
-package certificate
+package certs
 
 import (
 	"net/url"

@@ -1,7 +1,7 @@
-// Package certificate makes the webhook's serving certificate, and decides when to serve and trust which.
+// Package certs makes the webhook's serving certificate, and decides when to serve and trust which.
 // It is given the time and does no I/O. Its invariant: a certificate is trusted before it is served,
 // and stays trusted until every replica has had time to stop serving it.
-package certificate
+package certs
 
 import (
 	"crypto/ecdsa"

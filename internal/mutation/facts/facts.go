@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/globalenv"
+	"github.com/podtide/podtide/internal/mutation/globalenv"
 )
 
 // Source reads facts from a cluster or from files.
@@ -39,7 +39,7 @@ func FromCluster(cache, live client.Reader, ownNamespace string, now func() time
 
 // FromFiles reads from files: a namespace that isn't in them counts as opted in, and the scheduler as alive.
 func FromFiles(files client.Reader) *Source {
-	return &Source{OwnNamespace: v1alpha1.DefaultNamespace, cache: files, lists: Remembering(files)}
+	return &Source{OwnNamespace: v1alpha1.DefaultNamespace, cache: files, lists: Cached(files)}
 }
 
 // Query says which facts a pod needs.
@@ -116,6 +116,8 @@ func (s *Source) scheduler(ctx context.Context, name string) (Scheduler, error) 
 }
 
 // IsHeld reports whether a Lease has a holder who has renewed it in time.
+//
+//chaos:guard pods go only to a scheduler that is alive
 func IsHeld(lease *coordinationv1.Lease, now time.Time) bool {
 	spec := lease.Spec
 	if spec.HolderIdentity == nil || *spec.HolderIdentity == "" || spec.RenewTime == nil || spec.LeaseDurationSeconds == nil {

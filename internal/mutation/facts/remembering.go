@@ -12,7 +12,7 @@ import (
 
 // Remembering stands in for an informer cache in a command that runs once: it asks each question only once.
 // What it returns is shared, and must not be changed.
-func Remembering(reader client.Reader) client.Reader {
+func Cached(reader client.Reader) client.Reader {
 	return &remembering{reader: reader, answers: map[string]answer{}}
 }
 

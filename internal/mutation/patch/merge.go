@@ -1,11 +1,11 @@
-// Package merge turns an object and the fragments that policies want it to contain into a JSON Patch.
+// Package patch turns an object and the fragments that policies want it to contain into a JSON Patch.
 //
 // It is pure and never writes to its arguments. The fragments are first combined into one wish, without
 // looking at the object, and the wish is then granted in one walk that also builds the patch. So the order
 // of the policies doesn't matter, and merging the same fragments again changes nothing.
 //
 // Objects and fragments are decoded JSON with json.Number for numbers, so unknown fields survive.
-package merge
+package patch
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package merge_test
+package patch_test
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 // failer is what tables and property tests have in common.
@@ -47,10 +47,10 @@ func encode(t failer, value any) []byte {
 }
 
 // merged also checks that the original is untouched, and that the API server's library makes the same object of the patch.
-func merged(t failer, original map[string]any, fragments ...merge.Fragment) merge.Result {
+func merged(t failer, original map[string]any, fragments ...patch.Fragment) patch.Result {
 	t.Helper()
 	before := encode(t, original)
-	result := merge.Pod().Merge(original, fragments)
+	result := patch.Pod().Merge(original, fragments)
 	if after := encode(t, original); !bytes.Equal(before, after) {
 		t.Fatalf("the original changed from %s to %s", before, after)
 	}
@@ -84,10 +84,10 @@ func TestOneFragment(t *testing.T) {
 
 		unchanged = "unchanged"
 	)
-	const defaults, overrides = merge.Default, merge.Override
+	const defaults, overrides = patch.Default, patch.Override
 	for _, test := range []struct {
 		name                 string
-		strength             merge.Strength
+		strength             patch.Strength
 		spec, fragment, want string
 	}{
 		{"a default fills a gap", defaults, `a: 1`, `priority: 5`, `a: 1, priority: 5`},
@@ -170,10 +170,10 @@ func TestOneFragment(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			pod := func(spec string) map[string]any { return object(t, `{spec: {`+spec+`}}`) }
-			if err := merge.Pod().Check(pod(test.fragment)); err != nil {
+			if err := patch.Pod().Check(pod(test.fragment)); err != nil {
 				t.Fatal(err)
 			}
-			result := merged(t, pod(test.spec), merge.Fragment{Policy: "p", Strength: test.strength, Object: pod(test.fragment)})
+			result := merged(t, pod(test.spec), patch.Fragment{Policy: "p", Strength: test.strength, Object: pod(test.fragment)})
 			if (len(result.Patch) == 0) != (test.want == unchanged) {
 				t.Errorf("the patch is %s", encode(t, result.Patch))
 			}
@@ -188,27 +188,27 @@ func TestOneFragment(t *testing.T) {
 }
 
 func TestPoliciesThatDisagree(t *testing.T) {
-	fragment := func(policy string, strength merge.Strength, priority string) merge.Fragment {
-		return merge.Fragment{Policy: policy, Strength: strength, Object: object(t, `{spec: {priority: `+priority+`}}`)}
+	fragment := func(policy string, strength patch.Strength, priority string) patch.Fragment {
+		return patch.Fragment{Policy: policy, Strength: strength, Object: object(t, `{spec: {priority: `+priority+`}}`)}
 	}
-	wins := func(winner, loser string) []merge.Conflict {
-		return []merge.Conflict{{Field: "spec.priority", Winner: winner, Loser: loser}}
+	wins := func(winner, loser string) []patch.Conflict {
+		return []patch.Conflict{{Field: "spec.priority", Winner: winner, Loser: loser}}
 	}
 	for _, test := range []struct {
 		name, spec string
-		one, other merge.Fragment
+		one, other patch.Fragment
 		want       string
-		conflicts  []merge.Conflict
+		conflicts  []patch.Conflict
 	}{
-		{"the first default by name wins", ``, fragment("b", merge.Default, "2"), fragment("a", merge.Default, "1"), `priority: 1`, wins("a", "b")},
+		{"the first default by name wins", ``, fragment("b", patch.Default, "2"), fragment("a", patch.Default, "1"), `priority: 1`, wins("a", "b")},
 		{"the first override wins, even if it changes nothing", `priority: 1`,
-			fragment("b", merge.Override, "2"), fragment("a", merge.Override, "1"), `priority: 1`, wins("a", "b")},
-		{"an override beats an earlier policy's default", ``, fragment("a", merge.Default, "1"), fragment("b", merge.Override, "2"), `priority: 2`, wins("b", "a")},
-		{"a default doesn't bring back what is removed", `priority: 9`, fragment("a", merge.Default, "1"), fragment("b", merge.Override, "null"), ``, nil},
-		{"agreeing is no conflict", ``, fragment("a", merge.Default, "1"), fragment("b", merge.Default, "1"), `priority: 1`, nil},
-		{"defaults that the author beats are no conflict", `priority: 9`, fragment("a", merge.Default, "1"), fragment("b", merge.Default, "2"), `priority: 9`, nil},
-		{"an assumed value beats a default and isn't written", ``, fragment("", merge.Assumed, "0"), fragment("a", merge.Default, "1"), ``, nil},
-		{"an override beats an assumed value", ``, fragment("", merge.Assumed, "0"), fragment("a", merge.Override, "1"), `priority: 1`, nil},
+			fragment("b", patch.Override, "2"), fragment("a", patch.Override, "1"), `priority: 1`, wins("a", "b")},
+		{"an override beats an earlier policy's default", ``, fragment("a", patch.Default, "1"), fragment("b", patch.Override, "2"), `priority: 2`, wins("b", "a")},
+		{"a default doesn't bring back what is removed", `priority: 9`, fragment("a", patch.Default, "1"), fragment("b", patch.Override, "null"), ``, nil},
+		{"agreeing is no conflict", ``, fragment("a", patch.Default, "1"), fragment("b", patch.Default, "1"), `priority: 1`, nil},
+		{"defaults that the author beats are no conflict", `priority: 9`, fragment("a", patch.Default, "1"), fragment("b", patch.Default, "2"), `priority: 9`, nil},
+		{"an assumed value beats a default and isn't written", ``, fragment("", patch.Assumed, "0"), fragment("a", patch.Default, "1"), ``, nil},
+		{"an override beats an assumed value", ``, fragment("", patch.Assumed, "0"), fragment("a", patch.Override, "1"), `priority: 1`, nil},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			result := merged(t, object(t, `{spec: {`+test.spec+`}}`), test.one, test.other)
@@ -221,21 +221,21 @@ func TestPoliciesThatDisagree(t *testing.T) {
 
 func TestThePatchTouchesOnlyWhatChangedAndEachChangeHasItsPolicy(t *testing.T) {
 	result := merged(t, object(t, `{metadata: {annotations: {old: x}}, spec: {containers: [{name: app, image: a}]}}`),
-		merge.Fragment{Policy: "one", Strength: merge.Override, Object: object(t, `{metadata: {annotations: {a/b~c: v, old: null}}}`)},
-		merge.Fragment{Policy: "two", Strength: merge.Default, Object: object(t, `{spec: {containers: [{name: app, env: [{name: A}]}]}}`)},
-		merge.Fragment{Policy: "idle", Strength: merge.Default, Object: object(t, `{spec: {containers: [{name: app, image: b}]}}`)},
+		patch.Fragment{Policy: "one", Strength: patch.Override, Object: object(t, `{metadata: {annotations: {a/b~c: v, old: null}}}`)},
+		patch.Fragment{Policy: "two", Strength: patch.Default, Object: object(t, `{spec: {containers: [{name: app, env: [{name: A}]}]}}`)},
+		patch.Fragment{Policy: "idle", Strength: patch.Default, Object: object(t, `{spec: {containers: [{name: app, image: b}]}}`)},
 	)
-	patch := []merge.Operation{
+	operations := []patch.Operation{
 		{Op: "add", Path: "/metadata/annotations/a~1b~0c", Value: "v"},
 		{Op: "remove", Path: "/metadata/annotations/old"},
 		{Op: "add", Path: "/spec/containers/0/env", Value: []any{map[string]any{"name": "A"}}},
 	}
-	changes := []merge.Change{
+	changes := []patch.Change{
 		{Field: "metadata.annotations[a/b~c]", Policy: "one"},
 		{Field: "metadata.annotations.old", Policy: "one", Removed: true},
 		{Field: "spec.containers[app].env[A]", Policy: "two"},
 	}
-	if diff := cmp.Diff(patch, result.Patch) + cmp.Diff(changes, result.Changes) + cmp.Diff([]string{"one", "two"}, result.Policies()); diff != "" {
+	if diff := cmp.Diff(operations, result.Patch) + cmp.Diff(changes, result.Changes) + cmp.Diff([]string{"one", "two"}, result.Policies()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -252,7 +252,7 @@ func TestCheckRefusesWhatTheAPIServerCouldNotDecode(t *testing.T) {
 		`affinity: []`:               `spec.affinity must be an object, not []`,
 		required(`{}`):               `spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0] is empty, and so matches no node`,
 	} {
-		if err := merge.Pod().Check(object(t, `{spec: {`+spec+`}}`)); err == nil || err.Error() != want {
+		if err := patch.Pod().Check(object(t, `{spec: {`+spec+`}}`)); err == nil || err.Error() != want {
 			t.Errorf("%s: got %v, want %s", spec, err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package merge_test
+package patch_test
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"pgregory.net/rapid"
 
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 // TestMain makes runs repeatable. To search further, pass -rapid.seed=0 -rapid.checks=10000.
@@ -96,15 +96,15 @@ func anyPod() *rapid.Generator[map[string]any] {
 	return rapid.Map(pod, func(drawn any) map[string]any { return drawn.(map[string]any) })
 }
 
-func drawFragments(t *rapid.T) []merge.Fragment {
-	fragments := make([]merge.Fragment, rapid.IntRange(1, 4).Draw(t, "policies"))
+func drawFragments(t *rapid.T) []patch.Fragment {
+	fragments := make([]patch.Fragment, rapid.IntRange(1, 4).Draw(t, "policies"))
 	for i := range fragments {
-		fragments[i] = merge.Fragment{
+		fragments[i] = patch.Fragment{
 			Policy:   fmt.Sprint("policy", i),
-			Strength: rapid.SampledFrom([]merge.Strength{merge.Default, merge.Override}).Draw(t, "strength"),
+			Strength: rapid.SampledFrom([]patch.Strength{patch.Default, patch.Override}).Draw(t, "strength"),
 			Object:   anyPod().Draw(t, "fragment"),
 		}
-		if err := merge.Pod().Check(fragments[i].Object); err != nil {
+		if err := patch.Pod().Check(fragments[i].Object); err != nil {
 			t.Fatalf("%v", err)
 		}
 	}
@@ -120,7 +120,7 @@ func TestMergingIsIdempotent(t *testing.T) {
 	})
 }
 
-func settles(t failer, pod map[string]any, fragments ...merge.Fragment) {
+func settles(t failer, pod map[string]any, fragments ...patch.Fragment) {
 	once := merged(t, pod, fragments...)
 	if again := merged(t, once.Object, fragments...); len(again.Patch) > 0 {
 		t.Fatalf("%s was patched again with %s", encode(t, once.Object), encode(t, again.Patch))
@@ -141,7 +141,7 @@ func TestDefaultsOnlyAdd(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fragments := drawFragments(t)
 		for i := range fragments {
-			fragments[i].Strength = merge.Default
+			fragments[i].Strength = patch.Default
 		}
 		for _, operation := range merged(t, anyPod().Draw(t, "pod"), fragments...).Patch {
 			if operation.Op != "add" {
@@ -172,7 +172,7 @@ func TestMergedNodeAffinityMatchesTheNodesThatBothMatch(t *testing.T) {
 			return match
 		}
 		pod, fragment := draw(), draw()
-		both := merged(t, pod, merge.Fragment{Policy: "p", Strength: merge.Default, Object: fragment}).Object
+		both := merged(t, pod, patch.Fragment{Policy: "p", Strength: patch.Default, Object: fragment}).Object
 		if want := matches(pod) && matches(fragment); matches(both) != want {
 			t.Fatalf("%s matches %v: want %t", encode(t, both), node.Labels, want)
 		}
@@ -192,11 +192,11 @@ func FuzzThePatchGivesTheMergedObject(f *testing.F) {
 			decoder := json.NewDecoder(strings.NewReader(text))
 			decoder.UseNumber()
 			// The API server sends no pod that it could not decode, and Check turns such fragments away.
-			if decoder.Decode(&objects[i]) != nil || objects[i] == nil || merge.Pod().Check(objects[i]) != nil {
+			if decoder.Decode(&objects[i]) != nil || objects[i] == nil || patch.Pod().Check(objects[i]) != nil {
 				return
 			}
 		}
-		settles(t, objects[0], merge.Fragment{Policy: "a", Strength: merge.Default, Object: objects[1]},
-			merge.Fragment{Policy: "b", Strength: merge.Override, Object: objects[2]})
+		settles(t, objects[0], patch.Fragment{Policy: "a", Strength: patch.Default, Object: objects[1]},
+			patch.Fragment{Policy: "b", Strength: patch.Override, Object: objects[2]})
 	})
 }

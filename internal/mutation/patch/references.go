@@ -1,4 +1,4 @@
-package merge
+package patch
 
 import (
 	"regexp"

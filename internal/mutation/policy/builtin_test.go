@@ -8,7 +8,7 @@ import (
 
 // TestRego runs each of the built-ins' Rego tests, as `opa test policies` does.
 func TestRego(t *testing.T) {
-	modules, store, err := tester.Load([]string{"../../policies"}, nil)
+	modules, store, err := tester.Load([]string{"../../../policies"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/podtide/podtide/internal/merge"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 // Check finds what would leave a policy that compiles silently doing nothing: a reference to a field that the
 // input's JSON Schema lacks, a fragment that fits none of the kinds, and a setting for no policy.
-func Check(files Files, inputSchema []byte, kinds ...*merge.Schema) (*Set, error) {
+func Check(files Files, inputSchema []byte, kinds ...*patch.Schema) (*Set, error) {
 	parsed, err := parse(files)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (p program) refersTo(name string) (found bool) {
 	return found
 }
 
-func checkFragments(module *ast.Module, kinds []*merge.Schema) []error {
+func checkFragments(module *ast.Module, kinds []*patch.Schema) []error {
 	var problems []error
 	for _, rule := range module.Rules {
 		if name := rule.Head.Ref()[0].String(); policyName(module) == "" || name != ruleDefaults && name != ruleOverrides {
@@ -113,7 +113,7 @@ type fragmentChecker struct {
 	problems []error
 }
 
-func (c *fragmentChecker) check(term *ast.Term, schema *merge.Schema, field string, hops int) {
+func (c *fragmentChecker) check(term *ast.Term, schema *patch.Schema, field string, hops int) {
 	const maxHops = 16
 	if schema == nil || hops > maxHops {
 		return
@@ -145,7 +145,7 @@ func (c *fragmentChecker) check(term *ast.Term, schema *merge.Schema, field stri
 	}
 }
 
-func (c *fragmentChecker) checkCall(call ast.Call, schema *merge.Schema, field string, hops int) {
+func (c *fragmentChecker) checkCall(call ast.Call, schema *patch.Schema, field string, hops int) {
 	switch name := call[0].String(); name {
 	case ast.ObjectUnion.Name, ast.ArrayConcat.Name:
 		for _, argument := range call[1:] {
@@ -158,7 +158,7 @@ func (c *fragmentChecker) checkCall(call ast.Call, schema *merge.Schema, field s
 	}
 }
 
-func (c *fragmentChecker) checkField(key, value *ast.Term, schema *merge.Schema, field string, hops int) {
+func (c *fragmentChecker) checkField(key, value *ast.Term, schema *patch.Schema, field string, hops int) {
 	name, isWrittenOut := key.Value.(ast.String)
 	known := schema.FieldNames()
 	switch {

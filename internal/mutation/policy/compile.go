@@ -9,7 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 
-	"github.com/podtide/podtide/internal/policy/direct"
+	"github.com/podtide/podtide/internal/mutation/policy/direct"
 )
 
 const (

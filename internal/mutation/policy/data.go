@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
 // dataFiles are the names under which stock OPA finds a directory's data.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/podtide/podtide/internal/manifest"
+	"github.com/podtide/podtide/internal/kube/manifest"
 	"github.com/podtide/podtide/policies"
 )
 

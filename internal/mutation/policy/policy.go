@@ -16,7 +16,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/storage"
 	"github.com/open-policy-agent/opa/v1/topdown"
 
-	"github.com/podtide/podtide/internal/policy/direct"
+	"github.com/podtide/podtide/internal/mutation/policy/direct"
 )
 
 // Set is a compiled policy directory, laid over the built-ins.

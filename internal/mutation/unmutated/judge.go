@@ -1,6 +1,6 @@
-// Package missed finds the pods that were admitted unshaped, as they are while the webhook is down, and can
+// Package unmutated finds the pods that were admitted unshaped, as they are while the webhook is down, and can
 // have the stuck ones replaced. It evicts only a pod that serves nothing and that its controller will make again.
-package missed
+package unmutated
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/merge"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/shape"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 // Pod is a pod that bears no record of shaping, and that the policies would change or refuse. Its JSON form is public contract.
@@ -35,16 +35,16 @@ var (
 )
 
 // judge returns nil for a pod that missed nothing.
-func judge(ctx context.Context, shaper *shape.Shaper, pod *corev1.Pod) (*Pod, error) {
+func judge(ctx context.Context, mutator *mutation.Mutator, pod *corev1.Pod) (*Pod, error) {
 	_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	if pod.Annotations[v1alpha1.AnnotationRevision] != "" || isStatic || planner.IsFinished(pod) || pod.DeletionTimestamp != nil {
+	if pod.Annotations[v1alpha1.AnnotationRevision] != "" || isStatic || podutil.IsFinished(pod) || pod.DeletionTimestamp != nil {
 		return nil, nil
 	}
-	stored, err := shape.Encode(pod)
+	stored, err := mutation.Encode(pod)
 	if err != nil {
 		return nil, err
 	}
-	result, err := shaper.Shape(ctx, shape.Request{Object: shape.AsSubmitted(stored), Namespace: pod.Namespace, Defaulted: true})
+	result, err := mutator.Mutate(ctx, mutation.Request{Object: mutation.AsSubmitted(stored), Namespace: pod.Namespace, Defaulted: true})
 	// A claim that was bound after admission gives a zone that the webhook could not have known.
 	onlyZone := pod.Spec.NodeName != "" && slices.Equal(result.Applied, []string{"zone"})
 	if err != nil || onlyZone || len(result.Applied)+len(result.Denials) == 0 {
@@ -56,15 +56,15 @@ func judge(ctx context.Context, shaper *shape.Shaper, pod *corev1.Pod) (*Pod, er
 	}, nil
 }
 
-func isStuck(pod *corev1.Pod, changes []merge.Change) bool {
+func isStuck(pod *corev1.Pod, changes []patch.Change) bool {
 	if pod.Status.Phase != corev1.PodPending {
 		return false
 	}
-	unschedulable := planner.JudgedUnschedulable(pod)
+	unschedulable := podutil.IsUnschedulable(pod)
 	cannotPull := slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
 		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason)
 	})
-	return slices.ContainsFunc(changes, func(change merge.Change) bool {
+	return slices.ContainsFunc(changes, func(change patch.Change) bool {
 		places := slices.ContainsFunc(placementFields, func(field string) bool { return strings.HasPrefix(change.Field, field) })
 		pulls := strings.HasPrefix(change.Field, "spec.imagePullSecrets") || strings.HasSuffix(change.Field, "].image")
 		return unschedulable && places || cannotPull && pulls

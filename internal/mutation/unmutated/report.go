@@ -1,4 +1,4 @@
-package missed
+package unmutated
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package missed
+package unmutated
 
 import (
 	"context"
@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/recorder"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/shape"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
 )
 
 const (
@@ -52,13 +52,13 @@ type Scanner struct {
 	// Replace evicts the stuck pods.
 	Replace   bool
 	Namespace string
-	// Shaper returns nil until the webhook is ready.
-	Shaper func() *shape.Shaper
-	Client client.Client
-	Live   client.Reader
-	Events recorder.EventRecorder
-	Log    logr.Logger
-	Now    func() time.Time
+	// Mutator returns nil until the webhook is ready.
+	Mutator func() *mutation.Mutator
+	Client  client.Client
+	Live    client.Reader
+	Events  recorder.EventRecorder
+	Log     logr.Logger
+	Now     func() time.Time
 
 	// replaced holds when each controller first lost a pod.
 	replaced map[types.UID]time.Time
@@ -67,14 +67,14 @@ type Scanner struct {
 // Start scans soon after the webhook is ready, and then at each interval.
 func (s *Scanner) Start(ctx context.Context) error {
 	for wasReady := false; ; {
-		shaper, pause := s.Shaper(), min(settle, s.Interval)
-		if shaper != nil && wasReady {
-			if err := s.Scan(ctx, shaper); err != nil && ctx.Err() == nil {
+		mutator, pause := s.Mutator(), min(settle, s.Interval)
+		if mutator != nil && wasReady {
+			if err := s.Scan(ctx, mutator); err != nil && ctx.Err() == nil {
 				s.Log.Error(err, "Could not look for missed pods")
 			}
 			pause = s.Interval
 		}
-		wasReady = shaper != nil
+		wasReady = mutator != nil
 		select {
 		case <-ctx.Done():
 			return nil
@@ -84,14 +84,14 @@ func (s *Scanner) Start(ctx context.Context) error {
 }
 
 // Scan looks once. A namespace that fails holds up no other.
-func (s *Scanner) Scan(ctx context.Context, shaper *shape.Shaper) error {
+func (s *Scanner) Scan(ctx context.Context, mutator *mutation.Mutator) error {
 	var namespaces corev1.NamespaceList
 	if err := s.Client.List(ctx, &namespaces, client.HasLabels{v1alpha1.LabelInject}); err != nil {
 		return err
 	}
 	slices.SortFunc(namespaces.Items, func(a, b corev1.Namespace) int { return strings.Compare(a.Name, b.Name) })
 	maps.DeleteFunc(s.replaced, func(_ types.UID, at time.Time) bool { return s.Now().Sub(at) > coolDown })
-	scan := scan{Scanner: s, shaper: shaper, report: Report{CheckedAt: metav1.NewTime(s.Now()), Pods: []Pod{}}}
+	scan := scan{Scanner: s, mutator: mutator, report: Report{CheckedAt: metav1.NewTime(s.Now()), Pods: []Pod{}}}
 	var errs []error
 	for i := range namespaces.Items {
 		if namespace := facts.NamespaceOf(&namespaces.Items[i], s.Namespace); namespace.OptedIn() {
@@ -105,18 +105,18 @@ func (s *Scanner) Scan(ctx context.Context, shaper *shape.Shaper) error {
 
 type scan struct {
 	*Scanner
-	shaper  *shape.Shaper
+	mutator *mutation.Mutator
 	report  Report
 	evicted int
 }
 
 func (s *scan) namespace(ctx context.Context, name string) error {
-	for pods, err := range paging.Pages(ctx, s.Live, &corev1.PodList{}, client.InNamespace(name)) {
+	for pods, err := range kubecache.Pages(ctx, s.Live, &corev1.PodList{}, client.InNamespace(name)) {
 		if err != nil {
 			return fmt.Errorf("list the pods of %s: %w", name, err)
 		}
 		for i := range pods.Items {
-			found, err := judge(ctx, s.shaper, &pods.Items[i])
+			found, err := judge(ctx, s.mutator, &pods.Items[i])
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-package missed_test
+package unmutated_test
 
 import (
 	"testing"
@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/recorder"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/missed"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
 var noon = time.Date(2027, 3, 15, 12, 0, 0, 0, time.UTC)
@@ -63,13 +63,13 @@ func TestOnlyAStuckPodThatWillComeBackIsEvictedAndNeverInALoop(t *testing.T) {
 		t.Fatal(err)
 	}
 	now, evicted := noon, &evictions{}
-	scanner := &missed.Scanner{
+	scanner := &unmutated.Scanner{
 		Replace: true, Namespace: "podtide-system", Client: cluster, Live: cluster, Events: evicted, Log: logr.Discard(),
 		Now: func() time.Time { return now },
 	}
 	scan := func(want ...string) {
 		t.Helper()
-		err := scanner.Scan(t.Context(), &shape.Shaper{Policies: policies, Facts: facts.FromFiles(cluster)})
+		err := scanner.Scan(t.Context(), &mutation.Mutator{Policies: policies, Facts: facts.FromFiles(cluster)})
 		if diff := cmp.Diff(want, evicted.pods); err != nil || diff != "" {
 			t.Fatalf("error %v; evicted (-want +got):\n%s", err, diff)
 		}
@@ -77,11 +77,11 @@ func TestOnlyAStuckPodThatWillComeBackIsEvictedAndNeverInALoop(t *testing.T) {
 
 	scan("stuck")
 	both := []string{"gpu", "scheduler"}
-	want := missed.Report{CheckedAt: metav1.NewTime(noon), Count: 4, Stuck: 2, Pods: []missed.Pod{
+	want := unmutated.Report{CheckedAt: metav1.NewTime(noon), Count: 4, Stuck: 2, Pods: []unmutated.Pod{
 		{Pod: "ml/job", Policies: both, Stuck: true}, {Pod: "ml/protected", Policies: both, Stuck: true},
 		{Pod: "ml/a-running", Policies: both}, {Pod: "ml/b-pending-anyway", Policies: []string{"scheduler"}},
 	}}
-	if got, err := missed.Read(t.Context(), cluster, "podtide-system"); err != nil || !cmp.Equal(want, got) {
+	if got, err := unmutated.Read(t.Context(), cluster, "podtide-system"); err != nil || !cmp.Equal(want, got) {
 		t.Errorf("error %v (-want +got):\n%s", err, cmp.Diff(want, got))
 	}
 

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/certificate"
+	"github.com/podtide/podtide/internal/mutation/certs"
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/policies"
 )
@@ -59,7 +59,7 @@ func newBench(ctx context.Context, dir string, cluster *sandbox.Sandbox) (*bench
 		return nil, err
 	}
 	// The peers get a certificate of the same kind as the webhook's.
-	pem, err := certificate.Issue([]string{"127.0.0.1"}, time.Now())
+	pem, err := certs.Issue([]string{"127.0.0.1"}, time.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/scheme"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/test/bench/rig"
 	"github.com/podtide/podtide/test/scene"
 )
@@ -46,7 +46,7 @@ func measureDump(ctx context.Context) (err error) {
 	began := time.Now()
 	output, err := command.Output()
 	took := time.Since(began)
-	var plan planner.Plan
+	var plan plan.Plan
 	if err := errors.Join(err, json.Unmarshal(output, &plan)); err != nil {
 		return err
 	}

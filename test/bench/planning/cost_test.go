@@ -5,12 +5,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	"github.com/podtide/podtide/test/scene"
 )
 
 func planned(tb testing.TB, machines []machine, shapes []shape) float64 {
-	plan := planner.Supply(&sceneOf(machines, shapes).Snapshot, scene.Now)
+	plan := planner.Provision(&sceneOf(machines, shapes).Snapshot, scene.Now)
 	if len(plan.Unschedulable) > 0 {
 		tb.Fatalf("%d pods were left out: %+v", len(plan.Unschedulable), plan.Unschedulable[0].Reason)
 	}

@@ -15,8 +15,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
-	"github.com/podtide/podtide/internal/planner"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -62,8 +63,8 @@ type measurement struct {
 }
 
 // measure returns the median of five plans, each made from the snapshot with nothing kept from the last.
-func measure(tb testing.TB, s *scene.Scene) (measurement, planner.Plan) {
-	var plan planner.Plan
+func measure(tb testing.TB, s *scene.Scene) (measurement, plan.Plan) {
+	var plan plan.Plan
 	var seconds, cpuSeconds []float64
 	for range 5 {
 		runtime.GC()

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/internal/sandbox"
-	"github.com/podtide/podtide/internal/scheme"
 )
 
 const (

@@ -14,8 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // view is the cluster at one moment.
@@ -70,7 +71,7 @@ func (r *run) look(ctx context.Context, p phase) (view, error) {
 		}
 	}
 	for i := range nodes.Items {
-		if marks := planner.MarksOf(&nodes.Items[i]); marks.Draining() || !marks.UnneededSince.IsZero() {
+		if marks := plan.MarksOf(&nodes.Items[i]); marks.Draining() || !marks.UnneededSince.IsZero() {
 			v.moving = "node " + nodes.Items[i].Name
 		}
 	}
@@ -84,7 +85,7 @@ func (r *run) lookAtPods(v *view, p phase, pods []corev1.Pod) {
 	count := map[string]int32{}
 	for i := range pods {
 		pod := &pods[i]
-		if pod.Namespace == metav1.NamespaceSystem || pod.DeletionTimestamp != nil || planner.IsFinished(pod) {
+		if pod.Namespace == metav1.NamespaceSystem || pod.DeletionTimestamp != nil || podutil.IsFinished(pod) {
 			continue
 		}
 		count[pod.Labels["app"]]++
@@ -111,8 +112,8 @@ func (r *run) lookAtPods(v *view, p phase, pods []corev1.Pod) {
 func (r *run) keepBusyNodes(ctx context.Context, nodes []corev1.Node, pods []corev1.Pod) error {
 	cpu, memory := map[string]int64{}, map[string]int64{}
 	for i := range pods {
-		if pod := &pods[i]; pod.DeletionTimestamp == nil && !planner.IsFinished(pod) {
-			requests := fit.Requests(pod)
+		if pod := &pods[i]; pod.DeletionTimestamp == nil && !podutil.IsFinished(pod) {
+			requests := podutil.Requests(pod)
 			cpu[pod.Spec.NodeName] += requests.Cpu().MilliValue()
 			memory[pod.Spec.NodeName] += requests.Memory().Value()
 		}

@@ -14,8 +14,8 @@ import (
 	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
 // AutoScalingGroups scales Auto Scaling groups. An instance is Podtide's by being a member of one that a NodeGroup names.

@@ -23,9 +23,9 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/lease"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/kube/lease"
 )
 
 // Cloud holds what both AWS providers share.

@@ -17,7 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
 // catalogAge is how long machine types and their zones are trusted.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
 // The id goes into a filter of EC2's, where * and ? would match other instances.

@@ -14,7 +14,7 @@ import (
 	pricingtypes "github.com/aws/aws-sdk-go-v2/service/pricing/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
 // prices holds one list. On-demand prices have no zone.

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
 // Protect implements cloud.Withdrawer.

@@ -20,8 +20,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/lease"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/kube/lease"
 )
 
 // Options replace parts of the process's environment. The zero value uses it all.

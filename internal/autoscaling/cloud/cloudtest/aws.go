@@ -20,8 +20,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cloud"
-	podtideaws "github.com/podtide/podtide/internal/cloud/aws"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	podtideaws "github.com/podtide/podtide/internal/autoscaling/cloud/aws"
 )
 
 // ClusterName is the name that the providers are given.

@@ -6,9 +6,9 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/podtide/podtide/internal/cloud"
-	"github.com/podtide/podtide/internal/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/offering"
+	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
 func TestAThrottledCallDoesNothingAndALostReplyFollowsTheDeed(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
 // kubelets reports the pods of simulated nodes as running, refused or ended.
@@ -76,7 +76,7 @@ func admit(node *corev1.Node, pods []corev1.Pod, before map[types.UID]bool) (adm
 	runs := func(pod *corev1.Pod) bool { return before[pod.UID] || pod.Status.Phase == corev1.PodRunning }
 	var queue []*corev1.Pod
 	for i := range pods {
-		if pod := &pods[i]; !planner.IsFinished(pod) && pod.DeletionTimestamp == nil {
+		if pod := &pods[i]; !podutil.IsFinished(pod) && pod.DeletionTimestamp == nil {
 			queue = append(queue, pod)
 		}
 	}
@@ -92,7 +92,7 @@ func admit(node *corev1.Node, pods []corev1.Pod, before map[types.UID]bool) (adm
 	admitted, lacking = map[types.UID]bool{}, map[types.UID]corev1.ResourceName{}
 	free := node.Status.Allocatable.DeepCopy()
 	for _, pod := range queue {
-		requests := fit.Requests(pod)
+		requests := podutil.Requests(pod)
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 		names := slices.Sorted(maps.Keys(requests))
 		short := slices.IndexFunc(names, func(name corev1.ResourceName) bool {
@@ -126,7 +126,7 @@ func boundAt(pod *corev1.Pod) time.Time {
 func (k *kubelets) report(ctx context.Context, cached *corev1.Pod, lacks corev1.ResourceName) error {
 	var change func(*corev1.Pod)
 	switch {
-	case planner.IsFinished(cached):
+	case podutil.IsFinished(cached):
 	case cached.DeletionTimestamp != nil:
 		change = terminate
 	case lacks != "":

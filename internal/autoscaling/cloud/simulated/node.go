@@ -25,8 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/planner"
-	"github.com/podtide/podtide/internal/planner/fit"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // heartbeat is well within the 40 seconds or more after which the controller manager gives a node up.
@@ -148,7 +148,7 @@ func (m *machine) node() *corev1.Node {
 	node.Status.Conditions = healthy()
 	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: kubeletVersion, OperatingSystem: "linux", Architecture: m.Labels[corev1.LabelArchStable]}
 	m.startStatus(node)
-	maps.DeleteFunc(node.Status.Allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool { return fit.IsAccelerator(name) })
+	maps.DeleteFunc(node.Status.Allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool { return scheduling.IsAccelerator(name) })
 	node.Status.Capacity = node.Status.Allocatable
 	return node
 }
@@ -163,7 +163,7 @@ func (m *machine) startSpec(node *corev1.Node) {
 func (m *machine) startStatus(node *corev1.Node) {
 	node.Status.Allocatable = corev1.ResourceList{}
 	for name, amount := range m.Allocatable {
-		if _, isLimit := fit.AttachDriver(name); !isLimit {
+		if _, isLimit := scheduling.AttachDriver(name); !isLimit {
 			node.Status.Allocatable[name] = amount
 		}
 	}
@@ -173,7 +173,7 @@ func (m *machine) startStatus(node *corev1.Node) {
 func (m *machine) csiNode() *storagev1.CSINode {
 	csi := &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: m.Name}}
 	for name, amount := range m.Allocatable {
-		if driver, isLimit := fit.AttachDriver(name); isLimit {
+		if driver, isLimit := scheduling.AttachDriver(name); isLimit {
 			limit := &storagev1.VolumeNodeResources{Count: new(int32(min(amount.Value(), 1<<30)))}
 			csi.Spec.Drivers = append(csi.Spec.Drivers, storagev1.CSINodeDriver{Name: driver, NodeID: m.Name, Allocatable: limit})
 		}

@@ -1,6 +1,6 @@
-// Package impact says what a change of policies would alter: for each object, how what is admitted next would differ.
+// Package compare says what a change of policies would alter: for each object, how what is admitted next would differ.
 // It only reads.
-package impact
+package compare
 
 import (
 	"cmp"
@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/diff"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/paging"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	kubecache "github.com/podtide/podtide/internal/kube/cache"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // Report is the result of `podtide policy diff`. Its JSON form is public contract.
@@ -49,16 +49,16 @@ type Comparison struct {
 // Add compares one object. It passes over kinds that policies don't see.
 func (c *Comparison) Add(ctx context.Context, object map[string]any) error {
 	named := unstructured.Unstructured{Object: object}
-	if named.GetKind() != "Pod" && shape.Template(object) == nil && !shape.IsIngress(object) {
+	if named.GetKind() != "Pod" && mutation.Template(object) == nil && !mutation.IsIngress(object) {
 		return nil
 	}
 	altered := Altered{Kind: named.GetKind(), Namespace: cmp.Or(named.GetNamespace(), metav1.NamespaceDefault), Name: named.GetName()}
-	request := shape.Request{Object: object, Namespace: altered.Namespace}
-	before, beforeErr := (&shape.Shaper{Policies: c.From, Facts: c.Facts}).Shape(ctx, request)
-	after, afterErr := (&shape.Shaper{Policies: c.To, Facts: c.Facts}).Shape(ctx, request)
+	request := mutation.Request{Object: object, Namespace: altered.Namespace}
+	before, beforeErr := (&mutation.Mutator{Policies: c.From, Facts: c.Facts}).Mutate(ctx, request)
+	after, afterErr := (&mutation.Mutator{Policies: c.To, Facts: c.Facts}).Mutate(ctx, request)
 	err := cmp.Or(beforeErr, afterErr, ctx.Err())
 	if err == nil {
-		altered.Diff, err = diff.Objects(fmt.Sprintf("%s %s/%s", altered.Kind, altered.Namespace, altered.Name), before.Object, after.Object)
+		altered.Diff, err = text.DiffObjects(fmt.Sprintf("%s %s/%s", altered.Kind, altered.Namespace, altered.Name), before.Object, after.Object)
 	}
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (c *Comparison) Add(ctx context.Context, object map[string]any) error {
 	return nil
 }
 
-func messagesOnlyIn(result, other shape.Result) []string {
+func messagesOnlyIn(result, other mutation.Result) []string {
 	messages := []string{}
 	add := func(prefix string, these, others []string) {
 		for _, message := range these {
@@ -101,7 +101,7 @@ func (c *Comparison) AddCluster(ctx context.Context, reader client.Reader, names
 	for _, kind := range liveKinds {
 		empty := &unstructured.UnstructuredList{}
 		empty.SetGroupVersionKind(kind)
-		for list, err := range paging.Pages(ctx, reader, empty, client.InNamespace(namespace)) {
+		for list, err := range kubecache.Pages(ctx, reader, empty, client.InNamespace(namespace)) {
 			if err != nil {
 				return fmt.Errorf("list %s objects: %w", kind.Kind, err)
 			}
@@ -122,12 +122,12 @@ func (c *Comparison) addLive(ctx context.Context, item *unstructured.Unstructure
 	}) {
 		return nil
 	}
-	object, err := shape.Encode(item)
+	object, err := mutation.Encode(item)
 	if err != nil {
 		return err
 	}
 	if item.GetKind() == "Pod" {
-		object = shape.AsSubmitted(object)
+		object = mutation.AsSubmitted(object)
 	}
 	delete(object, "status")
 	unstructured.RemoveNestedField(object, "metadata", "managedFields")

@@ -16,7 +16,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 	"pgregory.net/rapid"
 
-	"github.com/podtide/podtide/internal/policy/direct"
+	"github.com/podtide/podtide/internal/mutation/policy/direct"
 )
 
 func TestMain(m *testing.M) {

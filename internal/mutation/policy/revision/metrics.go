@@ -6,26 +6,26 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/podtide/podtide/internal/telemetry"
+	"github.com/podtide/podtide/internal/metrics"
 )
 
 // Each of the first two has at most one series.
 var (
-	servingInfo = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+	servingInfo = promauto.With(ctrlmetrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "podtide_policy_revision_info",
 		Help: "The revision of the policies that this replica serves.",
 	}, []string{"revision"})
-	refusedInfo = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+	refusedInfo = promauto.With(ctrlmetrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "podtide_policy_revision_refused",
 		Help: "1 while the source's newest revision is refused, with the file:line of its first fault.",
 	}, []string{"revision", "position"})
-	polls = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	polls = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "podtide_policy_polls_total",
 		Help: "Looks at the policies' source, by result: current, refused or failed.",
 	}, []string{"result"})
-	lastCurrent = telemetry.NewGauge("podtide_policy_current_timestamp_seconds", "When this replica last found that it serves the source's newest revision.")
+	lastCurrent = metrics.NewGauge("podtide_policy_current_timestamp_seconds", "When this replica last found that it serves the source's newest revision.")
 
 	leadingPosition = regexp.MustCompile(`^[^\n]+?:\d+`)
 	observed        Status

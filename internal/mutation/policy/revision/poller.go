@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/recorder"
 
-	"github.com/podtide/podtide/internal/excerpt"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/policytest"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/mutation/policy/tester"
+	"github.com/podtide/podtide/internal/text"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 )
 
 // Follower polls a source. Every replica runs one, since a directory is each replica's own.
-type Follower struct {
+type Poller struct {
 	Source   source.Source
 	Interval time.Duration
 	// Settings is the install's data file, which lies under each revision's own.
@@ -67,13 +67,13 @@ type candidate struct {
 }
 
 // Serving is nil until there is a good revision. A request keeps the Set that it started with.
-func (f *Follower) Serving() *policy.Set { return f.serving.Load() }
+func (f *Poller) Serving() *policy.Set { return f.serving.Load() }
 
 // NeedLeaderElection is false: every replica admits pods.
-func (f *Follower) NeedLeaderElection() bool { return false }
+func (f *Poller) NeedLeaderElection() bool { return false }
 
 // Start polls until ctx ends. It fails only if a local source is broken and there has never been a good revision.
-func (f *Follower) Start(ctx context.Context) error {
+func (f *Poller) Start(ctx context.Context) error {
 	// A server that hangs must not keep a new replica from serving.
 	if stored, err := Read(ctx, f.Live, f.Namespace); err == nil && f.Source.IsRemote() {
 		f.fallBackOn(stored)
@@ -82,7 +82,7 @@ func (f *Follower) Start(ctx context.Context) error {
 		problem, pause := f.Poll(ctx), f.Interval
 		if f.Serving() == nil && ctx.Err() == nil {
 			if !f.Source.IsRemote() && f.latest.untested == nil {
-				return &policytest.Refusal{Reason: problem.Error()}
+				return &tester.Refusal{Reason: problem.Error()}
 			}
 			pause = min(pause, retrySoon)
 		}
@@ -95,7 +95,7 @@ func (f *Follower) Start(ctx context.Context) error {
 }
 
 // Poll looks at the source once, and returns why its newest revision is not being served.
-func (f *Follower) Poll(ctx context.Context) error {
+func (f *Poller) Poll(ctx context.Context) error {
 	// Reading this first makes the write conditional on no other replica having seen anything newer meanwhile.
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: ConfigMapName}}
 	readErr := client.IgnoreNotFound(f.Live.Get(ctx, client.ObjectKeyFromObject(configMap), configMap))
@@ -113,7 +113,7 @@ func (f *Follower) Poll(ctx context.Context) error {
 		f.serve(f.latest.set, f.latest.packed)
 	}
 	if problem != nil {
-		status.Problem = excerpt.Text(problem.Error(), maxProblem)
+		status.Problem = text.Truncate(problem.Error(), maxProblem)
 		// Another replica may have reached a revision that this one never saw.
 		f.fallBackOn(stored)
 	}
@@ -134,7 +134,7 @@ func (f *Follower) Poll(ctx context.Context) error {
 	return problem
 }
 
-func (f *Follower) refresh(ctx context.Context) error {
+func (f *Poller) refresh(ctx context.Context) error {
 	var secret corev1.Secret
 	if f.Source.IsRemote() {
 		if err := f.Live.Get(ctx, client.ObjectKey{Namespace: f.Namespace, Name: f.Secret}, &secret); client.IgnoreNotFound(err) != nil {
@@ -159,10 +159,11 @@ func (f *Follower) refresh(ctx context.Context) error {
 	defer debug.FreeOSMemory()
 
 	next := candidate{Snapshot: snapshot}
+	//chaos:guard a revision is tested before it is served
 	if len(snapshot.Files.Content) > 0 {
 		next.refusal = f.Test(ctx, snapshot.Files)
 	}
-	if _, isVerdict := errors.AsType[*policytest.Refusal](next.refusal); next.refusal != nil && !isVerdict {
+	if _, isVerdict := errors.AsType[*tester.Refusal](next.refusal); next.refusal != nil && !isVerdict {
 		untested := fmt.Errorf("revision %s is not tested yet, and will be tried again: %w", snapshot.Revision, next.refusal)
 		f.latest = candidate{Snapshot: snapshot, untested: untested, pollsLeft: pollsPerTest, pollsPerTest: pollsPerTest}
 		return untested
@@ -179,13 +180,13 @@ func (f *Follower) refresh(ctx context.Context) error {
 	return nil
 }
 
-func (f *Follower) serve(set *policy.Set, packed []byte) {
+func (f *Poller) serve(set *policy.Set, packed []byte) {
 	if f.packed = packed; f.serving.Swap(set) != set {
 		f.Log.Info("Serving policies", "revision", set.Revision, "policies", set.Names())
 	}
 }
 
-func (f *Follower) fallBackOn(stored Stored) {
+func (f *Poller) fallBackOn(stored Stored) {
 	if stored.packed == nil || bytes.Equal(stored.packed, f.packed) {
 		return
 	}
@@ -198,7 +199,7 @@ func (f *Follower) fallBackOn(stored Stored) {
 }
 
 // publish writes only a change, and whichever replica writes it records the Event.
-func (f *Follower) publish(ctx context.Context, configMap *corev1.ConfigMap, stored Stored, status Status) (err error) {
+func (f *Poller) publish(ctx context.Context, configMap *corev1.ConfigMap, stored Stored, status Status) (err error) {
 	next := Stored{Status: status, packed: f.packed}
 	if f.packed == nil {
 		next.packed = stored.packed
@@ -221,6 +222,6 @@ func (f *Follower) publish(ctx context.Context, configMap *corev1.ConfigMap, sto
 	} else if status.Problem != "" {
 		kind, reason, note = corev1.EventTypeWarning, "SourceFailed", status.Problem
 	}
-	f.Events.Eventf(configMap, nil, kind, reason, "Follow", "%s", excerpt.Text(note, maxNote))
+	f.Events.Eventf(configMap, nil, kind, reason, "Follow", "%s", text.Truncate(note, maxNote))
 	return nil
 }

@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/recorder"
 
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/revision"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 )
 
 type replica struct {
-	*revision.Follower
+	*revision.Poller
 	recorder.EventRecorder
 	t         *testing.T
 	directory string
@@ -38,7 +38,7 @@ func newReplica(t *testing.T, cluster client.Client) *replica {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Follower = &revision.Follower{
+	r.Poller = &revision.Poller{
 		Source: from, Interval: time.Hour, Namespace: "podtide-system", Live: cluster, Writer: cluster, Events: r, Log: logr.Discard(),
 		Test: func(context.Context, policy.Files) error {
 			r.tested++

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/source"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 )
 
 // ConfigMapName names the ConfigMap, in Podtide's namespace, that holds the last good revision and its Status.

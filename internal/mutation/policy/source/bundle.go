@@ -11,7 +11,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 const (

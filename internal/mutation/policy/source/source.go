@@ -16,7 +16,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // BuiltIn names the source, and the revision, that is the built-in policies alone.

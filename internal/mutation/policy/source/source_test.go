@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/source"
-	"github.com/podtide/podtide/internal/source/gittest"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/mutation/policy/source/gittest"
 )
 
 type files = map[string]string

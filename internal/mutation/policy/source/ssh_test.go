@@ -13,8 +13,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/podtide/podtide/internal/source"
-	"github.com/podtide/podtide/internal/source/gittest"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/mutation/policy/source/gittest"
 )
 
 func newKey() (ssh.Signer, []byte) {

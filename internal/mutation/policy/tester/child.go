@@ -1,4 +1,4 @@
-package policytest
+package tester
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 const (

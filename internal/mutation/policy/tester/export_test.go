@@ -1,4 +1,4 @@
-package policytest
+package tester
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package policytest
+package tester
 
 import (
 	"cmp"
@@ -12,11 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/diff"
-	"github.com/podtide/podtide/internal/facts"
-	"github.com/podtide/podtide/internal/manifest"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/kube/manifest"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/facts"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // input is some objects, which are also each other's facts.
@@ -37,16 +37,16 @@ func parseInput(name string, content []byte) (input, error) {
 	}
 	parsed := input{documents: documents, objects: make([]map[string]any, len(documents)), facts: facts.FromFiles(reader)}
 	for i, document := range documents {
-		if parsed.objects[i], err = shape.Decode(document.JSON); err != nil {
+		if parsed.objects[i], err = mutation.Decode(document.JSON); err != nil {
 			return input{}, document.Errorf("", "%v", err)
 		}
 	}
 	return parsed, nil
 }
 
-func (in input) shape(ctx context.Context, set *policy.Set, document manifest.Document, object map[string]any) (shape.Result, error) {
-	shaper := shape.Shaper{Policies: set, Facts: in.facts}
-	return shaper.Shape(ctx, shape.Request{Object: object, Namespace: cmp.Or(document.Namespace, metav1.NamespaceDefault)})
+func (in input) shape(ctx context.Context, set *policy.Set, document manifest.Document, object map[string]any) (mutation.Result, error) {
+	mutator := mutation.Mutator{Policies: set, Facts: in.facts}
+	return mutator.Mutate(ctx, mutation.Request{Object: object, Namespace: cmp.Or(document.Namespace, metav1.NamespaceDefault)})
 }
 
 func title(document manifest.Document) string {
@@ -128,7 +128,7 @@ func (p pair) run(ctx context.Context, set *policy.Set) policy.TestResult {
 			}
 		}
 		said["deny"], said["warn"] = append(said["deny"], shaped.Denials...), append(said["warn"], shaped.Warnings...)
-		if difference, err := diff.Objects(name, withoutRecord(want), withoutRecord(shaped.Object)); err != nil || difference != "" {
+		if difference, err := text.DiffObjects(name, withoutRecord(want), withoutRecord(shaped.Object)); err != nil || difference != "" {
 			fail(line, "%s is not as expected (-want +got):\n%s", name, cmp.Or(difference, fmt.Sprint(err)))
 		}
 	}

@@ -1,4 +1,4 @@
-package policytest
+package tester
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
 )
 
 //go:embed all:template
@@ -23,7 +23,7 @@ const schemaFile = ".schema/input.json"
 // Scaffold writes a working policy repository and lists its files. If any of them exists, it writes none.
 func Scaffold(directory string) ([]string, error) {
 	var schema bytes.Buffer
-	if err := json.Indent(&schema, append(shape.InputSchema(), '\n'), "", " "); err != nil {
+	if err := json.Indent(&schema, append(mutation.InputSchema(), '\n'), "", " "); err != nil {
 		return nil, err
 	}
 	files := map[string][]byte{filepath.Join(directory, schemaFile): schema.Bytes()}

@@ -1,14 +1,14 @@
-package policytest
+package tester
 
 import (
 	"context"
 	_ "embed"
 	"fmt"
 
-	"github.com/podtide/podtide/internal/diff"
-	"github.com/podtide/podtide/internal/merge"
-	"github.com/podtide/podtide/internal/policy"
-	"github.com/podtide/podtide/internal/shape"
+	"github.com/podtide/podtide/internal/mutation"
+	"github.com/podtide/podtide/internal/mutation/patch"
+	"github.com/podtide/podtide/internal/mutation/policy"
+	"github.com/podtide/podtide/internal/text"
 )
 
 // samples let a policy that has no pair be checked too.
@@ -44,7 +44,7 @@ func settles(ctx context.Context, set *policy.Set, own *policy.Policy, inputs []
 			if err != nil || len(second.Patch) == 0 {
 				continue
 			}
-			difference, _ := diff.Objects(title(document), first.Object, second.Object) // Decoded JSON always encodes.
+			difference, _ := text.DiffObjects(title(document), first.Object, second.Object) // Decoded JSON always encodes.
 			result.Skipped, result.Note = false, ""
 			result.Failure = fmt.Sprintf("a second run changes %s of %s in %s again; make the rule skip what it has done\n%s",
 				second.Changes[0].Field, title(document), document.File, difference)
@@ -57,7 +57,7 @@ func settles(ctx context.Context, set *policy.Set, own *policy.Policy, inputs []
 // Check is policy.Check for Podtide's input and kinds. It also runs the policies on the pairs,
 // which shows the unknown fields of fragments that are computed.
 func Check(ctx context.Context, files policy.Files) (*policy.Set, error) {
-	set, err := policy.Check(files, shape.InputSchema(), merge.Pod(), merge.Ingress())
+	set, err := policy.Check(files, mutation.InputSchema(), patch.Pod(), patch.Ingress())
 	if err != nil {
 		return set, err
 	}
@@ -85,7 +85,7 @@ func checkOutput(ctx context.Context, alone *policy.Set, in input) error {
 		if err != nil {
 			return err
 		}
-		if added := shape.AddedUnknownFields(in.objects[i], shaped.Object); len(added) > 0 {
+		if added := mutation.AddedUnknownFields(in.objects[i], shaped.Object); len(added) > 0 {
 			return fmt.Errorf("there is no field %s, which the policy gives %s in %s", added[0], title(document), document.File)
 		}
 	}

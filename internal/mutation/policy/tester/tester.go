@@ -1,6 +1,6 @@
-// Package policytest runs a policy directory's tests. `podtide policy test` and the gate before a
+// Package tester runs a policy directory's tests. `podtide policy test` and the gate before a
 // revision is served are this same code, so what passes in CI passes in the cluster.
-package policytest
+package tester
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podtide/podtide/internal/policy"
+	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
 // Report is the outcome of every test.

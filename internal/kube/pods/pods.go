@@ -1,0 +1,53 @@
+// Package pods answers the questions about a pod that every part of Podtide asks: whether it has finished, what owns it
+// and what it requests. It is pure, and is imported as podutil.
+package pods
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// IsFinished reports whether a pod has succeeded or failed, and so uses no resources on its node.
+func IsFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// IsUnschedulable reports whether a scheduler has tried the pod and found no node for it.
+func IsUnschedulable(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
+	})
+}
+
+// IsOwnedByDaemonSet reports whether a pod's controller is a DaemonSet.
+func IsOwnedByDaemonSet(pod *corev1.Pod) bool { return controllerKind(pod) == "DaemonSet" }
+
+// IsOwnedByNode reports whether a pod exists only because its node does: it is a static pod or a DaemonSet's pod.
+func IsOwnedByNode(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	kind := controllerKind(pod)
+	return mirror || kind == "DaemonSet" || kind == "Node"
+}
+
+func controllerKind(pod *corev1.Pod) string {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return owner.Kind
+	}
+	return ""
+}
+
+// Requests is what the scheduler and the kubelet charge a pod: init containers, sidecars, overhead,
+// pod-level resources and a resize in progress included.
+func Requests(pod *corev1.Pod) corev1.ResourceList {
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: IsResizing(&pod.Status)})
+}
+
+// IsResizing reports whether a pod's status has resources of its own. At any other time they repeat the spec's.
+func IsResizing(status *corev1.PodStatus) bool {
+	return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress
+	})
+}
