@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/podtide/podtide/internal/cli/report"
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
@@ -11,7 +10,7 @@ import (
 func readFiles(cmd *cobra.Command, paths []string) ([]manifest.Document, error) {
 	documents, err := manifest.Read(paths, cmd.InOrStdin())
 	if err == nil && len(documents) == 0 {
-		report.New(cmd.ErrOrStderr()).Line("warning: the input holds no objects; check the path, or the command that was to write them")
+		warn(cmd, "the input holds no objects; check the path, or the command that was to write them")
 	}
 	return documents, err
 }
