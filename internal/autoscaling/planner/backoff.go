@@ -175,12 +175,12 @@ func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]la
 		if at.IsZero() || s.anyServed(trials[own], key, trialLasts) {
 			continue
 		}
-		what := fmt.Sprintf("%d launches for %s did not run its pods; the last time, %s", failures, key, last.Message)
-		onTrial := because(codeBackoff, "group %s tries one machine before it launches more, since %s", g.Name, what)
+		what := fmt.Sprintf("%d launches for %s did not run its pods; last failure: %s", failures, key, last.Message)
+		onTrial := because(codeBackoff, "group %s is testing one machine before it launches more, because %s", g.Name, what)
 		switch {
 		case at.After(s.now):
 			s.lookAgainAt(at)
-			toAll[g] = because(codeBackoff, "group %s launches no machine for it until %s, since %s", g.Name, timestamp(at), what)
+			toAll[g] = because(codeBackoff, "group %s is backing off and launches no machine for it until %s, because %s", g.Name, timestamp(at), what)
 			toMost[g] = toAll[g]
 		case len(trials[own]) > 0:
 			toAll[g], toMost[g] = onTrial, onTrial

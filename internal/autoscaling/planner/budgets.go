@@ -79,7 +79,7 @@ func (b budgets) afford(o *offer) bool { return binpack.Within(b, o.spends) }
 func (b budgets) refusal(o *offer) plan.Reason {
 	for i, name := range limitNames {
 		if !binpack.Within(b[i:i+1], o.spends[i:]) {
-			return because("cluster-limit", "a machine of group %s would pass the ClusterLimit on %s", o.group.Name, name)
+			return because("cluster-limit", "another machine in group %s would exceed the ClusterLimit on %s", o.group.Name, name)
 		}
 	}
 	return because("max-size", "group %s is at its maxSize of %d", o.group.Name, o.group.Spec.MaxSize)

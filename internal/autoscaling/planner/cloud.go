@@ -10,7 +10,7 @@ import (
 func (g *group) heldByCloud() *plan.Reason {
 	switch {
 	case g.Problem != "":
-		return new(because("cloud-failed", "the cloud of group %s cannot be asked: %s", g.Name, g.Problem))
+		return new(because("cloud-failed", "is kept while the cloud provider of group %s is failing: %s", g.Name, g.Problem))
 	case g.Status.Cloud != nil && g.Status.Cloud.Upgrading != "":
 		return new(because("upgrading", "group %s is being upgraded: %s", g.Name, g.Status.Cloud.Upgrading))
 	}

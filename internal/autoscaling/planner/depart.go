@@ -107,7 +107,7 @@ func (k *shrinker) whyNotYet(d departure) *plan.Reason {
 	}
 	if due.After(k.now) {
 		k.lookAgainAt(due)
-		return new(because(codeWaiting, "%s; it goes at %s if that holds", d.reason.Message, timestamp(due)))
+		return new(because(codeWaiting, "%s; will be removed at %s if nothing changes", d.reason.Message, timestamp(due)))
 	}
 	for _, n := range d.nodes {
 		if refusal := k.overBudget(n.group, k.claimed); refusal != nil && d.reason.Code != plan.CodeEmpty {
@@ -115,10 +115,10 @@ func (k *shrinker) whyNotYet(d departure) *plan.Reason {
 		}
 	}
 	if g := d.nodes[0].group; d.reason.Code == plan.CodeReplaced && k.growing[g] && !k.waitsAreOver(g) {
-		return new(because(codeWaiting, "%s; it goes once group %s has no machine starting", d.reason.Message, g.Name))
+		return new(because(codeWaiting, "%s; will be removed once the new machines of group %s are ready", d.reason.Message, g.Name))
 	}
 	if k.traffic.crosses(d.risk) && !k.waitsAreOver(d.nodes[0].group) {
-		return new(because(codeWaiting, "%s; it goes once another move, which counts on the same nodes, is done", d.reason.Message))
+		return new(because(codeWaiting, "%s; will be removed after another drain that needs the same free capacity", d.reason.Message))
 	}
 	return nil
 }
@@ -158,9 +158,9 @@ func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Ti
 func (k *shrinker) overBudget(g *group, inUse map[*group]int) *plan.Reason {
 	switch allowed := k.allowance(g); {
 	case allowed == 0:
-		return new(because(codeBudget, "the budget of group %s allows no node to be disrupted now", g.Name))
+		return new(because(codeBudget, "the disruption budget of group %s allows no node to be disrupted now (scaleDown.budgets)", g.Name))
 	case inUse[g] >= allowed && !k.waitsAreOver(g):
-		return new(because(codeBudget, "the budget of group %s allows only %d at once", g.Name, allowed))
+		return new(because(codeBudget, "the disruption budget of group %s allows only %d at a time (scaleDown.budgets)", g.Name, allowed))
 	}
 	return nil
 }

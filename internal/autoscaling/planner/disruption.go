@@ -61,7 +61,7 @@ func (d disruptionBudgets) forbid(pod *corev1.Pod) *plan.Reason {
 	slices.SortFunc(matching, func(a, b disruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
 	switch {
 	case len(matching) > 1:
-		return new(because("pod-disruption-budget", "pod %s/%s is under both PodDisruptionBudget %s and %s, so the Eviction API refuses it",
+		return new(because("pod-disruption-budget", "pod %s/%s matches both PodDisruptionBudget %s and %s, so the Eviction API refuses to evict it; change their selectors so that only one matches",
 			pod.Namespace, pod.Name, matching[0].Name, matching[1].Name))
 	case len(matching) == 1 && !matching[0].allows(pod):
 		return new(because("pod-disruption-budget", "PodDisruptionBudget %s/%s allows no disruption", pod.Namespace, matching[0].Name))

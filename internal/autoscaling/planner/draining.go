@@ -86,7 +86,7 @@ func (k *shrinker) whyStopDrain(n *node, pods []*scheduling.Pod) *plan.Reason {
 	case n.marks.For == plan.CodeUnready && n.stage == ready:
 		return new(because("recovered", "is Ready again"))
 	case n.marks.For == plan.CodeEmpty && len(pods) > 0:
-		return new(because("needed", "pod %s arrived before the cordon", pods[0].Key()))
+		return new(because("needed", "is no longer empty: pod %s was scheduled on it before it was cordoned", pods[0].Key()))
 	}
 	if reason := k.guard.pins(n); reason != nil && n.marks.Removing() {
 		return reason

@@ -72,7 +72,7 @@ func (s *state) findOverdue() {
 			Since: n.object.CreationTimestamp.Add(n.group.Spec.ScaleDown.MaxAge.Or(0)).UTC(), Deadline: n.deadline().UTC(),
 		}
 		if overdue.Deadline.IsZero() && slices.Contains(lostWorkCodes, keep.Code) {
-			overdue.Message += "; with scaleDown.maxAgeGracePeriod it is evicted after a deadline"
+			overdue.Message += "; set scaleDown.maxAgeGracePeriod to evict it after a deadline"
 		}
 		s.plan.Overdue = append(s.plan.Overdue, overdue)
 	}

@@ -32,7 +32,7 @@ func TestANodeThatOutlivesItsMaxAgeIsOverdue(t *testing.T) {
 		want  []plan.Overdue
 	}{
 		"for a pod's emptyDir": {func(s *Scene) { expiredNode(s, nil, emptyDir) },
-			overdue(time.Time{}, "local-storage", losesVolume+"; with scaleDown.maxAgeGracePeriod it is evicted after a deadline")},
+			overdue(time.Time{}, "local-storage", losesVolume+"; set scaleDown.maxAgeGracePeriod to evict it after a deadline")},
 		"until its deadline": {func(s *Scene) { expiredNode(s, Duration("1h"), emptyDir) }, overdue(Now.Add(40*time.Minute), "local-storage", losesVolume)},
 		"for a protected pod": {func(s *Scene) { expiredNode(s, nil, Annotated("podtide.io/do-not-disrupt=true")) },
 			overdue(time.Time{}, "do-not-disrupt", "pod default/web-0 has the annotation podtide.io/do-not-disrupt=true")},

@@ -80,11 +80,11 @@ func (g *group) whyNoOffers() plan.Reason {
 	case g.DeletionTimestamp != nil:
 		return because("no-offerings", "group %s is being deleted", g.Name)
 	case g.Problem != "":
-		return because("no-offerings", "group %s offers nothing: %s", g.Name, g.Problem)
+		return because("no-offerings", "group %s has no machine types to launch: %s", g.Name, g.Problem)
 	case len(g.Offerings) > 0:
-		return because("no-offerings", "group %s offers nothing: no machine meets its requirements", g.Name)
+		return because("no-offerings", "group %s has no machine types to launch: none matches its spec.requirements", g.Name)
 	}
-	return because("no-offerings", "group %s offers nothing", g.Name)
+	return because("no-offerings", "group %s has no machine types to launch", g.Name)
 }
 
 func (s *state) shortage(pod *scheduling.Pod, g *group, offers []*offer) plan.Reason {
@@ -105,14 +105,14 @@ func (s *state) shortage(pod *scheduling.Pod, g *group, offers []*offer) plan.Re
 		}
 		return because(scheduling.CodeResources, "needs %s %s; group %s offers %s", scheduling.Quantity(i, amount), name, g.Name, offered)
 	}
-	return because(scheduling.CodeResources, "group %s has no one machine with room for all the pod's requests", g.Name)
+	return because(scheduling.CodeResources, "group %s has no single machine type that fits all of the pod's requests", g.Name)
 }
 
 // summarise leads with the groups that came closest, since that is where the cure is.
 func summarise(verdicts []plan.GroupVerdict) plan.Reason {
 	const shown = 4
 	if len(verdicts) == 0 {
-		return because("no-groups", "no node has room for it, and there is no NodeGroup to launch one from")
+		return because("no-groups", "fits on no existing node, and there is no NodeGroup to launch one from")
 	}
 	sorted := slices.Clone(verdicts)
 	slices.SortStableFunc(sorted, func(a, b plan.GroupVerdict) int { return closer(b.Reason, a.Reason) })
@@ -128,7 +128,7 @@ func summarise(verdicts []plan.GroupVerdict) plan.Reason {
 		lastNeed = need
 	}
 	if len(sorted) > shown {
-		clauses = append(clauses, fmt.Sprintf("nor can %d more groups run it", len(sorted)-shown))
+		clauses = append(clauses, fmt.Sprintf("%d more groups cannot run it either", len(sorted)-shown))
 	}
 	return plan.Reason{Code: sorted[0].Code, Message: strings.Join(clauses, "; ")}
 }

@@ -114,10 +114,10 @@ func (g *guard) blocksPod(pod *scheduling.Pod, n *node, askBudgets bool) *plan.R
 		return new(because("shared-volume", "pod %s shares the ReadWriteOnce claim %s, and the scheduler would not keep its users on one node", pod.Key(), claim))
 	}
 	if at := slices.IndexFunc(g.followers, func(follower *scheduling.Pod) bool { return follower.Ties.Seeks(pod.Ties) }); at >= 0 {
-		return new(because("awaits-pods", "the pending pod %s must run near pod %s", g.followers[at].Key(), pod.Key()))
+		return new(because("awaits-pods", "the pending pod %s has a required pod affinity to pod %s", g.followers[at].Key(), pod.Key()))
 	}
 	if pod.Blocked != nil {
-		return new(because(pod.Blocked.Code, "pod %s could not be placed again: %s", pod.Key(), pod.Blocked.Message))
+		return new(because(pod.Blocked.Code, "pod %s could not be rescheduled: %s", pod.Key(), pod.Blocked.Message))
 	}
 	return nil
 }
@@ -129,9 +129,9 @@ func (g *guard) wouldLoseWork(pod *scheduling.Pod, move v1alpha1.Move) *plan.Rea
 	controller := ownerOf(pod.Pod)
 	switch {
 	case controller.kind == "":
-		return new(because("bare-pod", "pod %s has no controller to create it again", pod.Key()))
+		return new(because("bare-pod", "pod %s has no controller to recreate it; annotate it with cluster-autoscaler.kubernetes.io/safe-to-evict=true to allow its eviction", pod.Key()))
 	case controller.kind == "Job", pod.Spec.RestartPolicy == corev1.RestartPolicyNever, pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
-		return new(because("job", "pod %s of %s %s runs to completion", pod.Key(), controller.kind, controller.name))
+		return new(because("job", "pod %s of %s %s runs to completion, and would lose its work if evicted", pod.Key(), controller.kind, controller.name))
 	case pod.Footprint.Accelerators > 0 && !move.GPUPods:
 		return new(because("gpu-pod", "pod %s uses a GPU; set scaleDown.move.gpuPods to move such pods", pod.Key()))
 	}

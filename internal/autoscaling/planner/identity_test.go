@@ -71,8 +71,8 @@ func TestAMachineWithTwoNodesIsJudgedByTheLiveOne(t *testing.T) {
 
 func TestAPodWhoseClaimGetsNoVolumeIsToldWhy(t *testing.T) {
 	for node, want := range map[string]string{
-		"n1":   "no volume has been made for its claim data; check that the provisioner of storage class slow runs",
-		"gone": "its claim data waits for a volume on node gone, which is gone; check that its provisioner runs, then run: kubectl annotate pvc -n default data volume.kubernetes.io/selected-node-",
+		"n1":   "no volume has been provisioned for its claim data; check that the provisioner of storage class slow is running",
+		"gone": "its claim data waits for a volume on node gone, which no longer exists; check that its provisioner is running, then run: kubectl annotate pvc -n default data volume.kubernetes.io/selected-node-",
 	} {
 		s := &Scene{}
 		s.Group("g", small)

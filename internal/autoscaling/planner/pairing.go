@@ -41,7 +41,7 @@ func (n *node) keptByOwnership() *plan.Reason {
 	case n.twin != "":
 		return new(because("re-registered", "shares its provider id with node %s, and stays until that Node is gone", n.twin))
 	case n.request != nil && slices.Contains(n.group.Status.UnlistedMachines, ProviderID(n.request)):
-		return new(because("unlisted", "the cloud does not list its machine in group %s, so Podtide could not terminate it; delete NodeRequest %s to let it go", n.group.Name, n.request.Name))
+		return new(because("unlisted", "the cloud does not list its machine in group %s, so Podtide could not terminate it; delete NodeRequest %s to stop managing it", n.group.Name, n.request.Name))
 	}
 	return nil
 }

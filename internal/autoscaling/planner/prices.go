@@ -7,7 +7,7 @@ import (
 // keptForEstimate says which estimated price keeps a node from being traded for a cheaper machine, if one does.
 func (k *shrinker) keptForEstimate(n *node) *plan.Reason {
 	reason := func(machine string, g *group) *plan.Reason {
-		return new(because("estimated-price", "its pods fit on no other node, and it is not replaced to save money because the price of %s is an estimate; "+
+		return new(because("estimated-price", "its pods fit on no other node, and it is not replaced with a cheaper machine because the price of %s is an estimate; "+
 			"give the real price in spec.machines of group %s, or on AWS let Podtide read the price lists", machine, g.Name))
 	}
 	if !n.mayBeTraded() {

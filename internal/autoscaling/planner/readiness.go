@@ -49,12 +49,12 @@ func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *cor
 		same := func(t v1alpha1.Taint) bool { return string(t.Key) == taint.Key && t.Effect == taint.Effect }
 		switch {
 		case slices.Contains(bootTaints, taint.Key), slices.ContainsFunc(group.Spec.StartupTaints, same):
-			return "the taint " + taint.ToString() + " to be lifted"
+			return "the taint " + taint.ToString() + " to be removed"
 		case taint.Effect == corev1.TaintEffectPreferNoSchedule, taint.Key == corev1.TaintNodeUnschedulable, slices.ContainsFunc(group.Spec.Taints, same):
 		case request != nil && slices.ContainsFunc(request.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }):
 		case request != nil && request.Spec.AdoptedProviderID == "":
 			// Were this node counted as ready, the pods it was bought for would get another just like it, without end.
-			return "the taint " + taint.ToString() + " to be lifted; if it is meant to stay, list it in the group's taints"
+			return "the taint " + taint.ToString() + " to be removed; if it is permanent, add it to the group's spec.taints"
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(expected)) {

@@ -19,8 +19,8 @@ func (k *shrinker) rebalance(n *node) bool {
 	}
 	if len(pods) == 0 {
 		if daemon != nil {
-			k.refuse(daemon, because(plan.CodeDaemonRoom, "node %s has no room for it, and a new node would not help; pods are moved to make room "+
-				"when they can go elsewhere, or give the DaemonSet a higher priority so that it preempts", n.Name))
+			k.refuse(daemon, because(plan.CodeDaemonRoom, "does not fit on node %s, and a new node would not help a DaemonSet pod; Podtide evicts other pods for it "+
+				"once they fit elsewhere; or give the DaemonSet a higher priority so that it preempts them", n.Name))
 		}
 		return false
 	}
@@ -52,10 +52,10 @@ func (k *shrinker) chooseMoves(n *node, daemon *scheduling.Pod) ([]*scheduling.P
 	switch usage := n.Usage(); {
 	case daemon != nil:
 		return k.moveUntil(n, movable, func() bool { return k.crowdedOutDaemon(n) == nil }),
-			because(plan.CodeDaemonRoom, "makes room for the DaemonSet pod %s", daemon.Key())
+			because(plan.CodeDaemonRoom, "frees capacity for the DaemonSet pod %s", daemon.Key())
 	case n.wouldOverload(nil):
 		return k.moveUntil(n, movable, func() bool { return !n.wouldOverload(nil) }),
-			because(plan.CodeOverloaded, "%.0f%% requested, above the group's %d%%", 100*usage, n.group.Spec.Rebalance.OverloadedAbovePercent)
+			because(plan.CodeOverloaded, "%.0f%% requested, above the group's rebalance.overloadedAbovePercent of %d%%", 100*usage, n.group.Spec.Rebalance.OverloadedAbovePercent)
 	}
 	var moved []*scheduling.Pod
 	for _, pod := range movable {

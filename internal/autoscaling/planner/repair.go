@@ -29,7 +29,7 @@ func (s *state) tooManyUnready() *plan.Reason {
 	if failed <= 1 || float64(failed) <= maxUnreadyShare*float64(total) {
 		return nil
 	}
-	return new(because("many-unready", "%d of %d nodes are not Ready, so nothing is removed until that is understood", failed, total))
+	return new(because("many-unready", "%d of %d nodes are not Ready, which may be a network or control plane outage; no node is removed until more are Ready", failed, total))
 }
 
 // repair replaces a node that has stayed NotReady. Its pods are down already, so the drain does not wait for the new machine.
@@ -47,10 +47,10 @@ func (k *shrinker) repair(n *node) bool {
 	case k.waitsAreOver(n.group):
 	case due.After(k.now):
 		k.lookAgainAt(due)
-		k.keep(n, because(codeWaiting, "is not Ready; it is replaced at %s if that holds", timestamp(due)))
+		k.keep(n, because(codeWaiting, "is not Ready; will be replaced at %s unless it recovers", timestamp(due)))
 		return true
 	case k.repairs >= maxRepairs:
-		k.keep(n, because(codeBudget, "is not Ready, but only %d nodes are repaired at once", maxRepairs))
+		k.keep(n, because(codeBudget, "is not Ready, but only %d nodes are repaired at a time", maxRepairs))
 		return true
 	}
 	k.repairs++

@@ -48,7 +48,7 @@ func (k *shrinker) continueReplacement(n *node) bool {
 	mark := k.cluster.Mark()
 	if left := k.moveToReplacements(n, k.vacate(n)); len(left) > 0 {
 		k.cluster.Rollback(mark)
-		k.keep(n, because("needed", "pod %s no longer fits on the machine bought to replace it", left[0].Key()))
+		k.keep(n, because("needed", "pod %s no longer fits on the machine that was launched to replace this node", left[0].Key()))
 		return true
 	}
 	code := plan.CodeReplaced
@@ -277,6 +277,8 @@ func (k *shrinker) tryBatch(nodes []*node, offers []*offer) (d departure, possib
 }
 
 func (d departure) tradeReason() plan.Reason {
+	// The saving on a small machine can round to $0.00 an hour.
+	const hoursPerMonth = 730
 	machines := make([]string, len(d.bought))
 	for i, n := range d.bought {
 		machines[i] = n.offer.Machine
@@ -285,5 +287,6 @@ func (d departure) tradeReason() plan.Reason {
 	if len(d.nodes) > 1 {
 		whose = fmt.Sprintf("the pods of these %d nodes", len(d.nodes))
 	}
-	return because(plan.CodeReplaced, "%s fit on %s, saving %v an hour", whose, cmp.Or(text.List(machines), "other nodes"), rounded(d.saving()))
+	return because(plan.CodeReplaced, "%s fit on %s, saving %s an hour (%s a month)", whose, cmp.Or(text.List(machines), "other nodes"),
+		text.Money(d.saving()), text.Money(d.saving()*hoursPerMonth))
 }

@@ -16,11 +16,11 @@ func (s *state) findShortfalls(spare []*scheduling.Pod) {
 			continue
 		}
 		if g.staying < int(g.Spec.MinSize) {
-			reason := because(codeMinSize, "has %d of the %d machines of its minSize; %s", g.staying, g.Spec.MinSize, s.whyNoMachine(g).Message)
+			reason := because(codeMinSize, "is below its minSize, with %d of %d machines; %s", g.staying, g.Spec.MinSize, s.whyNoMachine(g).Message)
 			s.plan.Shortfalls = append(s.plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
 		if left, _ := partition(spare, func(pod *scheduling.Pod) bool { return pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup] == g.Name }); len(left) > 0 {
-			reason := because(codeSpare, "has no room for %d of its %d spare pods; %s", len(left), g.Spec.Spare.Pods, s.verdict(left[0], g, s.offersOf(g)).Message)
+			reason := because(codeSpare, "has no capacity for %d of its %d spare pods; %s", len(left), g.Spec.Spare.Pods, s.verdict(left[0], g, s.offersOf(g)).Message)
 			s.plan.Shortfalls = append(s.plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
 	}
@@ -45,5 +45,5 @@ func (s *state) whyNotBought(offers []*offer) plan.Reason {
 		return s.budgets.refusal(offers[at])
 	}
 	o := offers[0]
-	return because("set-aside", "group %s: %s is set aside until %s: %s", o.group.Name, o.Machine, timestamp(o.failure.SetAsideUntil.Time), o.failure.Message)
+	return because("set-aside", "group %s: %s is in back-off until %s: %s", o.group.Name, o.Machine, timestamp(o.failure.SetAsideUntil.Time), o.failure.Message)
 }

@@ -25,11 +25,11 @@ func TestWhatAGroupCannotKeepIsReported(t *testing.T) {
 		"a minSize past a limit": {func(s *Scene) {
 			s.Group("g", machine, Size(3, 5))
 			s.Limits = []v1alpha1.ClusterLimit{{Spec: v1alpha1.ClusterLimitSpec{CostPerHour: new(v1alpha1.Price("2"))}}}
-		}, []string{"g min-size: has 2 of the 3 machines of its minSize; a machine of group g would pass the ClusterLimit on costPerHour"}},
+		}, []string{"g min-size: is below its minSize, with 2 of 3 machines; another machine in group g would exceed the ClusterLimit on costPerHour"}},
 		"spare pods past maxSize": {func(s *Scene) { s.Group("g", machine, Size(0, 1), spare("cpu=3")) },
-			[]string{"g spare-capacity: has no room for 1 of its 2 spare pods; group g is at its maxSize of 1"}},
+			[]string{"g spare-capacity: has no capacity for 1 of its 2 spare pods; group g is at its maxSize of 1"}},
 		"spare pods that fit no machine": {func(s *Scene) { s.Group("g", machine, spare("cpu=5")) },
-			[]string{"g spare-capacity: has no room for 2 of its 2 spare pods; needs 5 cpu; group g offers at most 4"}},
+			[]string{"g spare-capacity: has no capacity for 2 of its 2 spare pods; needs 5 cpu; group g offers at most 4"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &Scene{}

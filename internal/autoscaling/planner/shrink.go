@@ -133,7 +133,7 @@ func (k *shrinker) keepIfPinned(n *node) bool {
 	reason := k.guard.pins(n)
 	if reason == nil && n.marks.KeptUntil.After(k.now) && !k.snapshot.FromFiles {
 		k.lookAgainAt(n.marks.KeptUntil)
-		reason = new(because("drain-timed-out", "its last drain ran out of time; it is left alone until %s", timestamp(n.marks.KeptUntil)))
+		reason = new(because("drain-timed-out", "its last drain timed out; the next attempt is after %s", timestamp(n.marks.KeptUntil)))
 	}
 	if reason != nil {
 		k.keep(n, *reason)
@@ -201,9 +201,9 @@ func (n *node) awaitsPods() *plan.Reason {
 		switch {
 		case isSpare(pod):
 		case pod.Spec.NodeName == "":
-			return new(because("awaits-pods", "has room for the pending pod %s", pod.Key()))
+			return new(because("awaits-pods", "is needed for the pending pod %s", pod.Key()))
 		default:
-			return new(because("awaits-pods", "takes pods from node %s", pod.Spec.NodeName))
+			return new(because("awaits-pods", "is needed for the pods that are moving from node %s", pod.Spec.NodeName))
 		}
 	}
 	return nil
@@ -238,17 +238,17 @@ func (k *shrinker) whyNeeded(n *node) plan.Reason {
 	}
 	switch estimate := k.keptForEstimate(n); {
 	case k.unsure[n] && k.hasGivenUp(n.group):
-		return because("no-progress", "the last moves in group %s saved nothing, so tight ones wait until the workloads change", n.group.Name)
+		return because("no-progress", "recent consolidations in group %s saved nothing, so those that leave little free capacity are suspended until a workload is deployed or scaled", n.group.Name)
 	case n.price == 0 && !k.unsure[n]:
 		return because("needed", "its pods fit on no other node, and its price is unknown or zero")
 	case estimate != nil && !k.unsure[n]:
 		return *estimate
 	case k.budgets[n.group.budget] < 1 && !k.unsure[n]:
-		return because("needed", "its pods fit on no other node, and group %s has no room below its maxSize for a cheaper one", n.group.Name)
+		return because("needed", "its pods fit on no other node, and group %s is at its maxSize, so a cheaper replacement cannot be launched", n.group.Name)
 	case k.unsure[n]:
-		return because("too-tight", "its pods would fit elsewhere, but not in every order that the scheduler might take them")
+		return because("too-tight", "its pods barely fit elsewhere, and one could stay pending if the scheduler placed them in another order")
 	}
-	return because("needed", "its pods fit on no other node, and no cheaper machine holds them")
+	return because("needed", "its pods fit on no other node, and on no cheaper machine")
 }
 
 func (g *group) atMinSize() bool { return g.staying <= g.floor() }

@@ -34,7 +34,7 @@ func (s *state) whyTiedToNoNode(pod *scheduling.Pod) *plan.Reason {
 	if claim == nil || s.byName[SelectedNode(claim)] != nil {
 		return nil
 	}
-	return new(because("volume-topology", "its claim %s waits for a volume on node %s, which is gone; check that its provisioner runs, then run: kubectl annotate pvc -n %s %[1]s %[4]s-",
+	return new(because("volume-topology", "its claim %s waits for a volume on node %s, which no longer exists; check that its provisioner is running, then run: kubectl annotate pvc -n %s %[1]s %[4]s-",
 		claim.Name, SelectedNode(claim), claim.Namespace, volumehelper.AnnSelectedNode))
 }
 
@@ -46,7 +46,7 @@ func (s *state) whyStalled(pod *scheduling.Pod) *plan.Reason {
 			continue
 		}
 		if claim := s.unprovisionedClaim(pod); claim != nil {
-			return new(because("claim-unbound", "no volume has been made for its claim %s; check that the provisioner of storage class %s runs",
+			return new(because("claim-unbound", "no volume has been provisioned for its claim %s; check that the provisioner of storage class %s is running",
 				claim.Name, volumehelper.GetPersistentVolumeClaimClass(claim)))
 		}
 		return new(because("scheduler-error", "its scheduler failed to bind it: %s", text.Truncate(c.Message, longestMessage)))

@@ -84,7 +84,7 @@ func (s *state) sortPending() (demand, passing []*scheduling.Pod) {
 				s.refuse(pod, *reason)
 			}
 		case podutil.IsOwnedByDaemonSet(pod.Pod):
-			s.refuse(pod, because(plan.CodeDaemonRoom, "is a DaemonSet's pod, which a new node would not help"))
+			s.refuse(pod, because(plan.CodeDaemonRoom, "is a DaemonSet pod, so a new node would not help"))
 		case pod.Blocked != nil:
 			s.refuse(pod, *pod.Blocked)
 		case corev1helpers.PodPriority(pod.Pod) < cutOff:
@@ -102,7 +102,7 @@ func (s *state) refuseLowPriority(pods []*scheduling.Pod) {
 	cutOff := s.minPodPriority()
 	for _, pod := range pods {
 		if priority := corev1helpers.PodPriority(pod.Pod); priority < cutOff {
-			s.refuse(pod, because("low-priority", "has priority %d, and no machine is launched below %d", priority, cutOff))
+			s.refuse(pod, because("low-priority", "has priority %d, and machines are launched only for priority %d and above (minPodPriority of a ClusterLimit)", priority, cutOff))
 		}
 	}
 }

@@ -77,7 +77,7 @@ func (s *state) whyUnused(m launched) string {
 	switch awaited := Awaited(n.group.NodeGroup, n.request, n.object, nil); {
 	case len(n.residents()) > 0:
 	case awaited != "":
-		return fmt.Sprintf("node %s takes no pods, and waits for %s", n.Name, awaited)
+		return fmt.Sprintf("node %s runs no pods and is waiting for %s", n.Name, awaited)
 	case n.cordonedByOthers():
 		return fmt.Sprintf("node %s was cordoned by someone else", n.Name)
 	}

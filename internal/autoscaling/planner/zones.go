@@ -106,5 +106,5 @@ func (s *state) holdsAMiss(n *node) *plan.Reason {
 		return nil
 	}
 	s.lookAgainAt(until)
-	return &plan.Reason{Code: "seeking-zone", Message: fmt.Sprintf("stays so that the cloud puts the group's next machine elsewhere; one is needed in %s", record.Zone)}
+	return &plan.Reason{Code: "seeking-zone", Message: fmt.Sprintf("started in the wrong zone, and is kept so that the cloud picks another zone for the next machine; a pod needs one in %s", record.Zone)}
 }

@@ -62,7 +62,7 @@ func (t *topology) addAntiAffinity(ties *Ties, pod *corev1.Pod) {
 			Code: "pod-anti-affinity", Message: fmt.Sprintf("may not share a %s with a pod matching %q", term.TopologyKey, selector.labels),
 		})
 		owners, _ := t.tally("avoiding "+selector.identity(), key, Reason{
-			Code: "pod-anti-affinity", Message: fmt.Sprintf("is kept from that %s by another pod's anti-affinity to %q", term.TopologyKey, selector.labels),
+			Code: "pod-anti-affinity", Message: fmt.Sprintf("is excluded from that %s by another pod's anti-affinity to %q", term.TopologyKey, selector.labels),
 		})
 		if created {
 			t.selections.add(watch{selectors: []podSelector{selector}, tally: selected, avoid: owners})

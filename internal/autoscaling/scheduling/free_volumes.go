@@ -63,6 +63,6 @@ func (d dealer) deal(needs *volumeNeeds) {
 		})
 		own, d.served[scarce.claim] = append(own, volume), true
 		d.takers[volume]++
-		needs.exclusive = append(needs.exclusive, exclusiveUse{what: "the free volume " + volume.Name, clusterWide: true})
+		needs.exclusive = append(needs.exclusive, exclusiveUse{what: "the available PersistentVolume " + volume.Name, clusterWide: true})
 	}
 }

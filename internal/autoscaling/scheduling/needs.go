@@ -162,7 +162,7 @@ func (n *Needs) Liking(node *Node) int64 {
 func (c *Cluster) unmetNeed(pod *Pod, node *Node) *Reason {
 	switch v := pod.Needs.verdictOn(node); {
 	case v&schedulable == 0:
-		return &Reason{Code: "cordoned", Message: "does not tolerate a cordon"}
+		return &Reason{Code: "cordoned", Message: "cannot run on a cordoned node"}
 	case v&tolerated == 0:
 		taint, _ := pod.Needs.untolerated(node.Spec.Taints)
 		return &Reason{Code: "untolerated-taint", Message: "does not tolerate the taint " + taint.ToString()}

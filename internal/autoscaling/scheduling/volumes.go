@@ -141,7 +141,7 @@ func (s *storage) addClaim(needs *volumeNeeds, namespace, name string) {
 func (s *storage) addUnboundClaim(needs *volumeNeeds, claim *corev1.PersistentVolumeClaim) {
 	class := s.classes[volumehelper.GetPersistentVolumeClaimClass(claim)]
 	if class == nil || class.VolumeBindingMode == nil || *class.VolumeBindingMode != storagev1.VolumeBindingWaitForFirstConsumer {
-		needs.block("claim-unbound", "its claim %s is not bound yet, and its storage class does not wait for a node", claim.Name)
+		needs.block("claim-unbound", "its claim %s is not bound yet, and its storage class does not have volumeBindingMode: WaitForFirstConsumer", claim.Name)
 		return
 	}
 	provisions := class.Provisioner != volumehelper.NotSupportedProvisioner
@@ -171,7 +171,7 @@ func (s *storage) addUnboundClaim(needs *volumeNeeds, claim *corev1.PersistentVo
 	switch {
 	case anywhere:
 	case len(terms) == 0:
-		needs.block("claim-unbound", "no volume matches its claim %s, and storage class %s cannot make one", claim.Name, class.Name)
+		needs.block("claim-unbound", "no volume matches its claim %s, and storage class %s cannot provision one", claim.Name, class.Name)
 	default:
 		needs.within(claim.Name, &corev1.NodeSelector{NodeSelectorTerms: terms})
 	}
