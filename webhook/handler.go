@@ -72,9 +72,9 @@ func (h *handler) admit(ctx context.Context, request request) (admissionv1.Admis
 	case h.policies() == nil:
 		return admissionv1.AdmissionResponse{}, errNoRevision
 	case request.SubResource != "":
-	case request.Kind == podKind && request.Operation == admissionv1.Create, mutation.IsIngress(request.Object):
+	case request.Kind == podKind && request.Operation == admissionv1.Create, mutation.IsIngress(request.object):
 		return h.shapeObject(ctx, request)
-	case mutation.Template(request.Object) != nil && !mutation.SamePods(request.Object, request.OldObject):
+	case mutation.Template(request.object) != nil && !mutation.SamePods(request.object, request.oldObject):
 		return h.previewWorkload(ctx, request)
 	}
 	return admissionv1.AdmissionResponse{Allowed: true}, nil
@@ -82,7 +82,7 @@ func (h *handler) admit(ctx context.Context, request request) (admissionv1.Admis
 
 func (h *handler) shapeObject(ctx context.Context, request request) (response admissionv1.AdmissionResponse, err error) {
 	result, err := h.mutator().Mutate(ctx, mutation.Request{
-		Object: request.Object, Namespace: request.Namespace, UserInfo: request.UserInfo, Defaulted: true,
+		Object: request.object, Namespace: request.Namespace, UserInfo: request.UserInfo, Defaulted: true,
 		Update: request.Operation == admissionv1.Update,
 	})
 	if err != nil {
@@ -93,7 +93,7 @@ func (h *handler) shapeObject(ctx context.Context, request request) (response ad
 		// The controller that made the pod shows its warnings to nobody.
 		h.log.Info("Skipped policies that went wrong", "namespace", request.Namespace, "policies", result.Failed, "warnings", result.Warnings)
 	}
-	if !request.DryRun && slices.Contains(result.Applied, globalenv.Policy) {
+	if dryRun := request.DryRun != nil && *request.DryRun; !dryRun && slices.Contains(result.Applied, globalenv.Policy) {
 		result.Warnings = append(result.Warnings, h.createMissingMirrors(ctx, result)...)
 	}
 
@@ -128,7 +128,7 @@ func (h *handler) createMissingMirrors(ctx context.Context, result mutation.Resu
 
 // previewWorkload only warns. People apply workloads, and would never see what is said about the pods.
 func (h *handler) previewWorkload(ctx context.Context, request request) (admissionv1.AdmissionResponse, error) {
-	result, err := h.mutator().Mutate(ctx, mutation.Request{Object: request.Object, Namespace: request.Namespace, UserInfo: request.UserInfo})
+	result, err := h.mutator().Mutate(ctx, mutation.Request{Object: request.object, Namespace: request.Namespace, UserInfo: request.UserInfo})
 	var warnings []string
 	for _, denial := range result.Denials {
 		warnings = append(warnings, fmt.Sprintf("this %s's pods will be refused: %s", request.Kind.Kind, denial))

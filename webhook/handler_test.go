@@ -15,8 +15,10 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/podtide/podtide/internal/kube/manifest"
 	"github.com/podtide/podtide/internal/mutation/facts"
@@ -30,11 +32,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func factsFrom(manifests string) *facts.Source {
+	return facts.FromFiles(must(manifest.NewReader(must(manifest.Read([]string{"-"}, strings.NewReader(manifests))))))
+}
+
 func handlerWith(rules string) *handler {
 	const audited = "apiVersion: v1\nkind: Namespace\nmetadata: {name: audited, labels: {podtide.io/inject: audit}}"
-	files := must(manifest.NewReader(must(manifest.Read([]string{"-"}, strings.NewReader(audited)))))
 	policies := must(policy.LoadFS(fstest.MapFS{"p.rego": {Data: []byte("package podtide.policies.p\n" + rules)}}, "mine"))
-	return &handler{policies: func() *policy.Set { return policies }, facts: facts.FromFiles(files), log: logr.Discard()}
+	return &handler{policies: func() *policy.Set { return policies }, facts: factsFrom(audited), log: logr.Discard()}
 }
 
 func send(t *testing.T, h *handler, method string, body io.Reader) (int, *admissionv1.AdmissionResponse) {
@@ -91,8 +96,32 @@ func TestReplies(t *testing.T) {
 	}
 }
 
+func TestNumbersKeepEveryDigit(t *testing.T) {
+	const numbers = `[9007199254740993,123456789012345678901234567890,0.1000000000000000055,1.50,1e400]`
+	h := handlerWith(`defaults contains {"spec": {"copy": input.object.spec.numbers}}`)
+	pod := strings.Replace(aPod, `"spec": {`, `"spec": {"numbers": `+numbers+`, `, 1)
+	_, got := send(t, h, http.MethodPost, strings.NewReader(review(pod+`, "namespace": "shop", "operation": "CREATE"`)))
+	if !strings.Contains(string(got.Patch), `"path":"/spec/copy","value":`+numbers) {
+		t.Errorf("got the patch %s and the warnings %q, want a copy of %s", got.Patch, got.Warnings, numbers)
+	}
+}
+
+func TestADryRunCreatesNoMirror(t *testing.T) {
+	const global = `{apiVersion: v1, kind: ConfigMap, metadata: {name: logs, namespace: podtide-system, labels: {podtide.io/global-env: "true"}}}`
+	for dryRun, want := range map[string]int{``: 1, `, "dryRun": false`: 1, `, "dryRun": true`: 0} {
+		h, cluster := handlerWith(""), fake.NewFakeClient()
+		h.facts, h.mirrors = factsFrom("---\n"+global), cluster
+		send(t, h, http.MethodPost, strings.NewReader(review(aPod+`, "namespace": "shop", "operation": "CREATE"`+dryRun)))
+		var mirrors corev1.ConfigMapList
+		if err := cluster.List(t.Context(), &mirrors); err != nil || len(mirrors.Items) != want {
+			t.Errorf("with %q there are %d mirrors, want %d; error %v", dryRun, len(mirrors.Items), want, err)
+		}
+	}
+}
+
 func TestAMalformedReviewGetsAnErrorReply(t *testing.T) {
 	h := handlerWith("")
+	deep := review(`"uid": "u", "object": {"a": ` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + `}`)
 	huge := review(`"padding": "` + strings.Repeat("x", maxReviewBytes) + `"`)
 	for _, test := range []struct {
 		method  string
@@ -102,7 +131,13 @@ func TestAMalformedReviewGetsAnErrorReply(t *testing.T) {
 	}{
 		{http.MethodGet, nil, 405, "POST"},
 		{http.MethodPost, nil, 400, "the body is empty"},
-		{http.MethodPost, strings.NewReader(`{"kind": `), 400, "unexpected EOF"},
+		{http.MethodPost, strings.NewReader(`{"kind": `), 400, "unexpected end of JSON input"},
+		{http.MethodPost, strings.NewReader(`[]`), 400, "unexpected JSON array"},
+		{http.MethodPost, strings.NewReader(review(`"uid": 7`)), 400, "unexpected JSON number"},
+		{http.MethodPost, strings.NewReader(review(`"UID": "u"`)), 400, "request.uid is missing"},
+		{http.MethodPost, strings.NewReader(review(`"uid": "u", "operation": "UPDATE", "object": null`)), 400, "request.object is missing"},
+		{http.MethodPost, strings.NewReader(review(`"uid": "u", "oldObject": 1`)), 400, "request.oldObject is not a JSON object"},
+		{http.MethodPost, strings.NewReader(deep), 400, "exceeded max depth"},
 		{http.MethodPost, strings.NewReader(`null`), 400, "apiVersion and kind must be"},
 		{http.MethodPost, strings.NewReader(review(``)), 400, "request.uid is missing"},
 		{http.MethodPost, strings.NewReader(review(`"uid": "u", "operation": "CREATE"`)), 400, "request.object is missing"},

@@ -60,9 +60,9 @@ func observeRequest(request request, response admissionv1.AdmissionResponse, err
 	object := "other"
 	if request.Kind == podKind {
 		object = "pod"
-	} else if mutation.IsIngress(request.Object) {
+	} else if mutation.IsIngress(request.object) {
 		object = "ingress"
-	} else if mutation.Template(request.Object) != nil {
+	} else if mutation.Template(request.object) != nil {
 		object = "workload"
 	}
 	result := "unchanged"

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,9 +8,9 @@ import (
 	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/podtide/podtide/internal/mutation"
 )
@@ -21,98 +20,70 @@ const maxReviewBytes = 7 << 20
 
 var reviewType = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
 
-// request is the part of an AdmissionRequest that Podtide reads. Kubernetes' own type keeps the
-// objects as bytes, which would have them parsed twice.
+// request is an AdmissionRequest with its objects decoded. An object that the request lacks is nil.
 type request struct {
-	UID               types.UID
-	Kind              metav1.GroupVersionKind
-	SubResource       string
-	Namespace         string
-	Operation         admissionv1.Operation
-	UserInfo          authenticationv1.UserInfo
-	DryRun            bool
-	Object, OldObject map[string]any
+	admissionv1.AdmissionRequest
+	object, oldObject map[string]any
 }
 
-// readRequest returns, with an error, the HTTP status that fits it.
+// readRequest also returns the HTTP status to reply with.
 func readRequest(w http.ResponseWriter, r *http.Request) (request, int32, error) {
 	if r.Method != http.MethodPost {
 		return request{}, http.StatusMethodNotAllowed, errors.New("an AdmissionReview is sent with POST")
 	}
-	review, err := readReview(w, r)
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxReviewBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return request{}, http.StatusRequestEntityTooLarge, fmt.Errorf("the AdmissionReview is over the limit of %d MiB", maxReviewBytes>>20)
 	}
-	asked := requestIn(review.object("request"))
-	writes := asked.Operation == admissionv1.Create || asked.Operation == admissionv1.Update
+	if err != nil {
+		return request{}, http.StatusBadRequest, fmt.Errorf("read the AdmissionReview: %w", err)
+	}
+	decoded, err := decodeReview(body)
+	if err != nil {
+		return decoded, http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err)
+	}
+	return decoded, http.StatusOK, nil
+}
+
+// decodeReview returns what it could decode even with an error, so that the reply carries the request's UID.
+func decodeReview(body []byte) (request, error) {
+	if len(body) == 0 {
+		return request{}, errors.New("the body is empty")
+	}
+	var decoded request
+	review := admissionv1.AdmissionReview{Request: &decoded.AdmissionRequest}
+	err := utiljson.Unmarshal(body, &review)
+	if wrongType, found := errors.AsType[*json.UnmarshalTypeError](err); found {
+		// The decoder's own message names Go types.
+		return decoded, fmt.Errorf("unexpected JSON %s near byte %d", wrongType.Value, wrongType.Offset)
+	}
 	switch {
-	case errors.Is(err, io.EOF):
-		err = errors.New("the body is empty")
 	case err != nil:
-	case review.text("apiVersion") != reviewType.APIVersion || review.text("kind") != reviewType.Kind:
-		err = fmt.Errorf("apiVersion and kind must be %s and %s", reviewType.APIVersion, reviewType.Kind)
-	case asked.UID == "":
-		err = errors.New("request.uid is missing")
-	case asked.Object == nil && (writes || review.object("request")["object"] != nil):
-		err = errors.New("request.object is missing, or is no object")
-	default:
-		return asked, http.StatusOK, nil
+		return decoded, err
+	case review.TypeMeta != reviewType:
+		return decoded, fmt.Errorf("apiVersion and kind must be %s and %s", reviewType.APIVersion, reviewType.Kind)
+	case decoded.UID == "":
+		return decoded, errors.New("request.uid is missing")
+	case decoded.Object.Raw == nil && (decoded.Operation == admissionv1.Create || decoded.Operation == admissionv1.Update):
+		return decoded, errors.New("request.object is missing")
 	}
-	return asked, http.StatusBadRequest, fmt.Errorf("malformed AdmissionReview: %w", err)
+	if decoded.object, err = decodeObject("request.object", decoded.Object); err != nil {
+		return decoded, err
+	}
+	decoded.oldObject, err = decodeObject("request.oldObject", decoded.OldObject)
+	return decoded, err
 }
 
-func readReview(w http.ResponseWriter, r *http.Request) (fields, error) {
-	// A declared length is only a claim, so little is set aside on its word.
-	const trusted = 64 << 10
-	if r.ContentLength > maxReviewBytes {
-		return nil, &http.MaxBytesError{Limit: maxReviewBytes}
+func decodeObject(field string, object runtime.RawExtension) (map[string]any, error) {
+	if object.Raw == nil {
+		return nil, nil
 	}
-	body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, trusted)+bytes.MinRead))
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes)); err != nil {
-		return nil, err
+	decoded, err := mutation.Decode(object.Raw)
+	if err != nil {
+		// The whole review was valid JSON, so only the type can be wrong.
+		return nil, fmt.Errorf("%s is not a JSON object", field)
 	}
-	return mutation.Decode(body.Bytes())
-}
-
-func requestIn(from fields) request {
-	kind, user := from.object("kind"), from.object("userInfo")
-	extra := map[string]authenticationv1.ExtraValue{}
-	for key := range user.object("extra") {
-		extra[key] = user.object("extra").texts(key)
-	}
-	return request{
-		UID:         types.UID(from.text("uid")),
-		Kind:        metav1.GroupVersionKind{Group: kind.text("group"), Version: kind.text("version"), Kind: kind.text("kind")},
-		SubResource: from.text("subResource"),
-		Namespace:   from.text("namespace"),
-		Operation:   admissionv1.Operation(from.text("operation")),
-		UserInfo:    authenticationv1.UserInfo{Username: user.text("username"), UID: user.text("uid"), Groups: user.texts("groups"), Extra: extra},
-		DryRun:      from["dryRun"] == true,
-		Object:      from.object("object"),
-		OldObject:   from.object("oldObject"),
-	}
-}
-
-// fields is a JSON object. A field of another type than the one asked for counts as absent.
-type fields map[string]any
-
-func (f fields) object(name string) fields {
-	object, _ := f[name].(map[string]any)
-	return object
-}
-
-func (f fields) text(name string) string {
-	text, _ := f[name].(string)
-	return text
-}
-
-func (f fields) texts(name string) []string {
-	list, _ := f[name].([]any)
-	texts := make([]string, len(list))
-	for i, entry := range list {
-		texts[i], _ = entry.(string)
-	}
-	return texts
+	return decoded, nil
 }
 
 func writeResponse(w http.ResponseWriter, status int32, response admissionv1.AdmissionResponse) error {

@@ -9,9 +9,6 @@ import (
 
 // Decode reads an object without losing unknown fields or the digits of large numbers.
 func Decode(encoded []byte) (map[string]any, error) {
-	if object, ok := parseQuickly(string(encoded)); ok {
-		return object, nil
-	}
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
 	var object map[string]any
