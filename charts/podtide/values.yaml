@@ -43,7 +43,7 @@ webhook:
   # Evict pods that are stuck because they were admitted while the webhook was down.
   replaceMissedPods: false
   replicas: 2
-  # The limit leaves room to fetch and test a new revision of the policies.
+  # The limit allows for fetching and testing a new revision of the policies. GOMEMLIMIT is derived from it.
   resources: {requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 1Gi}}
 
 nodes:
@@ -66,6 +66,7 @@ controllers:
     # eks.amazonaws.com/role-arn for IRSA; azure.workload.identity/client-id for workload identity.
     annotations: {}
   replicas: 2
+  # GOMEMLIMIT is derived from the memory limit.
   resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
   # The node's own DNS, so that the cloud can be reached while CoreDNS waits for a node.
   dnsPolicy: Default
@@ -83,6 +84,7 @@ scheduler:
 
 # webhook, controllers and scheduler also take podLabels, podAnnotations, env, envFrom, extraArgs,
 # extraVolumes and extraVolumeMounts, and their own nodeSelector, tolerations and affinity in place of these.
+# The chart sets GOGC and GOMEMLIMIT for webhook and controllers. To override them use env, since envFrom can't.
 nodeSelector: {kubernetes.io/os: linux}
 tolerations:
   - {key: CriticalAddonsOnly, operator: Exists}

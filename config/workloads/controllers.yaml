@@ -53,6 +53,11 @@ spec:
             - --namespace=podtide-system
             - --log-level=info
             - --metrics-address=:8080
+          env:
+            # The heap is nearly all informer caches, whose memory Go's default GOGC of 100 would double.
+            - {name: GOGC, value: "40"}
+            # Change this with the memory limit: 90% of it.
+            - {name: GOMEMLIMIT, value: 1843MiB}
           ports:
             - {name: metrics, containerPort: 8080}
           readinessProbe:

@@ -59,6 +59,11 @@ spec:
             - --shutdown-delay=10s
             - --policy-settings=/etc/podtide/settings/data.yaml
             - --policies-interval=30s
+          env:
+            # The live heap is a few MiB and every request leaves garbage, so a high GOGC saves much CPU for little memory.
+            - {name: GOGC, value: "400"}
+            # Change this with the memory limit: 90% of it, less 272 MiB for /tmp and the child process that tests policies.
+            - {name: GOMEMLIMIT, value: 649MiB}
           ports:
             - {name: https, containerPort: 9443}
             - {name: metrics, containerPort: 8080}

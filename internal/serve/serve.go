@@ -21,7 +21,6 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/heap"
 	kubecache "github.com/podtide/podtide/internal/kube/cache"
 	"github.com/podtide/podtide/internal/kube/lease"
 	"github.com/podtide/podtide/internal/kube/scheme"
@@ -69,7 +68,6 @@ type process struct {
 	leaving  <-chan struct{}
 	hoursNow func() time.Time
 	pods     kubecache.SharedPods
-	pacer    heap.Pacer
 }
 
 // component builds one part's manager from the options that all parts share.
@@ -141,7 +139,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error { return serveProbes(ctx, options.MetricsAddress, ready) })
-	running.Go(func() error { shared.pacer.Run(ctx); return nil })
 	running.Go(func() error { return shared.pods.Start(ctx) })
 	for i, manager := range managers {
 		running.Go(func() error { return fences[i].Run(ctx) })

@@ -30,7 +30,7 @@ func webhookComponent(config *rest.Config, base ctrl.Options, options Options, s
 	}
 	ready, err := webhook.Setup(manager, webhook.Options{
 		Namespace: options.Namespace, Address: options.WebhookAddress, PolicySettings: options.PolicySettings,
-		Leaving: shared.leaving, OnRequest: shared.pacer.Count,
+		Leaving:  shared.leaving,
 		Policies: options.Policies, PoliciesSecret: options.PoliciesSecret, PoliciesInterval: options.PoliciesInterval,
 		MissedPodsInterval: options.MissedPodsInterval, ReplaceMissedPods: options.ReplaceMissedPods,
 	})

@@ -6,7 +6,9 @@
 {{- with .Values.hours.scalable }}{{ $args = append $args (print "--scalable=" (join "," .)) }}{{ end }}
 {{- if $nodes.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
 {{- if $nodes.autoscalerStatus }}{{ $args = append $args "--autoscaler-status" }}{{ end }}
-{{- $container := merge (dict "args" $args "ports" (list (dict "name" "metrics" "containerPort" 8080))) (include "podtide.serve" . | fromYaml) }}
+{{- /* The heap is nearly all informer caches, whose memory Go's default GOGC of 100 would double. */}}
+{{- $env := include "podtide.runtimeEnv" (dict "values" .Values.controllers "gogc" 40 "reservedMiB" 0) | fromJsonArray }}
+{{- $container := merge (dict "args" $args "env" $env "ports" (list (dict "name" "metrics" "containerPort" 8080))) (include "podtide.serve" . | fromYaml) }}
 {{- $pod := dict "dnsPolicy" .Values.controllers.dnsPolicy "terminationGracePeriodSeconds" 45 -}}
 
 {{ include "podtide.workload" (dict "root" . "name" "controllers" "container" $container "pod" $pod) }}

@@ -30,7 +30,12 @@
 {{- if $webhook.replaceMissedPods }}{{ $args = append $args "--replace-missed-pods" }}{{ end }}
 
 {{- $ports := list (dict "name" "https" "containerPort" $webhook.port) (dict "name" "metrics" "containerPort" $webhook.metricsPort) }}
-{{- $container := merge (dict "args" $args "ports" $ports "volumeMounts" $mounts) (include "podtide.serve" . | fromYaml) }}
+{{- /*
+The live heap is a few MiB and every request leaves garbage, so a high GOGC saves much CPU for little memory.
+The reserve is for the child process that tests policies (256 MiB) and for /tmp (16 MiB).
+*/}}
+{{- $env := include "podtide.runtimeEnv" (dict "values" $webhook "gogc" 400 "reservedMiB" 272) | fromJsonArray }}
+{{- $container := merge (dict "args" $args "env" $env "ports" $ports "volumeMounts" $mounts) (include "podtide.serve" . | fromYaml) }}
 {{- $pod := dict "volumes" $volumes "terminationGracePeriodSeconds" 45 }}
 {{- if $webhook.hostNetwork }}{{ $_ := merge $pod (dict "hostNetwork" true "dnsPolicy" "ClusterFirstWithHostNet") }}{{ end -}}
 

@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	// The webhook's GOMEMLIMIT, in the chart and in config/workloads, leaves this much free.
 	memoryLimit = 256 << 20
 
 	exitOutOfMemory = 70
