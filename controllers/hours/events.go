@@ -19,8 +19,8 @@ const (
 	reasonAsleep = "Asleep"
 )
 
-// report gives an Event for whatever is new in a record.
-func (r *workloadReconciler) report(object hours.Object, before, after record) {
+// recordDecisionEvents gives an Event for whatever is new in a record.
+func (r *workloadReconciler) recordDecisionEvents(object hours.Object, before, after workloadState) {
 	for _, warning := range after.decision.Warnings {
 		if !slices.Contains(before.decision.Warnings, warning) {
 			r.events.Eventf(object, nil, corev1.EventTypeWarning, warning.Code.EventReason(), "Decide", "%s", warning.Message)
@@ -35,12 +35,12 @@ func (r *workloadReconciler) report(object hours.Object, before, after record) {
 	}
 }
 
-// announce tells of a write that was made.
-func (r *workloadReconciler) announce(ctx context.Context, w hours.Workload, changed hours.Object, d hours.Decision) {
+// recordAction tells of a write that was made.
+func (r *workloadReconciler) recordAction(ctx context.Context, w hours.Workload, changed hours.Object, d hours.Decision) {
 	actionsTotal.WithLabelValues(r.kind.Kind, strings.ToLower(string(d.Action))).Inc()
 	reason, note := reasonAwake, describeChange(w, d)+": "+d.Reason.Message+nextChange(d.NextChange)
 	switch d.Action {
-	case hours.ActionNote:
+	case hours.ActionAnnotate:
 		return
 	case hours.ActionRestart:
 		reason, note = "Restarted", "Began a rolling restart, as its cron annotation asks"
@@ -55,10 +55,10 @@ func (r *workloadReconciler) announce(ctx context.Context, w hours.Workload, cha
 
 func describeChange(w hours.Workload, d hours.Decision) string {
 	switch {
-	case w.Kind.IsSwitch() && d.Replicas == 0:
-		return w.Kind.Stopped
-	case w.Kind.IsSwitch():
-		return w.Kind.Started
+	case w.Kind.IsOnOff() && d.Replicas == 0:
+		return w.Kind.StopVerb
+	case w.Kind.IsOnOff():
+		return w.Kind.StartVerb
 	case w.Replicas == d.Replicas:
 		return fmt.Sprintf("Kept at %d", d.Replicas)
 	}

@@ -23,9 +23,9 @@ import (
 
 var web = ctrl.Request{NamespacedName: client.ObjectKey{Namespace: "shop", Name: "web"}}
 
-// shop is a Deployment of 3 replicas that works from 08:00 to 19:00, with a reconciler that the test drives.
+// harness is a Deployment of 3 replicas that works from 08:00 to 19:00, with a reconciler that the test drives.
 // It stages what a real cluster can't be made to do on cue: races, refusals and a stepped clock.
-type shop struct {
+type harness struct {
 	client.Client
 	t          *testing.T
 	now        time.Time
@@ -36,17 +36,17 @@ type shop struct {
 	beforePatch func() error
 }
 
-func newShop(t *testing.T) *shop {
+func newHarness(t *testing.T) *harness {
 	builder := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithReturnManagedFields()
-	for _, indexed := range append(inputs.Related(), &appsv1.Deployment{}) {
-		builder.WithIndex(indexed, inputs.Index, inputs.Keys)
+	for _, indexed := range append(inputs.IndexedObjects(), &appsv1.Deployment{}) {
+		builder.WithIndex(indexed, inputs.Index, inputs.IndexKeys)
 	}
 	store := builder.WithStatusSubresource(&v1alpha1.Schedule{}).WithObjects(
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: map[string]string{v1alpha1.LabelSchedule: "office"}}},
 		&v1alpha1.Schedule{ObjectMeta: metav1.ObjectMeta{Name: "office"}, Spec: v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}}},
 		newWeb(),
 	).Build()
-	s := &shop{Client: store, t: t, recorder: events.NewFakeRecorder(100), beforePatch: func() error { return nil }}
+	s := &harness{Client: store, t: t, recorder: events.NewFakeRecorder(100), beforePatch: func() error { return nil }}
 	watched := interceptor.NewClient(store, interceptor.Funcs{
 		Patch: func(ctx context.Context, c client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
 			s.patches++
@@ -57,9 +57,9 @@ func newShop(t *testing.T) *shop {
 		},
 	})
 	now := func() time.Time { return s.now }
-	e := &edges{cache: store, client: watched, events: s.recorder, now: now, kinds: &kinds{}, ledger: &ledger{alarms: newAlarms(now)}}
-	e.decider = &inputs.Decider{Reader: store, Kinds: e.kinds.list}
-	s.reconciler = &workloadReconciler{edges: e, kind: hours.Deployments, alarms: newAlarms(now)}
+	e := &dependencies{cache: store, client: watched, events: s.recorder, now: now, kinds: &kindControllers{}, savings: &savingsBuffer{timers: newTimers(now)}}
+	e.gatherer = &inputs.Gatherer{Reader: store, Kinds: e.kinds.list}
+	s.reconciler = &workloadReconciler{dependencies: e, kind: hours.Deployments, timers: newTimers(now)}
 	e.kinds.running.Store(&[]*workloadReconciler{s.reconciler})
 	return s
 }
@@ -71,26 +71,26 @@ func newWeb() *appsv1.Deployment {
 // hour counts from the midnight that starts 15 March 2027.
 func hour(h int) time.Time { return time.Date(2027, 3, 15, h, 0, 0, 0, time.UTC) }
 
-func (s *shop) reconcileAt(h int) {
+func (s *harness) reconcileAt(h int) {
 	s.t.Helper()
 	s.now = hour(h)
 	_, err := s.reconciler.Reconcile(s.t.Context(), web)
 	must(s.t, err)
 }
 
-func (s *shop) web() *appsv1.Deployment {
+func (s *harness) web() *appsv1.Deployment {
 	var deployment appsv1.Deployment
 	must(s.t, s.Get(s.t.Context(), web.NamespacedName, &deployment))
 	return &deployment
 }
 
-func (s *shop) scale(replicas int32) {
+func (s *harness) scale(replicas int32) {
 	deployment := s.web()
 	deployment.Spec.Replicas = &replicas
 	must(s.t, s.Update(s.t.Context(), deployment))
 }
 
-func (s *shop) want(replicas int32, saved string) {
+func (s *harness) want(replicas int32, saved string) {
 	s.t.Helper()
 	deployment := s.web()
 	if got, gotSaved := *deployment.Spec.Replicas, deployment.Annotations[v1alpha1.AnnotationReplicasBeforeSleep]; got != replicas || gotSaved != saved {
@@ -99,7 +99,7 @@ func (s *shop) want(replicas int32, saved string) {
 }
 
 // wantEvents takes the Events since it was last called.
-func (s *shop) wantEvents(reasons string) {
+func (s *harness) wantEvents(reasons string) {
 	s.t.Helper()
 	var got []string
 	for len(s.recorder.Events) > 0 {

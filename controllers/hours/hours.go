@@ -45,16 +45,16 @@ type Options struct {
 	Now func() time.Time
 }
 
-// edges are what the controllers share.
-type edges struct {
+// dependencies are what the controllers share.
+type dependencies struct {
 	// cache is read instead of the client, which would ask the API server for the kinds that it has no types for.
-	cache   client.Reader
-	client  client.Client
-	decider *inputs.Decider
-	events  events.EventRecorder
-	now     func() time.Time
-	kinds   *kinds
-	ledger  *ledger
+	cache    client.Reader
+	client   client.Client
+	gatherer *inputs.Gatherer
+	events   events.EventRecorder
+	now      func() time.Time
+	kinds    *kindControllers
+	savings  *savingsBuffer
 }
 
 // Add registers the controllers with a manager.
@@ -64,20 +64,20 @@ func Add(manager ctrl.Manager, options Options) error {
 	}
 	// Without its monotonic reading, a time compares by the wall clock even after that has been stepped.
 	now := func() time.Time { return options.Now().Round(0) }
-	e := &edges{
+	e := &dependencies{
 		cache: manager.GetCache(), client: manager.GetClient(), events: manager.GetEventRecorder("podtide-hours"),
-		now: now, ledger: &ledger{alarms: newAlarms(now)},
+		now: now, savings: &savingsBuffer{timers: newTimers(now)},
 	}
-	e.kinds = &kinds{edges: e, manager: manager, scalable: options.Scalable}
-	e.decider = &inputs.Decider{Reader: e.cache, OwnNamespace: options.Namespace, Kinds: e.kinds.list}
+	e.kinds = &kindControllers{dependencies: e, manager: manager, scalable: options.Scalable}
+	e.gatherer = &inputs.Gatherer{Reader: e.cache, OwnNamespace: options.Namespace, Kinds: e.kinds.list}
 
 	ctx := context.Background()
-	for _, object := range inputs.Related() {
-		if err := manager.GetFieldIndexer().IndexField(ctx, object, inputs.Index, inputs.Keys); err != nil {
+	for _, object := range inputs.IndexedObjects() {
+		if err := manager.GetFieldIndexer().IndexField(ctx, object, inputs.Index, inputs.IndexKeys); err != nil {
 			return err
 		}
 	}
-	return errors.Join((&scheduleReconciler{edges: e, alarms: e.ledger.alarms}).addTo(manager), e.kinds.start(ctx))
+	return errors.Join((&scheduleReconciler{dependencies: e, timers: e.savings.timers}).addTo(manager), e.kinds.start(ctx))
 }
 
 // CacheOptions suit a manager that runs working hours alone. A namespace's label can put any workload to sleep,

@@ -16,8 +16,8 @@ import (
 	"github.com/podtide/podtide/internal/hours"
 )
 
-func TestEachBoundaryCostsOneWrite(t *testing.T) {
-	s := newShop(t)
+func TestEachStateChangeCostsOneWrite(t *testing.T) {
+	s := newHarness(t)
 	for h := 12; h < 24+12; h++ {
 		s.reconcileAt(h)
 	}
@@ -29,7 +29,7 @@ func TestEachBoundaryCostsOneWrite(t *testing.T) {
 }
 
 func TestAScaleBetweenTheReadAndTheWriteIsNotLost(t *testing.T) {
-	s := newShop(t)
+	s := newHarness(t)
 	s.beforePatch = func() error {
 		if s.patches == 1 {
 			s.scale(7)
@@ -43,10 +43,10 @@ func TestAScaleBetweenTheReadAndTheWriteIsNotLost(t *testing.T) {
 	s.wantEvents("Asleep")
 }
 
-func TestAFightEndsUntilTheNextBoundary(t *testing.T) {
-	for name, undo := range map[string]func(*shop){
-		"with a tool that sets the count": func(s *shop) { s.scale(3) },
-		"with a tool that makes the object again": func(s *shop) {
+func TestRevertedWritesBackOffUntilTheNextStateChange(t *testing.T) {
+	for name, undo := range map[string]func(*harness){
+		"with a tool that sets the count": func(s *harness) { s.scale(3) },
+		"with a tool that makes the object again": func(s *harness) {
 			must(s.t, s.Delete(s.t.Context(), s.web()))
 			s.reconcileAt(20)
 			must(s.t, s.Create(s.t.Context(), newWeb()))
@@ -57,13 +57,13 @@ func TestAFightEndsUntilTheNextBoundary(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newShop(t)
+			s := newHarness(t)
 			for range 20 {
 				if s.reconcileAt(20); *s.web().Spec.Replicas == 0 {
 					undo(s)
 				}
 			}
-			s.wantEvents(strings.Repeat("Asleep ", hours.MostUndone) + "ChangeUndone")
+			s.wantEvents(strings.Repeat("Asleep ", hours.MaxReverts) + "ChangeUndone")
 			s.reconcileAt(24 + 8)
 			s.want(3, "")
 			s.reconcileAt(24 + 19)
@@ -73,9 +73,9 @@ func TestAFightEndsUntilTheNextBoundary(t *testing.T) {
 }
 
 func TestARefusedWriteIsReportedOnceAndRetried(t *testing.T) {
-	s := newShop(t)
+	s := newHarness(t)
 	s.now, s.beforePatch = hour(19), func() error { return errors.New("denied by a change freeze") }
-	for range 2 * hours.MostUndone {
+	for range 2 * hours.MaxReverts {
 		if _, err := s.reconciler.Reconcile(t.Context(), web); err == nil {
 			t.Fatal("got no error, so nothing would try again")
 		}
@@ -87,26 +87,26 @@ func TestARefusedWriteIsReportedOnceAndRetried(t *testing.T) {
 }
 
 func TestANamespaceMissingFromTheCacheWakesNothing(t *testing.T) {
-	s := newShop(t)
+	s := newHarness(t)
 	s.reconcileAt(19)
 	must(t, s.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}))
 	s.reconcileAt(20)
 	s.want(0, "3")
 }
 
-func TestAlarmsFollowASteppedClock(t *testing.T) {
-	s := newShop(t)
-	for stepTo, rings := range map[int]bool{20: false, 24 + 7: false, 24 + 8: true, 100: true, 12: true} {
+func TestTimersFollowAClockThatJumps(t *testing.T) {
+	s := newHarness(t)
+	for stepTo, wantDue := range map[int]bool{20: false, 24 + 7: false, 24 + 8: true, 100: true, 12: true} {
 		s.reconcileAt(20)
 		s.now = hour(stepTo)
-		if due := s.reconciler.alarms.due(); (len(due) == 1) != rings {
-			t.Errorf("from 20:00 to hour %d: got %v due, want ringing to be %t", stepTo, due, rings)
+		if due := s.reconciler.timers.due(); (len(due) == 1) != wantDue {
+			t.Errorf("from 20:00 to hour %d: got %v due, want ringing to be %t", stepTo, due, wantDue)
 		}
 	}
 }
 
-func TestGaugesFollowAWorkloadToItsEnd(t *testing.T) {
-	s := newShop(t)
+func TestGaugesFollowAWorkloadUntilItIsDeleted(t *testing.T) {
+	s := newHarness(t)
 	read := func() [3]float64 {
 		return [3]float64{
 			testutil.ToFloat64(workloadsGauge.WithLabelValues("Deployment", "awake")),
@@ -131,15 +131,15 @@ func TestGaugesFollowAWorkloadToItsEnd(t *testing.T) {
 	s.wantEvents("Asleep Awake ScheduleNotFound")
 }
 
-func TestAScheduleThatGotPastTheCRDIsNotReadyAndWakesItsWorkloads(t *testing.T) {
-	s := newShop(t)
+func TestAnInvalidScheduleIsNotReadyAndWakesItsWorkloads(t *testing.T) {
+	s := newHarness(t)
 	s.reconcileAt(20)
 	office, schedule := ctrl.Request{NamespacedName: client.ObjectKey{Name: "office"}}, &v1alpha1.Schedule{}
 	must(t, s.Get(t.Context(), office.NamespacedName, schedule))
 	schedule.Spec.TimeZone = "Europe/Atlantis"
 	must(t, s.Update(t.Context(), schedule))
 
-	schedules := &scheduleReconciler{edges: s.reconciler.edges, alarms: newAlarms(s.reconciler.now)}
+	schedules := &scheduleReconciler{dependencies: s.reconciler.dependencies, timers: newTimers(s.reconciler.now)}
 	for range 2 {
 		_, err := schedules.Reconcile(t.Context(), office)
 		must(t, err)
@@ -153,8 +153,8 @@ func TestAScheduleThatGotPastTheCRDIsNotReadyAndWakesItsWorkloads(t *testing.T) 
 	}
 }
 
-func TestAPersonMayStartWhatWasAtZeroAllDay(t *testing.T) {
-	s := newShop(t)
+func TestAUserMayScaleUpAWorkloadThatHasNoSavedCount(t *testing.T) {
+	s := newHarness(t)
 	s.scale(0)
 	s.reconcileAt(20)
 	deployment := s.web()
@@ -166,12 +166,12 @@ func TestAPersonMayStartWhatWasAtZeroAllDay(t *testing.T) {
 	s.wantEvents("StartedByHand")
 }
 
-func TestEachPlaceInTheOrderHasItsOwnTimeOut(t *testing.T) {
-	s := newShop(t)
+func TestEachStageOfTheWakeOrderHasItsOwnTimeout(t *testing.T) {
+	s := newHarness(t)
 	s.reconcileAt(20)
-	for name, place := range map[string]string{"db": "1", "queue": "1", "cache": "7"} {
+	for name, index := range map[string]string{"db": "1", "queue": "1", "cache": "7"} {
 		neverReady := newWeb()
-		neverReady.Name, neverReady.Annotations = name, map[string]string{v1alpha1.AnnotationWakeOrder: place}
+		neverReady.Name, neverReady.Annotations = name, map[string]string{v1alpha1.AnnotationWakeOrder: index}
 		must(t, s.Create(t.Context(), neverReady))
 	}
 	for _, step := range []struct {
@@ -186,8 +186,8 @@ func TestEachPlaceInTheOrderHasItsOwnTimeOut(t *testing.T) {
 	}
 }
 
-func TestAWaitForOnesTurnTimesOut(t *testing.T) {
-	s := newShop(t)
+func TestWaitingForAnEarlierWorkloadTimesOut(t *testing.T) {
+	s := newHarness(t)
 	s.reconcileAt(20)
 	neverReady := newWeb()
 	neverReady.Name, neverReady.Annotations = "db", map[string]string{v1alpha1.AnnotationWakeOrder: "1"}

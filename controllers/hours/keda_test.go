@@ -9,14 +9,14 @@ import (
 )
 
 func TestAScaledObjectIsPausedOnlyOnceItsTargetsCountIsSaved(t *testing.T) {
-	s, scaler := newShop(t), hours.ScaledObjects.New()
+	s, scaler := newHarness(t), hours.ScaledObjects.New()
 	scaler.SetNamespace(web.Namespace)
 	scaler.SetName("queue")
 	must(t, s.Create(t.Context(), scaler))
-	in, err := s.reconciler.decider.Input(t.Context(), hours.ScaledObjects.Read(scaler), hour(19))
+	in, err := s.reconciler.gatherer.Input(t.Context(), hours.ScaledObjects.Read(scaler), hour(19))
 	must(t, err)
 	in.Target = new(hours.Deployments.Read(s.web()))
-	pause := func() error { return s.reconciler.carryOut(t.Context(), &in, &record{decision: hours.Decide(in)}) }
+	pause := func() error { return s.reconciler.apply(t.Context(), &in, &workloadState{decision: hours.Decide(in)}) }
 
 	s.beforePatch = func() error { return errors.New("refused") }
 	if err := pause(); err == nil || s.patches != 1 {
@@ -38,16 +38,16 @@ func TestAScaledObjectIsPausedOnlyOnceItsTargetsCountIsSaved(t *testing.T) {
 }
 
 func TestAFormerLeaderSavesNoOutdatedCount(t *testing.T) {
-	s, scaler := newShop(t), hours.ScaledObjects.New()
+	s, scaler := newHarness(t), hours.ScaledObjects.New()
 	scaler.SetNamespace(web.Namespace)
 	scaler.SetName("queue")
 	must(t, s.Create(t.Context(), scaler))
-	decided, err := s.reconciler.decider.Input(t.Context(), hours.ScaledObjects.Read(scaler), hour(19))
+	decided, err := s.reconciler.gatherer.Input(t.Context(), hours.ScaledObjects.Read(scaler), hour(19))
 	must(t, err)
 	decided.Target = new(hours.Deployments.Read(s.web()))
 
 	s.scale(5)
-	must(t, s.reconciler.carryOut(t.Context(), &decided, &record{decision: hours.Decide(decided)}))
+	must(t, s.reconciler.apply(t.Context(), &decided, &workloadState{decision: hours.Decide(decided)}))
 	if saved := s.web().Annotations[v1alpha1.AnnotationReplicasBeforePause]; saved != "" {
 		t.Errorf("saved the count %s of a workload that has 5 replicas", saved)
 	}

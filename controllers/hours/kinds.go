@@ -21,23 +21,23 @@ import (
 	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
-// kinds runs a controller for each kind of workload that the cluster has, and starts one when a CRD is installed later.
-type kinds struct {
-	edges    *edges
-	manager  ctrl.Manager
-	scalable []string
+// kindControllers runs a controller for each kind of workload that the cluster has, and starts one when a CRD is installed later.
+type kindControllers struct {
+	dependencies *dependencies
+	manager      ctrl.Manager
+	scalable     []string
 	// running is replaced, never changed, and by one goroutine at a time.
 	running atomic.Pointer[[]*workloadReconciler]
 }
 
-func (k *kinds) reconcilers() []*workloadReconciler {
+func (k *kindControllers) reconcilers() []*workloadReconciler {
 	if running := k.running.Load(); running != nil {
 		return *running
 	}
 	return nil
 }
 
-func (k *kinds) list() []*hours.Kind {
+func (k *kindControllers) list() []*hours.Kind {
 	var list []*hours.Kind
 	for _, r := range k.reconcilers() {
 		list = append(list, r.kind)
@@ -45,16 +45,16 @@ func (k *kinds) list() []*hours.Kind {
 	return list
 }
 
-// nudge has a workload of any kind looked at again.
-func (k *kinds) nudge(namespace string, ref hours.Ref) {
+// requeue has a workload of any kind looked at again.
+func (k *kindControllers) requeue(namespace string, ref hours.Ref) {
 	for _, r := range k.reconcilers() {
 		if r.kind.Kind == ref.Kind {
-			r.alarms.ring(ctrl.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: ref.Name}})
+			r.timers.requeueNow(ctrl.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: ref.Name}})
 		}
 	}
 }
 
-func (k *kinds) start(ctx context.Context) error {
+func (k *kindControllers) start(ctx context.Context) error {
 	optional := slices.Clone(k.scalable)
 	for _, kind := range hours.Kinds {
 		if kind.CRD != "" {
@@ -75,24 +75,24 @@ func (k *kinds) start(ctx context.Context) error {
 	crd.SetGroupVersionKind(inputs.CRDKind)
 	wanted := predicate.NewPredicateFuncs(func(object client.Object) bool { return slices.Contains(optional, object.GetName()) })
 	return ctrl.NewControllerManagedBy(k.manager).Named("hours-kinds").For(crd, builder.WithPredicates(wanted)).
-		WithOptions(controller.Options{RateLimiter: retryWithinAMinute()}).Complete(k)
+		WithOptions(controller.Options{RateLimiter: newRateLimiter()}).Complete(k)
 }
 
-// retryWithinAMinute replaces a default that backs off to a quarter of an hour, which is too long to wait for one's workloads.
-func retryWithinAMinute() workqueue.TypedRateLimiter[ctrl.Request] {
+// newRateLimiter replaces a default that backs off to a quarter of an hour, which is too long to wait for one's workloads.
+func newRateLimiter() workqueue.TypedRateLimiter[ctrl.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, time.Minute)
 }
 
-func (k *kinds) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+func (k *kindControllers) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(inputs.CRDKind)
-	if err := k.edges.cache.Get(ctx, request.NamespacedName, crd); err != nil {
+	if err := k.dependencies.cache.Get(ctx, request.NamespacedName, crd); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	return ctrl.Result{}, k.runIfInstalled(ctx, request.Name)
 }
 
-func (k *kinds) runIfInstalled(ctx context.Context, crd string) error {
+func (k *kindControllers) runIfInstalled(ctx context.Context, crd string) error {
 	if slices.ContainsFunc(k.list(), func(kind *hours.Kind) bool { return kind.CRD == crd }) {
 		return nil
 	}
@@ -109,11 +109,11 @@ func (k *kinds) runIfInstalled(ctx context.Context, crd string) error {
 	return k.run(ctx, kind)
 }
 
-func (k *kinds) run(ctx context.Context, kind *hours.Kind) error {
-	if err := k.manager.GetFieldIndexer().IndexField(ctx, kind.New(), inputs.Index, inputs.Keys); err != nil {
+func (k *kindControllers) run(ctx context.Context, kind *hours.Kind) error {
+	if err := k.manager.GetFieldIndexer().IndexField(ctx, kind.New(), inputs.Index, inputs.IndexKeys); err != nil {
 		return err
 	}
-	r := &workloadReconciler{edges: k.edges, kind: kind, alarms: newAlarms(k.edges.now)}
+	r := &workloadReconciler{dependencies: k.dependencies, kind: kind, timers: newTimers(k.dependencies.now)}
 	k.running.Store(new(append(slices.Clone(k.reconcilers()), r)))
 	return r.addTo(k.manager)
 }

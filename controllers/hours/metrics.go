@@ -25,8 +25,8 @@ var (
 	}, []string{"kind", "action"})
 )
 
-// tally adds a decision to the gauges, or with -1 takes it away.
-func tally(kind *hours.Kind, decision hours.Decision, sign float64) {
+// addToGauges adds a decision to the gauges, or with -1 takes it away.
+func addToGauges(kind *hours.Kind, decision hours.Decision, sign float64) {
 	if decision.State != "" && decision.Reason.Code != hours.CodeNoSchedule {
 		workloadsGauge.WithLabelValues(kind.Kind, string(decision.State)).Add(sign)
 	}

@@ -25,65 +25,65 @@ var (
 		Help: "What those node-hours would have cost.",
 	})
 
-	savingNodes = newSum("podtide_hours_saving_nodes", "Nodes' worth of pods that are asleep now.")
-	savingMoney = newSum("podtide_hours_saving_per_hour", "What the pods that are asleep now would cost per hour.")
+	savingNodes = newGaugeSum("podtide_hours_saving_nodes", "Nodes' worth of pods that are asleep now.")
+	savingMoney = newGaugeSum("podtide_hours_saving_per_hour", "What the pods that are asleep now would cost per hour.")
 )
 
-// sum counts in millionths, so that it comes back to exactly zero.
-type sum struct {
+// gaugeSum counts in millionths, so that it comes back to exactly zero.
+type gaugeSum struct {
 	millionths atomic.Int64
 	// known stays false in a process that doesn't lead.
 	known atomic.Bool
 }
 
-func newSum(name, help string) *sum {
-	s := &sum{}
+func newGaugeSum(name, help string) *gaugeSum {
+	s := &gaugeSum{}
 	metrics.NewGauge(name, help).Follow(func() (float64, bool) { return float64(s.millionths.Load()) / 1e6, s.known.Load() })
 	return s
 }
 
-func (s *sum) replace(from, to float64) {
+func (s *gaugeSum) replace(from, to float64) {
 	s.millionths.Add(int64(math.Round(to*1e6)) - int64(math.Round(from*1e6)))
 	s.known.Store(true)
 }
 
-func tallySaving(from, to podrecord.Savings) {
+func updateSavingsGauges(from, to podrecord.Savings) {
 	savingNodes.replace(from.NodeHours, to.NodeHours)
 	savingMoney.replace(from.Money, to.Money)
 }
 
-// ledger holds savings on their way into each Schedule's status, so that a morning costs a few writes there and not thousands.
-type ledger struct {
-	// alarms are the Schedules'.
-	alarms *alarms
+// savingsBuffer holds savings on their way into each Schedule's status, so that a morning costs a few writes there and not thousands.
+type savingsBuffer struct {
+	// timers are the Schedules'.
+	timers *timers
 
-	mu       sync.Mutex
-	unstored map[string]podrecord.Savings
+	mu      sync.Mutex
+	pending map[string]podrecord.Savings
 }
 
-func (l *ledger) add(schedule string, saved podrecord.Savings) {
+func (l *savingsBuffer) add(schedule string, saved podrecord.Savings) {
 	savedNodeHours.Add(saved.NodeHours)
 	savedMoney.Add(saved.Money)
 	l.put(schedule, saved)
 }
 
-func (l *ledger) put(schedule string, saved podrecord.Savings) {
+func (l *savingsBuffer) put(schedule string, saved podrecord.Savings) {
 	if schedule == "" || saved == (podrecord.Savings{}) {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.unstored == nil {
-		l.unstored = map[string]podrecord.Savings{}
+	if l.pending == nil {
+		l.pending = map[string]podrecord.Savings{}
 	}
-	l.unstored[schedule] = l.unstored[schedule].Plus(saved)
-	l.alarms.ring(ctrl.Request{NamespacedName: client.ObjectKey{Name: schedule}})
+	l.pending[schedule] = l.pending[schedule].Plus(saved)
+	l.timers.requeueNow(ctrl.Request{NamespacedName: client.ObjectKey{Name: schedule}})
 }
 
-func (l *ledger) take(schedule string) podrecord.Savings {
+func (l *savingsBuffer) take(schedule string) podrecord.Savings {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	saved := l.unstored[schedule]
-	delete(l.unstored, schedule)
+	saved := l.pending[schedule]
+	delete(l.pending, schedule)
 	return saved
 }

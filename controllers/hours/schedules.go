@@ -21,28 +21,28 @@ import (
 
 // scheduleReconciler keeps each Schedule's status current. The status is for people: no decision reads it.
 type scheduleReconciler struct {
-	*edges
-	alarms *alarms
+	*dependencies
+	timers *timers
 }
 
 func (r *scheduleReconciler) addTo(manager ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(manager).Named("hours-schedule").For(&v1alpha1.Schedule{}).WatchesRawSource(r.alarms).Complete(r)
+	return ctrl.NewControllerManagedBy(manager).Named("hours-schedule").For(&v1alpha1.Schedule{}).WatchesRawSource(r.timers).Complete(r)
 }
 
 func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	var schedule v1alpha1.Schedule
 	if err := r.cache.Get(ctx, request.NamespacedName, &schedule); err != nil {
-		r.alarms.cancel(request)
-		r.ledger.take(request.Name)
+		r.timers.cancel(request)
+		r.savings.take(request.Name)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	now := r.now()
 	updated := schedule.DeepCopy()
 	next, invalid := setStatus(updated, now)
-	r.alarms.ringOutside(request, now, next)
-	saved := r.ledger.take(request.Name)
+	r.timers.requeueOutside(request, now, next)
+	saved := r.savings.take(request.Name)
 	if saved != (podrecord.Savings{}) {
-		updated.Status.Saved = podrecord.Stored(schedule.Status.Saved).Plus(saved).Store()
+		updated.Status.Saved = podrecord.Stored(schedule.Status.Saved).Plus(saved).ToStatus()
 	}
 	if equality.Semantic.DeepEqual(schedule.Status, updated.Status) {
 		return ctrl.Result{}, nil
@@ -50,7 +50,7 @@ func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request
 
 	err := r.client.Status().Patch(ctx, updated, client.MergeFromWithOptions(&schedule, client.MergeFromWithOptimisticLock{}))
 	if err != nil {
-		r.ledger.put(request.Name, saved)
+		r.savings.put(request.Name, saved)
 	}
 	switch state := updated.Status.State; {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):

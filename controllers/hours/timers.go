@@ -12,60 +12,60 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 )
 
-// alarms requeue objects by the wall clock. RequeueAfter counts elapsed time, so it would ring hours
+// timers requeue objects by the wall clock. RequeueAfter counts elapsed time, so it would ring hours
 // off after the clock was stepped or the machine suspended.
-type alarms struct {
+type timers struct {
 	now func() time.Time
 
-	mu  sync.Mutex
-	set map[ctrl.Request]alarm
-	// rung are due whatever the time.
-	rung map[ctrl.Request]bool
+	mu        sync.Mutex
+	byRequest map[ctrl.Request]validity
+	// immediate are due whatever the time.
+	immediate map[ctrl.Request]bool
 }
 
-// alarm is the time for which a decision holds. With no end, only a clock that goes back rings it.
-type alarm struct{ from, until time.Time }
+// validity is the time for which a decision holds. With no end, only a clock that goes back rings it.
+type validity struct{ from, until time.Time }
 
-func newAlarms(now func() time.Time) *alarms {
-	return &alarms{now: now, set: map[ctrl.Request]alarm{}, rung: map[ctrl.Request]bool{}}
+func newTimers(now func() time.Time) *timers {
+	return &timers{now: now, byRequest: map[ctrl.Request]validity{}, immediate: map[ctrl.Request]bool{}}
 }
 
-func (a *alarms) ringOutside(request ctrl.Request, from, until time.Time) {
+func (a *timers) requeueOutside(request ctrl.Request, from, until time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.set[request] = alarm{from, until}
+	a.byRequest[request] = validity{from, until}
 }
 
-func (a *alarms) ring(request ctrl.Request) {
+func (a *timers) requeueNow(request ctrl.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.rung[request] = true
+	a.immediate[request] = true
 }
 
-func (a *alarms) cancel(request ctrl.Request) {
+func (a *timers) cancel(request ctrl.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.set, request)
+	delete(a.byRequest, request)
 }
 
 // due removes and returns the alarms that the clock has left, in either direction.
-func (a *alarms) due() []ctrl.Request {
+func (a *timers) due() []ctrl.Request {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := a.now()
-	due := slices.Collect(maps.Keys(a.rung))
-	clear(a.rung)
-	for request, alarm := range a.set {
+	due := slices.Collect(maps.Keys(a.immediate))
+	clear(a.immediate)
+	for request, alarm := range a.byRequest {
 		if now.Before(alarm.from) || !alarm.until.IsZero() && !now.Before(alarm.until) {
 			due = append(due, request)
-			delete(a.set, request)
+			delete(a.byRequest, request)
 		}
 	}
 	return due
 }
 
 // Start makes alarms a source of requests.
-func (a *alarms) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+func (a *timers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	go wait.UntilWithContext(ctx, func(context.Context) {
 		for _, request := range a.due() {
 			queue.Add(request)
@@ -75,4 +75,4 @@ func (a *alarms) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 }
 
 // String keeps the controller's log from printing, unlocked, every alarm.
-func (a *alarms) String() string { return "alarms" }
+func (a *timers) String() string { return "alarms" }

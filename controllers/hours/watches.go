@@ -41,8 +41,8 @@ func (r *workloadReconciler) addTo(manager ctrl.Manager) error {
 		Watches(&v1alpha1.Schedule{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
 			return r.requests(ctx)
 		}), builder.WithPredicates(specChanged)).
-		WatchesRawSource(r.alarms).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retryWithinAMinute()}).
+		WatchesRawSource(r.timers).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: newRateLimiter()}).
 		Complete(r)
 }
 

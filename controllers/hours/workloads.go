@@ -18,10 +18,10 @@ import (
 
 // workloadReconciler keeps the workloads of one kind as they have been decided.
 type workloadReconciler struct {
-	*edges
-	kind    *hours.Kind
-	alarms  *alarms
-	records records
+	*dependencies
+	kind   *hours.Kind
+	timers *timers
+	states stateStore
 }
 
 func (r *workloadReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -32,40 +32,40 @@ func (r *workloadReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
-	in, err := r.decider.Input(ctx, r.kind.Read(object), now)
+	in, err := r.gatherer.Input(ctx, r.kind.Read(object), now)
 	if err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	before := r.records.get(request)
-	in.RoseAsleep = before.asleepAt != nil && in.Workload.Replicas > *before.asleepAt
+	before := r.states.get(request)
+	in.ScaledUpWhileAsleep = before.asleepReplicas != nil && in.Workload.Replicas > *before.asleepReplicas
 
 	after := before.next(&in, hours.Decide(in))
-	err = r.carryOut(ctx, &in, &after)
+	err = r.apply(ctx, &in, &after)
 
-	r.report(object, before, after)
-	r.records.put(r.kind, request, after)
+	r.recordDecisionEvents(object, before, after)
+	r.states.put(r.kind, request, after)
 	if after.version != before.version {
-		r.kinds.nudge(request.Namespace, before.partner)
-		r.kinds.nudge(request.Namespace, after.partner)
+		r.kinds.requeue(request.Namespace, before.kedaPeer)
+		r.kinds.requeue(request.Namespace, after.kedaPeer)
 	}
-	r.alarms.ringOutside(request, now, calendar.Earliest(after.decision.LookAgain, after.writes.until))
+	r.timers.requeueOutside(request, now, calendar.Earliest(after.decision.RequeueAt, after.writes.until))
 	return ctrl.Result{}, err
 }
 
-// carryOut makes the write that a decision asks for, and notes in the record how that went.
-func (r *workloadReconciler) carryOut(ctx context.Context, in *hours.Input, rec *record) error {
-	w, decision := in.Workload, rec.decision
+// apply makes the write that a decision asks for, and notes in the record how that went.
+func (r *workloadReconciler) apply(ctx context.Context, in *hours.Input, state *workloadState) error {
+	w, decision := in.Workload, state.decision
 	if decision.Action == hours.ActionNone {
-		return r.letGoOfCount(ctx, w)
+		return r.releaseReplicasField(ctx, w)
 	}
-	if rec.writes.count >= hours.MostUndone && w.Object.GetResourceVersion() != rec.writes.lastVersion {
-		rec.leftAsItIs(w.Undone(rec.writes.count, rec.writes.until.UTC().Format(time.RFC3339)))
+	if state.writes.count >= hours.MaxReverts && w.Object.GetResourceVersion() != state.writes.lastVersion {
+		state.markFailed(w.RevertedReason(state.writes.count, state.writes.until.UTC().Format(time.RFC3339)))
 		return nil
 	}
-	if waits, err := r.waitForTurn(ctx, in, rec); waits || err != nil {
+	if waits, err := r.waitForWakeOrder(ctx, in, state); waits || err != nil {
 		return err
 	}
-	if err := r.addLastRun(ctx, w, &decision); err != nil {
+	if err := r.addPodRecord(ctx, w, &decision); err != nil {
 		return err
 	}
 	changed := w.Apply(decision)
@@ -77,15 +77,15 @@ func (r *workloadReconciler) carryOut(ctx context.Context, in *hours.Input, rec 
 		return nil // The cache is behind, and what it has yet to see brings the workload here again.
 	}
 	if err != nil {
-		rec.leftAsItIs(hours.Reason{Code: hours.CodeWriteFailed, Message: fmt.Sprintf("could not be changed, and Podtide will keep trying: %.200s", err)})
+		state.markFailed(hours.Reason{Code: hours.CodeWriteFailed, Message: fmt.Sprintf("could not be changed, and Podtide will keep trying: %.200s", err)})
 		return fmt.Errorf("write the workload: %w", err)
 	}
-	rec.writes.add(decision, w.Object.GetResourceVersion())
-	rec.asleepAt = nil
+	state.writes.add(decision, w.Object.GetResourceVersion())
+	state.asleepReplicas = nil
 	if decision.Action == hours.ActionWake {
-		r.ledger.add(in.ScheduleName(), podrecord.SavedSoFar(w, in.Now))
+		r.savings.add(in.ScheduleName(), podrecord.SavedSoFar(w, in.Now))
 	}
-	r.announce(ctx, w, changed, decision)
+	r.recordAction(ctx, w, changed, decision)
 	return nil
 }
 
@@ -95,7 +95,7 @@ func (r *workloadReconciler) saveTarget(ctx context.Context, in *hours.Input, de
 	if !needed {
 		return nil
 	}
-	last, _, err := r.decider.LastRun(ctx, *in.Target)
+	last, _, err := r.gatherer.PodRecord(ctx, *in.Target)
 	if err != nil {
 		return err
 	}
@@ -103,43 +103,43 @@ func (r *workloadReconciler) saveTarget(ctx context.Context, in *hours.Input, de
 	return client.IgnoreNotFound(r.client.Patch(ctx, in.Target.Apply(note), client.MergeFromWithOptions(in.Target.Object, client.MergeFromWithOptimisticLock{})))
 }
 
-// waitForTurn asks the cache every second, which costs the API server nothing.
-func (r *workloadReconciler) waitForTurn(ctx context.Context, in *hours.Input, rec *record) (bool, error) {
-	wait, err := r.decider.WaitsFor(ctx, hours.Entry{Workload: in.Workload, Decision: rec.decision})
-	if wait.Turns == 0 || err != nil {
+// waitForWakeOrder asks the cache every second, which costs the API server nothing.
+func (r *workloadReconciler) waitForWakeOrder(ctx context.Context, in *hours.Input, state *workloadState) (bool, error) {
+	wait, err := r.gatherer.WaitsFor(ctx, hours.Entry{Workload: in.Workload, Decision: state.decision})
+	if wait.Stages == 0 || err != nil {
 		return false, err
 	}
-	rec.waitingSince = calendar.Earliest(rec.waitingSince, in.Now)
-	if timeout := time.Duration(wait.Turns) * hours.OrderTimeout(in.Schedule); in.Now.Sub(rec.waitingSince) >= timeout {
-		rec.decision.Warnings = append(rec.decision.Warnings, hours.Reason{Code: hours.CodeOrderTimedOut, Message: fmt.Sprintf(
+	state.waitingSince = calendar.Earliest(state.waitingSince, in.Now)
+	if timeout := time.Duration(wait.Stages) * hours.OrderTimeout(in.Schedule); in.Now.Sub(state.waitingSince) >= timeout {
+		state.decision.Warnings = append(state.decision.Warnings, hours.Reason{Code: hours.CodeOrderTimedOut, Message: fmt.Sprintf(
 			"went ahead after waiting %s for %s; see to that workload, or raise the Schedule's orderTimeout", timeout, wait.For)})
 		return false, nil
 	}
-	rec.waitsFor, rec.decision.LookAgain = wait.For, in.Now.Add(time.Millisecond)
-	rec.unchanged()
+	state.waitsFor, state.decision.RequeueAt = wait.For, in.Now.Add(time.Millisecond)
+	state.keepPreviousState()
 	return true, nil
 }
 
-// addLastRun keeps the evening's record through a deploy at night, whose pods get no further than starting.
-func (r *workloadReconciler) addLastRun(ctx context.Context, w hours.Workload, decision *hours.Decision) error {
+// addPodRecord keeps the evening's record through a deploy at night, whose pods get no further than starting.
+func (r *workloadReconciler) addPodRecord(ctx context.Context, w hours.Workload, decision *hours.Decision) error {
 	if decision.Action != hours.ActionSleep || decision.Annotations[v1alpha1.AnnotationSleptAt] == "" {
 		return nil
 	}
-	last, found, err := r.decider.LastRun(ctx, w)
+	last, found, err := r.gatherer.PodRecord(ctx, w)
 	if found {
 		decision.Annotations[v1alpha1.AnnotationLastRun] = last.String()
 	}
 	return err
 }
 
-// letGoOfCount gives up Podtide's claim on the count where it would make the next deploy fail.
-func (r *workloadReconciler) letGoOfCount(ctx context.Context, w hours.Workload) error {
-	place, blocks := w.BlocksApply()
+// releaseReplicasField gives up Podtide's claim on the count where it would make the next deploy fail.
+func (r *workloadReconciler) releaseReplicasField(ctx context.Context, w hours.Workload) error {
+	index, blocks := w.ConflictsWithApply()
 	if !blocks {
 		return nil
 	}
 	patch := fmt.Sprintf(`[{"op": "replace", "path": "/metadata/resourceVersion", "value": %q}, {"op": "remove", "path": "/metadata/managedFields/%d"}]`,
-		w.Object.GetResourceVersion(), place)
+		w.Object.GetResourceVersion(), index)
 	err := r.client.Patch(ctx, w.Object.DeepCopyObject().(client.Object), client.RawPatch(types.JSONPatchType, []byte(patch)))
 	// If the entry has already gone, the patch is invalid before it can conflict.
 	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err) {
@@ -150,13 +150,13 @@ func (r *workloadReconciler) letGoOfCount(ctx context.Context, w hours.Workload)
 
 // forget drops a deleted workload, but for its count of writes: some tools undo a change by making the object again.
 func (r *workloadReconciler) forget(request ctrl.Request, now time.Time) {
-	last := r.records.get(request)
-	r.kinds.nudge(request.Namespace, last.partner)
+	last := r.states.get(request)
+	r.kinds.requeue(request.Namespace, last.kedaPeer)
 	if !now.Before(last.writes.until) {
-		r.records.put(r.kind, request, record{})
-		r.alarms.cancel(request)
+		r.states.put(r.kind, request, workloadState{})
+		r.timers.cancel(request)
 		return
 	}
-	r.records.put(r.kind, request, record{writes: last.writes})
-	r.alarms.ringOutside(request, now, last.writes.until)
+	r.states.put(r.kind, request, workloadState{writes: last.writes})
+	r.timers.requeueOutside(request, now, last.writes.until)
 }

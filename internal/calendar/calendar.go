@@ -41,11 +41,11 @@ type Error struct {
 	// Field is a path such as spec.awake[0].
 	Field string
 	Value string
-	// Cause says what is wrong, with a right example.
-	Cause string
+	// Message says what is wrong, with a right example.
+	Message string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s %.100q: %s", e.Field, e.Value, e.Cause) }
+func (e *Error) Error() string { return fmt.Sprintf("%s %.100q: %s", e.Field, e.Value, e.Message) }
 
 // New parses a Schedule's spec. Its error is an *Error.
 func New(spec v1alpha1.ScheduleSpec) (*Calendar, error) {
@@ -66,7 +66,7 @@ func New(spec v1alpha1.ScheduleSpec) (*Calendar, error) {
 	}
 	slices.SortFunc(windows, func(a, b window) int { return cmp.Compare(a.start, b.start) })
 	slices.SortFunc(holidays, func(a, b span) int { return a.start.Compare(b.start) })
-	return &Calendar{zone, windows, slices.Collect(joined(slices.Values(holidays)))}, nil
+	return &Calendar{zone, windows, slices.Collect(merged(slices.Values(holidays)))}, nil
 }
 
 func parseEach[T any](field string, texts []string, maxCount, maxLength int, parse func(string) (T, error)) ([]T, error) {
@@ -96,7 +96,7 @@ func (c *Calendar) At(now time.Time) (state v1alpha1.State, nextChange time.Time
 	}
 	horizon = horizon.Add(16 * day)
 
-	for awake := range joined(c.instants(joined(c.openings(today.Add(-2*day), horizon)))) {
+	for awake := range merged(c.instants(merged(c.windowSpans(today.Add(-2*day), horizon)))) {
 		switch {
 		case now.Before(awake.start):
 			return v1alpha1.StateAsleep, awake.start
@@ -109,8 +109,8 @@ func (c *Calendar) At(now time.Time) (state v1alpha1.State, nextChange time.Time
 	return v1alpha1.StateAsleep, time.Time{}
 }
 
-// openings yields each window on each date from first until end, by start.
-func (c *Calendar) openings(first, end time.Time) iter.Seq[span] {
+// windowSpans yields each window on each date from first until end, by start.
+func (c *Calendar) windowSpans(first, end time.Time) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		holidays := c.holidays
 		for date := first; date.Before(end); date = date.Add(day) {
@@ -140,8 +140,8 @@ func (c *Calendar) instants(spans iter.Seq[span]) iter.Seq[span] {
 	}
 }
 
-// joined merges sorted spans that touch or overlap.
-func joined(spans iter.Seq[span]) iter.Seq[span] {
+// merged merges sorted spans that touch or overlap.
+func merged(spans iter.Seq[span]) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		var open *span
 		for next := range spans {

@@ -56,7 +56,7 @@ func TestStateAndNextChange(t *testing.T) {
 }
 
 // The reference watches a wall clock minute by minute. When the clock goes back, it waits for it to catch up.
-func TestAgainstAWatchedClock(t *testing.T) {
+func TestAgainstAMinuteByMinuteReference(t *testing.T) {
 	changes := [][2]string{
 		{"Australia/Lord_Howe", "2027-04-04"}, {"Australia/Lord_Howe", "2027-10-03"}, // by half an hour
 		{"America/Santiago", "2027-04-04"}, {"America/Santiago", "2027-09-05"}, // at midnight

@@ -17,8 +17,8 @@ import (
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-// askCRD returns what the Schedule CRD has against a spec.
-func askCRD(spec v1alpha1.ScheduleSpec) error {
+// validateWithCRD returns what the Schedule CRD has against a spec.
+func validateWithCRD(spec v1alpha1.ScheduleSpec) error {
 	data, err := json.Marshal(v1alpha1.Schedule{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Schedule"},
 		ObjectMeta: metav1.ObjectMeta{Name: "office"},
@@ -63,7 +63,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 		{withHolidays("2026-12-25", "2026-12-24 to 2026-12-25"), christmas},
 	} {
 		typed, err := New(pair[0])
-		if crdErr := askCRD(pair[0]); err != nil || crdErr != nil {
+		if crdErr := validateWithCRD(pair[0]); err != nil || crdErr != nil {
 			t.Fatalf("%+v: the parser says %v, and the CRD %v", pair[0], err, crdErr)
 		}
 		plain, _ := New(pair[1])
@@ -73,7 +73,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 	}
 }
 
-func TestRefusalsGiveTheFieldAndTheCause(t *testing.T) {
+func TestErrorsNameTheFieldAndTheCause(t *testing.T) {
 	for _, test := range []struct {
 		spec         v1alpha1.ScheduleSpec
 		field, cause string
@@ -109,37 +109,37 @@ func TestRefusalsGiveTheFieldAndTheCause(t *testing.T) {
 		{withHolidays(slices.Repeat([]string{"2027-01-01"}, maxHolidays+1)...), "spec.holidays", "at most 1000"},
 	} {
 		_, parserErr := New(test.spec)
-		for judge, err := range map[string]error{"parser": parserErr, "CRD": askCRD(test.spec)} {
+		for validator, err := range map[string]error{"parser": parserErr, "CRD": validateWithCRD(test.spec)} {
 			if err == nil || !strings.Contains(err.Error(), test.field) || !strings.Contains(err.Error(), test.cause) {
-				t.Errorf("%.120s: the %s says %v, want %s … %s", fmt.Sprint(test.spec), judge, err, test.field, test.cause)
+				t.Errorf("%.120s: the %s says %v, want %s … %s", fmt.Sprint(test.spec), validator, err, test.field, test.cause)
 			}
 		}
 	}
 }
 
-func TestTheLargestScheduleIsWithinTheRulesBudget(t *testing.T) {
+func TestTheLargestScheduleIsWithinTheCELCostLimit(t *testing.T) {
 	spec := withHolidays(slices.Repeat([]string{fmt.Sprintf("%-*s", maxHolidayLength, "2027-01-01..2027-01-02")}, maxHolidays)...)
 	spec.Awake = slices.Repeat([]string{fmt.Sprintf("%-*s", maxWindowLength, "Mon 1:00-1:30")}, maxWindows)
-	if err := askCRD(spec); err != nil {
+	if err := validateWithCRD(spec); err != nil {
 		t.Error(err)
 	}
 }
 
-func agree(t interface{ Fatalf(string, ...any) }, spec v1alpha1.ScheduleSpec) {
+func checkAgreement(t interface{ Fatalf(string, ...any) }, spec v1alpha1.ScheduleSpec) {
 	_, parserErr := New(spec)
-	if crdErr := askCRD(spec); (parserErr == nil) != (crdErr == nil) {
+	if crdErr := validateWithCRD(spec); (parserErr == nil) != (crdErr == nil) {
 		t.Fatalf("%q %q %q: the parser says %v, and the CRD %v", spec.TimeZone, spec.Awake, spec.Holidays, parserErr, crdErr)
 	}
 }
 
-// nearly draws text of a shape, and now and then puts a slip into it.
-func nearly(shape string) *rapid.Generator[string] {
-	valid, slips := rapid.StringMatching(shape), rapid.SampledFrom([]string{"", "0", "2", "9", " ", "\t", "\n", "-", ",", ":", "m", "s", "to", "ſ", "/", "."})
+// withTypos draws text of a shape, and now and then puts a slip into it.
+func withTypos(pattern string) *rapid.Generator[string] {
+	valid, typos := rapid.StringMatching(pattern), rapid.SampledFrom([]string{"", "0", "2", "9", " ", "\t", "\n", "-", ",", ":", "m", "s", "to", "ſ", "/", "."})
 	return rapid.Custom(func(t *rapid.T) string {
 		text := []rune(valid.Draw(t, "text"))
 		if rapid.IntRange(0, 2).Draw(t, "slip") == 2 {
 			at := rapid.IntRange(0, len(text)-1).Draw(t, "at")
-			text = slices.Replace(text, at, at+rapid.IntRange(0, 1).Draw(t, "over"), []rune(slips.Draw(t, "with"))...)
+			text = slices.Replace(text, at, at+rapid.IntRange(0, 1).Draw(t, "over"), []rune(typos.Draw(t, "with"))...)
 		}
 		return string(text)
 	})
@@ -154,26 +154,26 @@ func TestTheCRDAndTheParserAgree(t *testing.T) {
 		time12  = `(0?[18]|12)(:[03]0)? ?(am|PM)`
 		date    = `20(00|26|28)-(0[24]|12)-(01|29|30|31)`
 	)
-	windows := nearly(days + `(` + time24 + through + time24 + `|` + time12 + through + time12 + `) ?`)
-	holidays := nearly(date + `( ?(\.\.|/|-|to) ?` + date + `)? ?`)
-	zones := nearly(`UTC|CET|Europe/Berlin|Etc/GMT\+2|America/Argentina/Salta|America/Port-au-Prince`)
+	windows := withTypos(days + `(` + time24 + through + time24 + `|` + time12 + through + time12 + `) ?`)
+	holidays := withTypos(date + `( ?(\.\.|/|-|to) ?` + date + `)? ?`)
+	zones := withTypos(`UTC|CET|Europe/Berlin|Etc/GMT\+2|America/Argentina/Salta|America/Port-au-Prince`)
 	rapid.Check(t, func(t *rapid.T) {
 		for range 10 {
-			agree(t, withWindows(windows.Draw(t, "window")))
+			checkAgreement(t, withWindows(windows.Draw(t, "window")))
 		}
-		agree(t, withHolidays(holidays.Draw(t, "holiday")))
-		agree(t, withZone(zones.Draw(t, "zone")))
+		checkAgreement(t, withHolidays(holidays.Draw(t, "holiday")))
+		checkAgreement(t, withZone(zones.Draw(t, "zone")))
 	})
 }
 
 func TestTheCRDKnowsEveryDate(t *testing.T) {
 	for month := range 14 {
 		for _, date := range []int{0, 1, 28, 29, 30, 31, 32, 40} {
-			agree(t, withHolidays(fmt.Sprintf("2027-%02d-%02d", month, date)))
+			checkAgreement(t, withHolidays(fmt.Sprintf("2027-%02d-%02d", month, date)))
 		}
 	}
 	for year := 1999; year <= 2100; year++ {
-		agree(t, withHolidays(fmt.Sprintf("%d-02-29", year)))
+		checkAgreement(t, withHolidays(fmt.Sprintf("%d-02-29", year)))
 	}
 }
 
@@ -181,8 +181,8 @@ func FuzzTheCRDAndTheParserAgree(f *testing.F) {
 	f.Add("Mon-Fri 08:00-19:00")
 	f.Add("2026-12-24..2027-01-01")
 	f.Fuzz(func(t *testing.T, text string) {
-		agree(t, withWindows(text))
-		agree(t, withHolidays(text))
+		checkAgreement(t, withWindows(text))
+		checkAgreement(t, withHolidays(text))
 		if parsed, err := New(withWindows(text)); err == nil {
 			now := time.Date(2027, 3, 28, 0, 30, 0, 0, time.UTC)
 			state, next := parsed.At(now)

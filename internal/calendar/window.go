@@ -21,11 +21,11 @@ type window struct {
 }
 
 var (
-	// through is any dash, as word processors change them, or the word "to".
-	through  = regexp.MustCompile(`(?i)\pZ*\p{Pd}\pZ*|\pZ+to\pZ+`)
-	clock24  = regexp.MustCompile(`^([01]?[0-9]|2[0-4]):([0-5][0-9])$`)
-	clock12  = regexp.MustCompile(`(?i)^(0?[1-9]|1[0-2])(?::([0-5][0-9]))?\pZ*([ap])m$`)
-	bareHour = regexp.MustCompile(`^[0-9]{1,2}$`)
+	// rangeSeparator is any dash, as word processors change them, or the word "to".
+	rangeSeparator = regexp.MustCompile(`(?i)\pZ*\p{Pd}\pZ*|\pZ+to\pZ+`)
+	clock24        = regexp.MustCompile(`^([01]?[0-9]|2[0-4]):([0-5][0-9])$`)
+	clock12        = regexp.MustCompile(`(?i)^(0?[1-9]|1[0-2])(?::([0-5][0-9]))?\pZ*([ap])m$`)
+	bareHour       = regexp.MustCompile(`^[0-9]{1,2}$`)
 
 	dayNames = [7][]string{
 		time.Sunday:    {"sun", "sunday"},
@@ -64,7 +64,7 @@ func parseDays(text string) (days [7]bool, err error) {
 	}
 	for item := range strings.SplitSeq(text, ",") {
 		var ends []int
-		for _, name := range through.Split(trim(item), -1) {
+		for _, name := range rangeSeparator.Split(trim(item), -1) {
 			weekday := slices.IndexFunc(dayNames[:], func(names []string) bool {
 				return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(name, known) })
 			})
@@ -86,7 +86,7 @@ func parseDays(text string) (days [7]bool, err error) {
 }
 
 func parseHours(text string) (start, end time.Duration, err error) {
-	ends := through.Split(text, -1)
+	ends := rangeSeparator.Split(text, -1)
 	if len(ends) != 2 {
 		return 0, 0, errors.New("needs one start and one end, as in " + exampleWindow + "; list each window by itself")
 	}

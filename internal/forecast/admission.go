@@ -74,25 +74,25 @@ func (a *admission) admit(pod *corev1.Pod) {
 	}
 }
 
-// completeBudgets works out what a budget with no status would allow, taking every bound pod as healthy.
-func completeBudgets(budgets []policyv1.PodDisruptionBudget, pods []*corev1.Pod, hasStatus func(client.Object) bool) {
+// defaultPDBStatuses works out what a budget with no status would allow, taking every bound pod as healthy.
+func defaultPDBStatuses(pdbs []policyv1.PodDisruptionBudget, pods []*corev1.Pod, hasStatus func(client.Object) bool) {
 	var index *podIndex
-	for i := range budgets {
-		budget := &budgets[i]
-		if hasStatus == nil || hasStatus(budget) {
+	for i := range pdbs {
+		pdb := &pdbs[i]
+		if hasStatus == nil || hasStatus(pdb) {
 			continue
 		}
 		if index == nil {
 			index = indexPods(pods)
 		}
-		matching := index.matching(budget.Namespace, budget.Spec.Selector)
+		matching := index.matching(pdb.Namespace, pdb.Spec.Selector)
 		expected := len(matching)
 		healthy := len(slices.DeleteFunc(matching, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }))
-		needed, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(budget.Spec.MinAvailable, &intstr.IntOrString{}), expected, true)
-		if budget.Spec.MaxUnavailable != nil {
-			unavailable, _ := intstr.GetScaledValueFromIntOrPercent(budget.Spec.MaxUnavailable, expected, true)
+		needed, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(pdb.Spec.MinAvailable, &intstr.IntOrString{}), expected, true)
+		if pdb.Spec.MaxUnavailable != nil {
+			unavailable, _ := intstr.GetScaledValueFromIntOrPercent(pdb.Spec.MaxUnavailable, expected, true)
 			needed = max(expected-unavailable, 0)
 		}
-		budget.Status.DisruptionsAllowed = int32(max(healthy-needed, 0))
+		pdb.Status.DisruptionsAllowed = int32(max(healthy-needed, 0))
 	}
 }

@@ -27,7 +27,7 @@ func newClaims(cluster *plan.Snapshot) *claims {
 	return c
 }
 
-func (c *claims) provide(namespace, name string, spec corev1.PersistentVolumeClaimSpec) {
+func (c *claims) ensure(namespace, name string, spec corev1.PersistentVolumeClaimSpec) {
 	if key := (types.NamespacedName{Namespace: namespace, Name: name}); !c.exists[key] {
 		c.exists[key] = true
 		claim := corev1.PersistentVolumeClaim{Spec: spec}
@@ -36,27 +36,27 @@ func (c *claims) provide(namespace, name string, spec corev1.PersistentVolumeCla
 	}
 }
 
-// provideFor gives a StatefulSet's pod its volumes, named as that controller names them.
-func (c *claims) provideFor(set *appsv1.StatefulSet, pod *corev1.Pod) {
+// addStatefulSetClaims gives a StatefulSet's pod its volumes, named as that controller names them.
+func (c *claims) addStatefulSetClaims(set *appsv1.StatefulSet, pod *corev1.Pod) {
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		name := template.Name + "-" + pod.Name
-		c.provide(pod.Namespace, name, template.Spec)
+		c.ensure(pod.Namespace, name, template.Spec)
 		pod.Spec.Volumes = append(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name }), corev1.Volume{
 			Name: template.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
 		})
 	}
 }
 
-func (c *claims) provideEphemeral(pod *corev1.Pod) {
+func (c *claims) addEphemeralClaims(pod *corev1.Pod) {
 	for i := range pod.Spec.Volumes {
 		if volume := &pod.Spec.Volumes[i]; volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-			c.provide(pod.Namespace, scheduling.ClaimName(pod, volume), volume.Ephemeral.VolumeClaimTemplate.Spec)
+			c.ensure(pod.Namespace, scheduling.ClaimName(pod, volume), volume.Ephemeral.VolumeClaimTemplate.Spec)
 		}
 	}
 }
 
-// bindAsWritten does for volumes that were never applied what the controller manager would do at once.
-func (c *claims) bindAsWritten() {
+// bindReservedVolumes does for volumes that were never applied what the controller manager would do at once.
+func (c *claims) bindReservedVolumes() {
 	reserved := map[types.NamespacedName]string{}
 	for i := range c.cluster.Volumes {
 		switch volume := &c.cluster.Volumes[i]; {
@@ -74,9 +74,9 @@ func (c *claims) bindAsWritten() {
 	}
 }
 
-// assumeProvisioned gives each unbound claim the default class if it names none. A class that the input
+// defaultStorageClasses gives each unbound claim the default class if it names none. A class that the input
 // lacks is taken to make its volumes wherever the pod lands, as the clouds' default classes do.
-func (c *claims) assumeProvisioned() {
+func (c *claims) defaultStorageClasses() {
 	known, defaultClass := map[string]bool{}, "(default)"
 	for _, class := range c.cluster.StorageClasses {
 		known[class.Name] = true

@@ -81,7 +81,7 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 		p.addWorkload(entry)
 	}
 	if q.Mutator != nil {
-		if err := p.suppose(ctx, q, cluster, entries); err != nil {
+		if err := p.simulate(ctx, q, cluster, entries); err != nil {
 			return nil, err
 		}
 	}
@@ -89,12 +89,12 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	standIns, _ := warmup.Placeholders(demands, cluster.Pods, q.At)
-	cluster.Pods = append(slices.Clip(cluster.Pods), standIns...)
-	p.Warnings = slices.Concat(p.Warnings, warnings, unaskedGroups(cluster), assumeGroups(cluster))
+	placeholders, _ := warmup.Placeholders(demands, cluster.Pods, q.At)
+	cluster.Pods = append(slices.Clip(cluster.Pods), placeholders...)
+	p.Warnings = slices.Concat(p.Warnings, warnings, warnOfGroupsWithoutOfferings(cluster), inferGroupsFromNodePools(cluster))
 	p.Plan = planner.Decide(cluster, q.At)
 	if q.WithLayout {
-		p.Layout = layOut(cluster, before, &p.Plan)
+		p.Layout = buildLayout(cluster, before, &p.Plan)
 	}
 	return p, nil
 }

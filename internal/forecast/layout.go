@@ -57,7 +57,7 @@ const (
 	RoleStops  Role = "stops"
 )
 
-var roles = []Role{RoleDaemon, RoleStays, RoleMoves, RoleNew, RoleStops}
+var podOrder = []Role{RoleDaemon, RoleStays, RoleMoves, RoleNew, RoleStops}
 
 // Occupant is a pod on a node. One of RoleDaemon may be the room that is kept for a DaemonSet.
 type Occupant struct {
@@ -67,42 +67,42 @@ type Occupant struct {
 	From, To string
 }
 
-// layOut draws the plan's consequences. before are the cluster's pods as they were read, and cluster.Pods those planned for.
-func layOut(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) *Layout {
-	b := newBoard(cluster)
+// buildLayout draws the plan's consequences. before are the cluster's pods as they were read, and cluster.Pods those planned for.
+func buildLayout(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) *Layout {
+	b := newLayoutBuilder(cluster)
 	b.addNodes(cluster, plan)
 	l := &Layout{Unplaced: b.place(plan)}
 	planned := make(map[string]bool, len(b.pods))
 	for _, pod := range b.pods {
 		planned[pod.Key()] = true
 		from, to := b.byName[pod.Spec.NodeName], b.at[pod]
-		occupant := Occupant{Pod: pod.Pod, Role: RoleMoves, From: pod.Spec.NodeName}
+		row := Occupant{Pod: pod.Pod, Role: RoleMoves, From: pod.Spec.NodeName}
 		switch {
 		case podutil.IsOwnedByNode(pod.Pod):
-			occupant = Occupant{Pod: pod.Pod, Role: RoleDaemon}
+			row = Occupant{Pod: pod.Pod, Role: RoleDaemon}
 		case from == nil:
-			occupant = Occupant{Pod: pod.Pod, Role: RoleNew}
+			row = Occupant{Pod: pod.Pod, Role: RoleNew}
 		case from == to:
-			occupant = Occupant{Pod: pod.Pod, Role: RoleStays}
+			row = Occupant{Pod: pod.Pod, Role: RoleStays}
 		case to != nil:
-			occupant.To = to.Name
+			row.To = to.Name
 		}
 		if from != nil {
-			from.Before = append(from.Before, occupant)
+			from.Before = append(from.Before, row)
 		}
 		if to != nil {
-			to.After = append(to.After, occupant)
+			to.After = append(to.After, row)
 		}
 	}
 	for _, pod := range before {
-		if isLive(pod) && b.byName[pod.Spec.NodeName] != nil && !planned[pod.Namespace+"/"+pod.Name] {
+		if isActive(pod) && b.byName[pod.Spec.NodeName] != nil && !planned[pod.Namespace+"/"+pod.Name] {
 			b.byName[pod.Spec.NodeName].Before = append(b.byName[pod.Spec.NodeName].Before, Occupant{Pod: pod, Role: RoleStops})
 		}
 	}
 	for _, n := range b.nodes {
-		for _, occupants := range [][]Occupant{n.Before, n.After} {
-			slices.SortFunc(occupants, func(a, b Occupant) int {
-				return cmp.Or(slices.Index(roles, a.Role)-slices.Index(roles, b.Role), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		for _, rows := range [][]Occupant{n.Before, n.After} {
+			slices.SortFunc(rows, func(a, b Occupant) int {
+				return cmp.Or(slices.Index(podOrder, a.Role)-slices.Index(podOrder, b.Role), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 			})
 		}
 		l.Nodes = append(l.Nodes, n.NodeLayout)
@@ -110,30 +110,30 @@ func layOut(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) *Layo
 	return l
 }
 
-func isLive(pod *corev1.Pod) bool { return !podutil.IsFinished(pod) && pod.DeletionTimestamp == nil }
+func isActive(pod *corev1.Pod) bool { return !podutil.IsFinished(pod) && pod.DeletionTimestamp == nil }
 
-// board is a scratch cluster on which a plan is carried out.
-type board struct {
+// layoutBuilder is a scratch cluster on which a plan is carried out.
+type layoutBuilder struct {
 	cluster       *scheduling.Cluster
 	pods, daemons []*scheduling.Pod
-	nodes         []*boardNode
+	nodes         []*layoutNode
 	// byName holds the nodes that exist or are on their way, and launched the rest in the plan's order.
-	byName   map[string]*boardNode
-	launched []*boardNode
-	at       map[*scheduling.Pod]*boardNode
+	byName   map[string]*layoutNode
+	launched []*layoutNode
+	at       map[*scheduling.Pod]*layoutNode
 }
 
-type boardNode struct {
+type layoutNode struct {
 	NodeLayout
-	room *scheduling.Node
-	// closed says that no moved pod can land on it.
-	closed bool
+	simulated *scheduling.Node
+	// unschedulable says that no moved pod can land on it.
+	unschedulable bool
 }
 
-func newBoard(cluster *plan.Snapshot) *board {
+func newLayoutBuilder(cluster *plan.Snapshot) *layoutBuilder {
 	var pods []*corev1.Pod
 	for _, pod := range cluster.Pods {
-		if isLive(pod) {
+		if isActive(pod) {
 			pods = append(pods, pod)
 		}
 	}
@@ -142,25 +142,25 @@ func newBoard(cluster *plan.Snapshot) *board {
 		pods = append(pods, planner.DaemonPod(&cluster.DaemonSets[i]))
 	}
 	scratch, compiled := scheduling.NewCluster(cluster.Objects, pods)
-	return &board{cluster: scratch, pods: compiled[:live], daemons: compiled[live:], byName: map[string]*boardNode{}, at: map[*scheduling.Pod]*boardNode{}}
+	return &layoutBuilder{cluster: scratch, pods: compiled[:live], daemons: compiled[live:], byName: map[string]*layoutNode{}, at: map[*scheduling.Pod]*layoutNode{}}
 }
 
-func (b *board) add(node *corev1.Node, layout NodeLayout) *boardNode {
+func (b *layoutBuilder) add(node *corev1.Node, layout NodeLayout) *layoutNode {
 	layout.Name, layout.Allocatable = node.Name, node.Status.Allocatable
-	n := &boardNode{NodeLayout: layout, room: b.cluster.NewNode(node)}
+	n := &layoutNode{NodeLayout: layout, simulated: b.cluster.NewNode(node)}
 	b.nodes = append(b.nodes, n)
 	return n
 }
 
-func (b *board) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
+func (b *layoutBuilder) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	groups := map[string]plan.Group{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group
 	}
 	future := func(name, group string, key offering.Key, allocatable corev1.ResourceList) *corev1.Node {
-		bought, _ := offering.Find(groups[group].Offerings, key)
-		bought.Key, bought.Allocatable = key, allocatable
-		return bought.Node(groups[group].NodeGroup, name)
+		offer, _ := offering.Find(groups[group].Offerings, key)
+		offer.Key, offer.Allocatable = key, allocatable
+		return offer.Node(groups[group].NodeGroup, name)
 	}
 	for i, l := range planned.Launch {
 		key := offering.Key{Machine: l.Machine, Zone: l.Zone, CapacityType: l.CapacityType}
@@ -170,7 +170,7 @@ func (b *board) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	for i := range cluster.Nodes {
 		if node := &cluster.Nodes[i]; node.Name != "" {
 			b.byName[node.Name] = b.add(node, NodeLayout{Key: offering.KeyOfNode(node), Fate: FateUnmanaged, Why: "it is in no NodeGroup, so it is left alone"})
-			b.byName[node.Name].closed = !planner.IsReady(node)
+			b.byName[node.Name].unschedulable = !planner.IsReady(node)
 		}
 	}
 	requested := map[string]corev1.ResourceList{}
@@ -187,7 +187,7 @@ func (b *board) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 			}
 		}
 		n.Group, n.Key, n.PricePerHour, n.Fate, n.Why = m.Group, key, m.PricePerHour, fate, "it is "+m.State
-		n.closed = m.State == plan.StateDraining || m.State == plan.StateUnready
+		n.unschedulable = m.State == plan.StateDraining || m.State == plan.StateUnready
 	}
 	for _, keep := range planned.Keep {
 		if n := b.byName[keep.Node]; n != nil {
@@ -196,12 +196,12 @@ func (b *board) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	}
 	for _, move := range planned.Move {
 		if n := b.byName[move.Node]; n != nil {
-			n.Why, n.Paused, n.closed = move.Message, move.Paused, true
+			n.Why, n.Paused, n.unschedulable = move.Message, move.Paused, true
 		}
 	}
 	for _, removal := range planned.Remove {
 		if n := b.byName[removal.Node]; n != nil {
-			n.Fate, n.Why, n.Paused, n.closed = FateRemove, removal.Message, removal.Paused, true
+			n.Fate, n.Why, n.Paused, n.unschedulable = FateRemove, removal.Message, removal.Paused, true
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 // place puts each pod where the plan has it. The plan leaves it to the scheduler which of the remaining nodes takes a pod
 // that moves, so those go, largest first, on the fullest node that they fit. It returns any that fit none.
-func (b *board) place(plan *plan.Plan) (unplaced []string) {
-	destinations, evicted := map[string]*boardNode{}, map[string]bool{}
+func (b *layoutBuilder) place(plan *plan.Plan) (unplaced []string) {
+	destinations, evicted := map[string]*layoutNode{}, map[string]bool{}
 	for pod, node := range plan.Placed {
 		destinations[pod] = b.byName[node]
 	}
@@ -35,15 +35,15 @@ func (b *board) place(plan *plan.Plan) (unplaced []string) {
 		case n.Fate != FateRemove && (!evicted[pod.Key()] || n.Name != pod.Spec.NodeName):
 			b.bind(pod, n)
 		case podutil.IsOwnedByNode(pod.Pod):
-			b.cluster.Bind(pod, n.room)
+			b.cluster.Bind(pod, n.simulated)
 		default:
 			moving = append(moving, pod)
 		}
 	}
 	for _, n := range b.nodes {
-		b.keepRoomForDaemons(n)
+		b.addMissingDaemonPods(n)
 		if n.Fate != FateRemove {
-			b.cluster.Add(n.room)
+			b.cluster.Add(n.simulated)
 		}
 	}
 	slices.SortFunc(moving, func(a, b *scheduling.Pod) int {
@@ -71,22 +71,22 @@ func (b *board) place(plan *plan.Plan) (unplaced []string) {
 }
 
 // moveAll returns the pods that fit nowhere. A second round serves those whose affinity or spread waited for another.
-func (b *board) moveAll(pods []*scheduling.Pod) []*scheduling.Pod {
+func (b *layoutBuilder) moveAll(pods []*scheduling.Pod) []*scheduling.Pod {
 	for _, pod := range pods {
 		delete(b.at, pod)
 	}
 	return slices.DeleteFunc(slices.DeleteFunc(slices.Clone(pods), b.moveToFullest), b.moveToFullest)
 }
 
-func (b *board) bind(pod *scheduling.Pod, n *boardNode) {
-	b.cluster.Bind(pod, n.room)
+func (b *layoutBuilder) bind(pod *scheduling.Pod, n *layoutNode) {
+	b.cluster.Bind(pod, n.simulated)
 	b.at[pod] = n
 }
 
-func (b *board) moveToFullest(pod *scheduling.Pod) (moved bool) {
-	var best *boardNode
+func (b *layoutBuilder) moveToFullest(pod *scheduling.Pod) (moved bool) {
+	var best *layoutNode
 	for _, n := range b.nodes {
-		if !n.closed && (best == nil || n.room.FullnessWith(pod) > best.room.FullnessWith(pod)) && b.cluster.Fits(pod, n.room) {
+		if !n.unschedulable && (best == nil || n.simulated.FullnessWith(pod) > best.simulated.FullnessWith(pod)) && b.cluster.Fits(pod, n.simulated) {
 			best = n
 		}
 	}
@@ -96,17 +96,17 @@ func (b *board) moveToFullest(pod *scheduling.Pod) (moved bool) {
 	return best != nil
 }
 
-// keepRoomForDaemons adds the DaemonSet pods that a node should have and does not, as the planner counts them.
-func (b *board) keepRoomForDaemons(n *boardNode) {
+// addMissingDaemonPods adds the DaemonSet pods that a node should have and does not, as the planner counts them.
+func (b *layoutBuilder) addMissingDaemonPods(n *layoutNode) {
 	for _, daemon := range b.daemons {
-		present := slices.ContainsFunc(n.room.Pods, func(pod *scheduling.Pod) bool {
+		present := slices.ContainsFunc(n.simulated.Pods, func(pod *scheduling.Pod) bool {
 			owner := metav1.GetControllerOfNoCopy(pod.Pod)
 			return owner != nil && owner.Kind == "DaemonSet" && owner.Name == daemon.Name && pod.Namespace == daemon.Namespace
 		})
-		if present || cmp.Or(daemon.Spec.NodeName, n.Name) != n.Name || !daemon.Needs.DaemonRunsOn(n.room) {
+		if present || cmp.Or(daemon.Spec.NodeName, n.Name) != n.Name || !daemon.Needs.DaemonRunsOn(n.simulated) {
 			continue
 		}
-		b.cluster.Bind(daemon, n.room)
+		b.cluster.Bind(daemon, n.simulated)
 		if n.Fate != FateLaunch {
 			n.Before = append(n.Before, Occupant{Pod: daemon.Pod, Role: RoleDaemon})
 		}

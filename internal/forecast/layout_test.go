@@ -64,7 +64,7 @@ func TestLayout(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			files := holding(t, append(test.objects, sleepingShop)...)
+			files := readerOf(t, append(test.objects, sleepingShop)...)
 			p, err := Answer(t.Context(), Question{
 				Reader: files, At: time.Date(2027, 3, 15, 22, 0, 0, 0, time.UTC), WithLayout: true, Mutator: &mutation.Mutator{Policies: policies, Facts: facts.FromFiles(files)},
 			})

@@ -24,20 +24,20 @@ var poolLabels = []string{
 	corev1.LabelInstanceTypeStable,
 }
 
-// passingTaints begin the keys of taints that say what state a node is in, and nothing about its pool.
-var passingTaints = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/"}
+// transientTaintPrefixes begin the keys of taints that say what state a node is in, and nothing about its pool.
+var transientTaintPrefixes = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/"}
 
 // Rough dollars per hour. With these, 4 CPUs and 16 GiB cost what an m6i.xlarge does on demand in us-east-1.
 const (
-	dollarsPerCPU = 0.032
-	dollarsPerGiB = 0.004
-	dollarsPerGPU = 0.5
-	spotShare     = 0.4
+	dollarsPerCPU   = 0.032
+	dollarsPerGiB   = 0.004
+	dollarsPerGPU   = 0.5
+	spotPriceFactor = 0.4
 )
 
-// assumeGroups lets a cluster that has never seen Podtide be planned: each of its node pools is taken as a group
+// inferGroupsFromNodePools lets a cluster that has never seen Podtide be planned: each of its node pools is taken as a group
 // that offers the machines it has now.
-func assumeGroups(cluster *plan.Snapshot) (warnings []string) {
+func inferGroupsFromNodePools(cluster *plan.Snapshot) (warnings []string) {
 	if len(cluster.Groups) > 0 {
 		return nil
 	}
@@ -49,13 +49,13 @@ func assumeGroups(cluster *plan.Snapshot) (warnings []string) {
 	}
 	names := slices.Sorted(maps.Keys(pools))
 	for _, name := range names {
-		cluster.Groups = append(cluster.Groups, groupLike(name, pools[name]))
+		cluster.Groups = append(cluster.Groups, groupFromNodes(name, pools[name]))
 	}
 	if len(names) == 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("there is no NodeGroup, so the node pools (%s) are planned as groups, at estimated prices in dollars: "+
-		"%v a CPU, %v a GiB, %v a GPU, and %v%% of that for spot", strings.Join(names, ", "), dollarsPerCPU, dollarsPerGiB, dollarsPerGPU, 100*spotShare)}
+		"%v a CPU, %v a GiB, %v a GPU, and %v%% of that for spot", strings.Join(names, ", "), dollarsPerCPU, dollarsPerGiB, dollarsPerGPU, 100*spotPriceFactor)}
 }
 
 func poolOf(node *corev1.Node) string {
@@ -72,9 +72,9 @@ func poolOf(node *corev1.Node) string {
 	return ""
 }
 
-func groupLike(name string, nodes []*corev1.Node) plan.Group {
-	const roomToGrow = 1000
-	group := plan.Group{NodeGroup: &v1alpha1.NodeGroup{Spec: v1alpha1.NodeGroupSpec{MaxSize: int32(len(nodes) + roomToGrow), Labels: map[string]v1alpha1.LabelValue{}}}}
+func groupFromNodes(name string, nodes []*corev1.Node) plan.Group {
+	const maxNewNodes = 1000
+	group := plan.Group{NodeGroup: &v1alpha1.NodeGroup{Spec: v1alpha1.NodeGroupSpec{MaxSize: int32(len(nodes) + maxNewNodes), Labels: map[string]v1alpha1.LabelValue{}}}}
 	group.Name, group.Assumed = name, true
 	onAll := func(has func(*corev1.Node) bool) bool {
 		return !slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return !has(node) })
@@ -88,7 +88,7 @@ func groupLike(name string, nodes []*corev1.Node) plan.Group {
 		shared := onAll(func(node *corev1.Node) bool {
 			return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
 		})
-		if shared && !slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) }) {
+		if shared && !slices.ContainsFunc(transientTaintPrefixes, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) }) {
 			group.Spec.Taints = append(group.Spec.Taints, v1alpha1.Taint{Key: v1alpha1.LabelName(taint.Key), Value: v1alpha1.LabelValue(taint.Value), Effect: taint.Effect})
 		}
 	}
@@ -116,13 +116,13 @@ func estimatePrice(node *corev1.Node, capacityType v1alpha1.CapacityType) float6
 	price := math.Ceil(size.Cpu().AsApproximateFloat64())*dollarsPerCPU + math.Ceil(size.Memory().AsApproximateFloat64()/(1<<30))*dollarsPerGiB +
 		float64(scheduling.Accelerators(size))*dollarsPerGPU
 	if capacityType == v1alpha1.CapacitySpot {
-		price *= spotShare
+		price *= spotPriceFactor
 	}
 	return math.Round(price*1e4) / 1e4
 }
 
-// unaskedGroups warns of each group whose machines only its cloud could name. The plan would silently do without it.
-func unaskedGroups(cluster *plan.Snapshot) (warnings []string) {
+// warnOfGroupsWithoutOfferings warns of each group whose machines only its cloud could name. The plan would silently do without it.
+func warnOfGroupsWithoutOfferings(cluster *plan.Snapshot) (warnings []string) {
 	for _, g := range cluster.Groups {
 		if len(g.Offerings) == 0 && g.Status.Cloud == nil && g.Spec.Provider.Simulated == nil {
 			warnings = append(warnings, fmt.Sprintf("NodeGroup %s offers nothing here, since a plan asks no cloud; "+

@@ -15,8 +15,8 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// completeNodes gives nodes written by hand what real ones would have, and points out names that lead nowhere.
-func completeNodes(cluster *plan.Snapshot) (warnings []string) {
+// defaultNodes gives nodes written by hand what real ones would have, and points out names that lead nowhere.
+func defaultNodes(cluster *plan.Snapshot) (warnings []string) {
 	groups, nodes := map[string]plan.Group{}, map[string]bool{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group
@@ -24,21 +24,21 @@ func completeNodes(cluster *plan.Snapshot) (warnings []string) {
 	for i := range cluster.Nodes {
 		node := &cluster.Nodes[i]
 		nodes[node.Name] = true
-		usual := &corev1.Node{}
-		usual.Labels = map[string]string{corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}
-		usual.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(offering.KubeletMaxPods, resource.DecimalSI)}
+		defaults := &corev1.Node{}
+		defaults.Labels = map[string]string{corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}
+		defaults.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(offering.KubeletMaxPods, resource.DecimalSI)}
 
 		name := node.Labels[v1alpha1.LabelNodeGroup]
 		group, inGroup := groups[name]
-		switch bought, offered := offering.OfNode(group.Offerings, node); {
+		switch offer, offered := offering.OfNode(group.Offerings, node); {
 		case offered:
 			// The node's own zone, or its lack of one, stands.
-			zoned := bought.Zone != ""
-			bought.Zone = node.Labels[corev1.LabelTopologyZone]
-			usual = bought.Node(group.NodeGroup, node.Name)
-			if zoned && bought.Zone == "" && usual.Labels[corev1.LabelTopologyRegion] == "" {
+			zoned := offer.Zone != ""
+			offer.Zone = node.Labels[corev1.LabelTopologyZone]
+			defaults = offer.Node(group.NodeGroup, node.Name)
+			if zoned && offer.Zone == "" && defaults.Labels[corev1.LabelTopologyRegion] == "" {
 				// It is in one of the group's zones. With no topology label at all, it would take the volumes of every zone.
-				usual.Labels[corev1.LabelTopologyRegion] = ""
+				defaults.Labels[corev1.LabelTopologyRegion] = ""
 			}
 		case inGroup:
 			warnings = append(warnings, fmt.Sprintf("node %s is of a type that group %s does not offer, so its price may be missing; check its label %s", node.Name, name, corev1.LabelInstanceTypeStable))
@@ -46,7 +46,7 @@ func completeNodes(cluster *plan.Snapshot) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("node %s names the group %s, which is not in the input, so it is left alone", node.Name, name))
 		}
 		if node.UID == "" {
-			complete(node, usual)
+			applyNodeDefaults(node, defaults)
 		}
 	}
 	for _, pod := range cluster.Pods {
@@ -59,13 +59,13 @@ func completeNodes(cluster *plan.Snapshot) (warnings []string) {
 	return warnings
 }
 
-func complete(node, usual *corev1.Node) {
-	node.Labels = labels.Merge(usual.Labels, node.Labels)
+func applyNodeDefaults(node, defaults *corev1.Node) {
+	node.Labels = labels.Merge(defaults.Labels, node.Labels)
 	written := node.Status.Allocatable
 	if len(written) == 0 {
 		written = node.Status.Capacity
 	}
-	allocatable := maps.Clone(usual.Status.Allocatable)
+	allocatable := maps.Clone(defaults.Status.Allocatable)
 	// A node that lists its resources and leaves out a device is one whose device plugin is not up.
 	maps.DeleteFunc(allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return len(written) > 0 && planner.IsExtended(name)

@@ -65,8 +65,8 @@ func (x *podIndex) matching(namespace string, selector *metav1.LabelSelector) []
 	return slices.DeleteFunc(slices.Clone(candidates), func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) })
 }
 
-// of returns a producer's pods in the input, those that it would keep longest first.
-func (x *podIndex) of(p producer) []*corev1.Pod {
+// ownedBy returns a producer's pods in the input, those that it would keep longest first.
+func (x *podIndex) ownedBy(p podController) []*corev1.Pod {
 	namespace, name := p.object.GetNamespace(), p.object.GetName()
 	pods := slices.Clone(x.byOwner[podKey{namespace, p.kind, name}])
 	// A Deployment's or a Rollout's pods belong to its ReplicaSets, and pods written by hand often name no owner.

@@ -45,8 +45,8 @@ func (s *Served) Policies(ctx context.Context) (*policy.Set, error) {
 	return set, nil
 }
 
-// orLastKnown gives other policies where the cluster's can't be read, and then also a warning.
-func (s *Served) orLastKnown(ctx context.Context) (set *policy.Set, warnings []string, err error) {
+// loadOrFallBack gives other policies where the cluster's can't be read, and then also a warning.
+func (s *Served) loadOrFallBack(ctx context.Context) (set *policy.Set, warnings []string, err error) {
 	if set, err = s.Policies(ctx); err == nil {
 		return set, nil, nil
 	}

@@ -24,8 +24,8 @@ import (
 // maxPods is Kubernetes' own limit for a cluster. It keeps a slip of the keyboard from using up the machine's memory.
 const maxPods = 150_000
 
-// supposition changes a snapshot into the cluster that its workloads call for.
-type supposition struct {
+// simulation changes a snapshot into the cluster that its workloads call for.
+type simulation struct {
 	*Preview
 	cluster   *plan.Snapshot
 	mutator   *mutation.Mutator
@@ -34,8 +34,8 @@ type supposition struct {
 	pods      *podIndex
 }
 
-// producer is anything that keeps a number of pods running.
-type producer struct {
+// podController is anything that keeps a number of pods running.
+type podController struct {
 	kind string
 	// owner is as lastrun.Owner gives it, for a workload that can sleep.
 	owner    string
@@ -43,60 +43,60 @@ type producer struct {
 	template *corev1.PodTemplateSpec
 	selector *metav1.LabelSelector
 	replicas int32
-	// sheds says that pods beyond the count are taken away.
-	sheds bool
+	// scalesDown says that pods beyond the count are taken away.
+	scalesDown bool
 }
 
-func (p *Preview) suppose(ctx context.Context, q Question, cluster *plan.Snapshot, entries []inputs.Entry) error {
+func (p *Preview) simulate(ctx context.Context, q Question, cluster *plan.Snapshot, entries []inputs.Entry) error {
 	admission, err := readAdmission(ctx, q.Reader)
 	if err != nil {
 		return err
 	}
 	cluster.FromFiles = true
-	s := &supposition{Preview: p, cluster: cluster, mutator: q.Mutator, admission: admission, claims: newClaims(cluster)}
+	s := &simulation{Preview: p, cluster: cluster, mutator: q.Mutator, admission: admission, claims: newClaims(cluster)}
 	for i, pod := range cluster.Pods {
 		if pod.UID == "" {
 			cluster.Pods[i] = pod.DeepCopy()
 			admission.admit(cluster.Pods[i])
-			s.claims.provideEphemeral(cluster.Pods[i])
+			s.claims.addEphemeralClaims(cluster.Pods[i])
 		}
 	}
 	s.pods = indexPods(cluster.Pods)
-	producers, err := findProducers(ctx, q.Reader, entries)
+	controllers, err := listPodControllers(ctx, q.Reader, entries)
 	if err != nil {
 		return err
 	}
-	for _, producer := range producers {
-		if err := s.produce(ctx, producer); err != nil {
+	for _, producer := range controllers {
+		if err := s.reconcile(ctx, producer); err != nil {
 			return err
 		}
 	}
-	if err := s.shapeDaemonSets(ctx); err != nil {
+	if err := s.mutateDaemonSets(ctx); err != nil {
 		return err
 	}
 	cluster.Pods = s.pods.result()
-	s.claims.bindAsWritten()
-	s.claims.assumeProvisioned()
-	p.Warnings = append(p.Warnings, completeNodes(cluster)...)
-	completeBudgets(cluster.Budgets, cluster.Pods, q.HasStatus)
+	s.claims.bindReservedVolumes()
+	s.claims.defaultStorageClasses()
+	p.Warnings = append(p.Warnings, defaultNodes(cluster)...)
+	defaultPDBStatuses(cluster.Budgets, cluster.Pods, q.HasStatus)
 	return ctx.Err()
 }
 
-func findProducers(ctx context.Context, reader client.Reader, entries []inputs.Entry) ([]producer, error) {
-	var producers []producer
+func listPodControllers(ctx context.Context, reader client.Reader, entries []inputs.Entry) ([]podController, error) {
+	var controllers []podController
 	for _, entry := range entries {
 		w := entry.Workload
 		if w.Template == nil {
 			continue
 		}
-		p := producerOf(w)
-		p.replicas, p.sheds = entry.Decision.Replicas, entry.Decision.Replicas < w.Replicas
+		p := podControllerOf(w)
+		p.replicas, p.scalesDown = entry.Decision.Replicas, entry.Decision.Replicas < w.Replicas
 		// A Notebook comes just after the StatefulSet that it made. They have the same pods, which go by the Notebook's count.
-		if last := len(producers) - 1; w.Kind == hours.Notebooks && last >= 0 && producers[last].owner == p.owner {
-			producers[last].replicas, producers[last].sheds = p.replicas, p.sheds
+		if last := len(controllers) - 1; w.Kind == hours.Notebooks && last >= 0 && controllers[last].owner == p.owner {
+			controllers[last].replicas, controllers[last].scalesDown = p.replicas, p.scalesDown
 			continue
 		}
-		producers = append(producers, p)
+		controllers = append(controllers, p)
 	}
 	var replicaSets appsv1.ReplicaSetList
 	var jobs batchv1.JobList
@@ -107,25 +107,25 @@ func findProducers(ctx context.Context, reader client.Reader, entries []inputs.E
 	}
 	for i := range replicaSets.Items {
 		if set := &replicaSets.Items[i]; metav1.GetControllerOf(set) == nil {
-			producers = append(producers, producer{kind: "ReplicaSet", object: set, template: &set.Spec.Template, selector: set.Spec.Selector, replicas: *cmp.Or(set.Spec.Replicas, new(int32(1)))})
+			controllers = append(controllers, podController{kind: "ReplicaSet", object: set, template: &set.Spec.Template, selector: set.Spec.Selector, replicas: *cmp.Or(set.Spec.Replicas, new(int32(1)))})
 		}
 	}
 	for i := range jobs.Items {
 		job := &jobs.Items[i]
-		producers = append(producers, producer{kind: "Job", object: job, template: &job.Spec.Template, selector: job.Spec.Selector, replicas: podsWanted(job)})
+		controllers = append(controllers, podController{kind: "Job", object: job, template: &job.Spec.Template, selector: job.Spec.Selector, replicas: desiredJobPods(job)})
 	}
-	return producers, nil
+	return controllers, nil
 }
 
-func producerOf(w hours.Workload) producer {
-	p := producer{kind: w.Kind.Kind, owner: podrecord.Owner(w), object: w.Object, template: w.Template, selector: w.Selector}
+func podControllerOf(w hours.Workload) podController {
+	p := podController{kind: w.Kind.Kind, owner: podrecord.Owner(w), object: w.Object, template: w.Template, selector: w.Selector}
 	if w.Kind == hours.Notebooks {
 		p.kind = "StatefulSet"
 	}
 	return p
 }
 
-func podsWanted(job *batchv1.Job) int32 {
+func desiredJobPods(job *batchv1.Job) int32 {
 	ended := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
@@ -139,13 +139,13 @@ func podsWanted(job *batchv1.Job) int32 {
 	return wanted
 }
 
-func (s *supposition) produce(ctx context.Context, p producer) error {
-	existing := s.pods.of(p)
-	lacking := int(p.replicas) - len(existing)
-	if lacking < 0 && p.sheds {
+func (s *simulation) reconcile(ctx context.Context, p podController) error {
+	existing := s.pods.ownedBy(p)
+	missing := int(p.replicas) - len(existing)
+	if missing < 0 && p.scalesDown {
 		s.pods.drop(existing[p.replicas:])
 	}
-	if lacking > maxPods-s.pods.count() && lacking > 0 {
+	if missing > maxPods-s.pods.count() && missing > 0 {
 		return &ObjectError{Object: p.object, Field: "spec.replicas", Message: fmt.Sprintf("%d would take the cluster past %d pods, which is Kubernetes' limit; lower it", p.replicas, maxPods)}
 	}
 	set, isStatefulSet := p.object.(*appsv1.StatefulSet)
@@ -153,33 +153,33 @@ func (s *supposition) produce(ctx context.Context, p producer) error {
 	if isStatefulSet && set.Spec.Ordinals != nil {
 		ordinal = int(set.Spec.Ordinals.Start)
 	}
-	var shaped *corev1.Pod
-	for ; lacking > 0; ordinal++ {
+	var mutated *corev1.Pod
+	for ; missing > 0; ordinal++ {
 		name := fmt.Sprint(p.object.GetName(), "-", ordinal)
 		if s.pods.has(p.object.GetNamespace(), name) {
 			continue
 		}
 		// Only a StatefulSet's own claims can make one replica differ from the next.
-		if shaped == nil || (isStatefulSet && len(set.Spec.VolumeClaimTemplates) > 0) {
+		if mutated == nil || (isStatefulSet && len(set.Spec.VolumeClaimTemplates) > 0) {
 			pod := podOf(p, name)
 			if isStatefulSet {
-				s.claims.provideFor(set, pod)
+				s.claims.addStatefulSetClaims(set, pod)
 			}
 			var err error
-			if shaped, err = s.shape(ctx, p, pod); err != nil || shaped == nil {
+			if mutated, err = s.mutate(ctx, p, pod); err != nil || mutated == nil {
 				return err
 			}
 		}
-		pod := *shaped
+		pod := *mutated
 		pod.Name = name
-		s.claims.provideEphemeral(&pod)
+		s.claims.addEphemeralClaims(&pod)
 		s.pods.add(&pod)
-		lacking--
+		missing--
 	}
 	return nil
 }
 
-func podOf(p producer, name string) *corev1.Pod {
+func podOf(p podController, name string) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: *p.template.ObjectMeta.DeepCopy(), Spec: *p.template.Spec.DeepCopy()}
 	pod.Namespace, pod.Name = p.object.GetNamespace(), name
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: p.kind, Name: p.object.GetName(), Controller: new(true)}
@@ -197,9 +197,9 @@ func podOf(p producer, name string) *corev1.Pod {
 	return pod
 }
 
-// shape returns the pod as the cluster would store it, or nil if a policy denies it.
-func (s *supposition) shape(ctx context.Context, p producer, pod *corev1.Pod) (*corev1.Pod, error) {
-	shaped, result, err := s.mutator.Pod(ctx, pod)
+// mutate returns the pod as the cluster would store it, or nil if a policy denies it.
+func (s *simulation) mutate(ctx context.Context, p podController, pod *corev1.Pod) (*corev1.Pod, error) {
+	mutated, result, err := s.mutator.Pod(ctx, pod)
 	if err != nil {
 		return nil, &ObjectError{Object: p.object, Field: "spec.template", Message: err.Error()}
 	}
@@ -214,15 +214,15 @@ func (s *supposition) shape(ctx context.Context, p producer, pod *corev1.Pod) (*
 	if len(result.Denials) > 0 {
 		return nil, nil
 	}
-	s.admission.admit(shaped)
-	return shaped, nil
+	s.admission.admit(mutated)
+	return mutated, nil
 }
 
-func (s *supposition) shapeDaemonSets(ctx context.Context) error {
+func (s *simulation) mutateDaemonSets(ctx context.Context) error {
 	var admitted []appsv1.DaemonSet
 	for _, set := range s.cluster.DaemonSets {
-		p := producer{kind: "DaemonSet", object: &set, template: &set.Spec.Template}
-		pod, err := s.shape(ctx, p, podOf(p, set.Name))
+		p := podController{kind: "DaemonSet", object: &set, template: &set.Spec.Template}
+		pod, err := s.mutate(ctx, p, podOf(p, set.Name))
 		if err != nil {
 			return err
 		}

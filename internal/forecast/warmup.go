@@ -20,23 +20,23 @@ import (
 // WarmUp returns the stand-ins for the workloads that are about to wake, and says which of them get fewer than they ask for.
 // Without a Mutator it uses the policies that the cluster serves. What any other webhook did is in the record of the last run.
 func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
-	var sleepers []warmup.Sleeper
-	openings := map[*hours.Schedule]time.Time{}
+	var workloads []warmup.Candidate
+	wakeTimes := map[*hours.Schedule]time.Time{}
 	for _, entry := range entries {
 		schedule := entry.Input.Schedule
-		if _, known := openings[schedule]; !known {
-			openings[schedule] = warmup.Opening(schedule, q.At)
+		if _, known := wakeTimes[schedule]; !known {
+			wakeTimes[schedule] = warmup.Opening(schedule, q.At)
 		}
-		if warmup.Due(entry.Entry, openings[schedule]) {
-			sleepers = append(sleepers, warmup.Sleeper{Entry: entry.Entry, Schedule: schedule})
+		if warmup.IsDue(entry.Entry, wakeTimes[schedule]) {
+			workloads = append(workloads, warmup.Candidate{Entry: entry.Entry, Schedule: schedule})
 		}
 	}
-	if len(sleepers) == 0 {
+	if len(workloads) == 0 {
 		return nil, nil, nil
 	}
-	s := &supposition{Preview: &Preview{}, mutator: q.Mutator}
+	s := &simulation{Preview: &Preview{}, mutator: q.Mutator}
 	if s.mutator == nil {
-		policies, stale, err := cmp.Or(q.Served, &Served{Reader: q.Reader, Namespace: q.OwnNamespace}).orLastKnown(ctx)
+		policies, stale, err := cmp.Or(q.Served, &Served{Reader: q.Reader, Namespace: q.OwnNamespace}).loadOrFallBack(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -54,13 +54,13 @@ func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster war
 	}
 	cluster.Quotas = quotas.Items
 
-	var admitted []warmup.Sleeper
-	for _, sleeper := range sleepers {
+	var admitted []warmup.Candidate
+	for _, workload := range workloads {
 		// One tenant's broken template must not leave everyone else's nodes cold.
-		if sleeper.Pod, err = s.asItLastRan(ctx, sleeper.Workload); err != nil {
+		if workload.Pod, err = s.expectedPod(ctx, workload.Workload); err != nil {
 			warnings = append(warnings, "not warmed up: "+err.Error())
-		} else if sleeper.Pod != nil {
-			admitted = append(admitted, sleeper)
+		} else if workload.Pod != nil {
+			admitted = append(admitted, workload)
 		}
 	}
 	for _, denial := range s.Denials {
@@ -70,12 +70,12 @@ func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster war
 	return demands, append(warnings, capped...), ctx.Err()
 }
 
-// asItLastRan returns nil if a policy denies the pod.
-func (s *supposition) asItLastRan(ctx context.Context, w hours.Workload) (*corev1.Pod, error) {
-	p := producerOf(w)
-	pod, err := s.shape(ctx, p, podOf(p, w.Object.GetName()))
+// expectedPod returns nil if a policy denies the pod.
+func (s *simulation) expectedPod(ctx context.Context, w hours.Workload) (*corev1.Pod, error) {
+	p := podControllerOf(w)
+	pod, err := s.mutate(ctx, p, podOf(p, w.Object.GetName()))
 	if record, found := podrecord.Read(w.Object); found && pod != nil {
-		record.Resize(pod, &w.Template.Spec)
+		record.ApplyTo(pod, &w.Template.Spec)
 	}
 	return pod, err
 }

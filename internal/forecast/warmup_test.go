@@ -36,7 +36,7 @@ const (
 	toZoneB = `defaults contains {"spec": {"nodeSelector": {"topology.kubernetes.io/zone": "b"}}}`
 )
 
-func holding(t *testing.T, objects ...string) client.Reader {
+func readerOf(t *testing.T, objects ...string) client.Reader {
 	t.Helper()
 	documents, err := manifest.Read([]string{"-"}, strings.NewReader("---\n"+strings.Join(objects, "\n---\n")))
 	if err != nil {
@@ -84,7 +84,7 @@ func TestWarmUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			at := time.Date(2027, 3, 15, 8, 0, 0, 0, time.UTC).Add(test.minute * time.Minute)
-			p, err := Answer(t.Context(), Question{Reader: holding(t, append(test.objects, sleepingShop)...), OwnNamespace: v1alpha1.DefaultNamespace, At: at})
+			p, err := Answer(t.Context(), Question{Reader: readerOf(t, append(test.objects, sleepingShop)...), OwnNamespace: v1alpha1.DefaultNamespace, At: at})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -105,7 +105,7 @@ func (unreachable) Get(context.Context, client.ObjectKey, client.Object, ...clie
 	return errors.New("no answer")
 }
 
-func TestServedPoliciesAreCompiledOnlyWhenTheyChange(t *testing.T) {
+func TestClusterPoliciesAreCompiledOnlyWhenTheyChange(t *testing.T) {
 	served := &Served{Namespace: v1alpha1.DefaultNamespace}
 	var last *policy.Set
 	for _, step := range []struct {
@@ -113,13 +113,13 @@ func TestServedPoliciesAreCompiledOnlyWhenTheyChange(t *testing.T) {
 		reader          client.Reader
 		compiles, warns bool
 	}{
-		{"the first revision", holding(t, storedRevision(t, toZoneB, "")), true, false},
-		{"a change of its status", holding(t, storedRevision(t, toZoneB, "git is down")), false, false},
+		{"the first revision", readerOf(t, storedRevision(t, toZoneB, "")), true, false},
+		{"a change of its status", readerOf(t, storedRevision(t, toZoneB, "git is down")), false, false},
 		{"a failed read", unreachable{}, false, true},
-		{"new files under the same name", holding(t, storedRevision(t, `warn contains "new"`, "")), true, false},
+		{"new files under the same name", readerOf(t, storedRevision(t, `warn contains "new"`, "")), true, false},
 	} {
 		served.Reader = step.reader
-		set, warnings, err := served.orLastKnown(t.Context())
+		set, warnings, err := served.loadOrFallBack(t.Context())
 		if err != nil || (set != last) != step.compiles || (len(warnings) > 0) != step.warns {
 			t.Fatalf("%s: compiled is %t, with %q and %v", step.what, set != last, warnings, err)
 		}

@@ -20,8 +20,8 @@ import (
 
 const (
 	week = 7 * 24 * time.Hour
-	// mostChanges bounds the times at which a week's workloads change, since each may need a plan of its own.
-	mostChanges = 1000
+	// maxScaleTimes bounds the times at which a week's workloads change, since each may need a plan of its own.
+	maxScaleTimes = 1000
 )
 
 // Week is the result of `podtide plan --week`. Its JSON form is public contract.
@@ -71,8 +71,8 @@ func (t *WeekTotal) add(p WeekPeriod, length time.Duration) {
 	t.Cost = math.Round((t.Cost+p.CostPerHour*length.Hours())*1e6) / 1e6
 }
 
-// step is a workload's count from some time on.
-type step struct {
+// scaleEvent is a workload's count from some time on.
+type scaleEvent struct {
 	entry    int
 	replicas int32
 }
@@ -85,17 +85,17 @@ func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 	}
 	from := q.At.UTC().Truncate(time.Second)
 	w := &Week{From: from, Until: from.Add(week), Workloads: []WeekWorkload{}, Findings: &Preview{}}
-	steps := map[time.Time][]step{from: nil}
+	steps := map[time.Time][]scaleEvent{from: nil}
 	counts := make([]int32, len(entries))
 	for i, entry := range entries {
 		w.Findings.addWorkload(entry)
-		counts[i] = w.play(i, entry, steps)
-		if len(steps) > mostChanges {
-			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("with its hours, workloads change at more than %d times in the week; plan fewer of them", mostChanges)}
+		counts[i] = w.simulateWorkload(i, entry, steps)
+		if len(steps) > maxScaleTimes {
+			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("with its hours, workloads change at more than %d times in the week; plan fewer of them", maxScaleTimes)}
 		}
 	}
-	w.Findings.Warnings = append(w.Findings.Warnings, assumeGroups(cluster)...)
-	emptyGroups(cluster)
+	w.Findings.Warnings = append(w.Findings.Warnings, inferGroupsFromNodePools(cluster)...)
+	removeGroupNodes(cluster)
 
 	known := map[string]WeekPeriod{}
 	price := func(findings *Preview) (WeekPeriod, error) {
@@ -103,7 +103,7 @@ func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 		if period, found := known[key]; found {
 			return period, nil
 		}
-		period, err := findings.fromNothing(ctx, q, *cluster, entries, counts)
+		period, err := findings.planFromEmptyGroups(ctx, q, *cluster, entries, counts)
 		known[key] = period
 		return period, err
 	}
@@ -128,24 +128,24 @@ func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 	return w, nil
 }
 
-// play carries out each decision on a workload in turn, notes its counts in steps, and returns its count if always on.
-func (w *Week) play(index int, entry inputs.Entry, steps map[time.Time][]step) (alwaysOn int32) {
+// simulateWorkload carries out each decision on a workload in turn, notes its counts in steps, and returns its count if always on.
+func (w *Week) simulateWorkload(index int, entry inputs.Entry, steps map[time.Time][]scaleEvent) (alwaysOn int32) {
 	in, object := entry.Input, entry.Workload.Object
 	row := WeekWorkload{Kind: entry.Workload.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(), Awake: []Span{}}
 	last := int32(-1)
-	for in.Now = w.From; in.Now.Before(w.Until) && len(steps) <= mostChanges; {
+	for in.Now = w.From; in.Now.Before(w.Until) && len(steps) <= maxScaleTimes; {
 		d := hours.Decide(in)
-		if in.Scaler != nil && d.State == v1alpha1.StateAsleep {
-			d.Replicas = min(d.Replicas, d.Floor)
-		} else if in.Scaler != nil {
-			d.Replicas = d.Awake
+		if in.ScaledObject != nil && d.State == v1alpha1.StateAsleep {
+			d.Replicas = min(d.Replicas, d.AsleepReplicas)
+		} else if in.ScaledObject != nil {
+			d.Replicas = d.AwakeReplicas
 		}
-		if alwaysOn = max(alwaysOn, d.Awake, d.Replicas); d.Replicas != last {
-			steps[in.Now], last = append(steps[in.Now], step{index, d.Replicas}), d.Replicas
+		if alwaysOn = max(alwaysOn, d.AwakeReplicas, d.Replicas); d.Replicas != last {
+			steps[in.Now], last = append(steps[in.Now], scaleEvent{index, d.Replicas}), d.Replicas
 		}
 		until := w.Until
-		if !d.LookAgain.IsZero() && d.LookAgain.Before(until) {
-			until = d.LookAgain.UTC()
+		if !d.RequeueAt.IsZero() && d.RequeueAt.Before(until) {
+			until = d.RequeueAt.UTC()
 		}
 		if n := len(row.Awake); d.State == v1alpha1.StateAwake && n > 0 && row.Awake[n-1].Until.Equal(in.Now) {
 			row.Awake[n-1].Until = until
@@ -158,8 +158,8 @@ func (w *Week) play(index int, entry inputs.Entry, steps map[time.Time][]step) (
 	return alwaysOn
 }
 
-// emptyGroups takes away the groups' machines, and leaves their pods waiting for others.
-func emptyGroups(cluster *plan.Snapshot) {
+// removeGroupNodes takes away the groups' machines, and leaves their pods waiting for others.
+func removeGroupNodes(cluster *plan.Snapshot) {
 	kept := map[string]bool{}
 	cluster.Requests = nil
 	cluster.Nodes = slices.DeleteFunc(slices.Clone(cluster.Nodes), func(node corev1.Node) bool {
@@ -180,14 +180,14 @@ func emptyGroups(cluster *plan.Snapshot) {
 	cluster.Pods = pods
 }
 
-// fromNothing plans for the given counts on a copy of the cluster.
-func (p *Preview) fromNothing(ctx context.Context, q Question, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
+// planFromEmptyGroups plans for the given counts on a copy of the cluster.
+func (p *Preview) planFromEmptyGroups(ctx context.Context, q Question, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
 	cluster.Pods, cluster.Claims, cluster.StorageClasses = slices.Clone(cluster.Pods), slices.Clone(cluster.Claims), slices.Clone(cluster.StorageClasses)
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entries[i].Decision.Replicas = counts[i]
 	}
-	if err := p.suppose(ctx, q, &cluster, entries); err != nil {
+	if err := p.simulate(ctx, q, &cluster, entries); err != nil {
 		return WeekPeriod{}, err
 	}
 	plan := planner.Provision(&cluster, q.At)

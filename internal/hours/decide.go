@@ -19,16 +19,16 @@ type Input struct {
 	Namespace metav1.ObjectMeta
 	// Schedule is the one that ScheduleName names, or nil if there is none.
 	Schedule *Schedule
-	// Scaler is the ScaledObject that scales the workload, and Target the workload that it scales. Either may be nil.
-	Scaler, Target *Workload
-	// AutoscalerMin is the minReplicas of the workload's HorizontalPodAutoscaler, if it has one.
-	AutoscalerMin int32
-	// ForcedBy names a running pod in the namespace that forces uptime.
-	ForcedBy string
+	// ScaledObject is the ScaledObject that scales the workload, and Target the workload that it scales. Either may be nil.
+	ScaledObject, Target *Workload
+	// HPAMinReplicas is the minReplicas of the workload's HorizontalPodAutoscaler, if it has one.
+	HPAMinReplicas int32
+	// ForceUptimePod names a running pod in the namespace that forces uptime.
+	ForceUptimePod string
 	// Kinds are those that are put to sleep.
 	Kinds []*Kind
-	// RoseAsleep says that its count was seen to rise while it was asleep. It matters only if no count was saved.
-	RoseAsleep bool
+	// ScaledUpWhileAsleep says that its count was seen to rise while it was asleep. It matters only if no count was saved.
+	ScaledUpWhileAsleep bool
 	// OwnNamespace is Podtide's.
 	OwnNamespace string
 	Now          time.Time
@@ -53,9 +53,9 @@ type Decision struct {
 	At       time.Time
 	State    v1alpha1.State
 	Replicas int32
-	// Awake and Floor are its counts while awake and asleep. A ScaledObject's Floor is for its target,
+	// AwakeReplicas and Floor are its counts while awake and asleep. A ScaledObject's Floor is for its target,
 	// and that target's Awake is only what KEDA is expected to choose.
-	Awake, Floor int32
+	AwakeReplicas, AsleepReplicas int32
 	// NextChange is when State changes if nobody edits anything. It is zero for never.
 	NextChange time.Time
 	// SleepsSoon says that NextChange is near, and will stop something.
@@ -68,8 +68,8 @@ type Decision struct {
 	// Action is the write that would make it so, and Annotations are set by it, or removed if empty.
 	Action      Action
 	Annotations map[string]string
-	// LookAgain is when the clock alone next changes any of this. It is zero for never.
-	LookAgain time.Time
+	// RequeueAt is when the clock alone next changes any of this. It is zero for never.
+	RequeueAt time.Time
 }
 
 // Action is a write to a workload.
@@ -86,42 +86,42 @@ const (
 	ActionKeep Action = "Keep"
 	// ActionRestart rolls its pods.
 	ActionRestart Action = "Restart"
-	// ActionNote changes only Podtide's own records.
-	ActionNote Action = "Note"
+	// ActionAnnotate changes only Podtide's own records.
+	ActionAnnotate Action = "Note"
 )
 
-// Notice is how long before sleep people are told.
-const Notice = 10 * time.Minute
+// sleepWarningLead is how long before sleep people are told.
+const sleepWarningLead = 10 * time.Minute
 
-// situation is one decision in the making.
-type situation struct {
+// evaluation is one decision in the making.
+type evaluation struct {
 	*Input
 	annotations map[string]string
-	hours       *hours
-	record      record
+	settings    *settings
+	saved       sleepState
 	decision    Decision
 }
 
 // Decide returns what a workload should be at in.Now.
 func Decide(in Input) Decision {
-	return in.Workload.despiteRollback(func(w Workload) Decision {
+	return in.Workload.decideWithBackup(func(w Workload) Decision {
 		in.Workload = w
 		return decide(in)
 	})
 }
 
 func decide(in Input) Decision {
-	s := &situation{Input: &in, annotations: in.Workload.Object.GetAnnotations(), hours: readHours(&in)}
-	s.record = in.record()
-	s.hours.stopped = s.record.stoppedByHours() || in.Scaler != nil && readRecord(in.Scaler.Object.GetAnnotations()).stoppedByHours()
-	now, d := s.hours.at(in.Now, s.hours.stopped), &s.decision
-	*d = Decision{At: in.Now, Replicas: in.Workload.Replicas, Warnings: s.hours.warnings}
-	s.enter(now)
-	if s.hours.schedule != nil {
-		d.Schedule = s.hours.schedule.Name
+	s := &evaluation{Input: &in, annotations: in.Workload.Object.GetAnnotations(), settings: readSettings(&in)}
+	s.saved = in.sleepState()
+	s.settings.stoppedByHours = s.saved.stoppedByHours() || in.ScaledObject != nil && readSleepState(in.ScaledObject.Object.GetAnnotations()).stoppedByHours()
+	now, d := s.settings.at(in.Now, s.settings.stoppedByHours), &s.decision
+	*d = Decision{At: in.Now, Replicas: in.Workload.Replicas, Warnings: s.settings.warnings}
+	s.setPeriod(now)
+	if s.settings.schedule != nil {
+		d.Schedule = s.settings.schedule.Name
 	}
 
-	obstacle, mustStayAwake := s.obstacle()
+	obstacle, mustStayAwake := s.sleepBlocker()
 	if mustStayAwake {
 		d.NextChange = time.Time{}
 		if d.State == v1alpha1.StateAsleep {
@@ -130,62 +130,62 @@ func decide(in Input) Decision {
 				d.Warnings = append(d.Warnings, obstacle)
 			} else {
 				// Some operators copy their annotations down, and the owner's saved count must not wake what it owns.
-				s.record = record{}
+				s.saved = sleepState{}
 			}
 		}
 	}
 	if mustStayAwake && obstacle.Code != CodeWouldDeleteClaims {
-		s.hours.triggers.restart = nil
+		s.settings.triggers.restart = nil
 	}
 	if mustStayAwake {
-		s.hours.foreign.Start, s.hours.foreign.Stop = nil, nil
+		s.settings.downscaler.Start, s.settings.downscaler.Stop = nil, nil
 	}
-	s.settle(now)
-	s.catchUp()
-	s.giveNotice()
+	s.decideReplicas(now)
+	s.runTriggers()
+	s.warnBeforeSleep()
 	return *d
 }
 
-func (s *situation) enter(p period) {
+func (s *evaluation) setPeriod(p period) {
 	d := &s.decision
-	d.State, d.Reason, d.NextChange, d.LookAgain = p.state, p.reason, s.hours.nextChange(p), p.until
+	d.State, d.Reason, d.NextChange, d.RequeueAt = p.state, p.reason, s.settings.nextChange(p), p.until
 }
 
-func (s *situation) obstacle() (Reason, bool) {
+func (s *evaluation) sleepBlocker() (Reason, bool) {
 	namespace := s.Workload.Object.GetNamespace()
 	owner := metav1.GetControllerOf(s.Workload.Object)
-	if owner == nil && s.Scaler != nil {
-		owner = metav1.GetControllerOf(s.Scaler.Object)
+	if owner == nil && s.ScaledObject != nil {
+		owner = metav1.GetControllerOf(s.ScaledObject.Object)
 	}
 	switch {
 	case namespace == metav1.NamespaceSystem, namespace == s.OwnNamespace:
-		return because(CodeProtectedNamespace, "nothing in %s is ever put to sleep; move the workload to another namespace if it should be", namespace), true
+		return reasonf(CodeProtectedNamespace, "nothing in %s is ever put to sleep; move the workload to another namespace if it should be", namespace), true
 	case owner != nil && slices.ContainsFunc(s.Kinds, func(k *Kind) bool { return k.Kind == owner.Kind }):
-		return because(CodeFollowsOwner, "%.63s %.253s owns it, and is what sleeps", owner.Kind, owner.Name), true
+		return reasonf(CodeFollowsOwner, "%.63s %.253s owns it, and is what sleeps", owner.Kind, owner.Name), true
 	case owner != nil:
-		return because(CodeOwnedByController, "%.63s %.253s owns it and would undo any change; stop the owner instead, or label the workload %s=%s",
+		return reasonf(CodeOwnedByController, "%.63s %.253s owns it and would undo any change; stop the owner instead, or label the workload %s=%s",
 			owner.Kind, owner.Name, v1alpha1.LabelSchedule, v1alpha1.ScheduleAlways), true
 	case s.Workload.DeletesClaims, s.Target != nil && s.Target.DeletesClaims:
-		return because(CodeWouldDeleteClaims,
+		return reasonf(CodeWouldDeleteClaims,
 			"scaling down would delete its volume claims; set spec.persistentVolumeClaimRetentionPolicy.whenScaled to Retain to let it sleep"), true
 	}
 	return Reason{}, false
 }
 
-func (s *situation) giveNotice() {
+func (s *evaluation) warnBeforeSleep() {
 	d := &s.decision
-	if d.State != v1alpha1.StateAwake || d.NextChange.IsZero() || d.Replicas <= s.ownFloor() {
+	if d.State != v1alpha1.StateAwake || d.NextChange.IsZero() || d.Replicas <= s.ownAsleepReplicas() {
 		return
 	}
-	if from := d.NextChange.Add(-Notice); s.Now.Before(from) {
-		d.LookAgain = calendar.Earliest(d.LookAgain, from)
+	if from := d.NextChange.Add(-sleepWarningLead); s.Now.Before(from) {
+		d.RequeueAt = calendar.Earliest(d.RequeueAt, from)
 	} else {
 		d.SleepsSoon = true
 	}
 }
 
-// write adds an annotation to the decision's write. An empty value removes it.
-func (s *situation) write(key, value string) {
+// setAnnotation adds an annotation to the decision's write. An empty value removes it.
+func (s *evaluation) setAnnotation(key, value string) {
 	if s.annotations[key] == value {
 		if _, present := s.annotations[key]; !present || value != "" {
 			return
@@ -200,7 +200,7 @@ func (s *situation) write(key, value string) {
 // Restore returns the decision that wakes a workload whatever its hours say. The count that kube-downscaler saved
 // counts only where Podtide has been opted in, since elsewhere that tool may still be at work.
 func Restore(w Workload, namespace metav1.ObjectMeta, now time.Time) Decision {
-	return w.despiteRollback(func(w Workload) Decision { return restore(w, namespace, now) })
+	return w.decideWithBackup(func(w Workload) Decision { return restore(w, namespace, now) })
 }
 
 func restore(w Workload, namespace metav1.ObjectMeta, now time.Time) Decision {
@@ -209,9 +209,9 @@ func restore(w Workload, namespace metav1.ObjectMeta, now time.Time) Decision {
 		// The label is enough, as an uninstall may have removed the Schedule already.
 		in.Schedule = NewSchedule(&v1alpha1.Schedule{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
-	s := &situation{Input: in, annotations: w.Object.GetAnnotations(), hours: &hours{floor: readHours(in).floor}}
-	s.record = in.record()
+	s := &evaluation{Input: in, annotations: w.Object.GetAnnotations(), settings: &settings{asleepReplicas: readSettings(in).asleepReplicas}}
+	s.saved = in.sleepState()
 	s.decision = Decision{At: now, State: v1alpha1.StateAwake, Replicas: w.Replicas}
-	s.settle(period{state: v1alpha1.StateAwake})
+	s.decideReplicas(period{state: v1alpha1.StateAwake})
 	return s.decision
 }

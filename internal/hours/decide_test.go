@@ -30,17 +30,17 @@ func hour(h int) time.Time {
 	return time.Date(2027, 3, 15, h, 0, 0, 0, time.UTC)
 }
 
-// scene is a StatefulSet of 3 replicas, in a namespace that works from 08:00 to 19:00.
-type scene struct {
+// fixture is a StatefulSet of 3 replicas, in a namespace that works from 08:00 to 19:00.
+type fixture struct {
 	set *appsv1.StatefulSet
 	Input
 }
 
-type edit func(*scene)
+type edit func(*fixture)
 
-func newScene(edits ...edit) *scene {
+func newFixture(edits ...edit) *fixture {
 	office, err := calendar.New(v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}})
-	s := &scene{
+	s := &fixture{
 		&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Spec: appsv1.StatefulSetSpec{Replicas: new(int32(3))}},
 		Input{Schedule: &Schedule{Name: "office", Calendar: office, Err: err}, OwnNamespace: "tide"},
 	}
@@ -51,53 +51,53 @@ func newScene(edits ...edit) *scene {
 	return s
 }
 
-func (s *scene) decide(now time.Time) Decision {
+func (s *fixture) decide(now time.Time) Decision {
 	s.Workload, s.Now = StatefulSets.Read(s.set), now
 	return Decide(s.Input)
 }
 
 // step carries out the decision.
-func (s *scene) step(now time.Time) Decision {
+func (s *fixture) step(now time.Time) Decision {
 	decision := s.decide(now)
 	s.set = s.Workload.Apply(decision).(*appsv1.StatefulSet)
 	return decision
 }
 
-func replicas(n int32) edit    { return func(s *scene) { s.set.Spec.Replicas = &n } }
-func in(namespace string) edit { return func(s *scene) { s.set.Namespace = namespace } }
-func unlabelled(s *scene)      { s.Namespace.Labels = nil }
-func noSchedule(s *scene)      { s.Schedule = nil }
-func badSchedule(s *scene)     { s.Schedule = &Schedule{Err: errors.New("bad")} }
-func noReplicas(s *scene)      { s.set.Spec.Replicas = nil }
+func replicas(n int32) edit    { return func(s *fixture) { s.set.Spec.Replicas = &n } }
+func in(namespace string) edit { return func(s *fixture) { s.set.Namespace = namespace } }
+func unlabelled(s *fixture)    { s.Namespace.Labels = nil }
+func noSchedule(s *fixture)    { s.Schedule = nil }
+func badSchedule(s *fixture)   { s.Schedule = &Schedule{Err: errors.New("bad")} }
+func noReplicas(s *fixture)    { s.set.Spec.Replicas = nil }
 
 func label(value string) edit {
-	return func(s *scene) { metav1.SetMetaDataLabel(&s.set.ObjectMeta, v1alpha1.LabelSchedule, value) }
+	return func(s *fixture) { metav1.SetMetaDataLabel(&s.set.ObjectMeta, v1alpha1.LabelSchedule, value) }
 }
 
 func annotation(key, value string) edit {
-	return func(s *scene) { metav1.SetMetaDataAnnotation(&s.set.ObjectMeta, key, value) }
+	return func(s *fixture) { metav1.SetMetaDataAnnotation(&s.set.ObjectMeta, key, value) }
 }
 
 func until(key string, h int) edit { return annotation(key, timestamp(hour(h))) }
 
 func namespaceUntil(key string, h int) edit {
-	return func(s *scene) { metav1.SetMetaDataAnnotation(&s.Namespace, key, timestamp(hour(h))) }
+	return func(s *fixture) { metav1.SetMetaDataAnnotation(&s.Namespace, key, timestamp(hour(h))) }
 }
 
 func sleeping(count string) edit {
-	return func(s *scene) {
+	return func(s *fixture) {
 		replicas(0)(s)
 		annotation(saved, count)(s)
 	}
 }
 
 func owned(controller bool) edit {
-	return func(s *scene) {
+	return func(s *fixture) {
 		s.set.OwnerReferences = []metav1.OwnerReference{{Kind: "Kafka", Name: "bus", Controller: &controller}}
 	}
 }
 
-func deletesClaims(s *scene) {
+func deletesClaims(s *fixture) {
 	s.set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: "Delete"}
 }
 
@@ -153,7 +153,7 @@ func TestDecide(t *testing.T) {
 		"nor does Podtide's namespace":        {21, []edit{in("tide")}, outcome{awake, 3, none, 0, CodeProtectedNamespace, CodeProtectedNamespace}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			decision := newScene(test.edits...).decide(hour(test.hour))
+			decision := newFixture(test.edits...).decide(hour(test.hour))
 			got := outcome{State: decision.State, Replicas: decision.Replicas, Action: decision.Action, Code: decision.Reason.Code}
 			if !decision.NextChange.IsZero() {
 				got.Next = 1 + int(decision.NextChange.Sub(hour(1)).Hours())
@@ -168,20 +168,20 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-func TestAWorkloadThatCannotSleepIsLookedAtAgainAtClosingTime(t *testing.T) {
-	if got := newScene(deletesClaims).decide(hour(12)).LookAgain; !got.Equal(hour(19)) {
+func TestAWorkloadThatCannotSleepIsRequeuedWhenTheWindowCloses(t *testing.T) {
+	if got := newFixture(deletesClaims).decide(hour(12)).RequeueAt; !got.Equal(hour(19)) {
 		t.Errorf("got %s, want 19:00, when its Event is due", got)
 	}
 }
 
-func TestNoHistoryLosesTheCount(t *testing.T) {
+func TestNoSequenceOfEditsLosesTheReplicaCount(t *testing.T) {
 	edits := []edit{
 		unlabelled, noSchedule, badSchedule, label("office"), label("always"), deletesClaims, owned(true), owned(false),
 		until(awakeUntil, 30), until(asleepUntil, 40), namespaceUntil(asleepUntil, 60), annotation(awakeUntil, "soon"), annotation(awakeUntil, ""),
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		deployed := rapid.Int32Range(0, 3).Draw(t, "replicas")
-		s := newScene(replicas(deployed))
+		s := newFixture(replicas(deployed))
 		settle := func(now time.Time) {
 			s.step(now)
 			if again := s.decide(now); again.Action != ActionNone || again.Replicas != *s.set.Spec.Replicas {
@@ -193,7 +193,7 @@ func TestNoHistoryLosesTheCount(t *testing.T) {
 			"edit":                  func(t *rapid.T) { edits[rapid.IntRange(0, len(edits)-1).Draw(t, "edit")](s) },
 			"start afresh": func(*rapid.T) {
 				set := s.set
-				s = newScene()
+				s = newFixture()
 				s.set.Spec.Replicas, s.set.Annotations = set.Spec.Replicas, set.Annotations
 			},
 			"deploy": func(t *rapid.T) {

@@ -17,7 +17,7 @@ const (
 )
 
 // Hour 0 is the start of a Monday.
-func TestADownscalersAnnotationsGiveItsHours(t *testing.T) {
+func TestDownscalerAnnotationsSetWorkingHours(t *testing.T) {
 	own := func(key, value string) edit { return annotation("downscaler/"+key, value) }
 	inherited := func(key, value string) edit { return onNamespace("downscaler/"+key, value) }
 	const friday, saturday = 4 * 24, 5 * 24
@@ -69,12 +69,12 @@ func TestADownscalersAnnotationsGiveItsHours(t *testing.T) {
 		},
 
 		"a floor from GoKubeDownscaler's flag is no deploy": {
-			[]edit{own("uptime", officeHours), by("gokubedownscaler", 1), annotation(originalReplicas, "6")}, map[int]int32{12: 6}, "",
+			[]edit{own("uptime", officeHours), scaledBy("gokubedownscaler", 1), annotation(originalReplicas, "6")}, map[int]int32{12: 6}, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for at, want := range test.want {
-				d := newScene(append([]edit{optedIn}, test.edits...)...).decide(hour(at))
+				d := newFixture(append([]edit{optedIn}, test.edits...)...).decide(hour(at))
 				if d.Replicas != want {
 					t.Errorf("at hour %d: got %d replicas, want %d, because %s", at, d.Replicas, want, d.Reason.Message)
 				}
@@ -86,9 +86,9 @@ func TestADownscalersAnnotationsGiveItsHours(t *testing.T) {
 	}
 }
 
-// moveIn returns the object after a night and a morning, and after an uninstall at night.
-func moveIn(t *testing.T, kind *Kind, object Object) []Object {
-	in := newScene(optedIn, onNamespace("downscaler/uptime", officeHours)).Input
+// wakeAfterMigration returns the object after a night and a morning, and after an uninstall at night.
+func wakeAfterMigration(t *testing.T, kind *Kind, object Object) []Object {
+	in := newFixture(optedIn, onNamespace("downscaler/uptime", officeHours)).Input
 	in.Workload = kind.Read(object)
 	restored := in.Workload.Apply(Restore(in.Workload, in.Namespace, hour(20)))
 	for _, at := range []int{20, 32} {
@@ -102,7 +102,7 @@ func moveIn(t *testing.T, kind *Kind, object Object) []Object {
 	return []Object{in.Workload.Object, restored}
 }
 
-func TestAScaledObjectThatADownscalerPausedGetsBackWhatItHad(t *testing.T) {
+func TestAScaledObjectPausedByADownscalerIsRestored(t *testing.T) {
 	for name, test := range map[string]struct {
 		manager, saved, savedPause, wantPause string
 	}{
@@ -124,7 +124,7 @@ func TestAScaledObjectThatADownscalerPausedGetsBackWhatItHad(t *testing.T) {
 			if test.wantPause != "" {
 				want[kedaPausedReplicas] = test.wantPause
 			}
-			for _, woken := range moveIn(t, ScaledObjects, object) {
+			for _, woken := range wakeAfterMigration(t, ScaledObjects, object) {
 				if diff := cmp.Diff(want, woken.GetAnnotations()); diff != "" {
 					t.Errorf("annotations (-want +got):\n%s", diff)
 				}
@@ -133,11 +133,11 @@ func TestAScaledObjectThatADownscalerPausedGetsBackWhatItHad(t *testing.T) {
 	}
 }
 
-func TestACronJobThatADownscalerSuspendedGetsBackWhatItHad(t *testing.T) {
+func TestACronJobSuspendedByADownscalerIsRestored(t *testing.T) {
 	for saved, wantSuspended := range map[string]bool{"1": false, "false": false, "true": true} {
 		job := &batchv1.CronJob{Spec: batchv1.CronJobSpec{Suspend: new(true)}}
 		job.Namespace, job.Annotations = "shop", map[string]string{originalReplicas: saved}
-		for _, woken := range moveIn(t, CronJobs, job) {
+		for _, woken := range wakeAfterMigration(t, CronJobs, job) {
 			if got := *woken.(*batchv1.CronJob).Spec.Suspend; got != wantSuspended || len(woken.GetAnnotations()) > 0 {
 				t.Errorf("saved as %q: suspended is %t, with the annotations %q", saved, got, woken.GetAnnotations())
 			}

@@ -8,35 +8,35 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-func TestATargetOutlivesItsScaledObject(t *testing.T) {
+func TestATargetWakesEvenIfItsScaledObjectIsDeleted(t *testing.T) {
 	const keda = "keda/scale"
-	deleted := func(s *scene) { s.Scaler = nil }
-	resumed := func(s *scene) { s.Scaler = new(ScaledObjects.Read(ScaledObjects.New())) }
-	for name, story := range map[string]struct {
+	deleted := func(s *fixture) { s.ScaledObject = nil }
+	resumed := func(s *fixture) { s.ScaledObject = new(ScaledObjects.Read(ScaledObjects.New())) }
+	for name, scenario := range map[string]struct {
 		floor int32
-		beats []beat
+		steps []step
 	}{
-		"deleted at night, it wakes to its count": {0, []beat{{20, nil, 0}, {21, deleted, 0}, {32, nil, 3}}},
-		"from a floor too":                        {1, []beat{{20, nil, 1}, {21, deleted, 1}, {32, nil, 3}}},
-		"or to that of a deploy":                  {0, []beat{{21, deleted, 0}, {22, by("helm", 2), 0}, {32, nil, 2}}},
-		"deleted in the morning before it woke":   {0, []beat{{32, nil, 0}, {32, deleted, 3}}},
-		"otherwise KEDA chooses the count":        {0, []beat{{32, nil, 0}, {32, resumed, 0}, {33, deleted, 0}}},
+		"deleted at night, it wakes to its count": {0, []step{{20, nil, 0}, {21, deleted, 0}, {32, nil, 3}}},
+		"from a floor too":                        {1, []step{{20, nil, 1}, {21, deleted, 1}, {32, nil, 3}}},
+		"or to that of a deploy":                  {0, []step{{21, deleted, 0}, {22, scaledBy("helm", 2), 0}, {32, nil, 2}}},
+		"deleted in the morning before it woke":   {0, []step{{32, nil, 0}, {32, deleted, 3}}},
+		"otherwise KEDA chooses the count":        {0, []step{{32, nil, 0}, {32, resumed, 0}, {33, deleted, 0}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(floorOf(story.floor), resumed)
+			s := newFixture(keepsAsleep(scenario.floor), resumed)
 			s.decide(hour(19))
 			in := s.Input
-			in.Workload, in.Target, in.Scaler = *s.Scaler, &s.Workload, nil
+			in.Workload, in.Target, in.ScaledObject = *s.ScaledObject, &s.Workload, nil
 			pause := Decide(in)
 			note, _ := in.SaveTarget(pause)
 			note.Annotations[v1alpha1.AnnotationLastRun] = "{}"
 			s.set = in.Target.Apply(note).(*appsv1.StatefulSet)
-			s.Scaler = new(ScaledObjects.Read(in.Workload.Apply(pause)))
-			by(keda, story.floor)(s)
-			if got := s.decide(hour(19)).Awake; got != 3 {
+			s.ScaledObject = new(ScaledObjects.Read(in.Workload.Apply(pause)))
+			scaledBy(keda, scenario.floor)(s)
+			if got := s.decide(hour(19)).AwakeReplicas; got != 3 {
 				t.Errorf("expected back at %d replicas, want the evening's 3", got)
 			}
-			for _, b := range story.beats {
+			for _, b := range scenario.steps {
 				if b.edit != nil {
 					b.edit(s)
 				}

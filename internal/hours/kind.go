@@ -54,15 +54,15 @@ type Kind struct {
 	CRD     string
 	New     func() Object
 	NewList func() List
-	// Stopped and Started say what is done to a kind that is only on or off. They are empty if it has a count.
-	Stopped, Started string
+	// StopVerb and Started say what is done to a kind that is only on or off. They are empty if it has a count.
+	StopVerb, StartVerb string
 
 	read func(Object) Workload
 	set  func(Object, Decision)
-	// field is the path of what set writes.
-	field []string
-	// restarts says that it rolls its pods when its template's annotations change.
-	restarts bool
+	// replicasPath is the path of what set writes.
+	replicasPath []string
+	// restartable says that it rolls its pods when its template's annotations change.
+	restartable bool
 }
 
 // Read returns what working hours need to know of an object of this kind.
@@ -72,8 +72,8 @@ func (k *Kind) Read(object Object) Workload {
 	return w
 }
 
-// IsSwitch reports whether the kind is only on or off.
-func (k *Kind) IsSwitch() bool { return k.Stopped != "" }
+// IsOnOff reports whether the kind is only on or off.
+func (k *Kind) IsOnOff() bool { return k.StopVerb != "" }
 
 // Kinds lists what can be put to sleep with no further setting.
 var Kinds = []*Kind{Deployments, StatefulSets, CronJobs, ScaledObjects, Notebooks, Rollouts}
@@ -90,9 +90,9 @@ var Deployments = &Kind{
 			Ready: d.Status.ReadyReplicas, Running: d.Status.Replicas + ptr.Deref(d.Status.TerminatingReplicas, 0),
 		}
 	},
-	set:      func(object Object, d Decision) { object.(*appsv1.Deployment).Spec.Replicas = &d.Replicas },
-	field:    []string{"spec", "replicas"},
-	restarts: true,
+	set:          func(object Object, d Decision) { object.(*appsv1.Deployment).Spec.Replicas = &d.Replicas },
+	replicasPath: []string{"spec", "replicas"},
+	restartable:  true,
 }
 
 // StatefulSets are scaled.
@@ -109,9 +109,9 @@ var StatefulSets = &Kind{
 			DeletesClaims: retention != nil && retention.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType,
 		}
 	},
-	set:      func(object Object, d Decision) { object.(*appsv1.StatefulSet).Spec.Replicas = &d.Replicas },
-	field:    []string{"spec", "replicas"},
-	restarts: true,
+	set:          func(object Object, d Decision) { object.(*appsv1.StatefulSet).Spec.Replicas = &d.Replicas },
+	replicasPath: []string{"spec", "replicas"},
+	restartable:  true,
 }
 
 // CronJobs are suspended, which lets their running Jobs finish.
@@ -119,14 +119,14 @@ var CronJobs = &Kind{
 	GroupVersionKind: batchv1.SchemeGroupVersion.WithKind("CronJob"),
 	New:              func() Object { return &batchv1.CronJob{} },
 	NewList:          func() List { return &batchv1.CronJobList{} },
-	Stopped:          "Suspended", Started: "Resumed",
+	StopVerb:         "Suspended", StartVerb: "Resumed",
 	read: func(object Object) Workload {
 		c := object.(*batchv1.CronJob)
 		on := oneIf(!ptr.Deref(c.Spec.Suspend, false))
 		return Workload{Replicas: on, Ready: on, Running: int32(len(c.Status.Active))}
 	},
-	set:   func(object Object, d Decision) { object.(*batchv1.CronJob).Spec.Suspend = new(d.Replicas == 0) },
-	field: []string{"spec", "suspend"},
+	set:          func(object Object, d Decision) { object.(*batchv1.CronJob).Spec.Suspend = new(d.Replicas == 0) },
+	replicasPath: []string{"spec", "suspend"},
 }
 
 func oneIf(on bool) int32 {

@@ -21,26 +21,26 @@ const (
 )
 
 // ScaledObjects are paused at their floor, and KEDA then scales their targets.
-var ScaledObjects = custom("scaledobjects.keda.sh", schema.GroupVersionKind{Group: "keda.sh", Version: "v1alpha1", Kind: "ScaledObject"}, Kind{
-	Stopped: "Paused", Started: "Resumed",
+var ScaledObjects = customKind("scaledobjects.keda.sh", schema.GroupVersionKind{Group: "keda.sh", Version: "v1alpha1", Kind: "ScaledObject"}, Kind{
+	StopVerb: "Paused", StartVerb: "Resumed",
 	read: func(object Object) Workload {
 		annotations := object.GetAnnotations()
-		_, pinned := annotations[kedaPausedReplicas]
+		_, pausedAtCount := annotations[kedaPausedReplicas]
 		paused, err := strconv.ParseBool(cmp.Or(annotations[kedaPaused], "false"))
-		on := oneIf(!pinned && !paused && err == nil)
+		on := oneIf(!pausedAtCount && !paused && err == nil)
 		kind, _, _ := unstructured.NestedString(content(object), "spec", "scaleTargetRef", "kind")
 		name, _, _ := unstructured.NestedString(content(object), "spec", "scaleTargetRef", "name")
 		return Workload{Replicas: on, Ready: on, Target: Ref{cmp.Or(kind, "Deployment"), name}}
 	},
 	set: func(object Object, d Decision) {
-		annotate(object, map[string]string{kedaPausedReplicas: textIf(d.Replicas == 0, count(d.Floor))})
+		annotate(object, map[string]string{kedaPausedReplicas: textIf(d.Replicas == 0, formatCount(d.AsleepReplicas))})
 	},
-	field: []string{"metadata", "annotations", kedaPausedReplicas},
+	replicasPath: []string{"metadata", "annotations", kedaPausedReplicas},
 })
 
 // Notebooks are stopped as Kubeflow's own dashboard stops them.
-var Notebooks = custom("notebooks.kubeflow.org", schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: "Notebook"}, Kind{
-	Stopped: "Stopped", Started: "Started",
+var Notebooks = customKind("notebooks.kubeflow.org", schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: "Notebook"}, Kind{
+	StopVerb: "Stopped", StartVerb: "Started",
 	read: func(object Object) Workload {
 		_, stopped := object.GetAnnotations()[notebookStopped]
 		ready := countAt(object, 0, "status", "readyReplicas")
@@ -49,7 +49,7 @@ var Notebooks = custom("notebooks.kubeflow.org", schema.GroupVersionKind{Group: 
 	set: func(object Object, d Decision) {
 		annotate(object, map[string]string{notebookStopped: textIf(d.Replicas == 0, object.GetAnnotations()[v1alpha1.AnnotationSleptAt])})
 	},
-	field: []string{"metadata", "annotations", notebookStopped},
+	replicasPath: []string{"metadata", "annotations", notebookStopped},
 })
 
 // Rollouts are Argo's.
@@ -59,7 +59,7 @@ var Rollouts = Scalable("rollouts.argoproj.io", schema.GroupVersionKind{Group: "
 // Scalable returns the kind of a custom resource with a scale subresource, given the paths of its two counts.
 // The count is written on the resource itself, since a write to the subresource could not also save it.
 func Scalable(crd string, gvk schema.GroupVersionKind, spec, status []string) *Kind {
-	return custom(crd, gvk, Kind{
+	return customKind(crd, gvk, Kind{
 		read: func(object Object) Workload {
 			w := Workload{Replicas: countAt(object, 1, spec...), Running: countAt(object, 0, status...), Template: templateOf(object)}
 			// A kind that has no readyReplicas can't be told from one with none ready, so its order ends by the time-out.
@@ -75,11 +75,11 @@ func Scalable(crd string, gvk schema.GroupVersionKind, spec, status []string) *K
 			// It fails only where the path crosses a value that is not an object, which the resource's schema rules out.
 			_ = unstructured.SetNestedField(content(object), int64(d.Replicas), spec...)
 		},
-		field: spec,
+		replicasPath: spec,
 	})
 }
 
-func custom(crd string, gvk schema.GroupVersionKind, kind Kind) *Kind {
+func customKind(crd string, gvk schema.GroupVersionKind, kind Kind) *Kind {
 	kind.CRD, kind.GroupVersionKind = crd, gvk
 	kind.New = func() Object {
 		object := &unstructured.Unstructured{}

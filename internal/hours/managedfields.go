@@ -11,45 +11,45 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// role is what kind of writer last set a workload's count.
-type role int
+// managerRole is what kind of writer last set a workload's count.
+type managerRole int
 
 const (
-	deploy role = iota
-	person
-	autoscaler
+	roleDeployTool managerRole = iota
+	roleUser
+	roleAutoscaler
 )
 
-// handTools are the field managers of edits that a person makes directly. Mozilla is any console in a browser.
-var handTools = []string{"kubectl-edit", "kubectl-patch", "kubectl-scale", "k9s", "Mozilla", "dashboard", "headlamp", "node-fetch"}
+// interactiveManagers are the field managers of edits that a person makes directly. Mozilla is any console in a browser.
+var interactiveManagers = []string{"kubectl-edit", "kubectl-patch", "kubectl-scale", "k9s", "Mozilla", "dashboard", "headlamp", "node-fetch"}
 
-// writer returns the field manager that last set the count, and its role. Whatever is not known is a deploy.
-func (w Workload) writer() (string, role) {
+// replicasManager returns the field manager that last set the count, and its role. Whatever is not known is a deploy.
+func (w Workload) replicasManager() (string, managerRole) {
 	for _, entry := range w.Object.GetManagedFields() {
 		switch {
-		case !w.Kind.owns(entry):
+		case !w.Kind.ownsReplicas(entry):
 		case entry.Manager == "kube-controller-manager", strings.HasPrefix(entry.Manager, "keda"):
-			return entry.Manager, autoscaler
-		case entry.Subresource == "scale", slices.Contains(handTools, entry.Manager):
-			return entry.Manager, person
+			return entry.Manager, roleAutoscaler
+		case entry.Subresource == "scale", slices.Contains(interactiveManagers, entry.Manager):
+			return entry.Manager, roleUser
 		default:
-			return entry.Manager, deploy
+			return entry.Manager, roleDeployTool
 		}
 	}
 	// Nobody owns an annotation that was removed, and a deploy removes only those that it wrote.
 	// Nor does anybody own a count that was set to zero through the scale subresource, which omits a zero.
-	if w.Kind.field[0] == "metadata" || w.Replicas == 0 {
-		return "", person
+	if w.Kind.replicasPath[0] == "metadata" || w.Replicas == 0 {
+		return "", roleUser
 	}
-	return "", deploy
+	return "", roleDeployTool
 }
 
-func (k *Kind) owns(entry metav1.ManagedFieldsEntry) bool {
+func (k *Kind) ownsReplicas(entry metav1.ManagedFieldsEntry) bool {
 	if entry.FieldsV1 == nil {
 		return false
 	}
 	raw := json.RawMessage(entry.FieldsV1.GetRawBytes())
-	for _, name := range k.field {
+	for _, name := range k.replicasPath {
 		var fields map[string]json.RawMessage
 		if json.Unmarshal(raw, &fields) != nil {
 			return false
@@ -64,16 +64,16 @@ func (k *Kind) TrimManagedFields(object Object) {
 	entries := object.GetManagedFields()
 	for i, entry := range entries {
 		entries[i] = metav1.ManagedFieldsEntry{Manager: entry.Manager, Operation: entry.Operation, Subresource: entry.Subresource}
-		if k.owns(entry) {
-			entries[i].FieldsV1 = metav1.NewFieldsV1(`{"f:` + strings.Join(k.field, `":{"f:`) + `":{}` + strings.Repeat("}", len(k.field)))
+		if k.ownsReplicas(entry) {
+			entries[i].FieldsV1 = metav1.NewFieldsV1(`{"f:` + strings.Join(k.replicasPath, `":{"f:`) + `":{}` + strings.Repeat("}", len(k.replicasPath)))
 		}
 	}
 	object.SetManagedFields(entries)
 }
 
-// BlocksApply returns the place in managedFields of Podtide's claim on the count, if that would make the next
+// ConflictsWithApply returns the place in managedFields of Podtide's claim on the count, if that would make the next
 // `helm upgrade` or `kubectl apply --server-side` fail with a conflict. GitOps tools force their way, and need the claim.
-func (w Workload) BlocksApply() (place int, blocks bool) {
+func (w Workload) ConflictsWithApply() (index int, blocks bool) {
 	entries := w.Object.GetManagedFields()
 	applied := slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
 		return e.Operation == metav1.ManagedFieldsOperationApply && (e.Manager == "helm" || e.Manager == "kubectl")
@@ -81,15 +81,17 @@ func (w Workload) BlocksApply() (place int, blocks bool) {
 	if !applied {
 		return 0, false
 	}
-	place = slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == v1alpha1.FieldManager && w.Kind.owns(e) })
-	return place, place >= 0
+	index = slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == v1alpha1.FieldManager && w.Kind.ownsReplicas(e)
+	})
+	return index, index >= 0
 }
 
-// Undone is the reason for giving up on a workload whose changes are undone, with the setting that ends the fight.
-func (w Workload) Undone(times int, until string) Reason {
-	manager, _ := w.writer()
+// RevertedReason is the reason for giving up on a workload whose changes are undone, with the setting that ends the fight.
+func (w Workload) RevertedReason(times int, until string) Reason {
+	manager, _ := w.replicasManager()
 	pointer := ""
-	for _, name := range w.Kind.field {
+	for _, name := range w.Kind.replicasPath {
 		pointer += "/" + strings.ReplaceAll(name, "/", "~1")
 	}
 	argo := fmt.Sprintf("in the Argo CD Application, set spec.ignoreDifferences: [{group: %s, kind: %s, jsonPointers: [%s]}] and the sync option RespectIgnoreDifferences=true",
@@ -97,16 +99,16 @@ func (w Workload) Undone(times int, until string) Reason {
 	helm := fmt.Sprintf("in the Flux HelmRelease, set spec.driftDetection.ignore: [{paths: [%s], target: {kind: %s}}]", pointer, w.Kind.Kind)
 	kustomize := fmt.Sprintf("in the Flux Kustomization, leave the field out with spec.patches: [{patch: '[{op: remove, path: %s}]', target: {kind: %s, name: %.63s}}]",
 		pointer, w.Kind.Kind, w.Object.GetName())
-	cure := fmt.Sprintf("leave %s out of its manifest; or %s; or %s", pointer, argo, helm)
+	fix := fmt.Sprintf("leave %s out of its manifest; or %s; or %s", pointer, argo, helm)
 	switch {
 	case strings.HasPrefix(manager, "argocd"):
-		cure = argo
+		fix = argo
 	case manager == "helm-controller":
-		cure = helm
+		fix = helm
 	case manager == "kustomize-controller":
-		cure = kustomize
+		fix = kustomize
 	case manager == "":
 		manager = "something"
 	}
-	return because(CodeChangeUndone, "%.63s has undone Podtide's change %d times, so it is left alone until %s; %s", manager, times, until, cure)
+	return reasonf(CodeChangeUndone, "%.63s has undone Podtide's change %d times, so it is left alone until %s; %s", manager, times, until, fix)
 }

@@ -54,6 +54,6 @@ type Reason struct {
 	Message string
 }
 
-func because(code Code, format string, args ...any) Reason {
+func reasonf(code Code, format string, args ...any) Reason {
 	return Reason{code, fmt.Sprintf(format, args...)}
 }

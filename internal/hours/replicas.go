@@ -10,176 +10,178 @@ import (
 )
 
 const (
-	// MostUndone is how often a sleep may be undone before Podtide gives up. It leaves room for a few deploys in a night.
-	MostUndone = 4
-	// Truce is the longest that it gives up for.
-	Truce = 24 * time.Hour
+	// MaxReverts is how often a sleep may be undone before Podtide gives up. It leaves room for a few deploys in a night.
+	MaxReverts = 4
+	// RevertBackoff is the longest that it gives up for.
+	RevertBackoff = 24 * time.Hour
 )
 
-// settle finds the counts, and the write that brings the workload to its state.
-func (s *situation) settle(now period) {
-	d, r, live := &s.decision, &s.record, s.Workload.Replicas
-	if r.found && r.from == downscalers.OriginalReplicas {
-		r.sleptTo = min(live, s.hours.floor.of(r.saved))
+// decideReplicas finds the counts, and the write that brings the workload to its state.
+func (s *evaluation) decideReplicas(now period) {
+	d, r, live := &s.decision, &s.saved, s.Workload.Replicas
+	if r.found && r.annotation == downscalers.OriginalReplicas {
+		r.sleptTo = min(live, s.settings.asleepReplicas.resolve(r.replicas))
 		// Its floor may come from a flag of its own, which no annotation shows.
-		if manager, _ := s.Workload.writer(); downscalers.IsDownscaler(manager) && live < r.saved {
+		if manager, _ := s.Workload.replicasManager(); downscalers.IsDownscaler(manager) && live < r.replicas {
 			r.sleptTo = live
 		}
 	}
-	if r.garbled && live <= r.sleptTo {
+	if r.invalid && live <= r.sleptTo {
 		d.State, d.NextChange = v1alpha1.StateAsleep, time.Time{}
-		d.Reason = because(CodeInvalidSavedReplicas, `%s is %.60q, so there is no count to wake to; set it to one such as "3", or scale the workload up`,
-			r.from, s.annotations[r.from])
+		d.Reason = reasonf(CodeInvalidSavedReplicas, `%s is %.60q, so there is no count to wake to; set it to one such as "3", or scale the workload up`,
+			r.annotation, s.annotations[r.annotation])
 		d.Warnings = append(d.Warnings, d.Reason)
 		return
 	}
-	d.Awake = s.awakeCount()
-	d.Floor = s.floorFor(d.Awake)
+	d.AwakeReplicas = s.awakeReplicas()
+	d.AsleepReplicas = s.asleepReplicas(d.AwakeReplicas)
 	switch {
 	case d.State == v1alpha1.StateAwake:
 		s.wake()
-	case s.Scaler != nil:
+	case s.ScaledObject != nil:
 		// KEDA would undo a write here. Pausing the ScaledObject has it lower the count itself.
-		if s.Scaler.Replicas > 0 {
-			d.Replicas = min(live, d.Floor)
+		if s.ScaledObject.Replicas > 0 {
+			d.Replicas = min(live, d.AsleepReplicas)
 		}
-		d.Reason.Message += "; ScaledObject " + s.Scaler.Object.GetName() + " is what sleeps"
+		d.Reason.Message += "; ScaledObject " + s.ScaledObject.Object.GetName() + " is what sleeps"
 	default:
 		s.sleep(now)
-		s.noteRequest(now)
+		s.recordSleepOnRequest(now)
 	}
-	s.followScaler()
+	s.followScaledObject()
 }
 
-// moved reports whether someone has changed the count since it was lowered.
-func (s *situation) moved() bool { return s.record.found && s.Workload.Replicas != s.record.sleptTo }
+// scaledSinceSleep reports whether someone has changed the count since it was lowered.
+func (s *evaluation) scaledSinceSleep() bool {
+	return s.saved.found && s.Workload.Replicas != s.saved.sleptTo
+}
 
-// awakeCount is the saved count, unless a deploy has set a newer one. What a person sets at night is for that night.
-func (s *situation) awakeCount() int32 {
-	r, live := s.record, s.Workload.Replicas
-	if !r.found || r.garbled {
+// awakeReplicas is the saved count, unless a deploy has set a newer one. What a person sets at night is for that night.
+func (s *evaluation) awakeReplicas() int32 {
+	r, live := s.saved, s.Workload.Replicas
+	if !r.found || r.invalid {
 		return live
 	}
-	if s.Workload.Kind.IsSwitch() {
-		return min(max(r.saved, live), 1)
+	if s.Workload.Kind.IsOnOff() {
+		return min(max(r.replicas, live), 1)
 	}
 	//chaos:guard a sleeping workload keeps its saved count
-	if !s.moved() {
-		return r.saved
+	if !s.scaledSinceSleep() {
+		return r.replicas
 	}
-	switch _, role := s.Workload.writer(); {
-	case role == deploy, live > 0 && s.Workload.hasOldRecord():
+	switch _, role := s.Workload.replicasManager(); {
+	case role == roleDeployTool, live > 0 && s.Workload.hasStaleSleepState():
 		return live
-	case role == person && !r.byHandUntil.IsZero():
-		return r.saved
+	case role == roleUser && !r.manualUntil.IsZero():
+		return r.replicas
 	}
-	return max(r.saved, live)
+	return max(r.replicas, live)
 }
 
-func (s *situation) floorFor(awake int32) int32 {
+func (s *evaluation) asleepReplicas(awake int32) int32 {
 	if s.Workload.Kind == ScaledObjects {
 		if s.Target == nil {
-			return s.hours.floor.amount * oneIf(!s.hours.floor.percent)
+			return s.settings.asleepReplicas.amount * oneIf(!s.settings.asleepReplicas.percent)
 		}
-		return s.hours.floor.of(s.Target.Replicas)
+		return s.settings.asleepReplicas.resolve(s.Target.Replicas)
 	}
-	floor := s.hours.floor.of(awake)
-	if floor == 0 || s.Workload.Kind.IsSwitch() {
+	floor := s.settings.asleepReplicas.resolve(awake)
+	if floor == 0 || s.Workload.Kind.IsOnOff() {
 		return 0
 	}
 	// An autoscaler leaves zero alone, but would raise any other count to its minimum.
-	return min(max(floor, s.AutoscalerMin), awake)
+	return min(max(floor, s.HPAMinReplicas), awake)
 }
 
-// ownFloor is the workload's own count while asleep.
-func (s *situation) ownFloor() int32 {
-	if s.Workload.Kind.IsSwitch() {
+// ownAsleepReplicas is the workload's own count while asleep.
+func (s *evaluation) ownAsleepReplicas() int32 {
+	if s.Workload.Kind.IsOnOff() {
 		return 0
 	}
-	return s.decision.Floor
+	return s.decision.AsleepReplicas
 }
 
-func (s *situation) wake() {
+func (s *evaluation) wake() {
 	d := &s.decision
 	if s.startIsDue() {
-		d.Awake = s.hours.foreign.StartReplicas
+		d.AwakeReplicas = s.settings.downscaler.StartReplicas
 	}
-	if !s.record.found && s.record.byHandUntil.IsZero() && d.Awake == d.Replicas {
+	if !s.saved.found && s.saved.manualUntil.IsZero() && d.AwakeReplicas == d.Replicas {
 		return
 	}
-	d.Action, d.Replicas = ActionWake, d.Awake
-	s.takeOverFromDownscaler()
+	d.Action, d.Replicas = ActionWake, d.AwakeReplicas
+	s.removeDownscalerState()
 	for _, key := range sleepAnnotations {
-		s.write(key, "")
+		s.setAnnotation(key, "")
 	}
 }
 
-func (s *situation) sleep(now period) {
-	d, r := &s.decision, s.record
-	live, floor, moved := s.Workload.Replicas, s.ownFloor(), s.moved()
-	role := deploy
-	if moved || s.RoseAsleep {
-		_, role = s.Workload.writer()
+func (s *evaluation) sleep(now period) {
+	d, r := &s.decision, s.saved
+	live, floor, moved := s.Workload.Replicas, s.ownAsleepReplicas(), s.scaledSinceSleep()
+	role := roleDeployTool
+	if moved || s.ScaledUpWhileAsleep {
+		_, role = s.Workload.replicasManager()
 	}
-	if !r.undoneSince.Add(Truce).After(s.Now) {
-		r.undone, r.undoneSince = 0, s.Now
+	if !r.revertsSince.Add(RevertBackoff).After(s.Now) {
+		r.reverts, r.revertsSince = 0, s.Now
 	}
-	undone := moved && role != person && live > floor
+	undone := moved && role != roleUser && live > floor
 	// Without a record, its autoscaler's first rise of the night would be taken for the evening's count, and lowered.
-	mayRise := !r.found && floor > 0 && s.AutoscalerMin > 0
+	hpaMayScaleUp := !r.found && floor > 0 && s.HPAMinReplicas > 0
 	switch {
-	case live > floor && r.byHandUntil.After(s.Now):
-		s.keepByHand(r.byHandUntil)
-		if moved && role == deploy && d.Awake != r.saved {
+	case live > floor && r.manualUntil.After(s.Now):
+		s.keepManualScale(r.manualUntil)
+		if moved && role == roleDeployTool && d.AwakeReplicas != r.replicas {
 			// Saved now, as the next scaling by hand would leave no trace of the deploy.
-			s.note(r.from, count(d.Awake))
+			s.forceAnnotation(r.annotation, formatCount(d.AwakeReplicas))
 		}
-	case live > floor && role == person && r.byHandUntil.IsZero():
-		s.keepByHand(s.hours.nextBoundary(now, s.Now))
+	case live > floor && role == roleUser && r.manualUntil.IsZero():
+		s.keepManualScale(s.settings.manualScaleExpiry(now, s.Now))
 		d.Action = ActionKeep
-		s.write(v1alpha1.AnnotationByHandUntil, timestamp(d.LookAgain))
-	case moved && role == autoscaler && floor > 0:
+		s.setAnnotation(v1alpha1.AnnotationByHandUntil, timestamp(d.RequeueAt))
+	case moved && role == roleAutoscaler && floor > 0:
 		d.Reason.Message += "; above its floor its autoscaler decides"
-	case undone && r.undone+1 >= MostUndone:
-		d.LookAgain = calendar.Earliest(d.LookAgain, r.undoneSince.Add(Truce))
-		d.State, d.NextChange, d.Reason = v1alpha1.StateAwake, time.Time{}, s.Workload.Undone(MostUndone, timestamp(d.LookAgain))
+	case undone && r.reverts+1 >= MaxReverts:
+		d.RequeueAt = calendar.Earliest(d.RequeueAt, r.revertsSince.Add(RevertBackoff))
+		d.State, d.NextChange, d.Reason = v1alpha1.StateAwake, time.Time{}, s.Workload.RevertedReason(MaxReverts, timestamp(d.RequeueAt))
 		d.Warnings = append(d.Warnings, d.Reason)
-	case live > floor, mayRise, r.found && !moved && live < floor, moved && role == deploy, !r.byHandUntil.IsZero() && !r.byHandUntil.After(s.Now):
+	case live > floor, hpaMayScaleUp, r.found && !moved && live < floor, moved && role == roleDeployTool, !r.manualUntil.IsZero() && !r.manualUntil.After(s.Now):
 		d.Action, d.Replicas = ActionSleep, floor
-		s.takeOverFromDownscaler()
-		s.write(v1alpha1.AnnotationReplicasBeforeSleep, count(d.Awake))
-		s.write(v1alpha1.AnnotationSleptTo, textIf(floor > 0, count(floor)))
-		s.write(v1alpha1.AnnotationByHandUntil, "")
-		if !r.found || !r.byHandUntil.IsZero() || s.annotations[v1alpha1.AnnotationSleptAt] == "" {
-			s.write(v1alpha1.AnnotationSleptAt, timestamp(s.Now))
+		s.removeDownscalerState()
+		s.setAnnotation(v1alpha1.AnnotationReplicasBeforeSleep, formatCount(d.AwakeReplicas))
+		s.setAnnotation(v1alpha1.AnnotationSleptTo, textIf(floor > 0, formatCount(floor)))
+		s.setAnnotation(v1alpha1.AnnotationByHandUntil, "")
+		if !r.found || !r.manualUntil.IsZero() || s.annotations[v1alpha1.AnnotationSleptAt] == "" {
+			s.setAnnotation(v1alpha1.AnnotationSleptAt, timestamp(s.Now))
 		}
 		if undone {
-			s.write(v1alpha1.AnnotationUndone, fmt.Sprintf("%d since %s", r.undone+1, timestamp(r.undoneSince)))
+			s.setAnnotation(v1alpha1.AnnotationUndone, fmt.Sprintf("%d since %s", r.reverts+1, timestamp(r.revertsSince)))
 		}
 	}
 }
 
-// noteRequest records whether asleep-until is all that has stopped the workload.
-func (s *situation) noteRequest(now period) {
-	wasRunning := !s.record.found || !s.record.byHandUntil.IsZero()
+// recordSleepOnRequest records whether asleep-until is all that has stopped the workload.
+func (s *evaluation) recordSleepOnRequest(now period) {
+	wasRunning := !s.saved.found || !s.saved.manualUntil.IsZero()
 	switch {
-	case now.reason.Code != CodeAsleepUntil, s.hours.stopIsDue(s.Now):
-		if s.record.onRequest {
-			s.note(v1alpha1.AnnotationSleptOnRequest, "")
+	case now.reason.Code != CodeAsleepUntil, s.settings.stopIsDue(s.Now):
+		if s.saved.onRequest {
+			s.forceAnnotation(v1alpha1.AnnotationSleptOnRequest, "")
 		}
 	case s.decision.Action == ActionSleep && wasRunning:
-		s.write(v1alpha1.AnnotationSleptOnRequest, "true")
+		s.setAnnotation(v1alpha1.AnnotationSleptOnRequest, "true")
 	}
 }
 
-// note sets an annotation, with a write of its own if the decision has none.
-func (s *situation) note(key, value string) {
-	s.write(key, value)
+// forceAnnotation sets an annotation, with a write of its own if the decision has none.
+func (s *evaluation) forceAnnotation(key, value string) {
+	s.setAnnotation(key, value)
 	if s.decision.Action == ActionNone {
-		s.decision.Action = ActionNote
+		s.decision.Action = ActionAnnotate
 	}
 }
 
-func (s *situation) keepByHand(until time.Time) {
-	s.enter(period{v1alpha1.StateAwake, until, because(CodeByHand, "someone started it by hand while it slept, so it is left as it is until %s", timestamp(until))})
+func (s *evaluation) keepManualScale(until time.Time) {
+	s.setPeriod(period{v1alpha1.StateAwake, until, reasonf(CodeByHand, "someone started it by hand while it slept, so it is left as it is until %s", timestamp(until))})
 }

@@ -13,33 +13,33 @@ import (
 // `kubectl rollout undo` replaces a Deployment's annotations with those of an old revision, and leaves its count and
 // its labels alone. So every write copies the record to a label, as "saved_floor_time", from which it can be put back.
 
-const onRequestMark = "_r"
+const onRequestSuffix = "_r"
 
-// backup returns the label's value for a workload with these annotations, or "" if it needs none.
-func (k *Kind) backup(annotations map[string]string) string {
-	r := readRecord(annotations)
+// backupLabel returns the label's value for a workload with these annotations, or "" if it needs none.
+func (k *Kind) backupLabel(annotations map[string]string) string {
+	r := readSleepState(annotations)
 	sleptAt, dated := ParseTime(annotations[v1alpha1.AnnotationSleptAt])
-	if k != Deployments || !r.found || r.garbled || !dated {
+	if k != Deployments || !r.found || r.invalid || !dated {
 		return ""
 	}
-	return fmt.Sprintf("%d_%d_%d%s", r.saved, r.sleptTo, sleptAt.Unix(), textIf(r.onRequest, onRequestMark))
+	return fmt.Sprintf("%d_%d_%d%s", r.replicas, r.sleptTo, sleptAt.Unix(), textIf(r.onRequest, onRequestSuffix))
 }
 
-func (k *Kind) writeBackup(object Object) {
+func (k *Kind) setBackupLabel(object Object) {
 	if k != Deployments {
 		return
 	}
 	labels := map[string]string{}
 	maps.Copy(labels, object.GetLabels())
-	if labels[v1alpha1.LabelSleepRecord] = k.backup(object.GetAnnotations()); labels[v1alpha1.LabelSleepRecord] == "" {
+	if labels[v1alpha1.LabelSleepRecord] = k.backupLabel(object.GetAnnotations()); labels[v1alpha1.LabelSleepRecord] == "" {
 		delete(labels, v1alpha1.LabelSleepRecord)
 	}
 	object.SetLabels(labels)
 }
 
-// rolledBack returns the annotations that put the record back, or nil if nothing has replaced it.
-func (w Workload) rolledBack() map[string]string {
-	text, onRequest := strings.CutSuffix(w.Object.GetLabels()[v1alpha1.LabelSleepRecord], onRequestMark)
+// annotationsFromBackup returns the annotations that put the record back, or nil if nothing has replaced it.
+func (w Workload) annotationsFromBackup() map[string]string {
+	text, onRequest := strings.CutSuffix(w.Object.GetLabels()[v1alpha1.LabelSleepRecord], onRequestSuffix)
 	parts := strings.Split(text, "_")
 	if w.Kind != Deployments || len(parts) != 3 {
 		return nil
@@ -53,8 +53,8 @@ func (w Workload) rolledBack() map[string]string {
 		return nil
 	}
 	return map[string]string{
-		v1alpha1.AnnotationReplicasBeforeSleep: count(saved),
-		v1alpha1.AnnotationSleptTo:             textIf(sleptTo > 0, count(sleptTo)),
+		v1alpha1.AnnotationReplicasBeforeSleep: formatCount(saved),
+		v1alpha1.AnnotationSleptTo:             textIf(sleptTo > 0, formatCount(sleptTo)),
 		v1alpha1.AnnotationSleptAt:             timestamp(time.Unix(int64(seconds), 0)),
 		v1alpha1.AnnotationSleptOnRequest:      textIf(onRequest, "true"),
 		v1alpha1.AnnotationByHandUntil:         "",
@@ -62,25 +62,25 @@ func (w Workload) rolledBack() map[string]string {
 	}
 }
 
-// hasOldRecord reports whether a rollback brought the record of some earlier night to a Deployment that was awake.
-func (w Workload) hasOldRecord() bool {
-	return w.Object.GetLabels()[v1alpha1.LabelSleepRecord] == "" && w.Kind.backup(w.Object.GetAnnotations()) != ""
+// hasStaleSleepState reports whether a rollback brought the record of some earlier night to a Deployment that was awake.
+func (w Workload) hasStaleSleepState() bool {
+	return w.Object.GetLabels()[v1alpha1.LabelSleepRecord] == "" && w.Kind.backupLabel(w.Object.GetAnnotations()) != ""
 }
 
-// despiteRollback decides on the workload with its record put back, and adds that to the decision's write.
-func (w Workload) despiteRollback(decide func(Workload) Decision) Decision {
-	mend := w.rolledBack()
+// decideWithBackup decides on the workload with its record put back, and adds that to the decision's write.
+func (w Workload) decideWithBackup(decide func(Workload) Decision) Decision {
+	restored := w.annotationsFromBackup()
 	var d Decision
-	if mend == nil {
+	if restored == nil {
 		d = decide(w)
 	} else {
-		d = decide(w.Kind.Read(w.Apply(Decision{Action: ActionNote, Annotations: mend})))
-		maps.Copy(mend, d.Annotations)
-		d.Annotations = mend
+		d = decide(w.Kind.Read(w.Apply(Decision{Action: ActionAnnotate, Annotations: restored})))
+		maps.Copy(restored, d.Annotations)
+		d.Annotations = restored
 	}
 	label := w.Object.GetLabels()[v1alpha1.LabelSleepRecord]
-	if d.Action == ActionNone && w.Kind == Deployments && label != "" && label != w.Kind.backup(w.Object.GetAnnotations()) {
-		d.Action = ActionNote
+	if d.Action == ActionNone && w.Kind == Deployments && label != "" && label != w.Kind.backupLabel(w.Object.GetAnnotations()) {
+		d.Action = ActionAnnotate
 	}
 	return d
 }

@@ -10,34 +10,34 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-func TestARollbackLosesNoCountThoughNothingSeesIt(t *testing.T) {
+func TestTheSavedCountSurvivesARollback(t *testing.T) {
 	lastWeek := map[string]string{saved: "9", v1alpha1.AnnotationSleptAt: timestamp(hour(-100)), v1alpha1.AnnotationSleptTo: "2"}
-	undo := func(old map[string]string) edit { return func(s *scene) { s.set.Annotations = maps.Clone(old) } }
-	then := func(first, second edit) edit { return func(s *scene) { first(s); second(s) } }
-	forget := func(s *scene) { delete(s.set.Annotations, saved) }
-	for name, story := range map[string]struct {
+	undo := func(old map[string]string) edit { return func(s *fixture) { s.set.Annotations = maps.Clone(old) } }
+	then := func(first, second edit) edit { return func(s *fixture) { first(s); second(s) } }
+	forget := func(s *fixture) { delete(s.set.Annotations, saved) }
+	for name, scenario := range map[string]struct {
 		setUp []edit
-		beats []beat
+		steps []step
 	}{
-		"to a revision that never slept":      {nil, []beat{{19, nil, 0}, {32, undo(nil), 3}}},
-		"to one with an old count":            {nil, []beat{{19, nil, 0}, {21, undo(lastWeek), 0}, {32, nil, 3}}},
-		"from a floor":                        {[]edit{floorOf(1)}, []beat{{19, nil, 1}, {21, undo(nil), 1}, {32, nil, 3}}},
-		"with a scaling by hand after it":     {nil, []beat{{19, nil, 0}, {21, then(undo(nil), by("kubectl/scale", 1)), 1}, {32, nil, 3}}},
-		"with a deploy after it":              {nil, []beat{{19, nil, 0}, {21, then(undo(nil), by("helm", 5)), 0}, {32, undo(nil), 5}}},
-		"after a person corrected the count":  {nil, []beat{{19, nil, 0}, {20, annotation(saved, "4"), 0}, {32, undo(nil), 4}}},
-		"after a person removed the count":    {nil, []beat{{19, nil, 0}, {20, forget, 0}, {32, undo(nil), 0}}},
-		"by day, an old count raises nothing": {nil, []beat{{12, then(by("kubectl/scale", 4), undo(lastWeek)), 4}, {19, nil, 0}, {32, nil, 4}}},
-		"on request, it is not left to wait":  {[]edit{onRequest}, []beat{{12, until(asleepUntil, 14), 0}, {15, undo(nil), 3}}},
-		"a garbled label is only thrown away": {nil, []beat{{12, func(s *scene) { s.set.Labels = map[string]string{v1alpha1.LabelSleepRecord: "7_0_x"} }, 3}}},
+		"to a revision that never slept":      {nil, []step{{19, nil, 0}, {32, undo(nil), 3}}},
+		"to one with an old count":            {nil, []step{{19, nil, 0}, {21, undo(lastWeek), 0}, {32, nil, 3}}},
+		"from a floor":                        {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {21, undo(nil), 1}, {32, nil, 3}}},
+		"with a scaling by hand after it":     {nil, []step{{19, nil, 0}, {21, then(undo(nil), scaledBy("kubectl/scale", 1)), 1}, {32, nil, 3}}},
+		"with a deploy after it":              {nil, []step{{19, nil, 0}, {21, then(undo(nil), scaledBy("helm", 5)), 0}, {32, undo(nil), 5}}},
+		"after a person corrected the count":  {nil, []step{{19, nil, 0}, {20, annotation(saved, "4"), 0}, {32, undo(nil), 4}}},
+		"after a person removed the count":    {nil, []step{{19, nil, 0}, {20, forget, 0}, {32, undo(nil), 0}}},
+		"by day, an old count raises nothing": {nil, []step{{12, then(scaledBy("kubectl/scale", 4), undo(lastWeek)), 4}, {19, nil, 0}, {32, nil, 4}}},
+		"on request, it is not left to wait":  {[]edit{onRequest}, []step{{12, until(asleepUntil, 14), 0}, {15, undo(nil), 3}}},
+		"a garbled label is only thrown away": {nil, []step{{12, func(s *fixture) { s.set.Labels = map[string]string{v1alpha1.LabelSleepRecord: "7_0_x"} }, 3}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The scene's edits are for a StatefulSet, whose metadata and count the Deployment shares.
-			s := newScene(story.setUp...)
+			s := newFixture(scenario.setUp...)
 			decide := func(h int) Decision {
 				s.Workload, s.Now = Deployments.Read(&appsv1.Deployment{ObjectMeta: s.set.ObjectMeta, Spec: appsv1.DeploymentSpec{Replicas: s.set.Spec.Replicas}}), hour(h)
 				return Decide(s.Input)
 			}
-			for _, b := range story.beats {
+			for _, b := range scenario.steps {
 				if b.edit != nil {
 					b.edit(s)
 				}
@@ -57,10 +57,10 @@ func TestARollbackLosesNoCountThoughNothingSeesIt(t *testing.T) {
 	}
 }
 
-func TestANoteOnARolledBackDeploymentLeavesItsCountToRestore(t *testing.T) {
+func TestAnnotatingARolledBackDeploymentKeepsItsBackupLabel(t *testing.T) {
 	labels := map[string]string{v1alpha1.LabelSleepRecord: "3_0_1805137200"}
 	w := Deployments.Read(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}})
-	w = Deployments.Read(w.Apply(Decision{Action: ActionNote, Annotations: map[string]string{awakeUntil: timestamp(hour(23))}}))
+	w = Deployments.Read(w.Apply(Decision{Action: ActionAnnotate, Annotations: map[string]string{awakeUntil: timestamp(hour(23))}}))
 	if woken := Deployments.Read(w.Apply(Restore(w, metav1.ObjectMeta{}, hour(21)))); woken.Replicas != 3 || len(woken.Object.GetLabels()) > 0 {
 		t.Errorf("restored to %d with %v, want 3 and no label", woken.Replicas, woken.Object.GetLabels())
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// by sets the count as a field manager would. "kubectl/scale" writes through the subresource.
-func by(manager string, n int32) edit {
-	return func(s *scene) {
+// scaledBy sets the count as a field manager would. "kubectl/scale" writes through the subresource.
+func scaledBy(manager string, n int32) edit {
+	return func(s *fixture) {
 		replicas(n)(s)
 		name, subresource, _ := strings.Cut(manager, "/")
 		s.set.ManagedFields = []metav1.ManagedFieldsEntry{
@@ -25,31 +25,31 @@ func by(manager string, n int32) edit {
 }
 
 // scaledToZero is `kubectl scale --replicas=0`. A Scale omits a zero, so the API server leaves the count with no manager.
-func scaledToZero(s *scene) {
+func scaledToZero(s *fixture) {
 	replicas(0)(s)
 	s.set.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: v1alpha1.FieldManager}}
 }
 
-func onRequest(s *scene)   { s.Schedule.Spec.WakeOnRequest = true }
-func floorOf(n int32) edit { return func(s *scene) { s.Schedule.Spec.AsleepReplicas = n } }
+func onRequest(s *fixture)     { s.Schedule.Spec.WakeOnRequest = true }
+func keepsAsleep(n int32) edit { return func(s *fixture) { s.Schedule.Spec.AsleepReplicas = n } }
 
 // optedIn leaves the namespace without a Schedule.
-func optedIn(s *scene) {
+func optedIn(s *fixture) {
 	s.Schedule, s.Namespace.Labels = nil, map[string]string{v1alpha1.LabelInject: v1alpha1.ModeEnabled}
 }
 
 func onNamespace(key, value string) edit {
-	return func(s *scene) { metav1.SetMetaDataAnnotation(&s.Namespace, key, value) }
+	return func(s *fixture) { metav1.SetMetaDataAnnotation(&s.Namespace, key, value) }
 }
 
-// beat is an edit at some hour, and the count once Podtide has acted.
-type beat struct {
+// step is an edit at some hour, and the count once Podtide has acted.
+type step struct {
 	hour int
 	edit edit
 	want int32
 }
 
-func TestStories(t *testing.T) {
+func TestScenarios(t *testing.T) {
 	const (
 		start, stop = "another-autoscaler/start-time", "another-autoscaler/stop-time"
 		floor       = v1alpha1.AnnotationAsleepReplicas
@@ -57,83 +57,83 @@ func TestStories(t *testing.T) {
 		argo        = "argocd-controller"
 	)
 	office := annotation("downscaler/uptime", "Mon-Fri 08:00-19:00 UTC")
-	for name, story := range map[string]struct {
+	for name, scenario := range map[string]struct {
 		setUp []edit
-		beats []beat
+		steps []step
 	}{
-		"a person's count lasts the night":        {nil, []beat{{19, nil, 0}, {21, by(hand, 1), 1}, {23, by(hand, 2), 2}, {31, nil, 2}, {32, nil, 3}, {43, nil, 0}}},
-		"even if Podtide misses the whole day":    {nil, []beat{{19, nil, 0}, {21, by("k9s", 1), 1}, {44, nil, 0}, {56, nil, 3}}},
-		"a count set by hand in the day sleeps":   {nil, []beat{{12, by(hand, 5), 5}, {19, nil, 0}, {32, nil, 5}}},
-		"a person may start what was at zero":     {[]edit{replicas(0)}, []beat{{21, func(s *scene) { by(hand, 2)(s); s.RoseAsleep = true }, 2}, {32, nil, 2}}},
-		"a deploy at night is for the morning":    {nil, []beat{{19, nil, 0}, {21, by("helm", 5), 0}, {32, nil, 5}}},
-		"a fight ends, and is taken up next day":  {nil, []beat{{19, nil, 0}, {20, by(argo, 3), 0}, {20, by(argo, 3), 0}, {20, by(argo, 3), 0}, {20, by(argo, 3), 3}, {31, nil, 3}, {32, nil, 3}, {43, nil, 0}}},
-		"a floor stays up, and is not the count":  {[]edit{floorOf(1)}, []beat{{19, nil, 1}, {23, nil, 1}, {32, nil, 3}}},
-		"a floor raises nothing":                  {[]edit{floorOf(2), replicas(1)}, []beat{{19, nil, 1}, {32, nil, 1}}},
-		"a floor may change or vanish at night":   {[]edit{floorOf(1)}, []beat{{19, nil, 1}, {20, floorOf(2), 2}, {21, annotation(floor, "0"), 0}, {22, annotation(floor, "50%"), 1}, {23, noSchedule, 3}}},
-		"a garbled floor keeps it awake":          {[]edit{annotation(floor, "one")}, []beat{{19, nil, 3}}},
-		"an autoscaler may work above the floor":  {[]edit{floorOf(1), func(s *scene) { s.AutoscalerMin = 2 }}, []beat{{19, nil, 2}, {20, by(hpa, 4), 4}, {21, by(hpa, 2), 2}, {32, nil, 3}}},
-		"an autoscaler's late write is no deploy": {nil, []beat{{19, nil, 0}, {19, by(hpa, 2), 0}, {32, nil, 3}}},
-		"on request, the morning wakes nothing":   {[]edit{onRequest}, []beat{{12, nil, 3}, {19, nil, 0}, {33, nil, 0}, {34, until(awakeUntil, 36), 3}, {40, nil, 3}, {43, nil, 0}, {57, nil, 0}}},
-		"on request, by hand lasts the day":       {[]edit{onRequest}, []beat{{19, nil, 0}, {31, by(hand, 1), 1}, {42, nil, 1}, {43, nil, 0}, {58, until(awakeUntil, 60), 3}}},
+		"a person's count lasts the night":        {nil, []step{{19, nil, 0}, {21, scaledBy(hand, 1), 1}, {23, scaledBy(hand, 2), 2}, {31, nil, 2}, {32, nil, 3}, {43, nil, 0}}},
+		"even if Podtide misses the whole day":    {nil, []step{{19, nil, 0}, {21, scaledBy("k9s", 1), 1}, {44, nil, 0}, {56, nil, 3}}},
+		"a count set by hand in the day sleeps":   {nil, []step{{12, scaledBy(hand, 5), 5}, {19, nil, 0}, {32, nil, 5}}},
+		"a person may start what was at zero":     {[]edit{replicas(0)}, []step{{21, func(s *fixture) { scaledBy(hand, 2)(s); s.ScaledUpWhileAsleep = true }, 2}, {32, nil, 2}}},
+		"a deploy at night is for the morning":    {nil, []step{{19, nil, 0}, {21, scaledBy("helm", 5), 0}, {32, nil, 5}}},
+		"a fight ends, and is taken up next day":  {nil, []step{{19, nil, 0}, {20, scaledBy(argo, 3), 0}, {20, scaledBy(argo, 3), 0}, {20, scaledBy(argo, 3), 0}, {20, scaledBy(argo, 3), 3}, {31, nil, 3}, {32, nil, 3}, {43, nil, 0}}},
+		"a floor stays up, and is not the count":  {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {23, nil, 1}, {32, nil, 3}}},
+		"a floor raises nothing":                  {[]edit{keepsAsleep(2), replicas(1)}, []step{{19, nil, 1}, {32, nil, 1}}},
+		"a floor may change or vanish at night":   {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {20, keepsAsleep(2), 2}, {21, annotation(floor, "0"), 0}, {22, annotation(floor, "50%"), 1}, {23, noSchedule, 3}}},
+		"a garbled floor keeps it awake":          {[]edit{annotation(floor, "one")}, []step{{19, nil, 3}}},
+		"an autoscaler may work above the floor":  {[]edit{keepsAsleep(1), func(s *fixture) { s.HPAMinReplicas = 2 }}, []step{{19, nil, 2}, {20, scaledBy(hpa, 4), 4}, {21, scaledBy(hpa, 2), 2}, {32, nil, 3}}},
+		"an autoscaler's late write is no deploy": {nil, []step{{19, nil, 0}, {19, scaledBy(hpa, 2), 0}, {32, nil, 3}}},
+		"on request, the morning wakes nothing":   {[]edit{onRequest}, []step{{12, nil, 3}, {19, nil, 0}, {33, nil, 0}, {34, until(awakeUntil, 36), 3}, {40, nil, 3}, {43, nil, 0}, {57, nil, 0}}},
+		"on request, by hand lasts the day":       {[]edit{onRequest}, []step{{19, nil, 0}, {31, scaledBy(hand, 1), 1}, {42, nil, 1}, {43, nil, 0}, {58, until(awakeUntil, 60), 3}}},
 
-		"on request, asleep-until ends":              {[]edit{onRequest}, []beat{{12, until(asleepUntil, 13), 0}, {13, nil, 3}, {19, nil, 0}, {33, nil, 0}}},
-		"even on another day":                        {[]edit{onRequest}, []beat{{12, until(asleepUntil, 13), 0}, {12, until(asleepUntil, 34), 0}, {20, nil, 0}, {33, nil, 0}, {34, nil, 3}}},
-		"but not after closing time":                 {[]edit{onRequest}, []beat{{18, until(asleepUntil, 20), 0}, {20, nil, 0}, {33, nil, 0}}},
-		"and its end wakes nothing that was waiting": {[]edit{onRequest}, []beat{{19, nil, 0}, {33, until(asleepUntil, 34), 0}, {34, nil, 0}}},
-		"with a stop alone, asleep-until ends":       {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []beat{{10, nil, 3}, {12, until(asleepUntil, 13), 0}, {13, nil, 3}, {18, nil, 0}, {34, nil, 0}}},
-		"unless the stop falls within it":            {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []beat{{10, nil, 3}, {17, until(asleepUntil, 19), 0}, {18, nil, 0}, {19, nil, 0}}},
+		"on request, asleep-until ends":              {[]edit{onRequest}, []step{{12, until(asleepUntil, 13), 0}, {13, nil, 3}, {19, nil, 0}, {33, nil, 0}}},
+		"even on another day":                        {[]edit{onRequest}, []step{{12, until(asleepUntil, 13), 0}, {12, until(asleepUntil, 34), 0}, {20, nil, 0}, {33, nil, 0}, {34, nil, 3}}},
+		"but not after closing time":                 {[]edit{onRequest}, []step{{18, until(asleepUntil, 20), 0}, {20, nil, 0}, {33, nil, 0}}},
+		"and its end wakes nothing that was waiting": {[]edit{onRequest}, []step{{19, nil, 0}, {33, until(asleepUntil, 34), 0}, {34, nil, 0}}},
+		"with a stop alone, asleep-until ends":       {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []step{{10, nil, 3}, {12, until(asleepUntil, 13), 0}, {13, nil, 3}, {18, nil, 0}, {34, nil, 0}}},
+		"unless the stop falls within it":            {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []step{{10, nil, 3}, {17, until(asleepUntil, 19), 0}, {18, nil, 0}, {19, nil, 0}}},
 
-		"a deploy between two scalings by hand is for the morning": {nil, []beat{{19, nil, 0}, {20, by(hand, 1), 1}, {21, by("helm", 5), 5}, {22, by(hand, 2), 2}, {32, nil, 5}}},
-		"also if the person then stops it":                         {nil, []beat{{19, nil, 0}, {20, by(hand, 1), 1}, {21, by("helm", 2), 2}, {22, scaledToZero, 0}, {32, nil, 2}}},
+		"a deploy between two scalings by hand is for the morning": {nil, []step{{19, nil, 0}, {20, scaledBy(hand, 1), 1}, {21, scaledBy("helm", 5), 5}, {22, scaledBy(hand, 2), 2}, {32, nil, 5}}},
+		"also if the person then stops it":                         {nil, []step{{19, nil, 0}, {20, scaledBy(hand, 1), 1}, {21, scaledBy("helm", 2), 2}, {22, scaledToZero, 0}, {32, nil, 2}}},
 
-		"stopping a floor by hand is for the night": {[]edit{floorOf(1)}, []beat{{19, nil, 1}, {21, scaledToZero, 0}, {32, nil, 3}}},
-		"so is stopping what one started":           {[]edit{floorOf(1)}, []beat{{19, nil, 1}, {20, by(hand, 2), 2}, {21, scaledToZero, 0}, {32, nil, 3}}},
-		"but a deploy may stop it for good":         {[]edit{floorOf(1)}, []beat{{19, nil, 1}, {21, by("helm", 0), 0}, {32, nil, 0}}},
+		"stopping a floor by hand is for the night": {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {21, scaledToZero, 0}, {32, nil, 3}}},
+		"so is stopping what one started":           {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {20, scaledBy(hand, 2), 2}, {21, scaledToZero, 0}, {32, nil, 3}}},
+		"but a deploy may stop it for good":         {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {21, scaledBy("helm", 0), 0}, {32, nil, 0}}},
 		"an autoscaler may rise from a floor that lowered nothing": {
-			[]edit{floorOf(1), replicas(2), func(s *scene) { s.AutoscalerMin = 2 }},
-			[]beat{{19, nil, 2}, {20, by(hpa, 4), 4}, {21, by(hpa, 2), 2}, {32, nil, 2}},
+			[]edit{keepsAsleep(1), replicas(2), func(s *fixture) { s.HPAMinReplicas = 2 }},
+			[]step{{19, nil, 2}, {20, scaledBy(hpa, 4), 4}, {21, scaledBy(hpa, 2), 2}, {32, nil, 2}},
 		},
 		"a record that its owner copied down wakes nothing at night": {
-			[]edit{sleeping("3"), owned(true), func(s *scene) { s.set.OwnerReferences[0].Kind, s.Kinds = Rollouts.Kind, Kinds }},
-			[]beat{{19, nil, 0}, {32, nil, 3}},
+			[]edit{sleeping("3"), owned(true), func(s *fixture) { s.set.OwnerReferences[0].Kind, s.Kinds = Rollouts.Kind, Kinds }},
+			[]step{{19, nil, 0}, {32, nil, 3}},
 		},
 		"kube-downscaler's own floor is no deploy": {
-			[]edit{optedIn, office, by("pykube-ng", 1), annotation("downscaler/original-replicas", "6")},
-			[]beat{{20, nil, 0}, {32, nil, 6}},
+			[]edit{optedIn, office, scaledBy("pykube-ng", 1), annotation("downscaler/original-replicas", "6")},
+			[]step{{20, nil, 0}, {32, nil, 6}},
 		},
 		"but a deploy since it slept is": {
-			[]edit{optedIn, office, by("helm", 2), annotation("downscaler/original-replicas", "6")},
-			[]beat{{20, nil, 0}, {32, nil, 2}},
+			[]edit{optedIn, office, scaledBy("helm", 2), annotation("downscaler/original-replicas", "6")},
+			[]step{{20, nil, 0}, {32, nil, 2}},
 		},
 
 		"Another Autoscaler stops and starts": {
 			[]edit{optedIn, annotation(stop, "00 18 * * 1-5"), annotation(start, "00 13 * * 1-5"), annotation("another-autoscaler/start-replicas", "2"), annotation("another-autoscaler/stop-replicas", "1")},
-			[]beat{{14, nil, 3}, {20, nil, 1}, {36, nil, 1}, {39, nil, 2}, {40, by(hand, 5), 5}},
+			[]step{{14, nil, 3}, {20, nil, 1}, {36, nil, 1}, {39, nil, 2}, {40, scaledBy(hand, 5), 5}},
 		},
-		"it starts what it had stopped itself":  {[]edit{optedIn, replicas(0), annotation(stop, "0 18 * * *"), annotation(start, "0 13 * * *")}, []beat{{20, nil, 0}, {38, nil, 1}}},
-		"a stop alone holds until someone acts": {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []beat{{10, nil, 3}, {20, nil, 0}, {34, nil, 0}, {35, by(hand, 2), 2}, {41, nil, 2}, {43, nil, 0}}},
-		"a stop during awake-until is put off":  {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []beat{{10, nil, 3}, {17, until(awakeUntil, 20), 3}, {18, nil, 3}, {19, until(awakeUntil, 21), 3}, {20, nil, 3}, {21, nil, 0}, {34, nil, 0}}},
-		"and only once":                         {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []beat{{10, until(awakeUntil, 20), 3}, {18, nil, 3}, {20, nil, 0}, {34, until(awakeUntil, 36), 3}, {37, nil, 3}, {42, nil, 0}}},
-		"a start alone fires once":              {[]edit{optedIn, annotation(start, "0 8 * * *")}, []beat{{7, nil, 3}, {9, nil, 1}, {10, by(hand, 0), 0}, {33, nil, 1}}},
-		"a garbled start stops nothing":         {[]edit{optedIn, annotation(stop, "0 18 * * *"), annotation(start, "8am")}, []beat{{10, nil, 3}, {20, nil, 3}}},
+		"it starts what it had stopped itself":  {[]edit{optedIn, replicas(0), annotation(stop, "0 18 * * *"), annotation(start, "0 13 * * *")}, []step{{20, nil, 0}, {38, nil, 1}}},
+		"a stop alone holds until someone acts": {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []step{{10, nil, 3}, {20, nil, 0}, {34, nil, 0}, {35, scaledBy(hand, 2), 2}, {41, nil, 2}, {43, nil, 0}}},
+		"a stop during awake-until is put off":  {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []step{{10, nil, 3}, {17, until(awakeUntil, 20), 3}, {18, nil, 3}, {19, until(awakeUntil, 21), 3}, {20, nil, 3}, {21, nil, 0}, {34, nil, 0}}},
+		"and only once":                         {[]edit{optedIn, annotation(stop, "0 18 * * *")}, []step{{10, until(awakeUntil, 20), 3}, {18, nil, 3}, {20, nil, 0}, {34, until(awakeUntil, 36), 3}, {37, nil, 3}, {42, nil, 0}}},
+		"a start alone fires once":              {[]edit{optedIn, annotation(start, "0 8 * * *")}, []step{{7, nil, 3}, {9, nil, 1}, {10, scaledBy(hand, 0), 0}, {33, nil, 1}}},
+		"a garbled start stops nothing":         {[]edit{optedIn, annotation(stop, "0 18 * * *"), annotation(start, "8am")}, []step{{10, nil, 3}, {20, nil, 3}}},
 
-		"uptime":                                    {[]edit{optedIn, office}, []beat{{18, nil, 3}, {19, nil, 0}, {32, nil, 3}, {5*24 + 12, nil, 0}}},
-		"annotations need an opted-in namespace":    {[]edit{unlabelled, noSchedule, office}, []beat{{20, nil, 3}}},
-		"a label that names nothing is no opt-in":   {[]edit{noSchedule, office}, []beat{{20, nil, 3}}},
-		"a workload's beat its namespace's label":   {[]edit{annotation("downscaler/uptime", "always")}, []beat{{20, nil, 3}}},
-		"but not its own":                           {[]edit{label("always"), office}, []beat{{20, nil, 3}}},
-		"downtime on the namespace, in a zone":      {[]edit{optedIn, onNamespace("downscaler/downtime", "mon-mon 12:00-13:00 CET, Sat-Sun 00:00-24:00 UTC")}, []beat{{10, nil, 3}, {11, nil, 0}, {12, nil, 3}, {6 * 24, nil, 0}}},
-		"an absolute period includes its end":       {[]edit{optedIn, annotation("downscaler/downtime", "2027-03-15T10:00:00+00:00-2027-03-15T13:00:00+01:00")}, []beat{{9, nil, 3}, {10, nil, 0}, {12, nil, 0}, {13, nil, 3}}},
-		"exclude, on a Schedule too":                {nil, []beat{{19, nil, 0}, {20, annotation("downscaler/exclude", "True"), 3}, {21, annotation("downscaler/exclude", "false"), 0}}},
-		"exclude-until":                             {[]edit{optedIn, office, annotation("downscaler/exclude-until", "2027-03-16")}, []beat{{23, nil, 3}, {24, nil, 0}}},
-		"force-uptime":                              {[]edit{optedIn, office, onNamespace("downscaler/force-uptime", "Mon-Mon 21:00-22:00 UTC")}, []beat{{20, nil, 0}, {21, nil, 3}, {22, nil, 0}}},
-		"periods that were missed still count":      {[]edit{optedIn, annotation("downscaler/downscale-period", "Mon-Sun 19:30-19:35 UTC"), annotation("downscaler/upscale-period", "Mon-Sun 07:30-07:35 UTC")}, []beat{{19, nil, 3}, {20, nil, 0}, {31, nil, 0}, {32, nil, 3}}},
-		"a downscale-period alone":                  {[]edit{optedIn, annotation("downscaler/downscale-period", "Mon-Sun 19:30-19:35 UTC")}, []beat{{19, nil, 3}, {20, nil, 0}, {36, nil, 0}, {37, by(hand, 1), 1}, {44, nil, 0}}},
-		"kube-downscaler's saved count is honoured": {[]edit{optedIn, office, replicas(1), annotation("downscaler/downtime-replicas", "1"), annotation("downscaler/original-replicas", "6")}, []beat{{20, nil, 1}, {32, nil, 6}, {33, by(hand, 1), 1}}},
+		"uptime":                                    {[]edit{optedIn, office}, []step{{18, nil, 3}, {19, nil, 0}, {32, nil, 3}, {5*24 + 12, nil, 0}}},
+		"annotations need an opted-in namespace":    {[]edit{unlabelled, noSchedule, office}, []step{{20, nil, 3}}},
+		"a label that names nothing is no opt-in":   {[]edit{noSchedule, office}, []step{{20, nil, 3}}},
+		"a workload's beat its namespace's label":   {[]edit{annotation("downscaler/uptime", "always")}, []step{{20, nil, 3}}},
+		"but not its own":                           {[]edit{label("always"), office}, []step{{20, nil, 3}}},
+		"downtime on the namespace, in a zone":      {[]edit{optedIn, onNamespace("downscaler/downtime", "mon-mon 12:00-13:00 CET, Sat-Sun 00:00-24:00 UTC")}, []step{{10, nil, 3}, {11, nil, 0}, {12, nil, 3}, {6 * 24, nil, 0}}},
+		"an absolute period includes its end":       {[]edit{optedIn, annotation("downscaler/downtime", "2027-03-15T10:00:00+00:00-2027-03-15T13:00:00+01:00")}, []step{{9, nil, 3}, {10, nil, 0}, {12, nil, 0}, {13, nil, 3}}},
+		"exclude, on a Schedule too":                {nil, []step{{19, nil, 0}, {20, annotation("downscaler/exclude", "True"), 3}, {21, annotation("downscaler/exclude", "false"), 0}}},
+		"exclude-until":                             {[]edit{optedIn, office, annotation("downscaler/exclude-until", "2027-03-16")}, []step{{23, nil, 3}, {24, nil, 0}}},
+		"force-uptime":                              {[]edit{optedIn, office, onNamespace("downscaler/force-uptime", "Mon-Mon 21:00-22:00 UTC")}, []step{{20, nil, 0}, {21, nil, 3}, {22, nil, 0}}},
+		"periods that were missed still count":      {[]edit{optedIn, annotation("downscaler/downscale-period", "Mon-Sun 19:30-19:35 UTC"), annotation("downscaler/upscale-period", "Mon-Sun 07:30-07:35 UTC")}, []step{{19, nil, 3}, {20, nil, 0}, {31, nil, 0}, {32, nil, 3}}},
+		"a downscale-period alone":                  {[]edit{optedIn, annotation("downscaler/downscale-period", "Mon-Sun 19:30-19:35 UTC")}, []step{{19, nil, 3}, {20, nil, 0}, {36, nil, 0}, {37, scaledBy(hand, 1), 1}, {44, nil, 0}}},
+		"kube-downscaler's saved count is honoured": {[]edit{optedIn, office, replicas(1), annotation("downscaler/downtime-replicas", "1"), annotation("downscaler/original-replicas", "6")}, []step{{20, nil, 1}, {32, nil, 6}, {33, scaledBy(hand, 1), 1}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(story.setUp...)
-			for _, b := range story.beats {
+			s := newFixture(scenario.setUp...)
+			for _, b := range scenario.steps {
 				if b.edit != nil {
 					b.edit(s)
 				}
@@ -150,7 +150,7 @@ func TestStories(t *testing.T) {
 }
 
 func TestAnotherAutoscalersWeekendEndsOnMonday(t *testing.T) {
-	d := newScene(optedIn, annotation("another-autoscaler/stop-time", "00 18 * * 1-5"), annotation("another-autoscaler/start-time", "00 13 * * 1-5")).decide(hour(-12))
+	d := newFixture(optedIn, annotation("another-autoscaler/stop-time", "00 18 * * 1-5"), annotation("another-autoscaler/start-time", "00 13 * * 1-5")).decide(hour(-12))
 	if d.State != asleep || !d.NextChange.Equal(hour(13)) {
 		t.Errorf("on Sunday: got %s until %s, want asleep until Monday 13:00", d.State, d.NextChange)
 	}
@@ -158,7 +158,7 @@ func TestAnotherAutoscalersWeekendEndsOnMonday(t *testing.T) {
 
 func TestOnRequestTheEndOfAsleepUntilIsTheNextChange(t *testing.T) {
 	for end, want := range map[int]int{13: 13, 20: 0, 34: 34} {
-		s := newScene(onRequest, until(asleepUntil, end))
+		s := newFixture(onRequest, until(asleepUntil, end))
 		for _, when := range []string{"before", "after"} {
 			if got := s.step(hour(12)).NextChange; !got.Equal(hour(want)) {
 				t.Errorf("asleep until hour %d, %s the write: got %s, want hour %d", end, when, got, want)
@@ -167,20 +167,20 @@ func TestOnRequestTheEndOfAsleepUntilIsTheNextChange(t *testing.T) {
 	}
 }
 
-func TestAFightNamesItsCure(t *testing.T) {
-	for manager, cure := range map[string]string{
+func TestARevertedChangeNamesTheFixForEachTool(t *testing.T) {
+	for manager, fix := range map[string]string{
 		"argocd-controller": "RespectIgnoreDifferences=true", "helm-controller": "driftDetection.ignore", "kustomize-controller": "op: remove, path: /spec/replicas", "terraform": "leave /spec/replicas out",
 	} {
-		d := newScene(sleeping("3"), by(manager, 3), annotation(v1alpha1.AnnotationUndone, "3 since "+timestamp(hour(20)))).decide(hour(21))
-		if d.Reason.Code != CodeChangeUndone || !strings.HasPrefix(d.Reason.Message, manager) || !strings.Contains(d.Reason.Message, cure) {
-			t.Errorf("got %+v, want %s and %q", d.Reason, manager, cure)
+		d := newFixture(sleeping("3"), scaledBy(manager, 3), annotation(v1alpha1.AnnotationUndone, "3 since "+timestamp(hour(20)))).decide(hour(21))
+		if d.Reason.Code != CodeChangeUndone || !strings.HasPrefix(d.Reason.Message, manager) || !strings.Contains(d.Reason.Message, fix) {
+			t.Errorf("got %+v, want %s and %q", d.Reason, manager, fix)
 		}
 	}
 }
 
 func TestRestartsHappenOnceEach(t *testing.T) {
 	cron := func(text string) edit { return annotation(v1alpha1.AnnotationRestartCron, text) }
-	s := newScene(cron("CRON_TZ=Europe/Berlin 0 3,12 * * *"))
+	s := newFixture(cron("CRON_TZ=Europe/Berlin 0 3,12 * * *"))
 	for _, b := range []struct {
 		hour      int
 		edit      edit
@@ -197,12 +197,12 @@ func TestRestartsHappenOnceEach(t *testing.T) {
 	}
 }
 
-func TestNoticeComesTenMinutesBeforeSleep(t *testing.T) {
-	s, from := newScene(), hour(19).Add(-10*time.Minute)
-	if d := s.decide(from.Add(-time.Second)); d.SleepsSoon || !d.LookAgain.Equal(from) {
+func TestTheWarningComesTenMinutesBeforeSleep(t *testing.T) {
+	s, from := newFixture(), hour(19).Add(-10*time.Minute)
+	if d := s.decide(from.Add(-time.Second)); d.SleepsSoon || !d.RequeueAt.Equal(from) {
 		t.Errorf("a second early: got %+v", d)
 	}
-	if !s.decide(from).SleepsSoon || newScene(replicas(0)).decide(from).SleepsSoon {
+	if !s.decide(from).SleepsSoon || newFixture(replicas(0)).decide(from).SleepsSoon {
 		t.Error("want notice for a workload with pods, and for no other")
 	}
 }
@@ -212,16 +212,16 @@ func TestAScaledObjectSleepsInPlaceOfItsTarget(t *testing.T) {
 		edit   edit
 		paused string
 	}{
-		"at zero": {replicas(3), "0"}, "at the floor": {floorOf(1), "1"},
+		"at zero": {replicas(3), "0"}, "at the floor": {keepsAsleep(1), "1"},
 		"unless the target is always awake": {label("always"), ""}, "or would lose its claims": {deletesClaims, ""},
 	} {
-		s := newScene(test.edit)
-		s.Scaler = new(ScaledObjects.Read(ScaledObjects.New()))
+		s := newFixture(test.edit)
+		s.ScaledObject = new(ScaledObjects.Read(ScaledObjects.New()))
 		if d := s.decide(hour(20)); d.Action != ActionNone {
 			t.Errorf("%s: the target is written to: %+v", name, d)
 		}
 		in := s.Input
-		in.Workload, in.Target, in.Scaler = *s.Scaler, &s.Workload, nil
+		in.Workload, in.Target, in.ScaledObject = *s.ScaledObject, &s.Workload, nil
 		if got := in.Workload.Apply(Decide(in)).GetAnnotations()[kedaPausedReplicas]; got != test.paused {
 			t.Errorf("%s: paused at %q, want %q", name, got, test.paused)
 		}
@@ -229,18 +229,18 @@ func TestAScaledObjectSleepsInPlaceOfItsTarget(t *testing.T) {
 }
 
 func TestADatabaseSleepsAfterItsClients(t *testing.T) {
-	entry := func(s *scene) Entry {
+	entry := func(s *fixture) Entry {
 		decision := s.decide(hour(19))
 		return Entry{s.Workload, decision}
 	}
-	db, web := newScene(annotation(v1alpha1.AnnotationWakeOrder, "1")), newScene()
-	if !entry(db).Follows(web.set) || entry(web).Follows(db.set) {
+	db, web := newFixture(annotation(v1alpha1.AnnotationWakeOrder, "1")), newFixture()
+	if !entry(db).ComesAfter(web.set) || entry(web).ComesAfter(db.set) {
 		t.Fatal("want the database to follow its client, and not the other way round")
 	}
 	web.step(hour(19))
 	for running, want := range map[int32]bool{1: true, 0: false} {
 		web.set.Status = appsv1.StatefulSetStatus{Replicas: running}
-		if got := entry(web).OnItsWayTo(asleep); got != want {
+		if got := entry(web).IsTransitioningTo(asleep); got != want {
 			t.Errorf("with %d pods left: on its way is %t", running, got)
 		}
 	}

@@ -15,30 +15,30 @@ import (
 
 // ScheduleName returns the name of the Schedule that a workload follows, or "".
 func (in *Input) ScheduleName() string {
-	return cmp.Or(in.ownLabel(), in.Namespace.Labels[v1alpha1.LabelSchedule])
+	return cmp.Or(in.workloadLabel(), in.Namespace.Labels[v1alpha1.LabelSchedule])
 }
 
-// pair returns the workload alone, or an autoscaler and its target, which keep the same hours. The autoscaler's settings win.
-func (in *Input) pair() (first, second metav1.Object) {
+// settingSources returns the workload alone, or an autoscaler and its target, which keep the same hours. The autoscaler's settings win.
+func (in *Input) settingSources() (first, second metav1.Object) {
 	switch {
-	case in.Scaler != nil:
-		return in.Scaler.Object, in.Workload.Object
+	case in.ScaledObject != nil:
+		return in.ScaledObject.Object, in.Workload.Object
 	case in.Target != nil:
 		return in.Workload.Object, in.Target.Object
 	}
 	return in.Workload.Object, nil
 }
 
-func (in *Input) ownLabel() string {
-	first, second := in.pair()
+func (in *Input) workloadLabel() string {
+	first, second := in.settingSources()
 	if label := first.GetLabels()[v1alpha1.LabelSchedule]; label != "" || second == nil {
 		return label
 	}
 	return second.GetLabels()[v1alpha1.LabelSchedule]
 }
 
-func (in *Input) ownAnnotations() map[string]string {
-	first, second := in.pair()
+func (in *Input) workloadAnnotations() map[string]string {
+	first, second := in.settingSources()
 	if second == nil {
 		return first.GetAnnotations()
 	}
@@ -60,37 +60,37 @@ type period struct {
 	reason Reason
 }
 
-// hours is what a workload's labels and annotations ask for.
-type hours struct {
+// settings is what a workload's labels and annotations ask for.
+type settings struct {
 	// overrides come before the rule, and the first that has not ended wins.
 	overrides []period
 	rule      func(now time.Time, sleeping bool) period
 	// schedule is set if the rule is a Schedule's.
-	schedule *Schedule
-	foreign  downscalers.Hours
-	floor    floor
-	triggers triggers
-	warnings []Reason
-	// stopped says that it sleeps by its hours, and not just by asleep-until. Some rules then wait for a request.
-	stopped bool
+	schedule       *Schedule
+	downscaler     downscalers.Hours
+	asleepReplicas countOrPercent
+	triggers       triggers
+	warnings       []Reason
+	// stoppedByHours says that it sleeps by its hours, and not just by asleep-until. Some rules then wait for a request.
+	stoppedByHours bool
 }
 
-func readHours(in *Input) *hours {
-	h, annotations := &hours{}, in.ownAnnotations()
-	name, labelled := in.ScheduleName(), in.ownLabel() != ""
+func readSettings(in *Input) *settings {
+	h, annotations := &settings{}, in.workloadAnnotations()
+	name, labelled := in.ScheduleName(), in.workloadLabel() != ""
 	if in.optedIn() {
-		h.foreign = downscalers.Read(annotations, in.Namespace.Annotations)
+		h.downscaler = downscalers.Read(annotations, in.Namespace.Annotations)
 	}
 	// What is said of the workload beats what is said of its namespace, and on a level Podtide's label wins.
-	if labelled || name != "" && !h.foreign.OnWorkload {
-		h.foreign.Rule, h.foreign.Start, h.foreign.Stop = nil, nil, nil
+	if labelled || name != "" && !h.downscaler.OnWorkload {
+		h.downscaler.Rule, h.downscaler.Start, h.downscaler.Stop = nil, nil, nil
 	}
-	for _, fault := range h.foreign.Faults {
-		h.stayAwake(h.warn(CodeInvalidAnnotation, "%s", fault))
-		h.foreign.Start, h.foreign.Stop = nil, nil
+	for _, problem := range h.downscaler.Errors {
+		h.stayAwake(h.warn(CodeInvalidAnnotation, "%s", problem))
+		h.downscaler.Start, h.downscaler.Stop = nil, nil
 	}
-	for _, quirk := range h.foreign.Quirks {
-		h.warn(CodeInvalidAnnotation, "%s", quirk)
+	for _, warning := range h.downscaler.Warnings {
+		h.warn(CodeInvalidAnnotation, "%s", warning)
 	}
 	if text := annotations[v1alpha1.AnnotationWakeOrder]; text != "" {
 		if _, valid := parseCount(text); !valid {
@@ -98,21 +98,21 @@ func readHours(in *Input) *hours {
 		}
 	}
 	h.readTriggers(in)
-	h.readFloor(in, annotations)
-	if name == v1alpha1.ScheduleAlways && h.foreign.Rule == nil {
-		h.stayAwake(because(CodeAlways, "%s is %s", v1alpha1.LabelSchedule, v1alpha1.ScheduleAlways))
+	h.readAsleepReplicas(in, annotations)
+	if name == v1alpha1.ScheduleAlways && h.downscaler.Rule == nil {
+		h.stayAwake(reasonf(CodeAlways, "%s is %s", v1alpha1.LabelSchedule, v1alpha1.ScheduleAlways))
 		return h
 	}
-	if in.ForcedBy != "" && in.optedIn() {
-		h.stayAwake(because(CodeExempt, "pod %s has the annotation %s", in.ForcedBy, downscalers.ForceUptime))
+	if in.ForceUptimePod != "" && in.optedIn() {
+		h.stayAwake(reasonf(CodeExempt, "pod %s has the annotation %s", in.ForceUptimePod, downscalers.ForceUptime))
 	}
 	h.readOverrides("the workload", annotations)
 	h.readOverrides("the namespace", in.Namespace.Annotations)
 	switch {
-	case h.foreign.Rule != nil:
+	case h.downscaler.Rule != nil:
 		h.rule = h.byAnnotations
 	case name == "":
-		h.stayAwake(because(CodeNoSchedule, "neither it nor its namespace has the label %s", v1alpha1.LabelSchedule))
+		h.stayAwake(reasonf(CodeNoSchedule, "neither it nor its namespace has the label %s", v1alpha1.LabelSchedule))
 	case in.Schedule == nil:
 		h.stayAwake(h.warn(CodeScheduleNotFound, "there is no Schedule %.63q; create it, or correct the label %s", name, v1alpha1.LabelSchedule))
 	case in.Schedule.Err != nil:
@@ -123,30 +123,30 @@ func readHours(in *Input) *hours {
 	return h
 }
 
-func (h *hours) bySchedule(now time.Time, sleeping bool) period {
+func (h *settings) bySchedule(now time.Time, sleeping bool) period {
 	switch state, until := h.schedule.Calendar.At(now); {
 	case state == v1alpha1.StateAsleep:
-		return period{state, until, because(CodeAfterHours, "outside the working hours of Schedule %s", h.schedule.Name)}
+		return period{state, until, reasonf(CodeAfterHours, "outside the working hours of Schedule %s", h.schedule.Name)}
 	case sleeping && h.schedule.Spec.WakeOnRequest:
-		return period{state: v1alpha1.StateAsleep, reason: because(CodeWaitsForRequest, "Schedule %s wakes only on request, as by `podtide wake`", h.schedule.Name)}
+		return period{state: v1alpha1.StateAsleep, reason: reasonf(CodeWaitsForRequest, "Schedule %s wakes only on request, as by `podtide wake`", h.schedule.Name)}
 	default:
-		return period{state, until, because(CodeWorkingHours, "within the working hours of Schedule %s", h.schedule.Name)}
+		return period{state, until, reasonf(CodeWorkingHours, "within the working hours of Schedule %s", h.schedule.Name)}
 	}
 }
 
-func (h *hours) byAnnotations(now time.Time, sleeping bool) period {
-	state, until := h.foreign.Rule(now, sleeping || h.stopIsDue(now))
+func (h *settings) byAnnotations(now time.Time, sleeping bool) period {
+	state, until := h.downscaler.Rule(now, sleeping || h.stopIsDue(now))
 	if state == v1alpha1.StateAsleep {
-		return period{state, until, because(CodeAfterHours, "outside the hours that its %s annotations give", h.foreign.Tool)}
+		return period{state, until, reasonf(CodeAfterHours, "outside the hours that its %s annotations give", h.downscaler.Tool)}
 	}
-	return period{state, until, because(CodeWorkingHours, "within the hours that its %s annotations give", h.foreign.Tool)}
+	return period{state, until, reasonf(CodeWorkingHours, "within the hours that its %s annotations give", h.downscaler.Tool)}
 }
 
-func (h *hours) readOverrides(holder string, annotations map[string]string) {
+func (h *settings) readOverrides(holder string, annotations map[string]string) {
 	const unreadable = `%s on %s is %.60q, so %s; write a time with its zone, such as "2027-03-15T22:00:00+01:00"`
 	if text := annotations[v1alpha1.AnnotationAwakeUntil]; text != "" {
 		if until, ok := ParseTime(text); ok {
-			h.overrides = append(h.overrides, period{v1alpha1.StateAwake, until, because(CodeAwakeUntil, "%s is kept awake until %s", holder, timestamp(until))})
+			h.overrides = append(h.overrides, period{v1alpha1.StateAwake, until, reasonf(CodeAwakeUntil, "%s is kept awake until %s", holder, timestamp(until))})
 		} else {
 			// Whoever wrote it needs the workload, and we can't tell for how long.
 			h.stayAwake(h.warn(CodeInvalidAwakeUntil, unreadable, v1alpha1.AnnotationAwakeUntil, holder, text, "it stays awake"))
@@ -154,67 +154,67 @@ func (h *hours) readOverrides(holder string, annotations map[string]string) {
 	}
 	if text := annotations[v1alpha1.AnnotationAsleepUntil]; text != "" {
 		if until, ok := ParseTime(text); ok {
-			h.overrides = append(h.overrides, period{v1alpha1.StateAsleep, until, because(CodeAsleepUntil, "%s is kept asleep until %s", holder, timestamp(until))})
+			h.overrides = append(h.overrides, period{v1alpha1.StateAsleep, until, reasonf(CodeAsleepUntil, "%s is kept asleep until %s", holder, timestamp(until))})
 		} else {
 			h.warn(CodeInvalidAsleepUntil, unreadable, v1alpha1.AnnotationAsleepUntil, holder, text, "it is ignored")
 		}
 	}
 }
 
-// floor is how many replicas stay while asleep.
-type floor struct {
+// countOrPercent is how many replicas stay while asleep.
+type countOrPercent struct {
 	amount  int32
 	percent bool
 }
 
-func (f floor) of(awake int32) int32 {
+func (f countOrPercent) resolve(awake int32) int32 {
 	if f.percent {
 		return int32(int64(awake) * int64(min(f.amount, 100)) / 100)
 	}
 	return min(f.amount, awake)
 }
 
-func (h *hours) readFloor(in *Input, annotations map[string]string) {
+func (h *settings) readAsleepReplicas(in *Input, annotations map[string]string) {
 	key := v1alpha1.AnnotationAsleepReplicas
 	text := annotations[key]
-	if text == "" && h.foreign.Floor != "" {
-		key, text = h.foreign.FloorFrom, h.foreign.Floor
+	if text == "" && h.downscaler.AsleepReplicas != "" {
+		key, text = h.downscaler.AsleepReplicasKey, h.downscaler.AsleepReplicas
 	}
 	if text = cmp.Or(text, in.Namespace.Annotations[key]); text == "" {
-		if in.Schedule != nil && h.foreign.Rule == nil {
-			h.floor.amount = in.Schedule.Spec.AsleepReplicas
+		if in.Schedule != nil && h.downscaler.Rule == nil {
+			h.asleepReplicas.amount = in.Schedule.Spec.AsleepReplicas
 		}
 		return
 	}
 	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	amount, valid := parseCount(number)
-	if h.floor = (floor{amount, percent}); !valid {
+	if h.asleepReplicas = (countOrPercent{amount, percent}); !valid {
 		h.stayAwake(h.warn(CodeInvalidAnnotation, `%s is %.60q, so it stays awake; write a count or a percentage, such as "1" or "25%%"`, key, text))
 	}
 }
 
-func (h *hours) stayAwake(reason Reason) {
+func (h *settings) stayAwake(reason Reason) {
 	h.overrides = append(h.overrides, period{state: v1alpha1.StateAwake, reason: reason})
 }
 
-func (h *hours) warn(code Code, format string, args ...any) Reason {
-	reason := because(code, format, args...)
+func (h *settings) warn(code Code, format string, args ...any) Reason {
+	reason := reasonf(code, format, args...)
 	h.warnings = append(h.warnings, reason)
 	return reason
 }
 
 // at returns the period that a time is in, for a workload that was or was not sleeping just before.
-func (h *hours) at(now time.Time, sleeping bool) period {
-	exempt, edge := h.foreign.Exempt.At(now)
+func (h *settings) at(now time.Time, sleeping bool) period {
+	exempt, edge := h.downscaler.Exempt.At(now)
 	if exempt {
-		return period{v1alpha1.StateAwake, edge, because(CodeExempt, "a kube-downscaler annotation excludes it, or forces its uptime")}
+		return period{v1alpha1.StateAwake, edge, reasonf(CodeExempt, "a kube-downscaler annotation excludes it, or forces its uptime")}
 	}
-	found := h.unlessExempt(now, sleeping)
+	found := h.byOverrideOrRule(now, sleeping)
 	found.until = calendar.Earliest(found.until, edge)
 	return found
 }
 
-func (h *hours) unlessExempt(now time.Time, sleeping bool) period {
+func (h *settings) byOverrideOrRule(now time.Time, sleeping bool) period {
 	for _, override := range h.overrides {
 		if override.until.IsZero() || now.Before(override.until) {
 			return override
@@ -223,13 +223,13 @@ func (h *hours) unlessExempt(now time.Time, sleeping bool) period {
 	return h.rule(now, sleeping)
 }
 
-// mostPeriods bounds a look ahead through periods that agree with each other, which may be endless.
-const mostPeriods = 256
+// maxLookahead bounds a look ahead through periods that agree with each other, which may be endless.
+const maxLookahead = 256
 
 // nextChange looks past the end of a period that the next one agrees with.
-func (h *hours) nextChange(current period) time.Time {
-	sleeping := h.stopped && current.state == v1alpha1.StateAsleep
-	for range mostPeriods {
+func (h *settings) nextChange(current period) time.Time {
+	sleeping := h.stoppedByHours && current.state == v1alpha1.StateAsleep
+	for range maxLookahead {
 		if current.until.IsZero() {
 			break
 		}
@@ -243,14 +243,14 @@ func (h *hours) nextChange(current period) time.Time {
 	return time.Time{}
 }
 
-// nextBoundary is when a sleeping workload wakes. For one that only a person wakes it is when it would next
+// manualScaleExpiry is when a sleeping workload wakes. For one that only a person wakes it is when it would next
 // be put to sleep, and failing that a day from now.
-func (h *hours) nextBoundary(asleep period, now time.Time) time.Time {
+func (h *settings) manualScaleExpiry(asleep period, now time.Time) time.Time {
 	if wakes := h.nextChange(asleep); !wakes.IsZero() {
 		return wakes
 	}
 	current := h.at(now, false)
-	for step := 0; current.state == v1alpha1.StateAsleep && !current.until.IsZero() && step < mostPeriods; step++ {
+	for step := 0; current.state == v1alpha1.StateAsleep && !current.until.IsZero() && step < maxLookahead; step++ {
 		current = h.at(current.until, false)
 	}
 	if closes := h.nextChange(current); !closes.IsZero() {

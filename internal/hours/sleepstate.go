@@ -10,19 +10,19 @@ import (
 	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
-// record is what earlier writes left in a workload's annotations. Its owner can write there too.
-type record struct {
+// sleepState is what earlier writes left in a workload's annotations. Its owner can write there too.
+type sleepState struct {
 	// found says that it was put to sleep and not yet woken. from is the annotation with the count.
-	found bool
-	from  string
-	// garbled says that the saved count is not a count.
-	garbled bool
+	found      bool
+	annotation string
+	// invalid says that the saved count is not a count.
+	invalid bool
 	// onRequest says that asleep-until stopped it, and that its hours have not done so since.
-	onRequest      bool
-	saved, sleptTo int32
-	byHandUntil    time.Time
-	undone         int32
-	undoneSince    time.Time
+	onRequest         bool
+	replicas, sleptTo int32
+	manualUntil       time.Time
+	reverts           int32
+	revertsSince      time.Time
 	// pausedAt is the count at which a ScaledObject was already paused when a downscaler lowered it, or "".
 	pausedAt string
 }
@@ -33,42 +33,42 @@ var sleepAnnotations = []string{
 	v1alpha1.AnnotationLastRun, v1alpha1.AnnotationByHandUntil, v1alpha1.AnnotationUndone, v1alpha1.AnnotationReplicasBeforePause,
 }
 
-func (in *Input) record() record {
+func (in *Input) sleepState() sleepState {
 	var others []string
-	if in.Scaler == nil {
+	if in.ScaledObject == nil {
 		others = append(others, v1alpha1.AnnotationReplicasBeforePause)
 	}
 	if in.optedIn() {
 		others = append(others, downscalers.OriginalReplicas)
 	}
-	r := readRecord(in.Workload.Object.GetAnnotations(), others...)
-	if r.found && r.from == downscalers.OriginalReplicas {
-		r.readDownscalers(in.Workload)
+	r := readSleepState(in.Workload.Object.GetAnnotations(), others...)
+	if r.found && r.annotation == downscalers.OriginalReplicas {
+		r.readDownscalerState(in.Workload)
 	}
 	return r
 }
 
-// readRecord takes the count from the usual annotation, or else from the first of the others that is present.
-func readRecord(annotations map[string]string, others ...string) record {
-	r := record{from: v1alpha1.AnnotationReplicasBeforeSleep}
+// readSleepState takes the count from the usual annotation, or else from the first of the others that is present.
+func readSleepState(annotations map[string]string, others ...string) sleepState {
+	r := sleepState{annotation: v1alpha1.AnnotationReplicasBeforeSleep}
 	for _, other := range others {
-		if _, present := annotations[r.from]; !present {
-			r.from = other
+		if _, present := annotations[r.annotation]; !present {
+			r.annotation = other
 		}
 	}
-	text, found := annotations[r.from]
+	text, found := annotations[r.annotation]
 	saved, valid := parseCount(text)
-	r.found, r.saved, r.garbled = found, saved, found && !valid
+	r.found, r.replicas, r.invalid = found, saved, found && !valid
 	r.onRequest = annotations[v1alpha1.AnnotationSleptOnRequest] != ""
 	r.sleptTo, _ = parseCount(annotations[v1alpha1.AnnotationSleptTo])
-	r.byHandUntil, _ = ParseTime(annotations[v1alpha1.AnnotationByHandUntil])
+	r.manualUntil, _ = ParseTime(annotations[v1alpha1.AnnotationByHandUntil])
 	times, since, _ := strings.Cut(annotations[v1alpha1.AnnotationUndone], " since ")
-	r.undone, _ = parseCount(times)
-	r.undoneSince, _ = ParseTime(since)
+	r.reverts, _ = parseCount(times)
+	r.revertsSince, _ = ParseTime(since)
 	return r
 }
 
-func (r record) stoppedByHours() bool { return r.found && !r.onRequest }
+func (r sleepState) stoppedByHours() bool { return r.found && !r.onRequest }
 
 func parseCount(text string) (int32, bool) {
 	parsed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
@@ -104,10 +104,10 @@ func (w Workload) Apply(decision Decision) Object {
 	}
 	annotate(changed, decision.Annotations)
 	// A write that only adds to a rolled-back workload, as `podtide wake` does, must leave it the means to be mended.
-	if _, mends := decision.Annotations[v1alpha1.AnnotationSleptAt]; mends || w.rolledBack() == nil {
-		w.Kind.writeBackup(changed)
+	if _, rewritesState := decision.Annotations[v1alpha1.AnnotationSleptAt]; rewritesState || w.annotationsFromBackup() == nil {
+		w.Kind.setBackupLabel(changed)
 	}
-	if decision.Replicas != w.Replicas && decision.Action != ActionNote {
+	if decision.Replicas != w.Replicas && decision.Action != ActionAnnotate {
 		w.Kind.set(changed, decision)
 	}
 	if decision.Action == ActionRestart {
@@ -135,7 +135,7 @@ func annotate(object annotated, changes map[string]string) {
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func count(n int32) string { return strconv.Itoa(int(n)) }
+func formatCount(n int32) string { return strconv.Itoa(int(n)) }
 
 func textIf(condition bool, text string) string {
 	if condition {

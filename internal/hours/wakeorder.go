@@ -13,12 +13,12 @@ type Entry struct {
 	Decision Decision
 }
 
-// Order returns a workload's place in its namespace's order. One that has none comes after all that do.
-func Order(object Object) (place int32, ordered bool) {
-	if place, ordered = parseCount(object.GetAnnotations()[v1alpha1.AnnotationWakeOrder]); !ordered {
+// WakeOrder returns a workload's place in its namespace's order. One that has none comes after all that do.
+func WakeOrder(object Object) (index int32, ordered bool) {
+	if index, ordered = parseCount(object.GetAnnotations()[v1alpha1.AnnotationWakeOrder]); !ordered {
 		return math.MaxInt32, false
 	}
-	return place, true
+	return index, true
 }
 
 // OrderTimeout is how long each place in the order may take. schedule may be nil.
@@ -30,10 +30,10 @@ func OrderTimeout(schedule *Schedule) time.Duration {
 	return schedule.Spec.OrderTimeout.Or(fallback)
 }
 
-// Follows reports whether the entry's write comes after that of another workload in its namespace.
-func (e Entry) Follows(other Object) bool {
-	own, _ := Order(e.Workload.Object)
-	others, _ := Order(other)
+// ComesAfter reports whether the entry's write comes after that of another workload in its namespace.
+func (e Entry) ComesAfter(other Object) bool {
+	own, _ := WakeOrder(e.Workload.Object)
+	others, _ := WakeOrder(other)
 	switch {
 	case e.Decision.Action == ActionWake && e.Decision.Replicas > e.Workload.Replicas:
 		return others < own
@@ -43,8 +43,8 @@ func (e Entry) Follows(other Object) bool {
 	return false
 }
 
-// OnItsWayTo reports whether the workload is to be in a state, and its pods are not there yet.
-func (e Entry) OnItsWayTo(state v1alpha1.State) bool {
+// IsTransitioningTo reports whether the workload is to be in a state, and its pods are not there yet.
+func (e Entry) IsTransitioningTo(state v1alpha1.State) bool {
 	w, d := e.Workload, e.Decision
 	if d.State != state {
 		return false

@@ -14,68 +14,68 @@ import (
 
 const defaultPodLimit = 1000
 
-// allowance is what is left of a quota or of a Schedule's limit.
-type allowance struct {
-	name string
-	left corev1.ResourceList
+// limit is what is left of a quota or of a Schedule's limit.
+type limit struct {
+	name      string
+	remaining corev1.ResourceList
 	// quota is nil for a Schedule's.
 	quota *corev1.ResourceQuota
 }
 
-type limits struct {
-	byNamespace map[string][]*allowance
-	bySchedule  map[string]*allowance
+type limitSet struct {
+	byNamespace map[string][]*limit
+	bySchedule  map[string]*limit
 }
 
-func newLimits(cluster Cluster) *limits {
-	l := &limits{map[string][]*allowance{}, map[string]*allowance{}}
+func newLimitSet(cluster Cluster) *limitSet {
+	l := &limitSet{map[string][]*limit{}, map[string]*limit{}}
 	for i := range cluster.Quotas {
 		quota := &cluster.Quotas[i]
-		l.byNamespace[quota.Namespace] = append(l.byNamespace[quota.Namespace], &allowance{"ResourceQuota " + quota.Name, quota.Spec.Hard.DeepCopy(), quota})
+		l.byNamespace[quota.Namespace] = append(l.byNamespace[quota.Namespace], &limit{"ResourceQuota " + quota.Name, quota.Spec.Hard.DeepCopy(), quota})
 	}
 	for _, pod := range cluster.Pods {
 		for _, a := range l.byNamespace[pod.Namespace] {
-			if !podutil.IsFinished(pod) && a.covers(pod) {
-				a.spend(usageOf(pod))
+			if !podutil.IsFinished(pod) && a.appliesTo(pod) {
+				a.subtract(usageOf(pod))
 			}
 		}
 	}
 	return l
 }
 
-// take charges one pod, or returns the name of the limit that has no room for it.
-func (l *limits) take(s Sleeper) (exceeded string) {
+// reserve charges one pod, or returns the name of the limit that has no room for it.
+func (l *limitSet) reserve(s Candidate) (exceeded string) {
 	own := l.bySchedule[s.Schedule.Name]
 	if own == nil {
-		own = &allowance{name: "the warmUpLimit of Schedule " + s.Schedule.Name, left: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultPodLimit, resource.DecimalSI)}}
-		maps.Copy(own.left, s.Schedule.Spec.WarmUpLimit.DeepCopy())
+		own = &limit{name: "the warmUpLimit of Schedule " + s.Schedule.Name, remaining: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultPodLimit, resource.DecimalSI)}}
+		maps.Copy(own.remaining, s.Schedule.Spec.WarmUpLimit.DeepCopy())
 		l.bySchedule[s.Schedule.Name] = own
 	}
 	usage := usageOf(s.Pod)
-	applying := slices.DeleteFunc(append(slices.Clone(l.byNamespace[s.Pod.Namespace]), own), func(a *allowance) bool { return !a.covers(s.Pod) })
+	applying := slices.DeleteFunc(append(slices.Clone(l.byNamespace[s.Pod.Namespace]), own), func(a *limit) bool { return !a.appliesTo(s.Pod) })
 	for _, a := range applying {
-		for name, left := range a.left {
+		for name, left := range a.remaining {
 			if amount := usage[name]; amount.Sign() > 0 && amount.Cmp(left) > 0 || amount.Sign() <= 0 && a.requires(name) {
 				return a.name
 			}
 		}
 	}
 	for _, a := range applying {
-		a.spend(usage)
+		a.subtract(usage)
 	}
 	return ""
 }
 
 // requires reports whether the API server refuses a pod that doesn't request a resource. Such a stand-in would cost no quota.
-func (a *allowance) requires(name corev1.ResourceName) bool {
+func (a *limit) requires(name corev1.ResourceName) bool {
 	requested := corev1.ResourceName(strings.TrimPrefix(string(name), "requests."))
 	return a.quota != nil && (requested == corev1.ResourceCPU || requested == corev1.ResourceMemory)
 }
 
-func (a *allowance) spend(usage corev1.ResourceList) {
-	for name, left := range a.left {
+func (a *limit) subtract(usage corev1.ResourceList) {
+	for name, left := range a.remaining {
 		left.Sub(usage[name])
-		a.left[name] = left
+		a.remaining[name] = left
 	}
 }
 
@@ -93,8 +93,8 @@ func usageOf(pod *corev1.Pod) corev1.ResourceList {
 	return usage
 }
 
-// covers takes a scope that it doesn't know as matching, which can only mean fewer machines.
-func (a *allowance) covers(pod *corev1.Pod) bool {
+// appliesTo takes a scope that it doesn't know as matching, which can only mean fewer machines.
+func (a *limit) appliesTo(pod *corev1.Pod) bool {
 	if a.quota == nil {
 		return true
 	}

@@ -42,18 +42,18 @@ func timeout(schedule *hours.Schedule) time.Duration {
 	return schedule.Spec.WarmUpTimeout.Or(defaultTimeout)
 }
 
-// Due reports whether a workload is to wake when its Schedule's window opens, and has not yet.
-func Due(e hours.Entry, opens time.Time) bool {
+// IsDue reports whether a workload is to wake when its Schedule's window opens, and has not yet.
+func IsDue(e hours.Entry, opens time.Time) bool {
 	w, d := e.Workload, e.Decision
-	if opens.IsZero() || d.Schedule == "" || d.Awake <= w.Replicas || w.Template == nil || len(w.Template.Spec.Containers) == 0 || w.Template.Spec.NodeName != "" {
+	if opens.IsZero() || d.Schedule == "" || d.AwakeReplicas <= w.Replicas || w.Template == nil || len(w.Template.Spec.Containers) == 0 || w.Template.Spec.NodeName != "" {
 		return false
 	}
 	// A ScaledObject's target is within its hours, and has no write of its own, until KEDA raises it.
 	return d.Action == hours.ActionWake || d.Reason.Code == hours.CodeWorkingHours || d.State == v1alpha1.StateAsleep && d.NextChange.Equal(opens)
 }
 
-// Sleeper is a workload that is Due.
-type Sleeper struct {
+// Candidate is a workload that is Due.
+type Candidate struct {
 	hours.Entry
 	Schedule *hours.Schedule
 	// Pod is one of its pods as it would be stored, but without a StatefulSet's claims.
@@ -63,11 +63,11 @@ type Sleeper struct {
 // Demand is the stand-ins for one workload.
 type Demand struct {
 	// Owner is as lastrun.Owner gives it, and Pods how many the workload has once awake, as far as the limits allow.
-	Owner    string
-	Pods     int
-	StandIns []*corev1.Pod
+	Owner        string
+	Pods         int
+	Placeholders []*corev1.Pod
 	// The nodes are held from now until the pods exist, or until Ends.
-	Opens, Ends time.Time
+	Opens, Expires time.Time
 }
 
 // Cluster is what limits and places stand-ins.
@@ -79,50 +79,50 @@ type Cluster struct {
 
 // Demands hands out what the limits allow a pod at a time, to each namespace in turn, so that one that asks for
 // too much leaves the others theirs. It also says which workloads were cut short, and by what.
-func Demands(sleepers []Sleeper, cluster Cluster, now time.Time) (demands []Demand, capped []string) {
-	existing, limits := indexPods(cluster.Pods), newLimits(cluster)
+func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []Demand, capped []string) {
+	existing, limits := indexPods(cluster.Pods), newLimitSet(cluster)
 	claims := map[types.NamespacedName]bool{}
 	for i := range cluster.Claims {
 		claims[types.NamespacedName{Namespace: cluster.Claims[i].Namespace, Name: cluster.Claims[i].Name}] = true
 	}
-	demands = make([]Demand, len(sleepers))
-	ordinals := make([]int, len(sleepers))
-	var turns [][]int
-	places := map[string]int{}
-	for i, s := range sleepers {
+	demands = make([]Demand, len(candidates))
+	ordinals := make([]int, len(candidates))
+	var queues [][]int
+	queueIndex := map[string]int{}
+	for i, s := range candidates {
 		owner, opens := podrecord.Owner(s.Workload), Opening(s.Schedule, now)
-		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: opens, Ends: opens.Add(timeout(s.Schedule))}
-		if _, known := places[s.Pod.Namespace]; !known {
-			places[s.Pod.Namespace], turns = len(turns), append(turns, nil)
+		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: opens, Expires: opens.Add(timeout(s.Schedule))}
+		if _, known := queueIndex[s.Pod.Namespace]; !known {
+			queueIndex[s.Pod.Namespace], queues = len(queues), append(queues, nil)
 		}
-		turns[places[s.Pod.Namespace]] = append(turns[places[s.Pod.Namespace]], i)
+		queues[queueIndex[s.Pod.Namespace]] = append(queues[queueIndex[s.Pod.Namespace]], i)
 	}
-	for len(turns) > 0 {
-		for t, queue := range turns {
+	for len(queues) > 0 {
+		for t, queue := range queues {
 			i := queue[0]
-			s, demand := sleepers[i], &demands[i]
-			if turns[t] = queue[1:]; demand.Pods >= int(s.Decision.Awake) {
+			s, demand := candidates[i], &demands[i]
+			if queues[t] = queue[1:]; demand.Pods >= int(s.Decision.AwakeReplicas) {
 				continue
 			}
-			if limit := limits.take(s); limit != "" {
+			if limit := limits.reserve(s); limit != "" {
 				capped = append(capped, fmt.Sprintf("%s %s/%s: warm-up covers %d of its %d pods, which is all that %s allows",
-					s.Workload.Kind.Kind, s.Pod.Namespace, s.Workload.Object.GetName(), demand.Pods, s.Decision.Awake, limit))
+					s.Workload.Kind.Kind, s.Pod.Namespace, s.Workload.Object.GetName(), demand.Pods, s.Decision.AwakeReplicas, limit))
 				continue
 			}
 			for existing.names[types.NamespacedName{Namespace: s.Pod.Namespace, Name: s.podName(ordinals[i])}] {
 				ordinals[i]++
 			}
-			demand.StandIns, demand.Pods = append(demand.StandIns, s.standIn(ordinals[i], claims)), demand.Pods+1
+			demand.Placeholders, demand.Pods = append(demand.Placeholders, s.placeholder(ordinals[i], claims)), demand.Pods+1
 			ordinals[i]++
-			turns[t] = append(turns[t], i)
+			queues[t] = append(queues[t], i)
 		}
-		turns = slices.DeleteFunc(turns, func(queue []int) bool { return len(queue) == 0 })
+		queues = slices.DeleteFunc(queues, func(queue []int) bool { return len(queue) == 0 })
 	}
-	return slices.DeleteFunc(demands, func(d Demand) bool { return len(d.StandIns) == 0 }), capped
+	return slices.DeleteFunc(demands, func(d Demand) bool { return len(d.Placeholders) == 0 }), capped
 }
 
 // podName is the real pod's name where that is known, so that it inherits the machine bought for its stand-in.
-func (s Sleeper) podName(ordinal int) string {
+func (s Candidate) podName(ordinal int) string {
 	name := s.Workload.Object.GetName()
 	if set, isSet := s.Workload.Object.(*appsv1.StatefulSet); isSet && set.Spec.Ordinals != nil {
 		ordinal += int(set.Spec.Ordinals.Start)
@@ -133,7 +133,7 @@ func (s Sleeper) podName(ordinal int) string {
 	return fmt.Sprint(name, "-", ordinal)
 }
 
-func (s Sleeper) standIn(ordinal int, claims map[types.NamespacedName]bool) *corev1.Pod {
+func (s Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool) *corev1.Pod {
 	pod := *s.Pod
 	pod.Name = s.podName(ordinal)
 	pod.UID = types.UID(uidPrefix + pod.Namespace + "/" + pod.Name)
@@ -163,24 +163,24 @@ func IsPlaceholder(object any) bool {
 
 // StandIns returns one for each pod that is still missing, and the demands that are not over.
 // A real pod takes the place of a stand-in as soon as it exists, since from then on it holds a node itself.
-func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (standIns []*corev1.Pod, open []Demand) {
+func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placeholders []*corev1.Pod, active []Demand) {
 	if len(demands) == 0 {
 		return nil, nil
 	}
 	existing := indexPods(pods)
 	for _, demand := range demands {
 		missing := demand.Pods - existing.counts[demand.Owner]
-		if !now.Before(demand.Ends) || missing <= 0 && !now.Before(demand.Opens) {
+		if !now.Before(demand.Expires) || missing <= 0 && !now.Before(demand.Opens) {
 			continue
 		}
-		open = append(open, demand)
-		for _, pod := range demand.StandIns {
+		active = append(active, demand)
+		for _, pod := range demand.Placeholders {
 			if missing > 0 && !existing.names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] {
-				standIns, missing = append(standIns, pod), missing-1
+				placeholders, missing = append(placeholders, pod), missing-1
 			}
 		}
 	}
-	return standIns, open
+	return placeholders, active
 }
 
 type podIndex struct {

@@ -35,17 +35,17 @@ func container(cpu string) corev1.Container {
 	return corev1.Container{Resources: corev1.ResourceRequirements{Requests: amount("cpu", cpu)}}
 }
 
-// sleeperIn is a Deployment named web whose pods ask for one CPU.
-func sleeperIn(namespace string, saved int32, schedule *hours.Schedule) Sleeper {
+// candidateIn is a Deployment named web whose pods ask for one CPU.
+func candidateIn(namespace string, saved int32, schedule *hours.Schedule) Candidate {
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: "web"}
 	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{Containers: []corev1.Container{container("1")}}}
 	w := hours.Deployments.Read(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Template: corev1.PodTemplateSpec{Spec: *pod.Spec.DeepCopy()}}})
-	return Sleeper{Entry: hours.Entry{Workload: w, Decision: hours.Decision{Awake: saved}}, Schedule: schedule, Pod: pod}
+	return Candidate{Entry: hours.Entry{Workload: w, Decision: hours.Decision{AwakeReplicas: saved}}, Schedule: schedule, Pod: pod}
 }
 
 func webPods(n int) (pods []*corev1.Pod) {
 	for i := range n {
-		pod := *sleeperIn("a", 0, nil).Pod
+		pod := *candidateIn("a", 0, nil).Pod
 		pod.Name, pod.Labels = fmt.Sprint("web-5d-", i), map[string]string{"pod-template-hash": "5d"}
 		pod.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "web-5d", Controller: new(true)}}
 		pods = append(pods, &pod)
@@ -61,7 +61,7 @@ func TestWarmUpRunsFromItsStartToItsTimeOut(t *testing.T) {
 	}
 }
 
-func TestAForgedCountGetsNoMoreThanTheLimitsAllow(t *testing.T) {
+func TestPlaceholdersStayWithinQuotasAndTheWarmUpLimit(t *testing.T) {
 	quota := func(hard corev1.ResourceList, scopes ...corev1.ResourceQuotaScope) []corev1.ResourceQuota {
 		return []corev1.ResourceQuota{{ObjectMeta: metav1.ObjectMeta{Namespace: "a"}, Spec: corev1.ResourceQuotaSpec{Hard: hard, Scopes: scopes}}}
 	}
@@ -77,10 +77,10 @@ func TestAForgedCountGetsNoMoreThanTheLimitsAllow(t *testing.T) {
 		"but not a quota for other pods": {Cluster{Quotas: quota(amount("pods", "0"), corev1.ResourceQuotaScopeBestEffort)}, amount("pods", "8"), []int{5, 3}},
 	} {
 		schedule := office(test.limit)
-		demands, capped := Demands([]Sleeper{sleeperIn("a", 100000, schedule), sleeperIn("b", 3, schedule)}, test.cluster, minute(-5))
+		demands, capped := Demands([]Candidate{candidateIn("a", 100000, schedule), candidateIn("b", 3, schedule)}, test.cluster, minute(-5))
 		var got []int
 		for _, demand := range demands {
-			got = append(got, len(demand.StandIns))
+			got = append(got, len(demand.Placeholders))
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" || len(capped) != 1 {
 			t.Errorf("%s: %s %q", name, diff, capped)
@@ -88,39 +88,39 @@ func TestAForgedCountGetsNoMoreThanTheLimitsAllow(t *testing.T) {
 	}
 }
 
-func TestAQuotaRefusesAStandInThatRequestsNoneOfWhatItCounts(t *testing.T) {
+func TestAQuotaRejectsAPlaceholderWithoutTheRequestsThatItRequires(t *testing.T) {
 	for name, want := range map[corev1.ResourceName]int{"cpu": 0, "requests.cpu": 0, "memory": 0, "requests.memory": 0, "requests.nvidia.com/gpu": 1} {
-		s := sleeperIn("a", 100000, office(nil))
+		s := candidateIn("a", 100000, office(nil))
 		s.Pod.Spec.Containers[0].Resources.Requests = nil
 		quota := corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "a"}, Spec: corev1.ResourceQuotaSpec{Hard: amount(name, "2")}}
-		if demands, capped := Demands([]Sleeper{s}, Cluster{Quotas: []corev1.ResourceQuota{quota}}, minute(-5)); len(demands) != want || len(capped) != 1 {
+		if demands, capped := Demands([]Candidate{s}, Cluster{Quotas: []corev1.ResourceQuota{quota}}, minute(-5)); len(demands) != want || len(capped) != 1 {
 			t.Errorf("under a quota on %s: got %d demands and %q, want %d", name, len(demands), capped, want)
 		}
 	}
 }
 
-func TestRealPodsReplaceStandIns(t *testing.T) {
-	demands, _ := Demands([]Sleeper{sleeperIn("a", 3, office(nil))}, Cluster{Pods: webPods(1)}, minute(-5))
-	for _, test := range []struct{ minute, pods, standIns, open int }{{-1, 1, 2, 1}, {0, 2, 1, 1}, {0, 3, 0, 0}, {9, 1, 2, 1}, {10, 1, 0, 0}} {
-		if standIns, open := Placeholders(demands, webPods(test.pods), minute(test.minute)); len(standIns) != test.standIns || len(open) != test.open {
-			t.Errorf("%+v: got %d stand-ins and %d open", test, len(standIns), len(open))
+func TestRealPodsReplacePlaceholders(t *testing.T) {
+	demands, _ := Demands([]Candidate{candidateIn("a", 3, office(nil))}, Cluster{Pods: webPods(1)}, minute(-5))
+	for _, test := range []struct{ minute, pods, placeholders, active int }{{-1, 1, 2, 1}, {0, 2, 1, 1}, {0, 3, 0, 0}, {9, 1, 2, 1}, {10, 1, 0, 0}} {
+		if placeholders, active := Placeholders(demands, webPods(test.pods), minute(test.minute)); len(placeholders) != test.placeholders || len(active) != test.active {
+			t.Errorf("%+v: got %d stand-ins and %d open", test, len(placeholders), len(active))
 		}
 	}
 }
 
-func TestARequestThatAPolicyRaisedOvernightBeatsTheLastRun(t *testing.T) {
+func TestARequestRaisedByANewPolicyOverridesThePodRecord(t *testing.T) {
 	for admitted, want := range map[string]int64{"1": 750, "500m": 750, "2": 2000} {
-		s := sleeperIn("a", 1, nil)
+		s := candidateIn("a", 1, nil)
 		s.Pod.Spec.Containers[0] = container(admitted)
-		podrecord.Record{Added: map[corev1.ResourceName]int64{"cpu": -250}}.Resize(s.Pod, &s.Workload.Template.Spec)
+		podrecord.Record{Added: map[corev1.ResourceName]int64{"cpu": -250}}.ApplyTo(s.Pod, &s.Workload.Template.Spec)
 		if requests := podutil.Requests(s.Pod); requests.Cpu().MilliValue() != want {
 			t.Errorf("admitted with %s: got %s, want %dm", admitted, requests.Cpu(), want)
 		}
 	}
 }
 
-func TestAPodIsSizedAsItLastRan(t *testing.T) {
-	s, ran := sleeperIn("a", 1, nil), webPods(1)[0]
+func TestThePodRecordIsAppliedOnTopOfANewTemplate(t *testing.T) {
+	s, ran := candidateIn("a", 1, nil), webPods(1)[0]
 	sidecar := container("250m")
 	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	ran.Spec.InitContainers, ran.Spec.NodeSelector = []corev1.Container{sidecar}, map[string]string{"team": "a"}
@@ -131,7 +131,7 @@ func TestAPodIsSizedAsItLastRan(t *testing.T) {
 	// A deploy at night doubles the template.
 	s.Workload.Template.Spec.Containers[0] = container("2")
 	record, _ := podrecord.Read(s.Workload.Object)
-	record.Resize(s.Pod, &s.Workload.Template.Spec)
+	record.ApplyTo(s.Pod, &s.Workload.Template.Spec)
 	requests := podutil.Requests(s.Pod)
 	if got := fmt.Sprint(requests.Cpu().MilliValue(), requests.Memory().Value()>>20, s.Pod.Spec.NodeSelector); got != "2250 512 map[team:a]" {
 		t.Errorf("got %s, want the sidecar, the default memory and the selector on top of the new template", got)

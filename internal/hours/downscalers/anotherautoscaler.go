@@ -17,7 +17,7 @@ const (
 	stopReplicas  = "another-autoscaler/stop-replicas"
 )
 
-func (h *Hours) readAnother(annotations map[string]string) {
+func (h *Hours) readAnotherAutoscaler(annotations map[string]string) {
 	cron := func(key string) calendar.Trigger {
 		text, found := annotations[key]
 		if !found {
@@ -25,9 +25,9 @@ func (h *Hours) readAnother(annotations map[string]string) {
 		}
 		trigger, err := calendar.ParseCron(text)
 		if err != nil {
-			h.fault(key, text, err)
+			h.addError(key, text, err)
 		}
-		h.Triggers += key + text
+		h.TriggerText += key + text
 		return trigger
 	}
 	start, stop := cron(startTime), cron(stopTime)
@@ -35,12 +35,12 @@ func (h *Hours) readAnother(annotations map[string]string) {
 	if start == nil && stop == nil {
 		return
 	}
-	h.Tool, h.OnWorkload, h.Floor, h.FloorFrom = "Another Autoscaler", true, annotations[stopReplicas], stopReplicas
+	h.Tool, h.OnWorkload, h.AsleepReplicas, h.AsleepReplicasKey = "Another Autoscaler", true, annotations[stopReplicas], stopReplicas
 	h.Start, h.Stop, h.StartReplicas = start, nil, 1
 	if text, found := annotations[startReplicas]; found {
 		count, err := strconv.ParseUint(strings.TrimSpace(text), 10, 31)
 		if err != nil {
-			h.fault(startReplicas, text, `write a count, such as "3"`)
+			h.addError(startReplicas, text, `write a count, such as "3"`)
 		}
 		h.StartReplicas = int32(count)
 	}

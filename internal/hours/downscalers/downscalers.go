@@ -23,29 +23,29 @@ type Hours struct {
 	OnWorkload bool
 	// Exempt is when the workload must be awake, whatever its hours.
 	Exempt Periods
-	// Floor is the count or percentage to keep while asleep, as written in the annotation FloorFrom.
-	Floor, FloorFrom string
+	// AsleepReplicas is the count or percentage to keep while asleep, as written in the annotation FloorFrom.
+	AsleepReplicas, AsleepReplicasKey string
 
 	// Start sets the count to StartReplicas. Stop is set only if nothing but a person would wake the workload again.
 	Start, Stop, Restart calendar.Trigger
 	StartReplicas        int32
-	// Triggers is the text that those three come from.
-	Triggers string
+	// TriggerText is the text that those three come from.
+	TriggerText string
 
-	// Faults are the annotations that cannot be read, and Quirks those that don't do what they seem to.
-	Faults, Quirks []string
+	// Errors are the annotations that cannot be read, and Quirks those that don't do what they seem to.
+	Errors, Warnings []string
 }
 
 // Read interprets the annotations. If a workload has the hours of both tools, Another Autoscaler's win.
 func Read(workload, namespace map[string]string) Hours {
 	var h Hours
-	h.readDownscaler(workload, namespace)
-	h.readAnother(workload)
+	h.readKubeDownscaler(workload, namespace)
+	h.readAnotherAutoscaler(workload)
 	return h
 }
 
-func (h *Hours) fault(key, value string, cause any) {
-	h.Faults = append(h.Faults, fmt.Sprintf("%s is %.60q: %v", key, value, cause))
+func (h *Hours) addError(key, value string, cause any) {
+	h.Errors = append(h.Errors, fmt.Sprintf("%s is %.60q: %v", key, value, cause))
 }
 
 func stateIf(asleep bool) v1alpha1.State {

@@ -16,7 +16,7 @@ var keys = []string{
 }
 
 // A time to look again that is not in the future would have the controller spin.
-func FuzzAnnotationsAlwaysLookAhead(f *testing.F) {
+func FuzzTheNextChangeIsInTheFuture(f *testing.F) {
 	f.Add(uint8(0), "Mon-Fri 06:30-20:30 Europe/Berlin", uint8(1), "2027-01-01T00:00:00+00:00-2027-01-02T12:00:00+00:00", uint32(0))
 	f.Add(uint8(2), "Sat 00:00-24:00 UTC,Sun 22:00-02:00 CET", uint8(3), "always", uint32(7_434_000))
 	f.Add(uint8(7), "0 8 * * 1-7", uint8(8), "CRON_TZ=America/New_York */15 2 30 2 *", uint32(26_000_000))

@@ -5,22 +5,22 @@ import (
 	"strings"
 )
 
-// writtenForGo reports whether annotations use a key or a period that only GoKubeDownscaler understands.
+// usesGoKubeDownscalerSyntax reports whether annotations use a key or a period that only GoKubeDownscaler understands.
 // The two downscalers combine a workload's annotations with its namespace's differently, and nothing else tells them apart.
-func writtenForGo(annotations map[string]string) bool {
+func usesGoKubeDownscalerSyntax(annotations map[string]string) bool {
 	if hasAny(annotations, downscaleReplicas, "downscaler/scale-children", "downscaler/upscale-excluded") {
 		return true
 	}
 	return slices.ContainsFunc(hoursKeys, func(key string) bool {
-		return slices.ContainsFunc(strings.Split(annotations[key], ","), func(item string) bool { return onlyGoReads(strings.TrimSpace(item)) })
+		return slices.ContainsFunc(strings.Split(annotations[key], ","), func(item string) bool { return isGoKubeDownscalerPeriod(strings.TrimSpace(item)) })
 	})
 }
 
-func onlyGoReads(period string) bool {
+func isGoKubeDownscalerPeriod(period string) bool {
 	if parts := recurring.FindStringSubmatch(period); parts != nil {
 		return sinceMidnight(parts[4]) < sinceMidnight(parts[3])
 	}
-	return is(period, "true") || is(period, "false") || openEnded.MatchString(period) || absolute.MatchString(period) && !pythonAbsolute.MatchString(period)
+	return equalsWord(period, "true") || equalsWord(period, "false") || openEnded.MatchString(period) || absolute.MatchString(period) && !pythonAbsolute.MatchString(period)
 }
 
 func hasAny(annotations map[string]string, keys ...string) bool {

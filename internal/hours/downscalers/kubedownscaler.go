@@ -26,11 +26,11 @@ const (
 
 var hoursKeys = []string{uptime, downtime, upscalePeriod, downscalePeriod}
 
-func (h *Hours) readDownscaler(workload, namespace map[string]string) {
+func (h *Hours) readKubeDownscaler(workload, namespace map[string]string) {
 	namespace = h.inherit(workload, namespace)
 	h.readExemptions(workload)
 	h.readExemptions(namespace)
-	h.readFloor(workload, namespace)
+	h.readAsleepReplicas(workload, namespace)
 
 	lookUp := func(key string) (text string, found bool) {
 		if text, found = workload[key]; !found {
@@ -56,8 +56,8 @@ func (h *Hours) readDownscaler(workload, namespace map[string]string) {
 	if upscale, downscale := periods(upscalePeriod, nil), periods(downscalePeriod, nil); len(upscale)+len(downscale) > 0 {
 		h.Rule = byScalePeriods(upscale, downscale)
 		if len(upscale) == 0 {
-			h.Stop = downscale.nextEdge(true)
-			h.Triggers, _ = lookUp(downscalePeriod)
+			h.Stop = downscale.boundaries(true)
+			h.TriggerText, _ = lookUp(downscalePeriod)
 		}
 	}
 	h.Rule = asleepDuring(forced, h.Rule)
@@ -66,10 +66,10 @@ func (h *Hours) readDownscaler(workload, namespace map[string]string) {
 // inherit returns the namespace's annotations that apply to the workload. py-kube-downscaler applies them all, while
 // GoKubeDownscaler drops each family of them that the workload has a member of.
 func (h *Hours) inherit(workload, namespace map[string]string) map[string]string {
-	if !writtenForGo(workload) && !writtenForGo(namespace) {
+	if !usesGoKubeDownscalerSyntax(workload) && !usesGoKubeDownscalerSyntax(namespace) {
 		for _, key := range hoursKeys {
 			if hasAny(namespace, key) && !hasAny(workload, key) && hasAny(workload, hoursKeys...) {
-				h.Quirks = append(h.Quirks, fmt.Sprintf("its namespace's %s applies, as in py-kube-downscaler, though GoKubeDownscaler would ignore it; "+
+				h.Warnings = append(h.Warnings, fmt.Sprintf("its namespace's %s applies, as in py-kube-downscaler, though GoKubeDownscaler would ignore it; "+
 					"set that annotation on the workload to say which you mean", key))
 			}
 		}
@@ -84,11 +84,11 @@ func (h *Hours) inherit(workload, namespace map[string]string) map[string]string
 	return inherited
 }
 
-func (h *Hours) readFloor(workload, namespace map[string]string) {
+func (h *Hours) readAsleepReplicas(workload, namespace map[string]string) {
 	for _, annotations := range []map[string]string{workload, namespace} {
 		for _, key := range []string{downtimeReplicas, downscaleReplicas} {
 			if text, found := annotations[key]; found {
-				h.Floor, h.FloorFrom = text, key
+				h.AsleepReplicas, h.AsleepReplicasKey = text, key
 				return
 			}
 		}
@@ -100,7 +100,7 @@ func (h *Hours) readExemptions(annotations map[string]string) {
 		// GoKubeDownscaler takes periods, and py-kube-downscaler takes anything but false as true.
 		var parsed Hours
 		periods := parsed.parsePeriods(exclude, text)
-		if len(parsed.Faults)+len(parsed.Quirks) > 0 {
+		if len(parsed.Errors)+len(parsed.Warnings) > 0 {
 			periods = always
 		}
 		h.Exempt = append(h.Exempt, periods...)
@@ -109,7 +109,7 @@ func (h *Hours) readExemptions(annotations map[string]string) {
 		if until, ok := parseInstant(text); ok {
 			h.Exempt = append(h.Exempt, between(time.Time{}, until))
 		} else {
-			h.fault(excludeUntil, text, `write a date or a time, such as "2027-04-05" or "2027-04-05T18:00:00Z"`)
+			h.addError(excludeUntil, text, `write a date or a time, such as "2027-04-05" or "2027-04-05T18:00:00Z"`)
 		}
 	}
 	if text := annotations[ForceUptime]; text != "" {
@@ -118,6 +118,8 @@ func (h *Hours) readExemptions(annotations map[string]string) {
 }
 
 // ForcesUptime reports whether a pod with these annotations keeps workloads awake while it runs.
-func ForcesUptime(annotations map[string]string) bool { return is(annotations[ForceUptime], "true") }
+func ForcesUptime(annotations map[string]string) bool {
+	return equalsWord(annotations[ForceUptime], "true")
+}
 
-func is(text, word string) bool { return strings.EqualFold(strings.TrimSpace(text), word) }
+func equalsWord(text, word string) bool { return strings.EqualFold(strings.TrimSpace(text), word) }

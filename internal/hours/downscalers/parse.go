@@ -34,19 +34,19 @@ var (
 
 func (h *Hours) parsePeriods(key, text string) (periods Periods) {
 	switch {
-	case is(text, "never"), is(text, "false"):
+	case equalsWord(text, "never"), equalsWord(text, "false"):
 		return nil
 	case strings.Count(text, ",") >= maxPeriods:
-		h.fault(key, text, fmt.Sprintf("there may be at most %d periods", maxPeriods))
+		h.addError(key, text, fmt.Sprintf("there may be at most %d periods", maxPeriods))
 		return nil
 	}
 	for item := range strings.SplitSeq(text, ",") {
 		switch p, err := parsePeriod(strings.TrimSpace(item)); {
 		case errors.Is(err, errEmpty):
-			h.Quirks = append(h.Quirks, fmt.Sprintf("%s has %.60q: %v", key, item, err))
+			h.Warnings = append(h.Warnings, fmt.Sprintf("%s has %.60q: %v", key, item, err))
 			periods = append(periods, constant(false))
 		case err != nil:
-			h.fault(key, item, err)
+			h.addError(key, item, err)
 		default:
 			periods = append(periods, p)
 		}
@@ -69,7 +69,7 @@ func parsePeriod(text string) (period, error) {
 		return parseAbsolute(parts[1], parts[2], pythonAbsolute.MatchString(text))
 	}
 	if parts := openEnded.FindStringSubmatch(text); parts != nil {
-		if at, valid := parseInstant(parts[2]); valid && is(parts[1], "from") {
+		if at, valid := parseInstant(parts[2]); valid && equalsWord(parts[1], "from") {
 			return since(at), nil
 		} else if valid {
 			return between(time.Time{}, at), nil
@@ -116,8 +116,8 @@ func parseRecurring(firstDay, lastDay, from, to, zoneName string) (period, error
 	}
 	weekly := calendar.Weekly(zone, time.Weekday(first), time.Weekday(last), start, end)
 	return func(now time.Time) (bool, time.Time) {
-		state, edge := weekly.At(now)
-		return state == v1alpha1.StateAwake, edge
+		state, boundary := weekly.At(now)
+		return state == v1alpha1.StateAwake, boundary
 	}, nil
 }
 

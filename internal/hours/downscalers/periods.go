@@ -7,35 +7,35 @@ import (
 )
 
 // period says whether it holds at a time, and when that next changes.
-type period func(now time.Time) (holds bool, edge time.Time)
+type period func(now time.Time) (active bool, boundary time.Time)
 
 // Periods hold while any one of them does.
 type Periods []period
 
-func constant(holds bool) period {
-	return func(time.Time) (bool, time.Time) { return holds, time.Time{} }
+func constant(active bool) period {
+	return func(time.Time) (bool, time.Time) { return active, time.Time{} }
 }
 
 var always = Periods{constant(true)}
 
 // At reports whether the periods hold, and the next time that one of them starts or ends.
-func (periods Periods) At(now time.Time) (holds bool, edge time.Time) {
+func (periods Periods) At(now time.Time) (active bool, boundary time.Time) {
 	for _, p := range periods {
 		one, next := p(now)
-		holds, edge = holds || one, calendar.Earliest(edge, next)
+		active, boundary = active || one, calendar.Earliest(boundary, next)
 	}
-	return holds, edge
+	return active, boundary
 }
 
-// nextEdge fires whenever a period starts, or whenever one ends.
-func (periods Periods) nextEdge(start bool) calendar.Trigger {
+// boundaries fires whenever a period starts, or whenever one ends.
+func (periods Periods) boundaries(start bool) calendar.Trigger {
 	return func(after time.Time) (first time.Time) {
 		for _, p := range periods {
-			holds, edge := p(after)
-			if holds == start && !edge.IsZero() {
-				_, edge = p(edge)
+			active, boundary := p(after)
+			if active == start && !boundary.IsZero() {
+				_, boundary = p(boundary)
 			}
-			first = calendar.Earliest(first, edge)
+			first = calendar.Earliest(first, boundary)
 		}
 		return first
 	}

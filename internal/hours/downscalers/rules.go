@@ -9,35 +9,35 @@ import (
 
 func byUptime(up, down Periods) Rule {
 	return func(now time.Time, _ bool) (v1alpha1.State, time.Time) {
-		isUp, upEdge := up.At(now)
-		isDown, downEdge := down.At(now)
-		return stateIf(!isUp || isDown), calendar.Earliest(upEdge, downEdge)
+		isUp, upBoundary := up.At(now)
+		isDown, downBoundary := down.At(now)
+		return stateIf(!isUp || isDown), calendar.Earliest(upBoundary, downBoundary)
 	}
 }
 
 func byScalePeriods(upscale, downscale Periods) Rule {
 	return func(now time.Time, sleeping bool) (v1alpha1.State, time.Time) {
-		isUp, upEdge := upscale.At(now)
-		isDown, downEdge := downscale.At(now)
+		isUp, upBoundary := upscale.At(now)
+		isDown, downBoundary := downscale.At(now)
 		if isUp != isDown {
 			sleeping = isDown
 		} else if !isUp && len(upscale) > 0 {
 			// Between periods it stays as the last one left it.
-			if lastUp, lastDown := upscale.nextEdge(false).Last(now), downscale.nextEdge(false).Last(now); !lastUp.Equal(lastDown) {
+			if lastUp, lastDown := upscale.boundaries(false).Last(now), downscale.boundaries(false).Last(now); !lastUp.Equal(lastDown) {
 				sleeping = lastDown.After(lastUp)
 			}
 		}
-		return stateIf(sleeping), calendar.Earliest(upEdge, downEdge)
+		return stateIf(sleeping), calendar.Earliest(upBoundary, downBoundary)
 	}
 }
 
 func asleepDuring(forced Periods, otherwise Rule) Rule {
 	return func(now time.Time, sleeping bool) (v1alpha1.State, time.Time) {
-		isForced, edge := forced.At(now)
+		isForced, boundary := forced.At(now)
 		if isForced {
-			return v1alpha1.StateAsleep, edge
+			return v1alpha1.StateAsleep, boundary
 		}
 		state, next := otherwise(now, sleeping)
-		return state, calendar.Earliest(next, edge)
+		return state, calendar.Earliest(next, boundary)
 	}
 }

@@ -23,7 +23,7 @@ const goManager = "gokubedownscaler"
 // WasSuspended reads what GoKubeDownscaler saved of a CronJob, which is its spec.suspend. py-kube-downscaler saves a count.
 func WasSuspended(annotations map[string]string) (suspended, valid bool) {
 	text := annotations[OriginalReplicas]
-	return is(text, "true"), is(text, "true") || is(text, "false")
+	return equalsWord(text, "true"), equalsWord(text, "true") || equalsWord(text, "false")
 }
 
 // WasPausedAt reads what a downscaler saved of a ScaledObject: the count at which it was paused before, or "" if it was not.

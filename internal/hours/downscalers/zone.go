@@ -39,7 +39,7 @@ func loadZone(name string) (*time.Location, error) {
 }
 
 func capitalise(word string) string {
-	if at := slices.IndexFunc(irregularWords, func(known string) bool { return is(word, known) }); at >= 0 {
+	if at := slices.IndexFunc(irregularWords, func(known string) bool { return equalsWord(word, known) }); at >= 0 {
 		return irregularWords[at]
 	}
 	return strings.ToUpper(word[:1]) + word[1:]

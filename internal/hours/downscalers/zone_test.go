@@ -10,8 +10,8 @@ import (
 	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
-func faultsIn(zone string) []string {
-	return downscalers.Read(map[string]string{"downscaler/uptime": "Mon-Fri 08:00-19:00 " + zone}, nil).Faults
+func zoneErrors(zone string) []string {
+	return downscalers.Read(map[string]string{"downscaler/uptime": "Mon-Fri 08:00-19:00 " + zone}, nil).Errors
 }
 
 func TestEveryZoneIsFoundInAnyLetterCase(t *testing.T) {
@@ -26,16 +26,16 @@ func TestEveryZoneIsFoundInAnyLetterCase(t *testing.T) {
 	defer database.Close()
 	for _, zone := range database.File {
 		for _, name := range []string{strings.ToLower(zone.Name), strings.ToUpper(zone.Name), zone.Name} {
-			if faults := faultsIn(name); len(faults) > 0 {
-				t.Errorf("%s: %s", zone.Name, faults[0])
+			if errs := zoneErrors(name); len(errs) > 0 {
+				t.Errorf("%s: %s", zone.Name, errs[0])
 			}
 		}
 	}
 }
 
-func TestWhatIsNoZoneIsAFault(t *testing.T) {
+func TestAnUnknownZoneIsAnError(t *testing.T) {
 	for _, name := range []string{"Local", "local", "europe/atlantis", "Europe//Berlin", "./UTC"} {
-		if len(faultsIn(name)) == 0 {
+		if len(zoneErrors(name)) == 0 {
 			t.Errorf("%q was taken for a zone", name)
 		}
 	}

@@ -20,8 +20,8 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Decider gathers for one workload at a time, from a cache with the Index. It is safe for concurrent use.
-type Decider struct {
+// Gatherer gathers for one workload at a time, from a cache with the Index. It is safe for concurrent use.
+type Gatherer struct {
 	Reader       client.Reader
 	OwnNamespace string
 	// Kinds returns those that the cache holds.
@@ -33,7 +33,7 @@ type Decider struct {
 
 // Input returns what the decision on a workload depends on. If the cache has yet to see its namespace,
 // the error is NotFound: to take that for a namespace without labels would wake the workload.
-func (d *Decider) Input(ctx context.Context, w hours.Workload, now time.Time) (hours.Input, error) {
+func (d *Gatherer) Input(ctx context.Context, w hours.Workload, now time.Time) (hours.Input, error) {
 	in := hours.Input{Workload: w, Kinds: d.Kinds(), OwnNamespace: d.OwnNamespace, Now: now}
 	var namespace corev1.Namespace
 	if err := d.Reader.Get(ctx, client.ObjectKey{Name: w.Object.GetNamespace()}, &namespace); err != nil {
@@ -42,11 +42,11 @@ func (d *Decider) Input(ctx context.Context, w hours.Workload, now time.Time) (h
 	in.Namespace = namespace.ObjectMeta
 
 	var pods corev1.PodList
-	if err := d.Reader.List(ctx, &pods, by(w, keyForcesUptime)...); err != nil {
+	if err := d.Reader.List(ctx, &pods, matchingIndex(w, keyForcesUptime)...); err != nil {
 		return in, err
 	}
 	for i := range pods.Items {
-		in.ForcedBy = firstName(in.ForcedBy, pods.Items[i].Name)
+		in.ForceUptimePod = minName(in.ForceUptimePod, pods.Items[i].Name)
 	}
 	err := d.findAutoscalers(ctx, &in)
 	if err == nil {
@@ -55,27 +55,27 @@ func (d *Decider) Input(ctx context.Context, w hours.Workload, now time.Time) (h
 	return in, err
 }
 
-// by finds objects in a workload's namespace. They are the cache's own, and must not be changed.
-func by(w hours.Workload, key string) []client.ListOption {
+// matchingIndex finds objects in a workload's namespace. They are the cache's own, and must not be changed.
+func matchingIndex(w hours.Workload, key string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(w.Object.GetNamespace()), client.MatchingFields{Index: key}, client.UnsafeDisableDeepCopy}
 }
 
-func (d *Decider) findAutoscalers(ctx context.Context, in *hours.Input) error {
+func (d *Gatherer) findAutoscalers(ctx context.Context, in *hours.Input) error {
 	w := in.Workload
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
-	if err := d.Reader.List(ctx, &autoscalers, by(w, w.Ref().String())...); err != nil {
+	if err := d.Reader.List(ctx, &autoscalers, matchingIndex(w, w.Ref().String())...); err != nil {
 		return err
 	}
 	for i := range autoscalers.Items {
-		in.AutoscalerMin = max(in.AutoscalerMin, ptr.Deref(autoscalers.Items[i].Spec.MinReplicas, 1))
+		in.HPAMinReplicas = max(in.HPAMinReplicas, ptr.Deref(autoscalers.Items[i].Spec.MinReplicas, 1))
 	}
 	if slices.Contains(in.Kinds, hours.ScaledObjects) {
-		scalers, err := List(ctx, d.Reader, hours.ScaledObjects, by(w, w.Ref().String())...)
+		scalers, err := List(ctx, d.Reader, hours.ScaledObjects, matchingIndex(w, w.Ref().String())...)
 		if err != nil {
 			return err
 		}
 		if len(scalers) > 0 {
-			in.Scaler = new(hours.ScaledObjects.Read(scalers[0]))
+			in.ScaledObject = new(hours.ScaledObjects.Read(scalers[0]))
 		}
 	}
 	for _, kind := range in.Kinds {
@@ -92,7 +92,7 @@ func (d *Decider) findAutoscalers(ctx context.Context, in *hours.Input) error {
 	return nil
 }
 
-func (d *Decider) schedule(ctx context.Context, name string) (*hours.Schedule, error) {
+func (d *Gatherer) schedule(ctx context.Context, name string) (*hours.Schedule, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -114,41 +114,41 @@ func (d *Decider) schedule(ctx context.Context, name string) (*hours.Schedule, e
 // Wait is a workload that has its turn before another's write, and has not finished it.
 type Wait struct {
 	For hours.Ref
-	// Turns counts the places in the order up to and including its own, each of which may take a time-out.
-	Turns int
+	// Stages counts the places in the order up to and including its own, each of which may take a time-out.
+	Stages int
 }
 
 // WaitsFor returns the wait for the workload whose turn comes last, or one of no Turns if the entry may go ahead.
-func (d *Decider) WaitsFor(ctx context.Context, e hours.Entry) (Wait, error) {
-	earlier, err := d.earlier(ctx, e)
+func (d *Gatherer) WaitsFor(ctx context.Context, e hours.Entry) (Wait, error) {
+	earlier, err := d.predecessors(ctx, e)
 	if err != nil {
 		return Wait{}, err
 	}
-	places := slices.Sorted(maps.Keys(earlier))
+	orders := slices.Sorted(maps.Keys(earlier))
 	if e.Decision.Action == hours.ActionSleep {
-		slices.Reverse(places)
+		slices.Reverse(orders)
 	}
-	for turn, place := range slices.Backward(places) {
-		for _, other := range earlier[place] {
+	for stage, order := range slices.Backward(orders) {
+		for _, other := range earlier[order] {
 			in, err := d.Input(ctx, other, e.Decision.At)
 			if err != nil {
 				return Wait{}, err
 			}
-			if (hours.Entry{Workload: other, Decision: hours.Decide(in)}).OnItsWayTo(e.Decision.State) {
-				return Wait{other.Ref(), turn + 1}, nil
+			if (hours.Entry{Workload: other, Decision: hours.Decide(in)}).IsTransitioningTo(e.Decision.State) {
+				return Wait{other.Ref(), stage + 1}, nil
 			}
 		}
 	}
 	return Wait{}, nil
 }
 
-// earlier returns the workloads that the entry's write comes after, by their place in the order.
-func (d *Decider) earlier(ctx context.Context, e hours.Entry) (map[int32][]hours.Workload, error) {
+// predecessors returns the workloads that the entry's write comes after, by their place in the order.
+func (d *Gatherer) predecessors(ctx context.Context, e hours.Entry) (map[int32][]hours.Workload, error) {
 	earlier := map[int32][]hours.Workload{}
 	// Only a workload with a place is waited for at waking, and only one with a place waits at sleep.
-	options := by(e.Workload, keyOrdered)
+	options := matchingIndex(e.Workload, keyOrdered)
 	if e.Decision.Action == hours.ActionSleep {
-		if _, ordered := hours.Order(e.Workload.Object); !ordered {
+		if _, ordered := hours.WakeOrder(e.Workload.Object); !ordered {
 			return nil, nil
 		}
 		options = []client.ListOption{client.InNamespace(e.Workload.Object.GetNamespace()), client.UnsafeDisableDeepCopy}
@@ -159,23 +159,23 @@ func (d *Decider) earlier(ctx context.Context, e hours.Entry) (map[int32][]hours
 			return nil, err
 		}
 		for _, object := range objects {
-			if !e.Follows(object) || object.GetDeletionTimestamp() != nil {
+			if !e.ComesAfter(object) || object.GetDeletionTimestamp() != nil {
 				continue
 			}
 			// A ScaledObject and its target are one, and must not wait for each other.
 			if other := kind.Read(object); other.Target != e.Workload.Ref() && e.Workload.Target != other.Ref() {
-				place, _ := hours.Order(object)
-				earlier[place] = append(earlier[place], other)
+				order, _ := hours.WakeOrder(object)
+				earlier[order] = append(earlier[order], other)
 			}
 		}
 	}
 	return earlier, nil
 }
 
-// LastRun describes a workload's newest unfinished pod that has a node, and returns false if it has none.
-func (d *Decider) LastRun(ctx context.Context, w hours.Workload) (podrecord.Record, bool, error) {
+// PodRecord describes a workload's newest unfinished pod that has a node, and returns false if it has none.
+func (d *Gatherer) PodRecord(ctx context.Context, w hours.Workload) (podrecord.Record, bool, error) {
 	var pods corev1.PodList
-	if err := d.Reader.List(ctx, &pods, by(w, podrecord.Owner(w))...); err != nil || w.Template == nil {
+	if err := d.Reader.List(ctx, &pods, matchingIndex(w, podrecord.Owner(w))...); err != nil || w.Template == nil {
 		return podrecord.Record{}, false, err
 	}
 	var newest *corev1.Pod

@@ -21,13 +21,13 @@ const (
 	keyOrdered      = "ordered"
 )
 
-// Related returns an object of each indexed kind that is not a workload.
-func Related() []client.Object {
+// IndexedObjects returns an object of each indexed kind that is not a workload.
+func IndexedObjects() []client.Object {
 	return []client.Object{&corev1.Pod{}, &autoscalingv2.HorizontalPodAutoscaler{}, &v1alpha1.NodeRequest{}}
 }
 
-// Keys returns what an object is looked up by.
-func Keys(object client.Object) (keys []string) {
+// IndexKeys returns what an object is looked up by.
+func IndexKeys(object client.Object) (keys []string) {
 	switch object := object.(type) {
 	case *corev1.Pod:
 		if ForcesUptime(object) {
@@ -43,7 +43,7 @@ func Keys(object client.Object) (keys []string) {
 			keys = append(keys, hours.ScaledObjects.Read(object).Target.String())
 		}
 	}
-	if _, ordered := hours.Order(object); ordered {
+	if _, ordered := hours.WakeOrder(object); ordered {
 		keys = append(keys, keyOrdered)
 	}
 	return keys

@@ -51,10 +51,10 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 	entries := make([]Entry, len(all.workloads))
 	for i, w := range all.workloads {
 		namespace := w.Object.GetNamespace()
-		own := named{namespace, w.Ref()}
+		own := WorkloadKey{namespace, w.Ref()}
 		in := hours.Input{
-			Workload: w, Scaler: all.scalers[own], Target: all.byName[named{namespace, w.Target}], AutoscalerMin: all.minimums[own],
-			ForcedBy: all.forcedBy[namespace], Kinds: q.Kinds, OwnNamespace: q.OwnNamespace, Now: q.Now,
+			Workload: w, ScaledObject: all.scaledObjects[own], Target: all.byName[WorkloadKey{namespace, w.Target}], HPAMinReplicas: all.hpaRanges[own],
+			ForceUptimePod: all.forceUptimePods[namespace], Kinds: q.Kinds, OwnNamespace: q.OwnNamespace, Now: q.Now,
 		}
 		if found := all.namespaces[namespace]; found != nil {
 			in.Namespace = found.ObjectMeta
@@ -71,24 +71,24 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 	return entries, nil
 }
 
-type named struct {
-	namespace string
+type WorkloadKey struct {
+	Namespace string
 	hours.Ref
 }
 
-type everything struct {
-	workloads       []hours.Workload
-	byName, scalers map[named]*hours.Workload
-	minimums        map[named]int32
-	namespaces      map[string]*corev1.Namespace
-	schedules       map[string]*hours.Schedule
-	forcedBy        map[string]string
+type inventory struct {
+	workloads             []hours.Workload
+	byName, scaledObjects map[WorkloadKey]*hours.Workload
+	hpaRanges             map[WorkloadKey]int32
+	namespaces            map[string]*corev1.Namespace
+	schedules             map[string]*hours.Schedule
+	forceUptimePods       map[string]string
 }
 
-func readAll(ctx context.Context, q Query) (*everything, error) {
-	all := &everything{
-		byName: map[named]*hours.Workload{}, scalers: map[named]*hours.Workload{}, minimums: map[named]int32{},
-		namespaces: map[string]*corev1.Namespace{}, schedules: map[string]*hours.Schedule{}, forcedBy: map[string]string{},
+func readAll(ctx context.Context, q Query) (*inventory, error) {
+	all := &inventory{
+		byName: map[WorkloadKey]*hours.Workload{}, scaledObjects: map[WorkloadKey]*hours.Workload{}, hpaRanges: map[WorkloadKey]int32{},
+		namespaces: map[string]*corev1.Namespace{}, schedules: map[string]*hours.Schedule{}, forceUptimePods: map[string]string{},
 	}
 	var namespaces corev1.NamespaceList
 	var schedules v1alpha1.ScheduleList
@@ -105,7 +105,7 @@ func readAll(ctx context.Context, q Query) (*everything, error) {
 	}
 	for _, pod := range q.Pods {
 		if ForcesUptime(pod) {
-			all.forcedBy[pod.Namespace] = firstName(all.forcedBy[pod.Namespace], pod.Name)
+			all.forceUptimePods[pod.Namespace] = minName(all.forceUptimePods[pod.Namespace], pod.Name)
 		}
 	}
 	for _, kind := range q.Kinds {
@@ -116,9 +116,9 @@ func readAll(ctx context.Context, q Query) (*everything, error) {
 		for _, object := range objects {
 			w := kind.Read(object)
 			all.workloads = append(all.workloads, w)
-			all.byName[named{object.GetNamespace(), w.Ref()}] = &w
+			all.byName[WorkloadKey{object.GetNamespace(), w.Ref()}] = &w
 			if w.Target.Name != "" {
-				all.scalers[named{object.GetNamespace(), w.Target}] = &w
+				all.scaledObjects[WorkloadKey{object.GetNamespace(), w.Target}] = &w
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func readAll(ctx context.Context, q Query) (*everything, error) {
 }
 
 // readAutoscalers reads them untyped, because files still hold them in both versions.
-func (all *everything) readAutoscalers(ctx context.Context, reader client.Reader) error {
+func (all *inventory) readAutoscalers(ctx context.Context, reader client.Reader) error {
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscalerList"))
 	if err := reader.List(ctx, &list); err != nil {
@@ -135,13 +135,13 @@ func (all *everything) readAutoscalers(ctx context.Context, reader client.Reader
 	for _, item := range list.Items {
 		var autoscaler autoscalingv2.HorizontalPodAutoscaler
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &autoscaler) == nil {
-			all.minimums[named{autoscaler.Namespace, TargetOf(&autoscaler)}] = ptr.Deref(autoscaler.Spec.MinReplicas, 1)
+			all.hpaRanges[WorkloadKey{autoscaler.Namespace, TargetOf(&autoscaler)}] = ptr.Deref(autoscaler.Spec.MinReplicas, 1)
 		}
 	}
 	return nil
 }
 
-func firstName(known, other string) string {
+func minName(known, other string) string {
 	if known == "" {
 		return other
 	}

@@ -64,8 +64,8 @@ func Apply(ctx context.Context, c client.Client, kinds []*hours.Kind, request Re
 	if _, notFound := errors.AsType[*NotFoundError](err); notFound {
 		return Result{Warnings: warnings}, err
 	}
-	around, unseen := survey(ctx, c, all, request)
-	result.Warnings, errs = append(warnings, unseen...), append(errs, err)
+	objects, unreadable := readRelated(ctx, c, all, request)
+	result.Warnings, errs = append(warnings, unreadable...), append(errs, err)
 	writing.SetLimit(8)
 	for _, w := range all {
 		if len(request.Names) > 0 && !slices.Contains(request.Names, w.Object.GetName()) {
@@ -73,7 +73,7 @@ func Apply(ctx context.Context, c client.Client, kinds []*hours.Kind, request Re
 		}
 		writing.Go(func() error {
 			title := w.Kind.Kind + " " + client.ObjectKeyFromObject(w.Object).String()
-			edited, err := write(ctx, c, w, request, around)
+			edited, err := write(ctx, c, w, request, objects)
 			mu.Lock()
 			defer mu.Unlock()
 			if errors.Is(err, errStaysAwake) || errors.Is(err, errOwned) {
@@ -141,7 +141,7 @@ var (
 )
 
 // write returns the workload as it was stored, or nil if it was left alone.
-func write(ctx context.Context, c client.Client, w hours.Workload, request Request, around *surroundings) (stored hours.Object, err error) {
+func write(ctx context.Context, c client.Client, w hours.Workload, request Request, objects *related) (stored hours.Object, err error) {
 	stale := false
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		if stale {
@@ -152,7 +152,7 @@ func write(ctx context.Context, c client.Client, w hours.Workload, request Reque
 			w = w.Kind.Read(object)
 		}
 		stale = true
-		edited, err := edit(w, request, around)
+		edited, err := edit(w, request, objects)
 		if edited == nil {
 			return err
 		}
@@ -169,11 +169,11 @@ func write(ctx context.Context, c client.Client, w hours.Workload, request Reque
 }
 
 // edit returns the workload as the request leaves it, or nil if it is to be left alone.
-func edit(w hours.Workload, request Request, around *surroundings) (hours.Object, error) {
-	decision := hours.Decision{Action: hours.ActionNote, Annotations: map[string]string{}}
+func edit(w hours.Workload, request Request, objects *related) (hours.Object, error) {
+	decision := hours.Decision{Action: hours.ActionAnnotate, Annotations: map[string]string{}}
 	switch owner := metav1.GetControllerOf(w.Object); {
 	case request.Restore:
-		if decision = hours.Restore(w, around.namespaces[w.Object.GetNamespace()], request.Now); len(decision.Warnings) > 0 {
+		if decision = hours.Restore(w, objects.namespaces[w.Object.GetNamespace()], request.Now); len(decision.Warnings) > 0 {
 			return nil, errors.New(decision.Warnings[0].Message)
 		} else if decision.Action == hours.ActionNone {
 			return nil, nil
@@ -197,7 +197,7 @@ func edit(w hours.Workload, request Request, around *surroundings) (hours.Object
 	}
 	edited := w.Apply(decision)
 	if request.State == v1alpha1.StateAsleep {
-		if why, stays := around.keepsAwake(w.Kind.Read(edited), request); stays {
+		if why, stays := objects.sleepBlocker(w.Kind.Read(edited), request); stays {
 			return nil, fmt.Errorf("%w: %s", errStaysAwake, why.Message)
 		}
 	}

@@ -28,8 +28,8 @@ func TestApply(t *testing.T) {
 	wake := Request{Namespace: "shop", State: v1alpha1.StateAwake, Now: now, Until: now.Add(2 * time.Hour)}
 	sleep := Request{Namespace: "shop", State: v1alpha1.StateAsleep, Now: now, Until: wake.Until}
 	restore := Request{State: v1alpha1.StateAwake, Now: now, Restore: true}
-	sleepAtHome := sleep
-	sleepAtHome.OwnNamespace = "shop"
+	sleepInOwnNamespace := sleep
+	sleepInOwnNamespace.OwnNamespace = "shop"
 	always, office := pairs{v1alpha1.LabelSchedule: "always"}, pairs{v1alpha1.LabelSchedule: "office"}
 
 	type outcome struct {
@@ -50,7 +50,7 @@ func TestApply(t *testing.T) {
 		"wake keeps a longer time":      {wake, office, nil, pairs{awakeUntil: later, asleepUntil: later}, outcome{1, pairs{awakeUntil: later}, later, false}, "for longer"},
 		"sleep ends it":                 {sleep, office, nil, pairs{awakeUntil: later}, outcome{1, pairs{asleepUntil: asked}, asked, false}, ""},
 
-		"sleep fails in a protected namespace": {sleepAtHome, office, nil, nil, outcome{1, nil, "", true}, "nothing in shop is ever put to sleep"},
+		"sleep fails in a protected namespace": {sleepInOwnNamespace, office, nil, nil, outcome{1, nil, "", true}, "nothing in shop is ever put to sleep"},
 		"and in one that is always awake":      {sleep, always, nil, nil, outcome{1, nil, "", true}, "is always"},
 		"and on a workload that is":            {sleep, office, always, nil, outcome{1, nil, "", true}, "is always"},
 		"a workload's own label beats always":  {sleep, always, office, nil, outcome{1, pairs{asleepUntil: asked}, asked, false}, ""},
@@ -87,7 +87,7 @@ func TestApply(t *testing.T) {
 	}
 }
 
-func TestAWorkloadThatIsNamedButOwnedPointsToItsOwner(t *testing.T) {
+func TestNamingAnOwnedWorkloadPointsToItsOwner(t *testing.T) {
 	db := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "shop", Name: "db", OwnerReferences: []metav1.OwnerReference{{Kind: "Cluster", Name: "orders", Controller: new(true)}},
 	}}

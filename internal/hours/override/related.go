@@ -12,19 +12,19 @@ import (
 	"github.com/podtide/podtide/internal/hours"
 )
 
-// surroundings is what bears on a request besides the workload itself, as far as the user may read it.
-type surroundings struct {
+// related is what bears on a request besides the workload itself, as far as the user may read it.
+type related struct {
 	namespaces map[string]metav1.ObjectMeta
 	// The rest is read only for sleep, which is within one namespace.
-	schedules       map[string]*hours.Schedule
-	byName, scalers map[hours.Ref]*hours.Workload
+	schedules             map[string]*hours.Schedule
+	byName, scaledObjects map[hours.Ref]*hours.Workload
 }
 
-// survey never fails, since a request needs no rights beyond its workloads. It warns of what it could not see.
-func survey(ctx context.Context, reader client.Reader, all []hours.Workload, request Request) (s *surroundings, warnings []string) {
-	s = &surroundings{
+// readRelated never fails, since a request needs no rights beyond its workloads. It warns of what it could not see.
+func readRelated(ctx context.Context, reader client.Reader, all []hours.Workload, request Request) (s *related, warnings []string) {
+	s = &related{
 		namespaces: map[string]metav1.ObjectMeta{}, schedules: map[string]*hours.Schedule{},
-		byName: map[hours.Ref]*hours.Workload{}, scalers: map[hours.Ref]*hours.Workload{},
+		byName: map[hours.Ref]*hours.Workload{}, scaledObjects: map[hours.Ref]*hours.Workload{},
 	}
 	if request.Restore {
 		var namespaces corev1.NamespaceList
@@ -54,16 +54,16 @@ func survey(ctx context.Context, reader client.Reader, all []hours.Workload, req
 	for _, w := range all {
 		s.byName[w.Ref()] = &w
 		if w.Target.Name != "" {
-			s.scalers[w.Target] = &w
+			s.scaledObjects[w.Target] = &w
 		}
 	}
 	return s, warnings
 }
 
-// keepsAwake returns why a workload that carries a request to sleep would stay awake to the end of it.
-func (s *surroundings) keepsAwake(w hours.Workload, request Request) (hours.Reason, bool) {
+// sleepBlocker returns why a workload that carries a request to sleep would stay awake to the end of it.
+func (s *related) sleepBlocker(w hours.Workload, request Request) (hours.Reason, bool) {
 	in := hours.Input{
-		Workload: w, Namespace: s.namespaces[request.Namespace], Scaler: s.scalers[w.Ref()], Target: s.byName[w.Target],
+		Workload: w, Namespace: s.namespaces[request.Namespace], ScaledObject: s.scaledObjects[w.Ref()], Target: s.byName[w.Target],
 		OwnNamespace: request.OwnNamespace, Now: request.Now,
 	}
 	in.Schedule = s.schedules[in.ScheduleName()]

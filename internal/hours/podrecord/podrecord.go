@@ -20,8 +20,8 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// longest bounds the record's text.
-const longest = 8 << 10
+// maxRecordBytes bounds the record's text.
+const maxRecordBytes = 8 << 10
 
 // Record is the value of the annotation podtide.io/last-run.
 type Record struct {
@@ -60,8 +60,8 @@ func Of(w hours.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Record
 	if machine != nil {
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 		for name, amount := range requests {
-			if whole := machine.Spec.Allocatable[name]; whole.Sign() > 0 {
-				r.NodeShare = max(r.NodeShare, math.Round(1e4*amount.AsApproximateFloat64()/whole.AsApproximateFloat64())/1e4)
+			if allocatable := machine.Spec.Allocatable[name]; allocatable.Sign() > 0 {
+				r.NodeShare = max(r.NodeShare, math.Round(1e4*amount.AsApproximateFloat64()/allocatable.AsApproximateFloat64())/1e4)
 			}
 		}
 		r.NodePrice = machine.Spec.PricePerHour.Amount()
@@ -72,7 +72,7 @@ func Of(w hours.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Record
 // String returns the annotation's value, which is empty if there is nothing to record, or too much.
 func (r Record) String() string {
 	text, err := json.Marshal(r)
-	if err != nil || len(text) > longest || string(text) == "{}" {
+	if err != nil || len(text) > maxRecordBytes || string(text) == "{}" {
 		return ""
 	}
 	return string(text)
@@ -82,23 +82,23 @@ func (r Record) String() string {
 func Read(object metav1.Object) (Record, bool) {
 	var r Record
 	text := object.GetAnnotations()[v1alpha1.AnnotationLastRun]
-	if text == "" || len(text) > longest || json.Unmarshal([]byte(text), &r) != nil {
+	if text == "" || len(text) > maxRecordBytes || json.Unmarshal([]byte(text), &r) != nil {
 		return Record{}, false
 	}
-	const dearestNode = 1e6
-	r.NodeShare, r.NodePrice = min(max(r.NodeShare, 0), 1), min(max(r.NodePrice, 0), dearestNode)
+	const maxNodePrice = 1e6
+	r.NodeShare, r.NodePrice = min(max(r.NodeShare, 0), 1), min(max(r.NodePrice, 0), maxNodePrice)
 	return r, true
 }
 
-// Resize gives a pod that was made from a template the size and the placement that the record shows.
+// ApplyTo gives a pod that was made from a template the size and the placement that the record shows.
 // A request that admission now raises stays at least that large, since the policies may have changed overnight.
-func (r Record) Resize(pod *corev1.Pod, template *corev1.PodSpec) {
-	const largest = 1 << 60
+func (r Record) ApplyTo(pod *corev1.Pod, template *corev1.PodSpec) {
+	const maxMilli = 1 << 60
 	written, spec := requestsOf(template), &pod.Spec
 	requests := written.DeepCopy()
 	for name, added := range r.Added {
 		amount := requests[name]
-		amount.Add(*resource.NewMilliQuantity(min(max(added, -largest), largest), amount.Format))
+		amount.Add(*resource.NewMilliQuantity(min(max(added, -maxMilli), maxMilli), amount.Format))
 		if requests[name] = amount; amount.Sign() <= 0 {
 			delete(requests, name)
 		}

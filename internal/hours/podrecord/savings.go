@@ -36,20 +36,20 @@ func Stored(total *v1alpha1.Savings) Savings {
 	return Savings{v1alpha1.Price(total.NodeHours).Amount(), v1alpha1.Price(total.Money).Amount()}
 }
 
-// Store is the inverse of Stored.
-func (s Savings) Store() *v1alpha1.Savings {
+// ToStatus is the inverse of Stored.
+func (s Savings) ToStatus() *v1alpha1.Savings {
 	return &v1alpha1.Savings{NodeHours: string(v1alpha1.NewPrice(s.NodeHours)), Money: string(v1alpha1.NewPrice(s.Money))}
 }
 
 // SavedPerHour is what a workload saves in each hour that it stays as it is.
 func SavedPerHour(w hours.Workload) Savings {
-	const mostPods = 150_000
+	const maxPods = 150_000
 	saved, err := strconv.Atoi(w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep])
 	if err != nil || saved <= int(w.Replicas) {
 		return Savings{}
 	}
 	r, _ := Read(w.Object)
-	nodes := float64(min(saved-int(w.Replicas), mostPods)) * r.NodeShare
+	nodes := float64(min(saved-int(w.Replicas), maxPods)) * r.NodeShare
 	return Savings{nodes, nodes * r.NodePrice}
 }
 
