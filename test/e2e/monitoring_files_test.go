@@ -49,11 +49,11 @@ func registeredMetrics(t *testing.T) map[string][]string {
 func TestTheManualListsEveryMetricAndLabel(t *testing.T) {
 	t.Parallel()
 	documented := map[string][]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(podtide_\\w+)` \\|([^|]*)\\|").FindAllStringSubmatch(textOf(t, "../../docs/metrics.md"), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(podtide_\\w+)` \\|([^|]*)\\|").FindAllStringSubmatch(textOf(t, "../../docs/reference/metrics.md"), -1) {
 		documented[row[1]] = regexp.MustCompile(`\w+`).FindAllString(row[2], -1)
 	}
 	if err := same(registeredMetrics(t), documented); err != nil || len(documented) == 0 {
-		t.Errorf("docs/metrics.md differs from what is registered: %v", err)
+		t.Errorf("docs/reference/metrics.md differs from what is registered: %v", err)
 	}
 }
 
