@@ -1,4 +1,4 @@
-// Package binary builds the podtide that tests run, from the checkout that they are in.
+// Package binary builds podtide from this checkout, for the tests to run.
 package binary
 
 import (

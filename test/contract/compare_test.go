@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// The words that mark a schema's lines about a field other than its type.
+// These keywords mark the lines that describe a field's validation rather than its type.
 const (
-	// requires names a field that its parent must have. Unlike all other lines, it may go but not come.
+	// requires names a field that its parent must have. Unlike other lines, it may be removed but not added.
 	requires = "requires"
 	// allows names a value of an enum.
 	allows = "allows"
@@ -16,8 +16,8 @@ const (
 	anyValue = "allows-any"
 )
 
-// breaks lists what a user of the release could no longer do.
-func breaks(released, now names) (found []string) {
+// breakingChanges lists what a user of the release could no longer do.
+func breakingChanges(released, now names) (found []string) {
 	outputs := matchOutputs(released, now)
 	for _, line := range released.sorted() {
 		field, _, isEnum := strings.Cut(line, " "+allows+" ")
@@ -43,7 +43,7 @@ func namesOf(lines ...string) names {
 	return n
 }
 
-func TestWhatCountsAsABreak(t *testing.T) {
+func TestWhatCountsAsABreakingChange(t *testing.T) {
 	const spec = "crd Schedule/v1 .spec"
 	for name, test := range map[string]struct {
 		released, now []string
@@ -61,18 +61,18 @@ func TestWhatCountsAsABreak(t *testing.T) {
 		"a command's file is renamed":       {[]string{"json plan .a string", "json plan .b string"}, []string{"json forecast .a string", "json forecast .b string"}, false},
 		"a key moves to another's document": {[]string{"json plan .a string", "json plan .b string"}, []string{"json plan .a string", "json status .b string"}, true},
 	} {
-		if found := breaks(namesOf(test.released...), namesOf(test.now...)); len(found) > 0 != test.broken {
+		if found := breakingChanges(namesOf(test.released...), namesOf(test.now...)); len(found) > 0 != test.broken {
 			t.Errorf("%s: got %q", name, found)
 		}
 	}
 }
 
-// A reader that found nothing would record nothing, and then nothing of its kind could break.
+// If the code that collects one kind of name found nothing, no loss of that kind would ever be reported.
 func TestEachKindIsRecordedAndItsLossIsNoticed(t *testing.T) {
 	for release, released := range releases(t) {
 		for _, kind := range []string{"command", "flag", "json", "crd", "chart", "metric", "label", "route", "rego", "go"} {
 			without := namesOf(slices.DeleteFunc(current().sorted(), func(line string) bool { return strings.HasPrefix(line, kind+" ") })...)
-			if len(breaks(released, without)) <= len(breaks(released, current())) {
+			if len(breakingChanges(released, without)) <= len(breakingChanges(released, current())) {
 				t.Errorf("release %s: losing every %s goes unnoticed", release, kind)
 			}
 		}

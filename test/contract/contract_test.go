@@ -66,7 +66,7 @@ func TestEveryReleasedNameIsStillThere(t *testing.T) {
 		}
 	}
 	for release, released := range releases(t) {
-		if found := breaks(released, current()); len(found) > 0 {
+		if found := breakingChanges(released, current()); len(found) > 0 {
 			t.Errorf("these changes break users of release %s; keep the old name, and add a new one beside it:\n%s", release, strings.Join(found, "\n"))
 		}
 	}

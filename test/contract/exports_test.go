@@ -10,7 +10,7 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// exports spells Go declarations so that moving code under internal changes nothing.
+// exports formats Go declarations so that moving code under internal changes nothing.
 type exports struct {
 	names
 	// aliases gives the public name of each internal type that has one.
@@ -35,11 +35,11 @@ func (n names) addGoExports(source []*packages.Package) {
 	for _, object := range objects {
 		switch name := publicName(object); object := object.(type) {
 		case *types.Const:
-			n.add("go", name, "const", e.spell(object.Type()), "=", object.Val().ExactString())
+			n.add("go", name, "const", e.format(object.Type()), "=", object.Val().ExactString())
 		case *types.Var:
-			n.add("go", name, "var", e.spell(object.Type()))
+			n.add("go", name, "var", e.format(object.Type()))
 		case *types.Func:
-			n.add("go", name, e.spell(object.Type()))
+			n.add("go", name, e.format(object.Type()))
 		case *types.TypeName:
 			e.addType(name, object.Type())
 		}
@@ -55,17 +55,17 @@ func (e exports) addType(name string, t types.Type) {
 		e.add("go", name, "type struct")
 		for field := range fields.Fields() {
 			if field.Exported() {
-				e.add("go", name+"."+field.Name(), "field", e.spell(field.Type()))
+				e.add("go", name+"."+field.Name(), "field", e.format(field.Type()))
 			}
 		}
 	} else {
-		e.add("go", name, "type", e.spell(t.Underlying()))
+		e.add("go", name, "type", e.format(t.Underlying()))
 	}
-	// A method of the value is in both sets, so it is missed if it moves to the pointer.
+	// A value method is in both method sets, so changing it to a pointer receiver is reported.
 	for receiver, of := range map[string]types.Type{"value": t, "pointer": types.NewPointer(t)} {
 		for selection := range types.NewMethodSet(of).Methods() {
 			if method := selection.Obj(); method.Exported() && strings.HasPrefix(method.Pkg().Path(), module) {
-				e.add("go", name+"."+method.Name(), receiver, e.spell(method.Type()))
+				e.add("go", name+"."+method.Name(), receiver, e.format(method.Type()))
 			}
 		}
 	}
@@ -73,8 +73,8 @@ func (e exports) addType(name string, t types.Type) {
 
 var internalType = regexp.MustCompile(regexp.QuoteMeta(module) + `([\w/]+/)?internal/[\w/]+\.\w+`)
 
-// spell leaves out the names of parameters and of internal types, which no caller can write.
-func (e exports) spell(t types.Type) string {
+// format leaves out the names of parameters and of internal types, which no caller can write.
+func (e exports) format(t types.Type) string {
 	if signature, isFunc := t.(*types.Signature); isFunc {
 		t = types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
 	}

@@ -16,7 +16,7 @@ import (
 // addJSONOutput finds the types that commands print, by following values back from the JSON encoder through
 // the functions that pass them on. A run would not show the keys that are left out when empty.
 func (n names) addJSONOutput(source []*packages.Package) {
-	// printers gives, for each function that prints JSON, the place of the parameter that it prints.
+	// printers gives, for each function that prints JSON, the index of the parameter that it prints.
 	printers := map[string]int{"(*encoding/json.Encoder).Encode": 0}
 	for known := 0; known < len(printers); {
 		known = len(printers)
@@ -35,11 +35,11 @@ func (n names) addJSONOutput(source []*packages.Package) {
 func (n names) addPrinted(p *packages.Package, function *ast.FuncDecl, printers map[string]int) {
 	caller := p.TypesInfo.Defs[function.Name].(*types.Func)
 	eachCall(p, function, func(call *ast.CallExpr, target *types.Func) {
-		place, prints := printers[target.FullName()]
+		index, prints := printers[target.FullName()]
 		if !prints {
 			return
 		}
-		value := call.Args[place]
+		value := call.Args[index]
 		name, _ := value.(*ast.Ident)
 		passedOn := slices.IndexFunc(slices.Collect(caller.Signature().Params().Variables()), func(v *types.Var) bool { return v == p.TypesInfo.Uses[name] })
 		if t := p.TypesInfo.TypeOf(value); types.IsInterface(t) && passedOn >= 0 {

@@ -43,7 +43,7 @@ var (
 	word        = regexp.MustCompile(`\w+`)
 )
 
-// addMetrics finds those with no series too. Importing the commands has registered them all.
+// addMetrics also finds metrics that have no series yet. Importing the commands has registered them all.
 func (n names) addMetrics() {
 	descs := make(chan *prometheus.Desc)
 	go func() {

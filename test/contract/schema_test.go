@@ -55,7 +55,7 @@ func (n names) addCRDField(field string, schema *apiextensionsv1.JSONSchemaProps
 	}
 }
 
-// valuesSchema is the part of JSON Schema that the chart uses. A CRD's cannot hold it, since a type may be a list here.
+// valuesSchema is the part of JSON Schema that the chart uses. A CRD's schema type cannot hold it, since a type may be a list here.
 type valuesSchema struct {
 	Ref                     string `json:"$ref"`
 	Type                    json.RawMessage

@@ -17,8 +17,8 @@ func TestTheCertificateIsReplacedUnderTraffic(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
 	namespace := c.namespace(admissionLabels("enabled"))
-	// The webhook fails open, so a dropped request shows as a pod that wasn't shaped.
-	shaped := func() bool {
+	// The webhook fails open, so a dropped request shows as an unmutated pod.
+	mutated := func() bool {
 		return c.admitted(namespace, client.DryRunAll).Annotations[v1alpha1.AnnotationApplied] != ""
 	}
 	secret := func() (*corev1.Secret, error) {
@@ -32,7 +32,7 @@ func TestTheCertificateIsReplacedUnderTraffic(t *testing.T) {
 	must(t, c.Delete(t.Context(), old))
 	c.eventually("a new certificate to be served", func() error {
 		for range 10 {
-			if !shaped() {
+			if !mutated() {
 				t.Fatal("a request was dropped during the rotation")
 			}
 		}
@@ -51,18 +51,18 @@ func TestTheCertificateIsReplacedUnderTraffic(t *testing.T) {
 	must(t, err)
 	c.kubectl("patch", "mutatingwebhookconfiguration", v1alpha1.WebhookConfiguration, "--type=json",
 		`-p=[{"op":"remove","path":"/webhooks/0/clientConfig/caBundle"}]`)
-	c.eventually("the CA bundle to be put back", func() error {
+	c.eventually("the CA bundle to be restored", func() error {
 		if bundle := c.caBundle(); !bytes.Equal(bundle, current.Data["ca.crt"]) {
 			return fmt.Errorf("the bundle %q", bundle)
 		}
-		if !shaped() {
-			return errors.New("an unshaped pod")
+		if !mutated() {
+			return errors.New("an unmutated pod")
 		}
 		return nil
 	})
 
 	must(t, c.RestartWebhook(t.Context()))
-	if err := handshake(t, address, current.Data["ca.crt"]); err != nil || !shaped() {
+	if err := handshake(t, address, current.Data["ca.crt"]); err != nil || !mutated() {
 		t.Errorf("a new replica doesn't serve the shared certificate: %v", err)
 	}
 }
@@ -71,7 +71,7 @@ func TestTwoReplicasStayTrustedThroughARotation(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
 	second := reservedAddress(t)
-	runBeside(t, podtide, "serve", "--components=webhook", "--kubeconfig="+c.Kubeconfig(), "--webhook-address="+second, "--metrics-address=127.0.0.1:0")
+	runInBackground(t, podtide, "serve", "--components=webhook", "--kubeconfig="+c.Kubeconfig(), "--webhook-address="+second, "--metrics-address=127.0.0.1:0")
 
 	first := c.webhookAddress()
 	bothPass := func(authorities []byte) error {

@@ -53,7 +53,7 @@ func (c *cluster) webhookAddress() string {
 	return address.Host
 }
 
-// handshake makes a new connection as the API server would. The API server's own stay open, so they show no change of certificate.
+// handshake opens a new TLS connection. The API server keeps its own connections open, so they would not show a change of certificate.
 func handshake(t *testing.T, address string, authorities []byte) error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authorities)

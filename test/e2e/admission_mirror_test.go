@@ -63,7 +63,7 @@ func TestGlobalConfigMapsAreMirrored(t *testing.T) {
 		used, unused := c.namespace(admissionLabels("enabled")), c.namespace(admissionLabels("enabled"))
 		pod := c.admitted(used)
 		c.waitForMirror(unused, source.Data["LOG"])
-		// The controller takes namespaces one at a time and in order, so the second's turn shows the first has had its own.
+		// The controller reconciles namespaces one at a time and in order, so once the second is done, the first is too.
 		c.kubectl("label", "namespace", used, unused, v1alpha1.LabelInject+"-")
 		c.waitForNoMirror(unused)
 		c.waitForMirror(used, source.Data["LOG"])
@@ -114,7 +114,7 @@ func (c *cluster) waitForMirror(namespace, level string) (mirror *corev1.ConfigM
 
 func (c *cluster) waitForNoMirror(namespace string) {
 	c.t.Helper()
-	c.eventually("the mirror in "+namespace+" to go", func() error {
+	c.eventually("the mirror in "+namespace+" to be deleted", func() error {
 		if _, err := c.mirrorIn(namespace); err != nil {
 			return client.IgnoreNotFound(err)
 		}

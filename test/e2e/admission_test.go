@@ -15,7 +15,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-func TestAShapedPodPassesRestrictedPodSecurityAndAQuota(t *testing.T) {
+func TestAMutatedPodPassesRestrictedPodSecurityAndAQuota(t *testing.T) {
 	c := sharedCluster(t)
 	namespace := c.namespace(map[string]string{v1alpha1.LabelInject: "enabled", "pod-security.kubernetes.io/enforce": "restricted"})
 	c.kubectl("-n", namespace, "create", "quota", "compute", "--hard=requests.cpu=1,requests.memory=1Gi,limits.cpu=1,limits.memory=1Gi")
@@ -62,7 +62,7 @@ Guaranteed`
 	}
 }
 
-func TestOnlyNamespacesThatOptInAreShaped(t *testing.T) {
+func TestOnlyNamespacesThatOptInAreMutated(t *testing.T) {
 	c := sharedCluster(t)
 	for _, test := range []struct {
 		name               string
@@ -157,7 +157,7 @@ spec:
 	must(t, mentions(deployment("db", 0), "created", `Warning: podtide: this Deployment's pods will be refused`, `"db" is not a target`))
 	must(t, mentions(deployment("tcp://db", 0), "configured", `"tcp://db" is not a target`))
 	if output := deployment("tcp://db:5432", 1); strings.Contains(output, "Warning") {
-		t.Errorf("a right annotation was warned about:\n%s", output)
+		t.Errorf("a valid annotation got a warning:\n%s", output)
 	}
 	must(t, mentions(c.kubectl("-n", namespace, "annotate", "deployment", "web", "podtide.io/skip=gpu"), "move it to spec.template.metadata.annotations"))
 	if stored := c.kubectl("-n", namespace, "get", "deployment", "web", "-o=jsonpath={.spec.template.spec.initContainers}"); stored != "" {

@@ -23,23 +23,23 @@ import (
 func TestAPendingPodGetsAMachineInEachCloud(t *testing.T) {
 	t.Parallel()
 	aws, azure := cloudtest.StartAWS(t), cloudtest.StartAzure(t)
-	story := func(f cloudtest.Fixture, selector map[string]string) func(*pool) {
-		return func(p *pool) { p.thereAndBack(f, selector) }
+	scenario := func(f cloudtest.Fixture, selector map[string]string) func(*pool) {
+		return func(p *pool) { p.scaleUpAndDown(f, selector) }
 	}
-	stories := map[string]func(*pool){
-		"awsAutoScalingGroup": story(aws.ScalingGroup(cloudtest.ScalingGroup{}), map[string]string{corev1.LabelTopologyZone: "us-east-1b"}),
-		"awsFleet":            story(aws.Fleet(), map[string]string{"karpenter.sh/capacity-type": "on-demand", "karpenter.k8s.aws/instance-family": "c5"}),
-		"azureScaleSet":       story(azure.ScaleSet(&cloudtest.Pool{Zones: []string{"1", "2"}}), map[string]string{corev1.LabelTopologyZone: "eastus-2"}),
-		"azureAgentPool":      story(azure.AgentPool(&cloudtest.Pool{}), map[string]string{"kubernetes.azure.com/mode": "user"}),
+	scenarios := map[string]func(*pool){
+		"awsAutoScalingGroup": scenario(aws.ScalingGroup(cloudtest.ScalingGroup{}), map[string]string{corev1.LabelTopologyZone: "us-east-1b"}),
+		"awsFleet":            scenario(aws.Fleet(), map[string]string{"karpenter.sh/capacity-type": "on-demand", "karpenter.k8s.aws/instance-family": "c5"}),
+		"azureScaleSet":       scenario(azure.ScaleSet(&cloudtest.Pool{Zones: []string{"1", "2"}}), map[string]string{corev1.LabelTopologyZone: "eastus-2"}),
+		"azureAgentPool":      scenario(azure.AgentPool(&cloudtest.Pool{}), map[string]string{"kubernetes.azure.com/mode": "user"}),
 	}
 	zonal := azure.AgentPool(&cloudtest.Pool{Zones: []string{"1", "2"}})
-	stories["a zone that AKS never chooses"] = func(p *pool) { p.missZone(zonal, "eastus-2") }
+	scenarios["a zone that AKS never chooses"] = func(p *pool) { p.launchInWrongZone(zonal, "eastus-2") }
 	c := freshClusterWith(t, sandbox.Options{
 		Env:  slices.Concat(aws.Env(), azure.Env()),
 		Args: []string{"--autoscaler-status"},
 	})
 	c.kubectl("apply", "-f", "../../examples/clouds/autoscaler-status.yaml")
-	inPools(t, c, stories)
+	inPools(t, c, scenarios)
 	c.eventually("Cluster Autoscaler's status", func() error {
 		status, err := c.tryKubectl("", "get", "-n", "kube-system", "configmap/cluster-autoscaler-status", "-o", "jsonpath={.data.status}")
 		return errors.Join(err, mentions(status, "autoscalerStatus: Running", "-41521705-vmss", "maxSize: 10"))
@@ -56,30 +56,30 @@ func (p *pool) pendingPod(group *v1alpha1.NodeGroup, selector map[string]string)
 	return pod
 }
 
-func (p *pool) missZone(f cloudtest.Fixture, zone string) {
+func (p *pool) launchInWrongZone(f cloudtest.Fixture, zone string) {
 	must(p.t, p.Create(p.t.Context(), f.Group))
 	p.pendingPod(f.Group, map[string]string{corev1.LabelTopologyZone: zone})
-	p.eventually("the pod to be told the cure", func() error {
-		told, err := p.tryKubectl("", "get", "events", "-n", p.name, "--field-selector", "reason=NoNodeWouldHelp", "-o", "jsonpath={.items[*].message}")
-		return errors.Join(err, mentions(told, "add a group that is only in "+zone))
+	p.eventually("an Event that gives the fix", func() error {
+		messages, err := p.tryKubectl("", "get", "events", "-n", p.name, "--field-selector", "reason=NoNodeWouldHelp", "-o", "jsonpath={.items[*].message}")
+		return errors.Join(err, mentions(messages, "add a group that is only in "+zone))
 	})
-	// The planner may hear of the third miss just before it hears of the pause.
+	// The planner may see the third machine in the wrong zone just before it sees the back-off.
 	if machines := len(f.Running()); machines != 3 && machines != 4 {
-		p.t.Errorf("the pod cost %d machines, want 3 or 4", machines)
+		p.t.Errorf("the pod caused %d launches, want 3 or 4", machines)
 	}
 }
 
-// thereAndBack plays the kubelet of the machine that the cloud starts.
-func (p *pool) thereAndBack(f cloudtest.Fixture, selector map[string]string) {
+// scaleUpAndDown acts as the kubelet of the machine that the cloud launches.
+func (p *pool) scaleUpAndDown(f cloudtest.Fixture, selector map[string]string) {
 	ctx, group := p.t.Context(), f.Group
 	group.Spec.ScaleDown.EmptyAfter = scene.Duration("1s")
 	must(p.t, p.Create(ctx, group))
 	pod := p.pendingPod(group, selector)
 	p.eventually("a machine", func() error { return same(1, len(f.Running())) })
 
-	survey, err := f.Provider().Survey(ctx, group)
+	inventory, err := f.Provider().Survey(ctx, group)
 	must(p.t, err)
-	machine := survey.Machines[0]
+	machine := inventory.Machines[0]
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: group.Name, Labels: map[string]string{corev1.LabelTopologyZone: machine.Zone}}}
 	node.Spec.ProviderID = machine.ProviderID
 	node.Status.Allocatable = scene.Resources("cpu=2 memory=6Gi pods=29")
@@ -95,7 +95,7 @@ func (p *pool) thereAndBack(f cloudtest.Fixture, selector map[string]string) {
 	must(p.t, same([]string{machine.ProviderID}, f.Running()))
 
 	must(p.t, p.Delete(ctx, pod))
-	p.eventually("the machine, its node and its request to go", func() error {
+	p.eventually("the machine, its Node and its NodeRequest to be deleted", func() error {
 		var requests v1alpha1.NodeRequestList
 		listErr := p.List(ctx, &requests, client.MatchingLabels{v1alpha1.LabelNodeGroup: group.Name})
 		return errors.Join(listErr, same(true, apierrors.IsNotFound(heartbeat())), same(0, len(requests.Items)), same(nil, f.Running()))

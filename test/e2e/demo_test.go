@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestTheDemoPlaysToItsEnd(t *testing.T) {
+func TestTheDemoRunsToCompletion(t *testing.T) {
 	t.Parallel()
 	output, err := exec.CommandContext(t.Context(), podtide, "demo").CombinedOutput()
 	if err != nil {
@@ -16,7 +16,7 @@ func TestTheDemoPlaysToItsEnd(t *testing.T) {
 	must(t, mentions(string(output), "+schedulerName: podtide-scheduler", "g4dn.xlarge", "The cost per hour fell from 0.696 to 0.", "All five steps held."))
 }
 
-func TestTheDemoFailsIfAStepDoesNotHold(t *testing.T) {
+func TestTheDemoFailsIfAStepFails(t *testing.T) {
 	t.Parallel()
 	policies := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(policies, "gpu.rego"), []byte("package podtide.policies.gpu\n\ndefaults contains {} if false\n"), 0o600))

@@ -23,8 +23,8 @@ func (c *cluster) doctor(args ...string) (stdout string, status int) {
 	return stdout, 0
 }
 
-// diagnoses waits until these are all the findings that don't pass, and returns the report.
-func (c *cluster) diagnoses(wantStatus int, want string, args ...string) (output string) {
+// waitForFindings waits until want lists exactly the checks that do not pass, and returns the report.
+func (c *cluster) waitForFindings(wantStatus int, want string, args ...string) (output string) {
 	c.t.Helper()
 	c.eventually("the findings "+want, func() error {
 		var status int
@@ -48,23 +48,23 @@ func (c *cluster) diagnoses(wantStatus int, want string, args ...string) (output
 func TestDoctorTellsAHealthyInstallFromABrokenOne(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
-	c.diagnoses(0, "install unchecked, webhook unchecked, scheduler-version unchecked, node-groups unchecked")
+	c.waitForFindings(0, "install unchecked, webhook unchecked, scheduler-version unchecked, node-groups unchecked")
 
 	t.Log("A namespace opts in, though it admits no plain pod")
 	shop := &pool{cluster: c, name: c.namespace(map[string]string{v1alpha1.LabelInject: v1alpha1.ModeAudit, "pod-security.kubernetes.io/enforce": "restricted"})}
 	shop.group(smallMachine)
-	c.diagnoses(0, "install unchecked, scheduler-version unchecked")
+	c.waitForFindings(0, "install unchecked, scheduler-version unchecked")
 	text, _ := c.doctor()
 	must(t, mentions(text, "passed     webhook            it answered a dry run in namespace "+shop.name, "Failed: 0. Warnings: 0. Unchecked: 2."))
 
-	t.Log("A tenant may check little, and the wrong namespace holds nothing")
+	t.Log("A tenant lacks the permissions for most checks, and the wrong namespace has no install")
 	tenant := c.tenantKubeconfig(shop.name)
-	output := c.diagnoses(0, "install unchecked, webhook unchecked, certificate unchecked, policies unchecked, leaders unchecked, scheduler unchecked, "+
+	output := c.waitForFindings(0, "install unchecked, webhook unchecked, certificate unchecked, policies unchecked, leaders unchecked, scheduler unchecked, "+
 		"scheduler-version unchecked, node-groups unchecked, schedules unchecked, rivals unchecked", "--kubeconfig", tenant)
 	must(t, mentions(output, "you may not list Leases in podtide-system"))
 	c.kubectl("create", "clusterrole", "reader", "--verb=get,list", "--resource=namespaces,mutatingwebhookconfigurations")
 	c.kubectl("create", "clusterrolebinding", "reader", "--clusterrole=reader", "--user=tenant")
-	c.eventually("the right that the dry run needs to be named", func() error {
+	c.eventually("the permission that the dry run needs to be named", func() error {
 		text, _ := c.doctor("--kubeconfig", tenant)
 		return mentions(text, "you may not create Deployments", "you may not get the Secret")
 	})
@@ -81,7 +81,7 @@ func TestDoctorTellsAHealthyInstallFromABrokenOne(t *testing.T) {
 	shop.editGroup(`{"requirements": [{"key": "kubernetes.io/arch", "operator": "DoesNotExist"}]}`)
 	must(t, errors.Join(c.Process(sandbox.Webhook).Stop(), c.Process(sandbox.PackingScheduler).Stop()))
 	c.kubectl("delete", "secret/podtide-webhook-tls", "-n", v1alpha1.DefaultNamespace)
-	output = c.diagnoses(1, "install warning, webhook failed, certificate failed, leaders failed, scheduler failed, scheduler-version failed, "+
+	output = c.waitForFindings(1, "install warning, webhook failed, certificate failed, leaders failed, scheduler failed, scheduler-version failed, "+
 		"node-groups failed, rivals warning, rivals warning")
 	must(t, mentions(output, "pods are admitted unshaped", "CronJob kube-system/descheduler", "widen spec.zones or spec.requirements"))
 	// PodtideWebhookFailsOpen reads this series.
@@ -97,7 +97,7 @@ func TestDoctorTellsAHealthyInstallFromABrokenOne(t *testing.T) {
 		return mentions(text, "doesn't serve ClusterLimit")
 	})
 
-	t.Log("The API server has gone")
+	t.Log("The API server is down")
 	must(t, c.Process(sandbox.Controllers).Stop())
 	c.Process(sandbox.APIServer).Kill()
 	if text, status := c.doctor(); status != 3 || text != "" {

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
-// patience only bounds a failing test, so it is generous.
-const patience = 90 * time.Second
+// timeout only bounds a failing test, so it is generous.
+const timeout = 90 * time.Second
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -39,7 +39,7 @@ func mentions(text string, parts ...string) error {
 // eventually repeats check until it returns nil. The check's error should say what it saw.
 func eventually(t *testing.T, what string, check func() error) {
 	t.Helper()
-	poll(t, 100*time.Millisecond, patience, what, check)
+	poll(t, 100*time.Millisecond, timeout, what, check)
 }
 
 // eventually gives up as soon as one of the sandbox's processes dies.
@@ -56,7 +56,7 @@ func (c *cluster) whileAlive(check func() error) func() error {
 	}
 }
 
-// poll pauses after each check, however long that took, so that slow checks leave the cores to the sandbox.
+// poll pauses after each check, however long that took, so that slow checks leave CPU for the sandbox.
 func poll(t *testing.T, pause, limit time.Duration, what string, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(limit)

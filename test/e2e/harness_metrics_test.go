@@ -12,7 +12,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-// metric scrapes one of Podtide's processes for one sum.
+// metric scrapes one of Podtide's processes, and returns the sum of the matching series.
 func (c *cluster) metric(process, name string, labels ...string) float64 {
 	c.t.Helper()
 	return scrape(c.t, c.Process(process)).sum(name, labels...)

@@ -85,8 +85,8 @@ func outputOf(cmd *exec.Cmd) (stdout, stderr string, err error) {
 	return results.String(), warnings.String(), err
 }
 
-// runBeside runs a program until the test ends, and shows its output if the test failed.
-func runBeside(t *testing.T, program string, args ...string) {
+// runInBackground runs a program until the test ends, and shows its output if the test failed.
+func runInBackground(t *testing.T, program string, args ...string) {
 	t.Helper()
 	var output strings.Builder
 	cmd := exec.CommandContext(t.Context(), program, args...)

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// namespace creates a namespace with a name of its own, and returns that once pods can be created there.
+// namespace creates a namespace with a generated name, and returns the name once pods can be created there.
 func (c *cluster) namespace(labels map[string]string) string {
 	c.t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-", Labels: labels}}
@@ -82,7 +82,7 @@ spec:
 func (c *cluster) tenantKubeconfig(namespace string) string {
 	c.kubectl("create", "role", "tenant", "-n", namespace, "--verb=list,patch", "--resource=deployments")
 	c.kubectl("create", "rolebinding", "tenant", "-n", namespace, "--role=tenant", "--user=tenant")
-	c.eventually("the tenant's rights", func() error {
+	c.eventually("the tenant's permissions", func() error {
 		_, err := c.tryKubectl("", "auth", "can-i", "patch", "deployments", "-n", namespace, "--as=tenant")
 		return err
 	})

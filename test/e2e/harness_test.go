@@ -17,7 +17,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-// cluster is one test's hold on a sandbox, with an administrator's uncached client. The test fails if a
+// cluster is one test's handle on a sandbox, with an administrator's uncached client. The test fails if a
 // process dies or Podtide is refused a permission.
 type cluster struct {
 	*sandbox.Sandbox

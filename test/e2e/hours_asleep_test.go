@@ -16,155 +16,155 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-const farOff = "2099-01-01T00:00:00Z"
+const farFuture = "2099-01-01T00:00:00Z"
 
 var tomorrow = officeHour(24 + 12).Format(time.RFC3339)
 
-func (c *cluster) endNight(namespace string) {
-	c.kubectl("annotate", "namespace", namespace, v1alpha1.AnnotationAwakeUntil+"="+farOff)
+func (c *cluster) wakeNamespace(namespace string) {
+	c.kubectl("annotate", "namespace", namespace, v1alpha1.AnnotationAwakeUntil+"="+farFuture)
 }
 
 func TestChangesDuringTheNight(t *testing.T) {
 	t.Parallel()
 	night := freshCluster(t)
 	must(t, night.SetClock(t.Context(), officeHour(21)))
-	for name, story := range nightStories {
+	for name, scenario := range nightScenarios {
 		t.Run(name, func(t *testing.T) {
 			c := night.in(t)
 			namespace := c.namespace(nil)
 			c.apply(officeSchedule(namespace))
-			c.apply(sleeper("Deployment", "web", 3, "", ""), "-n", namespace)
+			c.apply(workloadYAML("Deployment", "web", 3, "", ""), "-n", namespace)
 			c.kubectl("label", "namespace", namespace, v1alpha1.LabelSchedule+"="+namespace)
-			c.waitForCounts(namespace, "web=0/3")
-			story(c, namespace)
+			c.waitForReplicas(namespace, "web=0/3")
+			scenario(c, namespace)
 		})
 	}
 	t.Run("a named resource sleeps, and wake --all restores everything with no controller", func(t *testing.T) { uninstallAtNight(night.in(t)) })
 }
 
-// nightStories each start at 21:00, in a namespace whose Deployment web sleeps with 3 replicas saved.
-var nightStories = map[string]func(c *cluster, namespace string){
+// nightScenarios each start at 21:00, in a namespace whose Deployment web is asleep with 3 replicas saved.
+var nightScenarios = map[string]func(c *cluster, namespace string){
 	"removing the label wakes": func(c *cluster, namespace string) {
 		c.kubectl("label", "namespace", namespace, v1alpha1.LabelSchedule+"-")
-		c.waitForCounts(namespace, "web=3/")
+		c.waitForReplicas(namespace, "web=3/")
 	},
-	"deleting the Schedule wakes, and making it again puts to sleep": func(c *cluster, namespace string) {
+	"deleting the Schedule wakes, and creating it again puts to sleep": func(c *cluster, namespace string) {
 		c.kubectl("delete", "schedule", namespace)
-		c.waitForCounts(namespace, "web=3/")
+		c.waitForReplicas(namespace, "web=3/")
 		c.apply(officeSchedule(namespace))
-		c.waitForCounts(namespace, "web=0/3")
+		c.waitForReplicas(namespace, "web=0/3")
 	},
-	"longer hours wake, and asleep-until beats them": func(c *cluster, namespace string) {
+	"longer hours wake, and asleep-until overrides them": func(c *cluster, namespace string) {
 		c.apply(schedule(namespace, "Europe/Berlin", "Mon-Fri 08:00-24:00", "2026-12-25"))
-		c.waitForCounts(namespace, "web=3/")
+		c.waitForReplicas(namespace, "web=3/")
 		c.kubectl("annotate", "deployment/web", "-n", namespace, v1alpha1.AnnotationAsleepUntil+"="+tomorrow)
-		c.waitForCounts(namespace, "web=0/3")
+		c.waitForReplicas(namespace, "web=0/3")
 	},
-	"awake-until wakes, and then runs out": func(c *cluster, namespace string) {
+	"awake-until wakes, and then expires": func(c *cluster, namespace string) {
 		c.kubectl("annotate", "namespace", namespace, v1alpha1.AnnotationAwakeUntil+"="+tomorrow)
-		c.waitForCounts(namespace, "web=3/")
+		c.waitForReplicas(namespace, "web=3/")
 		c.kubectl("annotate", "--overwrite", "namespace", namespace, v1alpha1.AnnotationAwakeUntil+"="+c.Now().Add(2*time.Second).Format(time.RFC3339))
-		c.waitForCounts(namespace, "web=0/3")
+		c.waitForReplicas(namespace, "web=0/3")
 	},
-	"a garbled count is kept for a person to mend": func(c *cluster, namespace string) {
+	"an invalid saved count is kept for a person to fix": func(c *cluster, namespace string) {
 		c.kubectl("annotate", "--overwrite", "deployment/web", "-n", namespace, v1alpha1.AnnotationReplicasBeforeSleep+"=three", v1alpha1.AnnotationAwakeUntil+"="+tomorrow)
 		c.waitForEvent(namespace, "web", "InvalidSavedReplicas")
-		c.waitForCounts(namespace, "web=0/three")
+		c.waitForReplicas(namespace, "web=0/three")
 		c.kubectl("annotate", "--overwrite", "deployment/web", "-n", namespace, v1alpha1.AnnotationReplicasBeforeSleep+"=3")
-		c.waitForCounts(namespace, "web=3/")
+		c.waitForReplicas(namespace, "web=3/")
 	},
-	"a tool that keeps undoing the change is left to it": func(c *cluster, namespace string) {
+	"Podtide yields to a tool that keeps reverting the change": func(c *cluster, namespace string) {
 		for range 3 {
 			c.kubectl("patch", "deployment/web", "-n", namespace, "--field-manager=gitops", "-p", `{"spec": {"replicas": 3}}`)
-			c.waitForCounts(namespace, "web=0/3")
+			c.waitForReplicas(namespace, "web=0/3")
 		}
 		c.kubectl("patch", "deployment/web", "-n", namespace, "--field-manager=gitops", "-p", `{"spec": {"replicas": 3}}`)
 		c.waitForEvent(namespace, "web", "ChangeUndone")
-		c.waitForCounts(namespace, "web=3/3")
+		c.waitForReplicas(namespace, "web=3/3")
 	},
 	"Podtide's own namespace never sleeps": func(c *cluster, namespace string) {
-		c.apply(sleeper("Deployment", "own", 1, "labels: {podtide.io/schedule: "+namespace+"}", ""), "-n", v1alpha1.DefaultNamespace)
+		c.apply(workloadYAML("Deployment", "own", 1, "labels: {podtide.io/schedule: "+namespace+"}", ""), "-n", v1alpha1.DefaultNamespace)
 		c.waitForEvent(v1alpha1.DefaultNamespace, "own", "ProtectedNamespace")
-		c.waitForCounts(v1alpha1.DefaultNamespace, "own=1/")
+		c.waitForReplicas(v1alpha1.DefaultNamespace, "own=1/")
 	},
-	"a person keeps what they scale up until the morning": func(c *cluster, namespace string) {
+	"a manual scale-up lasts until the morning": func(c *cluster, namespace string) {
 		c.kubectl("scale", "deployment/web", "-n", namespace, "--replicas=1")
 		c.waitForEvent(namespace, "web", "StartedByHand")
 		c.waitForField(namespace, "deployment/web", `{.spec.replicas} {.metadata.annotations.podtide\.io/by-hand-until}`, "1 2027-03-16T07:00:00Z")
-		c.endNight(namespace)
-		c.waitForCounts(namespace, "web=3/")
+		c.wakeNamespace(namespace)
+		c.waitForReplicas(namespace, "web=3/")
 	},
-	"a tenant wakes and sleeps with rights in the namespace alone": func(c *cluster, namespace string) {
+	"a tenant wakes and sleeps with permissions in that namespace only": func(c *cluster, namespace string) {
 		tenant := c.tenantKubeconfig(namespace)
-		c.command("wake", namespace, "--until", farOff, "--kubeconfig", tenant)
-		c.waitForCounts(namespace, "web=3/")
+		c.command("wake", namespace, "--until", farFuture, "--kubeconfig", tenant)
+		c.waitForReplicas(namespace, "web=3/")
 		c.command("sleep", "-n", namespace, "web", "--for", "2h", "--kubeconfig", tenant)
-		c.waitForCounts(namespace, "web=0/3")
+		c.waitForReplicas(namespace, "web=0/3")
 	},
 	"a rollback keeps the count": func(c *cluster, namespace string) {
-		c.endNight(namespace)
-		c.waitForCounts(namespace, "web=3/")
+		c.wakeNamespace(namespace)
+		c.waitForReplicas(namespace, "web=3/")
 		c.kubectl("set", "image", "deployment/web", "-n", namespace, "app=broken")
 		c.waitForField(namespace, "deployment/web", `{.metadata.annotations.deployment\.kubernetes\.io/revision}`, "2")
 		c.kubectl("scale", "deployment/web", "-n", namespace, "--replicas=4")
 		c.kubectl("annotate", "replicasets", "--all", "--overwrite", "-n", namespace, v1alpha1.AnnotationSleptAt+"="+officeHour(-5).Format(time.RFC3339))
 		c.kubectl("annotate", "namespace", namespace, v1alpha1.AnnotationAwakeUntil+"-")
-		c.waitForCounts(namespace, "web=0/4")
+		c.waitForReplicas(namespace, "web=0/4")
 		c.kubectl("rollout", "undo", "deployment/web", "-n", namespace)
 		c.waitForField(namespace, "deployment/web", `{.spec.template.spec.containers[0].image}`, "app")
-		c.waitForCounts(namespace, "web=0/4")
+		c.waitForReplicas(namespace, "web=0/4")
 	},
-	"helm upgrade meets no conflict, and its count is the morning's": func(c *cluster, namespace string) {
+	"helm upgrade has no conflict, and its replica count applies in the morning": func(c *cluster, namespace string) {
 		chart := c.t.TempDir()
 		must(c.t, os.CopyFS(chart, fstest.MapFS{"Chart.yaml": {Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")}, "templates/app.yaml": {}}))
 		for i, deploy := range []struct {
 			replicas   int
 			serverSide string
 		}{{2, "true"}, {2, "true"}, {5, "true"}, {4, "false"}} {
-			manifest := sleeper("Deployment", "chart", deploy.replicas, fmt.Sprintf("labels: {version: v%d}", i), "")
+			manifest := workloadYAML("Deployment", "chart", deploy.replicas, fmt.Sprintf("labels: {version: v%d}", i), "")
 			must(c.t, os.WriteFile(filepath.Join(chart, "templates/app.yaml"), []byte(manifest), 0o600))
 			c.helm("upgrade", "--install", "app", chart, "-n", namespace, "--server-side="+deploy.serverSide)
-			c.waitForCounts(namespace, fmt.Sprintf("chart=0/%d web=0/3", deploy.replicas))
+			c.waitForReplicas(namespace, fmt.Sprintf("chart=0/%d web=0/3", deploy.replicas))
 			if deploy.serverSide == "true" {
 				c.waitForField(namespace, "deployment/chart", `{.metadata.managedFields[?(@.manager=="podtide")].manager}`, "")
 			}
 		}
-		c.endNight(namespace)
-		c.waitForCounts(namespace, "chart=4/ web=3/")
+		c.wakeNamespace(namespace)
+		c.waitForReplicas(namespace, "chart=4/ web=3/")
 	},
-	"an autoscaler's minimum lifts the floor, and none leaves zero alone": func(c *cluster, namespace string) {
+	"an HPA's minReplicas raises asleep-replicas, unless that is zero": func(c *cluster, namespace string) {
 		for _, name := range []string{"api", "web"} {
 			c.apply(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: `+name+`},
   spec: {minReplicas: 2, maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: `+name+`}}}`, "-n", namespace)
 		}
-		c.apply(sleeper("Deployment", "api", 4, `annotations: {podtide.io/asleep-replicas: "1"}`, ""), "-n", namespace)
+		c.apply(workloadYAML("Deployment", "api", 4, `annotations: {podtide.io/asleep-replicas: "1"}`, ""), "-n", namespace)
 		c.waitForField(namespace, "hpa/web", `{.status.conditions[?(@.type=="ScalingActive")].reason}`, "ScalingDisabled")
-		c.waitForCounts(namespace, "api=2/4 web=0/3")
-		c.endNight(namespace)
-		c.waitForCounts(namespace, "api=4/ web=3/")
+		c.waitForReplicas(namespace, "api=2/4 web=0/3")
+		c.wakeNamespace(namespace)
+		c.waitForReplicas(namespace, "api=4/ web=3/")
 	},
 	"a database wakes before its clients": func(c *cluster, namespace string) {
-		c.apply(sleeper("StatefulSet", "db", 1, `annotations: {podtide.io/wake-order: "1"}`, ""), "-n", namespace)
-		c.waitForCounts(namespace, "web=0/3 db=0/1")
-		c.endNight(namespace)
+		c.apply(workloadYAML("StatefulSet", "db", 1, `annotations: {podtide.io/wake-order: "1"}`, ""), "-n", namespace)
+		c.waitForReplicas(namespace, "web=0/3 db=0/1")
+		c.wakeNamespace(namespace)
 		c.waitForEvent(namespace, "web", "WaitingForTurn")
-		c.waitForCounts(namespace, "web=0/3 db=1/")
+		c.waitForReplicas(namespace, "web=0/3 db=1/")
 		c.eventually("the database to be made ready", func() error {
 			_, err := c.tryKubectl("", "patch", "pod/db-0", "-n", namespace, "--subresource=status", "-p", `{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`)
 			return err
 		})
-		c.waitForCounts(namespace, "web=3/ db=1/")
+		c.waitForReplicas(namespace, "web=3/ db=1/")
 	},
 	"a pod forces uptime while it runs": func(c *cluster, namespace string) {
 		c.kubectl("run", "backup", "-n", namespace, "--image=backup", "--annotations=downscaler/force-uptime=true")
-		c.waitForCounts(namespace, "web=3/")
+		c.waitForReplicas(namespace, "web=3/")
 		c.kubectl("patch", "pod/backup", "-n", namespace, "--subresource=status", "-p", `{"status": {"phase": "Succeeded"}}`)
-		c.waitForCounts(namespace, "web=0/3")
+		c.waitForReplicas(namespace, "web=0/3")
 	},
-	"a restart that was missed is made up for, and changes nothing else": func(c *cluster, namespace string) {
-		c.apply(sleeper("Deployment", "leaky", 1, `labels: {podtide.io/schedule: always}, annotations: {podtide.io/restart-cron: "0 3 * * *"}`, ""), "-n", namespace)
+	"a missed restart is caught up, and changes nothing else": func(c *cluster, namespace string) {
+		c.apply(workloadYAML("Deployment", "leaky", 1, `labels: {podtide.io/schedule: always}, annotations: {podtide.io/restart-cron: "0 3 * * *"}`, ""), "-n", namespace)
 		var digest string
-		c.eventually("the record", func() error {
+		c.eventually("the caught-up-to annotation", func() error {
 			var found bool
 			if _, digest, found = strings.Cut(c.kubectl("get", "deployment/leaky", "-n", namespace, "-o", `jsonpath={.metadata.annotations.podtide\.io/caught-up-to}`), " "); !found {
 				return errors.New("none")
@@ -196,7 +196,7 @@ var nightStories = map[string]func(c *cluster, namespace string){
 		if stopped := c.kubectl("get", "notebook/lab", "-n", namespace, "-o", "jsonpath={.metadata.annotations.kubeflow-resource-stopped}"); !strings.HasPrefix(stopped, "2027-03-15T20:") {
 			c.t.Errorf("the Notebook is stopped at %q, want the time", stopped)
 		}
-		c.endNight(namespace)
+		c.wakeNamespace(namespace)
 		c.waitForField(namespace, all, fields, "daily=false retired=true queue= canary=4")
 		c.waitForField(namespace, "notebook/lab", "{.metadata.annotations.kubeflow-resource-stopped}", "")
 
@@ -214,7 +214,7 @@ func uninstallAtNight(c *cluster) {
 	c.defineKind("example.com", "v1", "Widget", "subresources: {scale: {specReplicasPath: .spec.pool.size, statusReplicasPath: .status.size}}")
 	c.apply(officeSchedule("last"))
 	must(c.t, c.Process(sandbox.Controllers).Stop())
-	c.apply(sleeper("Deployment", "web", 3, "", "")+"---\n{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {pool: {size: 7}}}", "-n", namespace)
+	c.apply(workloadYAML("Deployment", "web", 3, "", "")+"---\n{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {pool: {size: 7}}}", "-n", namespace)
 	for revision := range 2 {
 		c.kubectl("set", "image", "deployment/web", "-n", namespace, fmt.Sprint("app=app:", revision))
 		c.waitForField(namespace, "replicasets", fmt.Sprintf(`{.items[?(@.spec.template.spec.containers[0].image=="app:%d")].kind}`, revision), "ReplicaSet")
@@ -224,17 +224,17 @@ func uninstallAtNight(c *cluster) {
 		"--metrics-address=127.0.0.1:0", "--leader-elect=false", "--hours-clock="+officeHour(22).Format(time.RFC3339))
 	must(c.t, serve.Start())
 	c.waitForField(namespace, "widget/w", "{.spec.pool.size}", "0")
-	c.waitForCounts(namespace, "web=0/3")
+	c.waitForReplicas(namespace, "web=0/3")
 	must(c.t, errors.Join(serve.Process.Signal(syscall.SIGTERM), serve.Wait()))
 
-	// Nothing is running to see this rollback take the annotations away.
+	// No controller is running when this rollback removes the annotations.
 	c.kubectl("rollout", "undo", "deployment/web", "-n", namespace)
-	c.waitForCounts(namespace, "web=0/")
+	c.waitForReplicas(namespace, "web=0/")
 
 	c.command("wake", "--all", "--for", "0")
 	c.waitForField(namespace, "widget/w", "{.spec.pool.size}", "7")
-	c.waitForCounts(namespace, "web=3/")
+	c.waitForReplicas(namespace, "web=3/")
 	if left := c.kubectl("get", "deployments,statefulsets,widgets", "-A", "-o", "yaml"); strings.Contains(left, v1alpha1.AnnotationSleptAt+":") || strings.Contains(left, v1alpha1.LabelSleepRecord+":") {
-		c.t.Errorf("something still sleeps:\n%s", left)
+		c.t.Errorf("something is still asleep:\n%s", left)
 	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // BenchmarkHoursBoundary times 5,000 Deployments across a boundary, and counts Podtide's requests after it.
-// The controller manager is stopped, so that the machine's cores go to Podtide and the API server and not to making pods.
+// The controller manager is stopped, so that the CPU goes to Podtide and the API server and not to creating pods.
 func BenchmarkHoursBoundary(b *testing.B) {
 	const workloads, namespaces, quiet = 5000, 100, 30 * time.Second
 	s, err := sandbox.Start(b.Context(), sandbox.Options{Dir: b.TempDir(), Podtide: podtide, Clock: officeHour(12)})
@@ -53,7 +53,7 @@ func BenchmarkHoursBoundary(b *testing.B) {
 	cross(officeHour(24+19), "s-to-sleep")
 	cross(officeHour(48+8), "s-to-wake")
 
-	// Leases are renewed with PUT, which Podtide uses for nothing else. Events trail the writes, so they are let finish.
+	// Leases are renewed with PUT, which Podtide uses for nothing else. Events lag behind the writes, so the loop waits for them.
 	requests := func() float64 {
 		now := metrics()
 		return now.sum("rest_client_requests_total") - now.sum("rest_client_requests_total", "method=PUT")

@@ -17,8 +17,8 @@ func officeSchedule(name string) string {
 	return schedule(name, "Europe/Berlin", "Mon-Fri 08:00-19:00", "2026-12-25")
 }
 
-// sleeper is a workload whose pods never get a node, with more fields for its metadata and its spec.
-func sleeper(kind, name string, replicas int, metadata, spec string) string {
+// workloadYAML returns a workload whose pods never get a node, with extra fields for its metadata and its spec.
+func workloadYAML(kind, name string, replicas int, metadata, spec string) string {
 	return fmt.Sprintf(`---
 apiVersion: apps/v1
 kind: %s
@@ -31,8 +31,8 @@ spec:
 `, kind, name, metadata, replicas, spec)
 }
 
-// waitForCounts waits until a namespace's workloads read as "name=replicas/saved", Deployments first.
-func (c *cluster) waitForCounts(namespace, want string) {
+// waitForReplicas waits until a namespace's workloads read as "name=replicas/saved", Deployments first.
+func (c *cluster) waitForReplicas(namespace, want string) {
 	c.t.Helper()
 	c.waitForOutput(want, "get", "deployments,statefulsets", "-n", namespace, "-o",
 		`jsonpath={range .items[*]}{.metadata.name}={.spec.replicas}/{.metadata.annotations.podtide\.io/replicas-before-sleep} {end}`)
@@ -43,19 +43,19 @@ func (c *cluster) waitForScheduleStatus(name, want string) {
 	c.waitForOutput(want, "get", "schedule", name, "-o", `jsonpath={.status.state} {.status.nextChange} {.status.conditions[?(@.type=="Ready")].status}`)
 }
 
-func TestANightAndAMorning(t *testing.T) {
+func TestWorkloadsSleepAtNightAndWakeInTheMorning(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
 	must(t, c.SetClock(t.Context(), officeHour(18)))
 	shop := c.namespace(map[string]string{v1alpha1.LabelSchedule: "office"})
 	c.apply(officeSchedule("office"))
-	c.apply(sleeper("Deployment", "api", 2, "", "")+
-		sleeper("Deployment", "idle", 0, "", "")+
-		sleeper("Deployment", "pager", 1, "labels: {podtide.io/schedule: always}", "")+
-		sleeper("Deployment", "typo", 1, "labels: {podtide.io/schedule: ofice}", "")+
-		sleeper("Deployment", "web", 3, "", "")+
-		sleeper("StatefulSet", "db", 2, "", "")+
-		sleeper("StatefulSet", "scratch", 1, "", "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n"+
+	c.apply(workloadYAML("Deployment", "api", 2, "", "")+
+		workloadYAML("Deployment", "idle", 0, "", "")+
+		workloadYAML("Deployment", "pager", 1, "labels: {podtide.io/schedule: always}", "")+
+		workloadYAML("Deployment", "typo", 1, "labels: {podtide.io/schedule: ofice}", "")+
+		workloadYAML("Deployment", "web", 3, "", "")+
+		workloadYAML("StatefulSet", "db", 2, "", "")+
+		workloadYAML("StatefulSet", "scratch", 1, "", "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n"+
 			"  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"),
 		"-n", shop)
 	c.waitForScheduleStatus("office", "awake 2027-03-15T18:00:00Z True")
@@ -66,7 +66,7 @@ func TestANightAndAMorning(t *testing.T) {
 
 	t.Log("Podtide is down from 18:00 to 21:00, and never sees the window close")
 	must(t, c.SetClock(t.Context(), officeHour(21)))
-	c.waitForCounts(shop, "api=0/2 idle=0/ pager=1/ typo=1/ web=0/3 db=0/2 scratch=1/")
+	c.waitForReplicas(shop, "api=0/2 idle=0/ pager=1/ typo=1/ web=0/3 db=0/2 scratch=1/")
 	c.waitForScheduleStatus("office", "asleep 2027-03-16T07:00:00Z True")
 	must(t, mentions(c.waitForEvent(shop, "web", "Asleep").Note, "from 3 to 0", "2027-03-16T07:00:00Z"))
 	must(t, mentions(c.waitForEvent(shop, "scratch", "WouldDeleteClaims").Note, "Retain"))
@@ -74,8 +74,8 @@ func TestANightAndAMorning(t *testing.T) {
 	t.Log("Podtide restarts twice, and someone deploys")
 	must(t, c.SetClock(t.Context(), officeHour(23)))
 	must(t, c.SetClock(t.Context(), officeHour(24+2)))
-	c.apply(sleeper("Deployment", "api", 5, "", ""), "-n", shop)
-	c.waitForCounts(shop, "api=0/5 idle=0/ pager=1/ typo=1/ web=0/3 db=0/2 scratch=1/")
+	c.apply(workloadYAML("Deployment", "api", 5, "", ""), "-n", shop)
+	c.waitForReplicas(shop, "api=0/5 idle=0/ pager=1/ typo=1/ web=0/3 db=0/2 scratch=1/")
 	c.eventually("the metrics", func() error {
 		asleep := c.metric(sandbox.Controllers, "podtide_hours_workloads", "state=asleep")
 		if writes := c.metric(sandbox.Controllers, "podtide_hours_actions_total"); asleep != 4 || writes != 1 {
@@ -86,7 +86,7 @@ func TestANightAndAMorning(t *testing.T) {
 
 	t.Log("The window opens while Podtide runs")
 	must(t, c.SetClock(t.Context(), officeHour(24+8).Add(-3*time.Second)))
-	c.waitForCounts(shop, "api=5/ idle=0/ pager=1/ typo=1/ web=3/ db=2/ scratch=1/")
+	c.waitForReplicas(shop, "api=5/ idle=0/ pager=1/ typo=1/ web=3/ db=2/ scratch=1/")
 	c.waitForScheduleStatus("office", "awake 2027-03-16T18:00:00Z True")
 	c.waitForEvent(shop, "db", "Awake")
 	c.waitForOutput(claim, "get", "pvc", "data-scratch-0", "-n", shop, "-o", "jsonpath={.metadata.uid}{.metadata.deletionTimestamp}")

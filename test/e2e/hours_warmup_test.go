@@ -32,7 +32,7 @@ func (c *cluster) waitForShopToRun(want int) {
 	})
 }
 
-func TestNodesAreWarmBeforeTheFirstPersonArrives(t *testing.T) {
+func TestWarmUpLaunchesNodesBeforeWorkingHours(t *testing.T) {
 	t.Parallel()
 	c := freshClusterWith(t, sandbox.Options{Clock: officeHour(19).Add(-9 * time.Minute)})
 	c.kubectl("apply", "-f", "../../examples/plan/groups.yaml", "-f", "../../examples/plan/platform.yaml")
@@ -62,17 +62,17 @@ func TestNodesAreWarmBeforeTheFirstPersonArrives(t *testing.T) {
 		t.Errorf("machines were launched or lost between warm-up and waking (-warm +awake):\n%s", diff)
 	}
 	if events := c.kubectl("get", "events", "-n", "shop"); strings.Contains(events, "warm-up") {
-		t.Errorf("a stand-in got an Event:\n%s", events)
+		t.Errorf("a placeholder pod got an Event:\n%s", events)
 	}
-	c.eventually("the stand-ins to go, and the night's savings to be counted", func() error {
+	c.eventually("the placeholder pods to be dropped, and the night's savings to be counted", func() error {
 		var s status.Status
 		must(t, json.Unmarshal([]byte(c.command("status", "-o", "json")), &s))
 		var office v1alpha1.Schedule
 		must(t, c.Get(t.Context(), client.ObjectKey{Name: "office"}, &office))
-		// The notebook alone had a whole node at 0.526 for 13 hours.
-		standIns, counted := c.metric(sandbox.Controllers, "podtide_warm_up_pods"), c.metric(sandbox.Controllers, "podtide_hours_saved_money_total")
-		if standIns > 0 || office.Status.Saved == nil || s.Hours.Saved.Money < 6.8 || counted < 6.8 || counted > 13*(0.526+0.192) {
-			return fmt.Errorf("%v stand-ins, %v saved by the metric and %+v by status", standIns, counted, s.Hours.Saved)
+		// The notebook alone had a whole node at $0.526 an hour for 13 hours.
+		placeholders, counted := c.metric(sandbox.Controllers, "podtide_warm_up_pods"), c.metric(sandbox.Controllers, "podtide_hours_saved_money_total")
+		if placeholders > 0 || office.Status.Saved == nil || s.Hours.Saved.Money < 6.8 || counted < 6.8 || counted > 13*(0.526+0.192) {
+			return fmt.Errorf("%v placeholder pods, %v saved by the metric and %+v by status", placeholders, counted, s.Hours.Saved)
 		}
 		return nil
 	})
@@ -90,11 +90,11 @@ defaults contains {"spec": {"nodeSelector": {"topology.kubernetes.io/zone": "us-
 	c.kubectl("apply", "-f", "../../examples/plan/platform.yaml")
 	c.kubectl("patch", "schedule/office", "--type=merge", "-p", `{"spec": {"warmUp": "10m"}}`)
 
-	t.Log("Neither has ever had a node, so no last run shows what the policy does")
+	t.Log("Neither workload has ever run, so no recorded pod shows what the policy does")
 	c.apply("{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: queue}, spec: {scaleTargetRef: {name: worker}}}", "-n", "shop")
 	c.waitForEvent("shop", "queue", "Asleep")
-	c.apply(sleeper("Deployment", "web", 1, "", "")+sleeper("Deployment", "worker", 0, `annotations: {podtide.io/replicas-before-pause: "2"}`, ""), "-n", "shop")
-	c.waitForCounts("shop", "web=0/1 worker=0/")
+	c.apply(workloadYAML("Deployment", "web", 1, "", "")+workloadYAML("Deployment", "worker", 0, `annotations: {podtide.io/replicas-before-pause: "2"}`, ""), "-n", "shop")
+	c.waitForReplicas("shop", "web=0/1 worker=0/")
 	c.waitForShopToRun(0)
 	c.kubectl("apply", "-f", "../../examples/plan/groups.yaml")
 

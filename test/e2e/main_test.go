@@ -36,7 +36,7 @@ func runTests(m *testing.M) (err error) {
 	if podtide, err = binary.Build(context.Background(), dir); err != nil {
 		return err
 	}
-	// A first download shows its progress here, and counts against no test's patience.
+	// A first download shows its progress here, and counts against no test's timeout.
 	programsDir, err := programs.Find(context.Background(), os.Stderr)
 	if err != nil {
 		return err

@@ -18,16 +18,16 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-var thorough = flag.Bool("measure", false, "run the measurements at full size")
+var fullSize = flag.Bool("measure", false, "run the measurements at full size")
 
 func sized[T any](quick, full T) T {
-	if *thorough {
+	if *fullSize {
 		return full
 	}
 	return quick
 }
 
-// These log figures for docs/performance.md. They assert that the story completes, and nothing about its speed.
+// These log figures for docs/performance.md. They assert that the scenario completes, and nothing about its speed.
 func TestMeasureNodePlanning(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
@@ -65,7 +65,7 @@ func measureReaction(p *pool) {
 }
 
 func measureRealCost(p *pool) {
-	tr := &trial{pool: p, random: rand.New(rand.NewPCG(1, 0)), replicas: map[string]int{}, scheduler: sandbox.PackingScheduler}
+	rc := &randomCluster{pool: p, random: rand.New(rand.NewPCG(1, 0)), replicas: map[string]int{}, scheduler: sandbox.PackingScheduler}
 	var machines []scene.GroupOption
 	for family, gibPerCPU := range map[string]int{"c": 2, "m": 4, "r": 8} {
 		for _, cpus := range []int{2, 4, 8, 16, 32} {
@@ -73,12 +73,12 @@ func measureRealCost(p *pool) {
 			machines = append(machines, scene.Machine(fmt.Sprint(family, cpus), allocatable, float64(cpus)*(0.032+0.004*float64(gibPerCPU))))
 		}
 	}
-	tr.addGroup("all", machines...)
+	rc.addGroup("all", machines...)
 	for i := range sized(3, 20) {
-		requests := fmt.Sprintf("cpu=%dm memory=%dMi", pick(tr, 250, 500, 1000, 2000, 4000), pick(tr, 512, 1024, 2048, 4096, 8192))
-		tr.addReplicas(fmt.Sprint("app", i), 1+tr.random.IntN(sized(4, 30)), requests)
+		requests := fmt.Sprintf("cpu=%dm memory=%dMi", pick(rc, 250, 500, 1000, 2000, 4000), pick(rc, 512, 1024, 2048, 4096, 8192))
+		rc.addReplicas(fmt.Sprint("app", i), 1+rc.random.IntN(sized(4, 30)), requests)
 	}
-	v := tr.judge()
-	p.t.Logf("%d pods cost %.3f as planned, %.3f once bound (%+.1f%%) and %.3f once settled (%+.1f%%)",
-		v.placed, v.planned, v.bound, 100*(v.bound/v.planned-1), v.settled, 100*(v.settled/v.planned-1))
+	v := rc.check()
+	p.t.Logf("%d pods cost %.3f as planned, %.3f once bound (%+.1f%%) and %.3f once consolidated (%+.1f%%)",
+		v.placed, v.planned, v.bound, 100*(v.bound/v.planned-1), v.consolidated, 100*(v.consolidated/v.planned-1))
 }

@@ -26,7 +26,7 @@ func textOf(t *testing.T, path string) string {
 	return string(text)
 }
 
-// registeredMetrics gives each of Podtide's metrics with its labels, whether or not it has a series yet.
+// registeredMetrics returns each of Podtide's metrics with its labels, whether or not it has a series yet.
 func registeredMetrics(t *testing.T) map[string][]string {
 	registry, describes := metrics.Registry.(prometheus.Collector)
 	if !describes {
@@ -78,7 +78,7 @@ func TestEachAlertHasCasesAndARunbookAndReadsRealMetrics(t *testing.T) {
 	}
 	var cases struct {
 		Tests []struct {
-			Judged []struct {
+			Checks []struct {
 				Alertname string
 				Expected  []any `json:"exp_alerts"`
 			} `json:"alert_rule_test"`
@@ -87,9 +87,9 @@ func TestEachAlertHasCasesAndARunbookAndReadsRealMetrics(t *testing.T) {
 	must(t, errors.Join(yaml.Unmarshal([]byte(textOf(t, alertsFile)), &file), yaml.Unmarshal([]byte(textOf(t, alertCases)), &cases)))
 	fires, isQuiet := map[string]bool{}, map[string]bool{}
 	for _, test := range cases.Tests {
-		for _, judged := range test.Judged {
-			fires[judged.Alertname] = fires[judged.Alertname] || len(judged.Expected) > 0
-			isQuiet[judged.Alertname] = isQuiet[judged.Alertname] || len(judged.Expected) == 0
+		for _, check := range test.Checks {
+			fires[check.Alertname] = fires[check.Alertname] || len(check.Expected) > 0
+			isQuiet[check.Alertname] = isQuiet[check.Alertname] || len(check.Expected) == 0
 		}
 	}
 	manual, registered := textOf(t, "../../docs/operations.md"), registeredMetrics(t)

@@ -43,7 +43,7 @@ func startPrometheus(t *testing.T, jobs map[string][]string) *prometheusServer {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), []byte(config), 0o600))
 	p := &prometheusServer{t: t, address: reservedAddress(t), started: time.Now()}
-	runBeside(t, program, "--config.file="+filepath.Join(dir, "prometheus.yaml"), "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+p.address)
+	runInBackground(t, program, "--config.file="+filepath.Join(dir, "prometheus.yaml"), "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+p.address)
 	return p
 }
 
@@ -65,8 +65,8 @@ func (p *prometheusServer) get(path string, query url.Values, data any) error {
 	return nil
 }
 
-// is fails unless the expression has just that one value now.
-func (p *prometheusServer) is(expression string, want float64) error {
+// equals fails unless the expression now has exactly one series, with that value.
+func (p *prometheusServer) equals(expression string, want float64) error {
 	var data struct{ Result []struct{ Value [2]any } }
 	if err := p.get("query", url.Values{"query": {expression}}, &data); err != nil {
 		return err
@@ -77,8 +77,8 @@ func (p *prometheusServer) is(expression string, want float64) error {
 	return nil
 }
 
-// hasDrawn fails unless the expression has had a number since Prometheus started, in a series with all those labels.
-func (p *prometheusServer) hasDrawn(expression string, labels ...string) error {
+// hasData fails unless the expression has had a value since Prometheus started, in a series with all those labels.
+func (p *prometheusServer) hasData(expression string, labels ...string) error {
 	var data struct {
 		Result []struct {
 			Metric map[string]string
@@ -98,8 +98,8 @@ func (p *prometheusServer) hasDrawn(expression string, labels ...string) error {
 	return fmt.Errorf("no data with the labels %q for %s", labels, expression)
 }
 
-// raised lists the alerts whose expressions hold now. It fails if any rule can't be evaluated.
-func (p *prometheusServer) raised() (names []string, err error) {
+// activeAlerts lists the pending and firing alerts. It fails if any rule can't be evaluated.
+func (p *prometheusServer) activeAlerts() (names []string, err error) {
 	var data struct {
 		Groups []struct {
 			Rules []struct{ Name, Health, LastError, State string }

@@ -76,42 +76,42 @@ func (c *cluster) metricsAddress(process string) string {
 	return address.Host
 }
 
-func TestPrometheusSeesTheStory(t *testing.T) {
+func TestPrometheusScrapesEveryDashboardQueryAndAlert(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
-	follower := reservedAddress(t)
+	standby := reservedAddress(t)
 	prometheus := startPrometheus(t, map[string][]string{
-		"podtide-webhook": {c.metricsAddress(sandbox.Webhook)}, "podtide-controllers": {c.metricsAddress(sandbox.Controllers), follower},
+		"podtide-webhook": {c.metricsAddress(sandbox.Webhook)}, "podtide-controllers": {c.metricsAddress(sandbox.Controllers), standby},
 	})
-	sees := func(expression string, want float64) {
+	expectValue := func(expression string, want float64) {
 		t.Helper()
-		c.eventually("Prometheus to see it", func() error { return prometheus.is(expression, want) })
+		c.eventually("Prometheus to see it", func() error { return prometheus.equals(expression, want) })
 	}
-	raises := func(want ...string) {
+	expectAlerts := func(want ...string) {
 		t.Helper()
 		c.eventually(fmt.Sprint("the alerts ", want), func() error {
-			got, err := prometheus.raised()
+			got, err := prometheus.activeAlerts()
 			return errors.Join(err, same(want, got))
 		})
 	}
 	c.eventually("the sandbox's controllers to lead", func() error {
 		return same(2, c.metric(sandbox.Controllers, "leader_election_master_status"))
 	})
-	runBeside(t, podtide, "serve", "--components=nodes,hours", "--kubeconfig="+c.Kubeconfig(), "--metrics-address="+follower)
+	runInBackground(t, podtide, "serve", "--components=nodes,hours", "--kubeconfig="+c.Kubeconfig(), "--metrics-address="+standby)
 
-	t.Log("A shop opens")
+	t.Log("A workload is deployed")
 	shop, full, slow := &pool{cluster: c, name: c.namespace(admissionLabels("enabled"))}, c.newPool(), c.newPool()
 	shop.group(smallMachine)
-	full.group(smallMachine, simulating(func(p *v1alpha1.SimulatedProvider) { p.NoCapacity = []string{"small"} }))
-	slow.group(smallMachine, simulating(func(p *v1alpha1.SimulatedProvider) { p.BootTime = scene.Duration("1h") }))
-	sees("count(podtide_group_max_size)", 3)
+	full.group(smallMachine, withSimulated(func(p *v1alpha1.SimulatedProvider) { p.NoCapacity = []string{"small"} }))
+	slow.group(smallMachine, withSimulated(func(p *v1alpha1.SimulatedProvider) { p.BootTime = scene.Duration("1h") }))
+	expectValue("count(podtide_group_max_size)", 3)
 	shop.deploy("web", 2, "cpu=3")
 	shop.running("web", 2)
-	sees(`sum(podtide_cost_per_hour)`, 2)
-	sees(`podtide_requested_ratio{resource="cpu"}`, 0.75)
-	sees(`sum(podtide_node_start_duration_seconds_count)`, 2)
-	sees(`sum(podtide_scheduler_alive)`, 1)
-	raises()
+	expectValue(`sum(podtide_cost_per_hour)`, 2)
+	expectValue(`podtide_requested_ratio{resource="cpu"}`, 0.75)
+	expectValue(`sum(podtide_node_start_duration_seconds_count)`, 2)
+	expectValue(`sum(podtide_scheduler_alive)`, 1)
+	expectAlerts()
 
 	t.Log("It sleeps and wakes, and other things go wrong")
 	c.command("sleep", shop.name)
@@ -122,36 +122,36 @@ func TestPrometheusSeesTheStory(t *testing.T) {
 		spec.Requirements = []v1alpha1.Requirement{{Key: corev1.LabelInstanceTypeStable, Operator: "DoesNotExist"}}
 	}))
 	c.kubectl("label", "deployment/web", "-n", slow.name, v1alpha1.LabelSchedule+"=misspelt")
-	sees(`sum(podtide_hours_saving_per_hour)`, 1.5)
-	sees(`sum(podtide_removals_total{code="empty"})`, 2)
-	sees(`sum(podtide_pending_pods)`, 2)
-	sees(`sum(podtide_unschedulable_pods)`, 1)
-	sees(`sum(podtide_machines{state="starting"})`, 1)
+	expectValue(`sum(podtide_hours_saving_per_hour)`, 1.5)
+	expectValue(`sum(podtide_removals_total{code="empty"})`, 2)
+	expectValue(`sum(podtide_pending_pods)`, 2)
+	expectValue(`sum(podtide_unschedulable_pods)`, 1)
+	expectValue(`sum(podtide_machines{state="starting"})`, 1)
 	c.command("wake", shop.name)
-	sees(`sum(podtide_hours_saved_money_total) > bool 0`, 1)
+	expectValue(`sum(podtide_hours_saved_money_total) > bool 0`, 1)
 	must(t, c.Process(sandbox.PackingScheduler).Stop())
-	raises("PodtideGroupNotReady", "PodtidePodsUnschedulable", "PodtideSchedulerDown")
+	expectAlerts("PodtideGroupNotReady", "PodtidePodsUnschedulable", "PodtideSchedulerDown")
 
 	queries := dashboardQueries(t)
 	c.eventually("every query of the dashboard to have data", func() error {
 		var errs []error
 		queries = slices.DeleteFunc(queries, func(q query) bool {
-			errs = append(errs, prometheus.hasDrawn(q.expression, q.labels...))
+			errs = append(errs, prometheus.hasData(q.expression, q.labels...))
 			return errs[len(errs)-1] == nil
 		})
 		return errors.Join(errs...)
 	})
 
-	t.Log("Only the process that knows a gauge has it")
-	sees(`count(leader_election_master_status{instance="`+follower+`"} == 0)`, 2)
+	t.Log("Only the process that computes a gauge exports it")
+	expectValue(`count(leader_election_master_status{instance="`+standby+`"} == 0)`, 2)
 	for _, gauge := range []string{"podtide_pending_pods", "podtide_warm_up_pods", "podtide_hours_saving_nodes", "podtide_webhook_certificate_expiry_timestamp_seconds"} {
-		sees("count("+gauge+")", 1)
+		expectValue("count("+gauge+")", 1)
 	}
-	sees(`count({instance="`+follower+`", group!=""}) or vector(0)`, 0)
+	expectValue(`count({instance="`+standby+`", group!=""}) or vector(0)`, 0)
 
-	t.Log("A deleted group's series go")
+	t.Log("A deleted group's series are removed")
 	must(t, c.Delete(t.Context(), scene.NewGroup(full.name)))
-	c.eventually("them to go", func() error {
+	c.eventually("the series to be removed", func() error {
 		for name, family := range scrape(t, c.Process(sandbox.Controllers)) {
 			for _, series := range family.GetMetric() {
 				if slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool { return label.GetValue() == full.name }) {

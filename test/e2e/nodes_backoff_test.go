@@ -15,27 +15,27 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-func TestMachinesThatDoNotHelpAreNotLaunchedWithoutEnd(t *testing.T) {
+func TestLaunchesThatDoNotHelpAreBackedOff(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
 	inPools(t, c, map[string]func(*pool){
-		"a policy refuses the pod's binding":         refusedBinding,
-		"an agent taints each new node":              taintingAgent,
-		"a claim is freed from a node that has gone": claimWithNoProvisioner,
+		"a policy refuses the pod's binding":      refusedBinding,
+		"an agent taints each new node":           taintingAgent,
+		"a claim is released from a deleted node": claimWithNoProvisioner,
 	})
-	t.Run("a restart forgets nothing, and delays no other workload", func(t *testing.T) {
+	t.Run("a restart keeps the back-off, which delays no other workload", func(t *testing.T) {
 		p := c.in(t).newPool()
 		taintingAgent(p)
 		p.crash()
 		p.restart()
 		p.deploy("api", 1, "cpu=3")
-		p.eventually("a request", func() error { return same(true, len(p.requests()) > 0) })
+		p.eventually("a NodeRequest", func() error { return same(true, len(p.requests()) > 0) })
 		must(t, mentions(fmt.Sprint(p.requests()[0].Spec.Workloads), "/api-"))
 		must(t, same(1, len(p.requests())))
 	})
 }
 
-// expectBackoff waits until the pod of web is held back, and checks each way in which the operator is told.
+// expectBackoff waits until launches for web's pod are backed off, and checks each place where that is reported.
 func (p *pool) expectBackoff(cause string) {
 	p.t.Helper()
 	p.waitForField("default", "nodegroup/"+p.name, `{.status.conditions[?(@.type=="BackingOff")].reason}`, "MachinesUnused")
@@ -57,7 +57,7 @@ func (p *pool) expectBackoff(cause string) {
 	must(p.t, same(3, p.launched()))
 }
 
-func (p *pool) impatientGroup() {
+func (p *pool) groupWithShortEmptyAfter() {
 	group := scene.NewGroup(p.name, smallMachine)
 	group.Spec.ScaleDown.EmptyAfter = scene.Duration("1s")
 	p.create(group)
@@ -82,19 +82,19 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 		_, err := p.tryKubectl(binding, "create", "--raw", "/api/v1/namespaces/"+p.name+"/pods/none/binding", "-f", "-")
 		return mentions(fmt.Sprint(err), "no node for this team")
 	})
-	p.impatientGroup()
+	p.groupWithShortEmptyAfter()
 	p.deploy("web", 1, "cpu=3")
-	// The scheduler is given a minute with a new pod.
+	// Podtide gives the scheduler a minute to bind a new pod.
 	p.eventually("a second launch", func() error { return same(true, p.launched() >= 2) })
 	p.expectBackoff("no node for this team")
 }
 
 func taintingAgent(p *pool) {
-	p.impatientGroup()
+	p.groupWithShortEmptyAfter()
 	p.deploy("web", 1, "cpu=3")
 	var tainted []string
 	for range 3 {
-		p.eventually("a started node to taint", func() error {
+		p.eventually("a ready node to taint", func() error {
 			for _, request := range p.requests() {
 				if node := request.Status.NodeName; request.Status.Phase == v1alpha1.PhaseReady && !slices.Contains(tainted, node) {
 					tainted = append(tainted, node)
@@ -123,7 +123,7 @@ func claimWithNoProvisioner(p *pool) {
 		return node
 	}
 	first := awaitNodeOtherThan("")
-	// This spares the test the 10 minutes for which the scheduler waits before the node counts as empty.
+	// Deleting the NodeRequest skips the 10 minutes for which the scheduler waits before the node counts as empty.
 	p.kubectl("delete", "noderequest", first)
 	p.waitForEvent(p.name, "data", "NodeRemoved")
 	awaitNodeOtherThan(first)

@@ -18,21 +18,21 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-func TestNodesThatNobodyNeedsGo(t *testing.T) {
+func TestNodesAreConsolidatedDrainedAndRepaired(t *testing.T) {
 	t.Parallel()
 	inPools(t, freshCluster(t), map[string]func(*pool){
-		"a budget keeps an underused node until it allows the move":        budgetKeepsNode,
-		"a replacement is ready, and the old node fenced, before eviction": replacementComesFirst,
-		"a drain that cannot finish is undone":                             stuckDrain,
-		"a single replica starts first":                                    startsFirst,
-		"pods make room for a new DaemonSet":                               daemonRoom,
-		"pods return to their spread when a zone gains a node":             backIntoSpread,
-		"deleting a request drains its node, within the budget":            deletedRequest,
-		"a node that stays NotReady is replaced":                           unreadyNode,
+		"a PodDisruptionBudget keeps an underused node until it allows the eviction": pdbKeepsNode,
+		"a replacement is ready, and the old node cordoned, before eviction":         replacementComesFirst,
+		"a drain that cannot finish is undone":                                       stuckDrain,
+		"a single replica starts first":                                              startsFirst,
+		"pods are evicted to free capacity for a new DaemonSet":                      newDaemonSetOnFullNode,
+		"pods are rebalanced when a zone gains a node":                               rebalancesSpread,
+		"deleting a NodeRequest drains its node, within the PodDisruptionBudget":     deletedRequest,
+		"a node that stays NotReady is replaced":                                     unreadyNode,
 	})
 }
 
-const shrinkAtOnce = `{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s"}}`
+const consolidateAtOnce = `{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s"}}`
 
 // twoIdleNodes leaves one replica of web on each of two nodes, either of which could hold both.
 func twoIdleNodes(p *pool) {
@@ -45,27 +45,27 @@ func twoIdleNodes(p *pool) {
 	p.running("filler", 0)
 }
 
-func budgetKeepsNode(p *pool) {
+func pdbKeepsNode(p *pool) {
 	twoIdleNodes(p)
-	budget := p.budget("web", 2)
-	p.editGroup(shrinkAtOnce)
+	pdb := p.pdb("web", 2)
+	p.editGroup(consolidateAtOnce)
 	must(p.t, mentions(p.command("plan"), "PodDisruptionBudget "+p.name+"/web allows no disruption"))
 	p.hasNodes("small", "small")
 
-	p.patch(budget, `{"spec":{"minAvailable":1}}`)
+	p.patch(pdb, `{"spec":{"minAvailable":1}}`)
 	p.hasNodes("small")
 	p.running("web", 2)
 	must(p.t, same(2, p.launched()))
 }
 
 func replacementComesFirst(p *pool) {
-	p.group(smallMachine, largeMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("3s") }))
+	p.group(smallMachine, largeMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("3s") }))
 	p.deploy("filler", 1, "cpu=6")
 	old := p.running("filler", 1)[0].Spec.NodeName
 	p.deploy("web", 1, "cpu=1")
 	p.running("web", 1)
 
-	// Every object in one etcd shares one run of revisions, so they give the order of the changes.
+	// All objects in one etcd share one sequence of revisions, so resource versions give the order of the changes.
 	api := kubernetes.NewForConfigOrDie(p.Config())
 	nodes, err := api.CoreV1().Nodes().Watch(p.t.Context(), metav1.ListOptions{ResourceVersion: "0", LabelSelector: v1alpha1.LabelNodeGroup + "=" + p.name})
 	must(p.t, err)
@@ -74,24 +74,24 @@ func replacementComesFirst(p *pool) {
 	must(p.t, err)
 	defer pods.Stop()
 	p.scale("filler", 0)
-	p.editGroup(shrinkAtOnce)
+	p.editGroup(consolidateAtOnce)
 	p.hasNodes("small")
 	p.running("web", 1)
 
 	ready := firstRevision(p.t, nodes, func(n *corev1.Node) bool { return n.Name != old && len(n.Spec.Taints) == 0 })
-	fenced := firstRevision(p.t, nodes, func(n *corev1.Node) bool {
+	cordoned := firstRevision(p.t, nodes, func(n *corev1.Node) bool {
 		return n.Name == old && n.Spec.Unschedulable && n.Labels[corev1.LabelNodeExcludeBalancers] != ""
 	})
 	evicted := firstRevision(p.t, pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-	if ready >= fenced || fenced >= evicted {
-		p.t.Errorf("the new node was ready at revision %d, the old one fenced at %d and its pod evicted at %d", ready, fenced, evicted)
+	if ready >= cordoned || cordoned >= evicted {
+		p.t.Errorf("the new node was ready at revision %d, the old one cordoned at %d and its pod evicted at %d", ready, cordoned, evicted)
 	}
 	must(p.t, same(2, p.launched()))
 }
 
 func firstRevision[T metav1.Object](t *testing.T, changes watch.Interface, matches func(T) bool) int {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, changes.Stop)()
 	for change := range changes.ResultChan() {
@@ -101,28 +101,28 @@ func firstRevision[T metav1.Object](t *testing.T, changes watch.Interface, match
 			return revision
 		}
 	}
-	t.Fatal("the change never came")
+	t.Fatal("timed out waiting for the change")
 	return 0
 }
 
-// stuckDrain has a budget that allows one eviction and never another, because nothing replaces the evicted pod.
+// stuckDrain has a PodDisruptionBudget that allows only one eviction, because nothing replaces the evicted pod.
 func stuckDrain(p *pool) {
 	p.group(smallMachine, scene.Size(2, 2))
 	nodes := p.hasNodes("small", "small")
 	for i := range 2 {
-		pod := scene.Pod("web", i, "cpu=1", scene.In(p.name), scene.OwnedBy(""), p.here(), scene.On(nodes[0].Name), scene.Annotated("cluster-autoscaler.kubernetes.io/safe-to-evict=true"))
+		pod := scene.Pod("web", i, "cpu=1", scene.In(p.name), scene.OwnedBy(""), p.onPoolNodes(), scene.On(nodes[0].Name), scene.Annotated("cluster-autoscaler.kubernetes.io/safe-to-evict=true"))
 		pod.UID = ""
 		p.create(&pod)
 	}
 	p.deploy("anchor", 1, "cpu=1", scene.Selects(scene.Host+"="+nodes[1].Name))
 	p.running("anchor", 1)
 	p.running("web", 2)
-	p.budget("web", 1)
+	p.pdb("web", 1)
 	p.editGroup(`{"minSize":0,"scaleDown":{"underusedAfter":"1s","drainTimeout":"6s"}}`)
 
 	must(p.t, mentions(p.waitForEvent("", nodes[0].Name, "Uncordoned").Note, "could not be evicted within 6s"))
 	if _, excluded := p.hasNodes("small", "small")[0].Labels[corev1.LabelNodeExcludeBalancers]; excluded {
-		p.t.Error("the node is still kept out of load balancers")
+		p.t.Error("the node is still excluded from load balancers")
 	}
 	p.running("web", 1)
 }
@@ -134,27 +134,27 @@ func startsFirst(p *pool) {
 	p.deploy("web", 1, "cpu=2")
 	p.scale("filler", 0)
 	p.running("web", 1)
-	// No eviction can pass this budget, so only a rollout can move the pod.
-	p.budget("web", 1)
+	// This PodDisruptionBudget blocks every eviction, so only a rollout can move the pod.
+	p.pdb("web", 1)
 	p.editGroup(`{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s","move":{"startFirst":true}}}`)
 	p.hasNodes("small")
 	p.running("web", 1)
 }
 
-func daemonRoom(p *pool) {
+func newDaemonSetOnFullNode(p *pool) {
 	p.group(smallMachine)
 	p.deploy("web", 4, "cpu=1")
 	p.running("web", 4)
 	p.editGroup(`{"minSize":2,"scaleDown":{"cooldown":"0"}}`)
 	p.hasNodes("small", "small")
-	p.create(scene.NewDaemonSet(p.name, "agent", "cpu=500m", p.here()))
+	p.create(scene.NewDaemonSet(p.name, "agent", "cpu=500m", p.onPoolNodes()))
 	p.running("agent", 2)
 	p.running("web", 4)
 	p.hasNodes("small", "small")
 	must(p.t, same(2, p.launched()))
 }
 
-func backIntoSpread(p *pool) {
+func rebalancesSpread(p *pool) {
 	p.group(smallMachine, scene.Zones("a"))
 	p.deploy("web", 4, "cpu=500m", scene.Spreads("app=web", scene.Zone))
 	p.running("web", 4)
@@ -173,14 +173,14 @@ func deletedRequest(p *pool) {
 	p.group(smallMachine)
 	p.deploy("web", 1, "cpu=1")
 	old := p.running("web", 1)[0].Spec.NodeName
-	budget := p.budget("web", 1)
+	pdb := p.pdb("web", 1)
 	p.kubectl("delete", "noderequest", old, "--wait=false")
-	p.eventually("the drain to wait for the budget", func() error {
+	p.eventually("the drain to wait for the PodDisruptionBudget", func() error {
 		return mentions(p.kubectl("get", "noderequest", old, "-o", "yaml"), "phase: Draining", "PodDisruptionBudget")
 	})
 	must(p.t, same(old, p.running("web", 1)[0].Spec.NodeName))
 
-	must(p.t, p.Delete(p.t.Context(), budget))
+	must(p.t, p.Delete(p.t.Context(), pdb))
 	p.eventually("another node", func() error { return same(true, p.hasNodes("small")[0].Name != old) })
 	p.running("web", 1)
 }
@@ -189,7 +189,7 @@ func unreadyNode(p *pool) {
 	p.group(smallMachine)
 	p.deploy("web", 1, "cpu=1", func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(1)) })
 	old := p.running("web", 1)[0].Spec.NodeName
-	// The machine goes on running, but its kubelet falls silent.
+	// The machine keeps running, but its kubelet stops reporting.
 	p.eventually("the kubelet to be stopped", func() error {
 		record := p.machines()[0]
 		record.Data["machine.json"] = strings.Replace(record.Data["machine.json"], "{", `{"neverRegisters":true,`, 1)

@@ -26,19 +26,19 @@ var (
 	largeMachine = scene.Machine("large", "cpu=8 memory=32Gi", 1.8)
 )
 
-// pool is one story's own group and namespace in a sandbox that other stories use at the same time.
-// Its pods select its nodes, so the stories never meet.
+// pool is one scenario's NodeGroup and namespace, in a sandbox that other scenarios use at the same time.
+// Its pods select its nodes, so the scenarios do not affect each other.
 type pool struct {
 	*cluster
 	name string
 }
 
-// inPools runs the stories side by side in one sandbox.
-func inPools(t *testing.T, c *cluster, stories map[string]func(*pool)) {
+// inPools runs the scenarios concurrently in one sandbox.
+func inPools(t *testing.T, c *cluster, scenarios map[string]func(*pool)) {
 	var running sync.WaitGroup
-	for name, story := range stories {
-		// Not t.Parallel, which would run only as many at once as there are cores, though they all just wait.
-		running.Go(func() { t.Run(name, func(t *testing.T) { story(c.in(t).newPool()) }) })
+	for name, scenario := range scenarios {
+		// t.Parallel would run only as many at once as there are cores, although they mostly wait.
+		running.Go(func() { t.Run(name, func(t *testing.T) { scenario(c.in(t).newPool()) }) })
 	}
 	running.Wait()
 }
@@ -52,7 +52,7 @@ func (p *pool) create(objects ...client.Object) {
 	}
 }
 
-// group creates the pool's group. Its nodes stay until a story says otherwise.
+// group creates the pool's NodeGroup. Its nodes are not removed unless a scenario changes scaleDown.
 func (p *pool) group(options ...scene.GroupOption) {
 	p.t.Helper()
 	group := scene.NewGroup(p.name, options...)
@@ -60,7 +60,7 @@ func (p *pool) group(options ...scene.GroupOption) {
 	p.create(group)
 }
 
-func simulating(change func(*v1alpha1.SimulatedProvider)) scene.GroupOption {
+func withSimulated(change func(*v1alpha1.SimulatedProvider)) scene.GroupOption {
 	return func(spec *v1alpha1.NodeGroupSpec) { change(spec.Provider.Simulated) }
 }
 
@@ -82,7 +82,9 @@ func (p *pool) editGroup(spec string) {
 	p.patch(scene.NewGroup(p.name), `{"spec":`+spec+`}`)
 }
 
-func (p *pool) here() scene.PodOption { return scene.Selects(v1alpha1.LabelNodeGroup + "=" + p.name) }
+func (p *pool) onPoolNodes() scene.PodOption {
+	return scene.Selects(v1alpha1.LabelNodeGroup + "=" + p.name)
+}
 
 func (p *pool) deployment(app string) *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: p.name, Name: app}}
@@ -91,7 +93,7 @@ func (p *pool) deployment(app string) *appsv1.Deployment {
 func (p *pool) deploy(app string, replicas int32, requests string, options ...scene.PodOption) {
 	p.t.Helper()
 	deployment := p.deployment(app)
-	deployment.Spec = appsv1.DeploymentSpec{Replicas: &replicas, Selector: scene.Selector("app=" + app), Template: scene.Template(app, requests, append(options, p.here())...)}
+	deployment.Spec = appsv1.DeploymentSpec{Replicas: &replicas, Selector: scene.Selector("app=" + app), Template: scene.Template(app, requests, append(options, p.onPoolNodes())...)}
 	p.create(deployment)
 }
 
@@ -100,19 +102,19 @@ func (p *pool) scale(app string, replicas int) {
 	p.patch(p.deployment(app), fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas))
 }
 
-// budget returns once the disruption controller has worked it out.
-func (p *pool) budget(app string, minAvailable int32) *policyv1.PodDisruptionBudget {
+// pdb creates a PodDisruptionBudget, and returns it once the controller manager has computed its status.
+func (p *pool) pdb(app string, minAvailable int32) *policyv1.PodDisruptionBudget {
 	p.t.Helper()
-	budget := &policyv1.PodDisruptionBudget{
+	pdb := &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.name, Name: app},
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: scene.Selector("app=" + app), MinAvailable: new(intstr.FromInt32(minAvailable))},
 	}
-	p.create(budget)
-	p.eventually("the budget's status", func() error {
-		must(p.t, p.Get(p.t.Context(), client.ObjectKeyFromObject(budget), budget))
-		return same(int64(1), budget.Status.ObservedGeneration)
+	p.create(pdb)
+	p.eventually("the PodDisruptionBudget's status", func() error {
+		must(p.t, p.Get(p.t.Context(), client.ObjectKeyFromObject(pdb), pdb))
+		return same(int64(1), pdb.Status.ObservedGeneration)
 	})
-	return budget
+	return pdb
 }
 
 func (p *pool) pods(app string) []corev1.Pod {

@@ -12,16 +12,16 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-func TestTheControllerPlansFromWhatReallyRuns(t *testing.T) {
+func TestPlansUseObservedNodesAndPods(t *testing.T) {
 	t.Parallel()
 	inPools(t, freshCluster(t), map[string]func(*pool){
-		"a group at zero remembers its nodes' labels and per-node pods":   remembersAtZero,
-		"an overdue node's shrunken pod gets a machine of its first size": overdueAndShrunken,
+		"a group at zero remembers its nodes' labels and per-node pods":             remembersAtZero,
+		"a resized pod on an expired node gets a machine for its original requests": resizedPodOnExpiredNode,
 	})
 }
 
 func remembersAtZero(p *pool) {
-	p.group(smallMachine, largeMachine, scene.Size(1, 5), simulating(func(provider *v1alpha1.SimulatedProvider) {
+	p.group(smallMachine, largeMachine, scene.Size(1, 5), withSimulated(func(provider *v1alpha1.SimulatedProvider) {
 		provider.LateLabels = map[string]v1alpha1.LabelValue{"topology.example.com/hall": "north"}
 	}))
 	node := p.hasNodes("small")[0]
@@ -38,7 +38,7 @@ func remembersAtZero(p *pool) {
 	p.hasNodes("large")
 }
 
-func overdueAndShrunken(p *pool) {
+func resizedPodOnExpiredNode(p *pool) {
 	p.group(smallMachine, largeMachine)
 	p.deploy("web", 1, "cpu=6", scene.Mounts("scratch", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}))
 	pod := p.running("web", 1)[0]
@@ -57,6 +57,6 @@ func overdueAndShrunken(p *pool) {
 	p.editGroup(`{"scaleDown":{"maxAge":null,"maxAgeGracePeriod":null}}`)
 	p.running("web", 1)
 	if at := slices.IndexFunc(p.requests(), func(r v1alpha1.NodeRequest) bool { return r.Spec.Machine != "large" }); at >= 0 {
-		p.t.Errorf("a machine was launched for the pod's shrunken size: %+v", p.requests()[at].Spec)
+		p.t.Errorf("a machine was launched for the pod's reduced requests: %+v", p.requests()[at].Spec)
 	}
 }

@@ -16,28 +16,28 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-func TestPendingPodsBecomeNodes(t *testing.T) {
+func TestPendingPodsGetNodes(t *testing.T) {
 	t.Parallel()
 	inPools(t, freshCluster(t), map[string]func(*pool){
-		"nothing is launched twice while nodes boot, and empty ones go down to minSize": launchOnceThenEmpty,
-		"a volume's zone is followed in a namespace that has not opted in":              volumeZone,
-		"a pod that no group can run is told why and holds up no other":                 hopelessPod,
-		"an offering with no capacity gives way to the next":                            noCapacity,
-		"a machine that never registers is reclaimed":                                   neverRegisters,
-		"a GPU node that is slow to start is neither doubled nor removed":               slowGPUNode,
-		"a machine smaller than declared is bought once":                                overstatedMachine,
-		"a pod that overfills its node fails, and its successor gets a node":            overfilledNode,
-		"a paused group plans and does nothing":                                         pausedGroup,
-		"an invalid group is refused, naming the field":                                 invalidGroups,
+		"nothing is launched twice while nodes boot, and empty ones are removed down to minSize": launchOnceThenEmpty,
+		"a volume's zone is followed in a namespace that has not opted in":                       volumeZone,
+		"a pod that no group can run is told why and blocks no other":                            unschedulablePod,
+		"an offering with no capacity falls back to the next":                                    noCapacity,
+		"a machine that never registers is terminated":                                           neverRegisters,
+		"a GPU node that is slow to start is neither launched twice nor removed":                 slowGPUNode,
+		"a machine smaller than declared is launched once":                                       overstatedMachine,
+		"a pod that overfills its node fails, and its replacement gets a node":                   overfilledNode,
+		"a paused group plans and does nothing":                                                  pausedGroup,
+		"an invalid group is refused, naming the field":                                          invalidGroups,
 	})
 }
 
 func launchOnceThenEmpty(p *pool) {
-	// With a higher priority its pod gets its room, whichever reaches a new node first.
-	p.create(scene.NewDaemonSet(p.name, "logs", "cpu=500m", p.here(), func(pod *corev1.Pod) { pod.Spec.PriorityClassName = "system-node-critical" }))
+	// With a higher priority, the DaemonSet pod gets its resources even if another pod reaches a new node first.
+	p.create(scene.NewDaemonSet(p.name, "logs", "cpu=500m", p.onPoolNodes(), func(pod *corev1.Pod) { pod.Spec.PriorityClassName = "system-node-critical" }))
 	p.deploy("web", 10, "cpu=1")
-	p.group(smallMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("8s") }))
-	p.eventually("four requests", func() error { return same(4, len(p.requests())) })
+	p.group(smallMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("8s") }))
+	p.eventually("four NodeRequests", func() error { return same(4, len(p.requests())) })
 	plans := func() float64 { return p.metric(sandbox.Controllers, "podtide_plan_duration_seconds") }
 	before := plans()
 	p.eventually("five more plans", func() error {
@@ -69,7 +69,7 @@ func volumeZone(p *pool) {
 	must(p.t, mentions(fmt.Sprint(err), "is immutable"))
 }
 
-func hopelessPod(p *pool) {
+func unschedulablePod(p *pool) {
 	p.group(smallMachine)
 	p.deploy("huge", 1, "nvidia.com/gpu=8")
 	p.deploy("web", 1, "cpu=1")
@@ -83,7 +83,7 @@ func hopelessPod(p *pool) {
 }
 
 func noCapacity(p *pool) {
-	p.group(smallMachine, largeMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.NoCapacity = []string{"small"} }))
+	p.group(smallMachine, largeMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.NoCapacity = []string{"small"} }))
 	p.deploy("web", 1, "cpu=1")
 	p.running("web", 1)
 	p.hasNodes("large")
@@ -122,7 +122,7 @@ func slowGPUNode(p *pool) {
 }
 
 func overstatedMachine(p *pool) {
-	p.group(smallMachine, largeMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.Reserved = scene.Resources("memory=1536Mi") }))
+	p.group(smallMachine, largeMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.Reserved = scene.Resources("memory=1536Mi") }))
 	p.editGroup(`{"scaleDown":{"emptyAfter":"0"}}`)
 	for round, launches := range []int{2, 3} {
 		app := fmt.Sprint("cache", round)
@@ -149,7 +149,7 @@ func overfilledNode(p *pool) {
 	p.editGroup(`{"paused":false}`)
 
 	if p.running("second", 1)[0].Spec.NodeName == node {
-		p.t.Error("both pods run on a node with room for one")
+		p.t.Error("both pods run on a node that fits only one")
 	}
 	must(p.t, p.Get(p.t.Context(), client.ObjectKeyFromObject(&loser), &loser))
 	must(p.t, same([]string{"Failed", "OutOfcpu"}, []string{string(loser.Status.Phase), loser.Status.Reason}))

@@ -10,21 +10,21 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-// The stories here restart Podtide or take its CRDs away, so they run one after another.
-func TestMachinesAreNeitherLeakedNorEndedByAccident(t *testing.T) {
+// These scenarios restart Podtide or delete its CRDs, so they run one after another.
+func TestMachinesAreNeitherLeakedNorTerminatedByAccident(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
-	for _, story := range []struct {
+	for _, scenario := range []struct {
 		name string
-		play func(*pool)
+		run  func(*pool)
 	}{
 		{"deleting a group leaves its machines, and creating it again adopts them", orphanAndAdopt},
-		{"deleting a group that says Delete ends them", deleteGroup},
-		{"a crash in the middle of launching doubles nothing", crashWhileLaunching},
+		{"deleting a group with deletionPolicy Delete terminates them", deleteGroup},
+		{"a crash in the middle of launching launches nothing twice", crashWhileLaunching},
 		{"a restored backup loses nothing", restoredBackup},
-		{"deleting the CRDs ends no machine and hangs on no finalizer", deleteCRDs},
+		{"deleting the CRDs terminates no machine and hangs on no finalizer", deleteCRDs},
 	} {
-		if !t.Run(story.name, func(t *testing.T) { story.play(c.in(t).newPool()) }) {
+		if !t.Run(scenario.name, func(t *testing.T) { scenario.run(c.in(t).newPool()) }) {
 			return
 		}
 	}
@@ -39,7 +39,7 @@ func (p *pool) machineNames() (names []string) {
 
 func (p *pool) awaitReadyRequests(count int) {
 	p.t.Helper()
-	p.eventually(fmt.Sprint(count, " ready requests"), func() error {
+	p.eventually(fmt.Sprint(count, " ready NodeRequests"), func() error {
 		var phases []v1alpha1.Phase
 		for _, request := range p.requests() {
 			phases = append(phases, request.Status.Phase)
@@ -81,17 +81,17 @@ func (p *pool) groupThatDeletes() {
 
 func deleteGroup(p *pool) {
 	p.groupThatDeletes()
-	p.kubectl("delete", "nodegroup", p.name, "--timeout", patience.String())
+	p.kubectl("delete", "nodegroup", p.name, "--timeout", timeout.String())
 	must(p.t, same([]int{0, 0, 0}, []int{len(p.machines()), len(p.nodes()), len(p.requests())}))
 }
 
 func crashWhileLaunching(p *pool) {
 	const nodes = 20
 	p.deploy("web", nodes, "cpu=3")
-	p.group(smallMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("3s") }))
+	p.group(smallMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("3s") }))
 	p.eventually("the first machine", func() error { return same(true, len(p.machines()) > 0) })
 	p.crash()
-	// Wherever the crash fell, make it the worst place: after each launch and before its record.
+	// Simulate a crash at the worst time: after each launch, and before its status is written.
 	for _, request := range p.requests() {
 		p.kubectl("patch", "noderequest", request.Name, "--subresource=status", "--type=merge", `--patch={"status":null}`)
 	}
@@ -127,7 +127,7 @@ func restoredBackup(p *pool) {
 func deleteCRDs(p *pool) {
 	p.groupThatDeletes()
 	before := p.machineNames()
-	p.kubectl("delete", "crd", "nodegroups.podtide.io", "noderequests.podtide.io", "--timeout", patience.String())
+	p.kubectl("delete", "crd", "nodegroups.podtide.io", "noderequests.podtide.io", "--timeout", timeout.String())
 	must(p.t, same(before, p.machineNames()))
 	p.hasNodes("small", "small")
 	p.running("web", 2)

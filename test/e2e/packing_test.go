@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// packingCluster has nodes written by hand, which no kubelet or provider stands behind.
+// packingCluster has Node objects with no kubelet or machine behind them.
 type packingCluster struct{ *cluster }
 
 func (c packingCluster) addNodes(pool string, count, gpus int) {

@@ -17,7 +17,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-// clientOf uses the very kubeconfig that a running process was given.
+// clientOf uses the same kubeconfig that a running process was given.
 func (c *cluster) clientOf(process string) *kubernetes.Clientset {
 	c.t.Helper()
 	commandLine, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", c.Process(process).PID()))
@@ -34,26 +34,26 @@ func (c *cluster) clientOf(process string) *kubernetes.Clientset {
 }
 
 func TestPodtideRunsAsItsOwnServiceAccountsWhichAreNotAdmin(t *testing.T) {
-	type right = authorizationv1.ResourceAttributes
-	nobodys := []right{
+	type permission = authorizationv1.ResourceAttributes
+	deniedToAll := []permission{
 		{Verb: "*", Group: "*", Resource: "*"},
 		{Verb: "get", Resource: "secrets", Namespace: "kube-system"},
 		{Verb: "create", Resource: "pods", Namespace: "default"},
 		{Verb: "delete", Resource: "persistentvolumeclaims", Namespace: "default"},
 		{Verb: "create", Group: "rbac.authorization.k8s.io", Resource: "clusterrolebindings"},
 	}
-	denied := map[string][]right{
-		sandbox.Webhook: append([]right{
+	denied := map[string][]permission{
+		sandbox.Webhook: append([]permission{
 			{Verb: "delete", Resource: "nodes"},
 			{Verb: "create", Group: "podtide.io", Resource: "noderequests"},
 			{Verb: "patch", Group: "apps", Resource: "deployments", Namespace: "default"},
-		}, nobodys...),
-		sandbox.Controllers: append([]right{
+		}, deniedToAll...),
+		sandbox.Controllers: append([]permission{
 			{Verb: "get", Resource: "secrets", Namespace: "podtide-system"},
 			{Verb: "patch", Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations", Name: "podtide"},
-		}, nobodys...),
+		}, deniedToAll...),
 	}
-	for process, rights := range denied {
+	for process, permissions := range denied {
 		t.Run(process, func(t *testing.T) {
 			clients := sharedCluster(t).clientOf(process)
 			self, err := clients.AuthenticationV1().SelfSubjectReviews().Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
@@ -61,12 +61,12 @@ func TestPodtideRunsAsItsOwnServiceAccountsWhichAreNotAdmin(t *testing.T) {
 			if got, want := self.Status.UserInfo.Username, "system:serviceaccount:podtide-system:"+process; got != want {
 				t.Errorf("it runs as %s, want %s", got, want)
 			}
-			for _, right := range rights {
-				question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-				answer, err := clients.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), question, metav1.CreateOptions{})
+			for _, permission := range permissions {
+				review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &permission}}
+				answer, err := clients.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})
 				must(t, err)
 				if answer.Status.Allowed {
-					t.Errorf("it may %s %s in namespace %q: %s", right.Verb, right.Resource, right.Namespace, answer.Status.Reason)
+					t.Errorf("it may %s %s in namespace %q: %s", permission.Verb, permission.Resource, permission.Namespace, answer.Status.Reason)
 				}
 			}
 		})

@@ -65,7 +65,7 @@ func TestPoliciesFollowGitAndKeepTheLastGoodRevision(t *testing.T) {
 	c.waitForStatus("Revision " + bad + " is refused:\n    prod/mark.rego:4: ")
 	must(t, mentions(c.waitForEvent(v1alpha1.DefaultNamespace, revision.ConfigMapName, "RevisionRefused").Note, bad, "prod/mark.rego:4"))
 	if c.metric(sandbox.Webhook, "podtide_policy_revision_refused", "revision="+bad, "position=prod/mark.rego:4") != 1 {
-		t.Error("no metric names the refused revision and its fault")
+		t.Error("no metric names the refused revision and the position of its error")
 	}
 	repository.Commit(map[string]string{"prod/mark.rego": labelling("two"), "prod/mark_test.rego": "package mark_test\ntest_it if false"})
 	c.waitForStatus("prod/mark_test.rego:2: test_it")

@@ -36,7 +36,7 @@ overhead: {podFixed: {cpu: 10m, memory: 16Mi}}
 `
 )
 
-// staticNode never fills up, so that no seed has a bearing on another.
+// staticNode never fills up, so that no seed affects another.
 type staticNode struct {
 	name, zone, gpus string
 	taints           []corev1.Taint
@@ -62,39 +62,39 @@ func (s staticNode) node() *corev1.Node {
 	if s.name == windowsNode {
 		labels[corev1.LabelOSStable], labels[corev1.LabelWindowsBuild] = "windows", "10.0.20348"
 	}
-	room := scene.Resources("cpu=999999 memory=999Ti ephemeral-storage=999Ti pods=999999 " + s.gpus)
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: labels}, Status: corev1.NodeStatus{Capacity: room, Allocatable: room}}
+	capacity := scene.Resources("cpu=999999 memory=999Ti ephemeral-storage=999Ti pods=999999 " + s.gpus)
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: labels}, Status: corev1.NodeStatus{Capacity: capacity, Allocatable: capacity}}
 }
 
-// tenant is a namespace's rules, what it holds already, and the pods to create in it.
+// tenant is a namespace's admission rules, its existing objects, and the pods to create in it.
 type tenant struct {
 	podSecurity string
 	limits      []corev1.LimitRangeItem
 	quotas      []corev1.ResourceQuotaSpec
-	// volumes holds, by claim, an edit that says where its volume is.
+	// volumes holds, for each claim, a function that sets its volume's topology.
 	volumes map[string]func(*corev1.PersistentVolume)
-	// peers are all that the pods' spread constraints count, so the order in which the pods are scheduled doesn't matter.
+	// peers are the only pods that the spread constraints count, so the order in which the pods are scheduled doesn't matter.
 	peers, pods []*corev1.Pod
 }
 
-// tenantGenerator draws the parts of one tenant.
+// tenantGenerator generates the random parts of one tenant.
 type tenantGenerator struct{ *rand.Rand }
 
 func (g tenantGenerator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
-func drawFrom[T any](g tenantGenerator, choices ...T) T { return choices[g.IntN(len(choices))] }
+func choose[T any](g tenantGenerator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
 func randomTenant(seed int) tenant {
 	const pods = 90 // Strict rules refuse most of them.
 	g := tenantGenerator{rand.New(rand.NewPCG(uint64(seed), 0))}
 	t := tenant{
-		podSecurity: drawFrom(g, "privileged", "privileged", "baseline", "restricted"), limits: g.limits(seed), quotas: g.quotas(),
+		podSecurity: choose(g, "privileged", "privileged", "baseline", "restricted"), limits: g.limits(seed), quotas: g.quotas(),
 		volumes: map[string]func(*corev1.PersistentVolume){"data": g.volume(), "logs": g.volume(), "cache": g.volume()},
 	}
 	// Where every node has two peers, a constraint is met only as long as no empty domain is counted.
-	peerCounts := drawFrom(g, []int{2}, []int{2}, []int{0, 1, 2, 3})
+	peerCounts := choose(g, []int{2}, []int{2}, []int{0, 1, 2, 3})
 	for _, node := range []string{"a", "b", "c"} {
-		for range drawFrom(g, peerCounts...) {
+		for range choose(g, peerCounts...) {
 			t.peers = append(t.peers, &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{GenerateName: "peer-", Labels: map[string]string{"app": "peer", v1alpha1.LabelInject: v1alpha1.ModeDisabled}},
 				Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "peer", Image: "peer", SecurityContext: restrictedContext()}}},
@@ -107,7 +107,7 @@ func randomTenant(seed int) tenant {
 	return t
 }
 
-// limits takes the limits for containers in turn, so that a few seeds meet them all.
+// limits cycles through the container limits by seed, so that a few seeds cover them all.
 func (g tenantGenerator) limits(seed int) []corev1.LimitRangeItem {
 	r := scene.Resources
 	forContainers := []corev1.LimitRangeItem{
@@ -122,7 +122,7 @@ func (g tenantGenerator) limits(seed int) []corev1.LimitRangeItem {
 	items := []corev1.LimitRangeItem{forContainers[seed%len(forContainers)]}
 	items[0].Type = corev1.LimitTypeContainer
 	if g.oneIn(4) {
-		item := drawFrom(g, []corev1.LimitRangeItem{{Min: r("cpu=100m")}, {Max: r("memory=512Mi")}, {Max: r("cpu=45m")}, {MaxLimitRequestRatio: r("memory=2")}}...)
+		item := choose(g, []corev1.LimitRangeItem{{Min: r("cpu=100m")}, {Max: r("memory=512Mi")}, {Max: r("cpu=45m")}, {MaxLimitRequestRatio: r("memory=2")}}...)
 		item.Type = corev1.LimitTypePod
 		items = append(items, item)
 	}
@@ -133,7 +133,7 @@ func (g tenantGenerator) quotas() []corev1.ResourceQuotaSpec {
 	quota := func(hard string, scopes ...corev1.ResourceQuotaScope) []corev1.ResourceQuotaSpec {
 		return []corev1.ResourceQuotaSpec{{Hard: scene.Resources(hard), Scopes: scopes}}
 	}
-	return drawFrom(g, nil, nil, nil,
+	return choose(g, nil, nil, nil,
 		quota("requests.cpu=5 requests.memory=4Gi"),
 		quota("limits.cpu=10 limits.memory=6Gi"),
 		quota("requests.ephemeral-storage=100Gi"),
@@ -144,8 +144,8 @@ func (g tenantGenerator) quotas() []corev1.ResourceQuotaSpec {
 }
 
 func (g tenantGenerator) volume() func(*corev1.PersistentVolume) {
-	zones := drawFrom(g, []string{"a"}, []string{"b"}, []string{"a", "b"}, []string{"c"}, []string{unzonedNode.zone})
-	key := drawFrom(g, scene.Zone, driverZone, driverZone, "")
+	zones := choose(g, []string{"a"}, []string{"b"}, []string{"a", "b"}, []string{"c"}, []string{unzonedNode.zone})
+	key := choose(g, scene.Zone, driverZone, driverZone, "")
 	return func(volume *corev1.PersistentVolume) {
 		if key == "" {
 			volume.Labels, volume.Spec.NodeAffinity = map[string]string{scene.Zone: zones[0]}, nil
@@ -183,17 +183,17 @@ func (g tenantGenerator) addContainers(spec *corev1.PodSpec) {
 		}
 		return container
 	}
-	for i := range drawFrom(g, 1, 1, 1, 2) {
+	for i := range choose(g, 1, 1, 1, 2) {
 		spec.Containers = append(spec.Containers, container(fmt.Sprint("app-", i)))
 	}
-	for i := range drawFrom(g, 0, 0, 0, 1, 2) {
+	for i := range choose(g, 0, 0, 0, 1, 2) {
 		spec.InitContainers = append(spec.InitContainers, container(fmt.Sprint("init-", i)))
-		spec.InitContainers[i].RestartPolicy = drawFrom(g, nil, new(corev1.ContainerRestartPolicyAlways))
+		spec.InitContainers[i].RestartPolicy = choose(g, nil, new(corev1.ContainerRestartPolicyAlways))
 	}
 }
 
 func (g tenantGenerator) resources() corev1.ResourceRequirements {
-	amounts := drawFrom(g, [][2]string{
+	amounts := choose(g, [][2]string{
 		{"", ""},
 		{"", ""},
 		{"cpu=10m memory=16Mi", ""},
@@ -218,7 +218,7 @@ func restrictedContext() *corev1.SecurityContext {
 
 func (g tenantGenerator) requireWindows(pod *corev1.Pod) {
 	scene.Tolerates("reserved")(pod)
-	drawFrom(g,
+	choose(g,
 		scene.Selects(corev1.LabelOSStable+"=windows"),
 		scene.Selects(corev1.LabelWindowsBuild+"=10.0.20348"),
 		scene.Requires(scene.Term(corev1.LabelOSStable, corev1.NodeSelectorOpIn, "windows")),
@@ -233,18 +233,18 @@ func (g tenantGenerator) requireWindows(pod *corev1.Pod) {
 }
 
 func (g tenantGenerator) addPlacement(pod *corev1.Pod) {
-	for _, claim := range drawFrom(g, nil, nil, nil, []string{"data"}, []string{"logs"}, []string{"cache"}, []string{"data", "logs"}) {
+	for _, claim := range choose(g, nil, nil, nil, []string{"data"}, []string{"logs"}, []string{"cache"}, []string{"data", "logs"}) {
 		scene.Claims(claim)(pod)
 	}
 	if g.oneIn(3) {
-		maps.Copy(pod.Spec.Containers[0].Resources.Limits, scene.Resources(drawFrom(g, "nvidia.com/gpu=1", "nvidia.com/gpu=1", "amd.com/gpu=1")))
+		maps.Copy(pod.Spec.Containers[0].Resources.Limits, scene.Resources(choose(g, "nvidia.com/gpu=1", "nvidia.com/gpu=1", "amd.com/gpu=1")))
 	}
 	if !g.oneIn(3) {
 		honor, ignore := new(corev1.NodeInclusionPolicyHonor), new(corev1.NodeInclusionPolicyIgnore)
 		inclusion := []*corev1.NodeInclusionPolicy{nil, honor, honor, ignore}
-		scene.Spreads("app=peer", drawFrom(g, scene.Zone, scene.Host), func(c *corev1.TopologySpreadConstraint) {
-			c.NodeAffinityPolicy, c.NodeTaintsPolicy = drawFrom(g, inclusion...), drawFrom(g, inclusion...)
-			if c.MinDomains = drawFrom(g, nil, new(int32(2)), new(int32(3))); c.MinDomains == nil && g.oneIn(3) {
+		scene.Spreads("app=peer", choose(g, scene.Zone, scene.Host), func(c *corev1.TopologySpreadConstraint) {
+			c.NodeAffinityPolicy, c.NodeTaintsPolicy = choose(g, inclusion...), choose(g, inclusion...)
+			if c.MinDomains = choose(g, nil, new(int32(2)), new(int32(3))); c.MinDomains == nil && g.oneIn(3) {
 				c.WhenUnsatisfiable = corev1.ScheduleAnyway
 			}
 		})(pod)

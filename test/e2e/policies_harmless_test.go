@@ -51,7 +51,7 @@ func TestBuiltInPoliciesDoNoHarm(t *testing.T) {
 	}
 }
 
-// outcomeCounts counts pods by what became of them without Podtide, and scheduled pods by the policies that changed them.
+// outcomeCounts counts pods by their outcome without Podtide, and scheduled pods by the policies that mutated them.
 type outcomeCounts struct {
 	mutex     sync.Mutex
 	byOutcome map[string]int
@@ -69,16 +69,16 @@ func (o *outcomeCounts) add(outcomes ...string) {
 }
 
 func (c *cluster) compareSeeds(parity int, counts *outcomeCounts) {
-	const atOnce = 8
+	const concurrency = 8
 	var running sync.WaitGroup
-	turns := make(chan struct{}, atOnce)
+	slots := make(chan struct{}, concurrency)
 	for seed := *firstSeed; seed < *firstSeed+*policySeeds; seed++ {
 		if seed%2 != parity {
 			continue
 		}
-		turns <- struct{}{}
+		slots <- struct{}{}
 		running.Go(func() {
-			defer func() { <-turns }()
+			defer func() { <-slots }()
 			c.t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { c.in(t).compare(randomTenant(seed), counts) })
 		})
 	}
@@ -105,22 +105,22 @@ func (c *cluster) compare(tenant tenant, counts *outcomeCounts) {
 		}
 		must(c.t, err)
 		if err := c.Create(c.t.Context(), pair.mutated); err != nil {
-			c.t.Errorf("only with the policies is it refused: %v\n%s", err, asYAML(pod))
+			c.t.Errorf("the pod is refused only when it is mutated: %v\n%s", err, asYAML(pod))
 			continue
 		}
-		if err := pair.sameFootprint(); err != nil {
+		if err := pair.sameResources(); err != nil {
 			c.t.Errorf("%v\n%s", err, asYAML(pod))
 		}
 		pairs = append(pairs, pair)
 	}
 
-	// A scheduler whose cache is behind may refuse a pod at first, so only a lasting difference counts.
-	poll(c.t, 300*time.Millisecond, patience, "the schedulers to agree", c.whileAlive(func() error {
+	// A scheduler with a stale cache may refuse a pod at first, so only a lasting difference counts.
+	poll(c.t, 300*time.Millisecond, timeout, "the schedulers to agree", c.whileAlive(func() error {
 		plainPods, mutatedPods := c.podsByName(plain), c.podsByName(optedIn)
 		var differences []error
 		for i, pair := range pairs {
 			pairs[i] = podPair{plainPods[pair.plain.Name], mutatedPods[pair.plain.Name]}
-			differences = append(differences, pairs[i].sameVerdict())
+			differences = append(differences, pairs[i].sameSchedulingResult())
 		}
 		return errors.Join(differences...)
 	}))
@@ -140,36 +140,36 @@ func (p podPair) applied() []string {
 	return strings.FieldsFunc(p.mutated.Annotations[v1alpha1.AnnotationApplied], func(r rune) bool { return r == ',' })
 }
 
-// sameFootprint stands for every quota and node that the plain pod would only just fit.
-func (p podPair) sameFootprint() error {
-	type footprint struct {
+// sameResources ensures that the mutated pod fits every quota and node that the unmutated pod only just fits.
+func (p podPair) sameResources() error {
+	type resources struct {
 		Requests, Limits corev1.ResourceList
 		QOSClass         corev1.PodQOSClass
 	}
-	of := func(pod *corev1.Pod) footprint {
+	of := func(pod *corev1.Pod) resources {
 		var options resourcehelper.PodResourcesOptions
-		return footprint{resourcehelper.PodRequests(pod, options), resourcehelper.PodLimits(pod, options), pod.Status.QOSClass}
+		return resources{resourcehelper.PodRequests(pod, options), resourcehelper.PodLimits(pod, options), pod.Status.QOSClass}
 	}
 	if plain, mutated := of(p.plain), of(p.mutated); !equality.Semantic.DeepEqual(plain, mutated) {
-		return fmt.Errorf("the policies change its footprint from\n%sto\n%s", asYAML(plain), asYAML(mutated))
+		return fmt.Errorf("the policies change its resources from\n%sto\n%s", asYAML(plain), asYAML(mutated))
 	}
 	return nil
 }
 
-func (p podPair) sameVerdict() error {
-	plain, mutated := schedulerVerdict(p.plain), schedulerVerdict(p.mutated)
+func (p podPair) sameSchedulingResult() error {
+	plain, mutated := schedulingResult(p.plain), schedulingResult(p.mutated)
 	switch {
 	case plain == "" || mutated == "":
-		return fmt.Errorf("%s has no verdict yet", p.plain.Name)
+		return fmt.Errorf("the scheduler has not tried %s yet", p.plain.Name)
 	case (p.plain.Spec.NodeName == "") == (p.mutated.Spec.NodeName == ""):
 		return nil
 	case p.mutated.Spec.NodeName != "" && slices.Contains(p.applied(), "gpu"):
-		return nil // Opening more nodes to a pod is that policy's purpose.
+		return nil // That policy's purpose is to let a pod run on more nodes.
 	}
 	return fmt.Errorf("without the policies: %s\nwith %v: %s\n%s", plain, p.applied(), mutated, asYAML(p.plain.Spec))
 }
 
-func schedulerVerdict(pod *corev1.Pod) string {
+func schedulingResult(pod *corev1.Pod) string {
 	if pod.Spec.NodeName != "" {
 		return "runs on " + pod.Spec.NodeName
 	}
@@ -181,7 +181,7 @@ func schedulerVerdict(pod *corev1.Pod) string {
 	return ""
 }
 
-// waitsOnlyOnLinux stands in for the kubelet. It also keeps the policy from passing by doing nothing.
+// waitsOnlyOnLinux checks what a kubelet would. It also keeps the wait policy from passing by doing nothing.
 func (p podPair) waitsOnlyOnLinux() error {
 	waits, onWindows := slices.Contains(p.applied(), "wait"), p.mutated.Spec.NodeName == windowsNode
 	asked := p.plain.Annotations[v1alpha1.AnnotationWaitFor] != "" && len(p.applied()) > 0
@@ -206,7 +206,7 @@ func (c *cluster) setUp(tenant tenant, mode string) string {
 	for _, peer := range tenant.peers {
 		create(peer)
 	}
-	// Each of the two also limits claims, so that a dry run shows when the API server has heard of it.
+	// The LimitRange and a ResourceQuota also limit claims, so that a dry run shows when the API server enforces them.
 	awaitRefusal := func(size, reason string) {
 		c.eventually("a refusal for "+reason, func() error {
 			claim := scene.NewClaim(namespace, "probe", "")

@@ -8,7 +8,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-func TestPodsThatSlippedPastAreFoundAndTheStuckOnesReplaced(t *testing.T) {
+func TestUnmutatedPodsAreFoundAndTheStuckOnesReplaced(t *testing.T) {
 	t.Parallel()
 	c := freshCluster(t)
 	namespace := c.namespace(admissionLabels("enabled"))

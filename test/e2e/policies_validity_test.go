@@ -20,7 +20,7 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
-// Kubernetes' validation can't be imported, so Podtide's subset is held against the real thing.
+// Kubernetes' validation can't be imported, so Podtide's subset of it is compared with the real API server.
 func TestAFragmentIsDroppedExactlyWhenTheAPIServerWouldRefuseIt(t *testing.T) {
 	c := sharedCluster(t)
 	namespace := c.namespace(nil)
@@ -51,14 +51,14 @@ func TestAFragmentIsDroppedExactlyWhenTheAPIServerWouldRefuseIt(t *testing.T) {
 		must(t, err)
 
 		unchecked := patch.Pod().Merge(pod, []patch.Fragment{{Policy: "p", Strength: patch.Override, Object: fragment}}).Object
-		verdict := c.Create(t.Context(), &unstructured.Unstructured{Object: maps.Clone(unchecked)}, client.DryRunAll)
-		if apierrors.IsInvalid(verdict) {
+		createErr := c.Create(t.Context(), &unstructured.Unstructured{Object: maps.Clone(unchecked)}, client.DryRunAll)
+		if apierrors.IsInvalid(createErr) {
 			refusals++
 		} else {
-			must(t, verdict)
+			must(t, createErr)
 		}
-		if (verdict != nil) != (len(result.Failed) > 0) {
-			t.Errorf("%s\nthe API server says %v\nPodtide says %q", line, verdict, result.Failures)
+		if (createErr != nil) != (len(result.Failed) > 0) {
+			t.Errorf("%s\nthe API server says %v\nPodtide says %q", line, createErr, result.Failures)
 		}
 	}
 	if refusals == 0 {

@@ -72,7 +72,7 @@ func TestEveryProcessOfASandboxCanBeRestartedAndTheClusterSurvives(t *testing.T)
 	c := freshCluster(t)
 	namespace := c.namespace(nil)
 
-	// One at a time would race the leaders, which exit if the API server is away for long.
+	// Restarting them one at a time would race the leaders, which exit if the API server is down for long.
 	for _, process := range slices.Backward(c.Processes()) {
 		must(t, process.Stop())
 		if pid := process.PID(); pid != 0 {

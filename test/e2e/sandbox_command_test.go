@@ -136,7 +136,7 @@ func (s *sandboxCommand) killChild(name string) {
 	s.t.Fatalf("the sandbox has no child named %s", name)
 }
 
-// processStatus counts a zombie as ended: in a container, nothing may reap it.
+// processStatus counts a zombie as exited: in a container, there may be no init process to reap it.
 func processStatus(pid int) (program string, parent int, running bool) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {

@@ -26,7 +26,7 @@ func TestTwoSandboxesRunAtOnceAndLeaveNoProcessHoweverTheyEnd(t *testing.T) {
 		t.Errorf("the kubeconfig of a stopped sandbox is still there: %v", err)
 	}
 
-	t.Log("SIGKILL takes the second's children with it")
+	t.Log("SIGKILL to the second kills its children too")
 	children = second.children()
 	must(t, second.cmd.Process.Kill())
 	eventually(t, "the children to die", func() error { return noneRuns(children) })
@@ -70,7 +70,7 @@ func TestASandboxSurvivesATakenPortButNotADeadProcess(t *testing.T) {
 	must(t, noneRuns(children))
 }
 
-func TestAProcessThatDiesWhileOthersStartEndsTheStart(t *testing.T) {
+func TestAProcessThatDiesWhileOthersStartAbortsStartup(t *testing.T) {
 	s := runSandbox(t, t.TempDir()).prints("Installing")
 	s.killChild("etcd")
 	s.exits(3).prints("etcd died (signal: killed)")

@@ -51,7 +51,7 @@ var upgradePools = []string{steadyPool, unneededPool, consolidatedPool, deletedP
 // upgradeHour counts from the start of a Monday on the working-hours clock, long before any recording.
 func upgradeHour(h int) time.Time { return time.Date(2025, 3, 17, h, 0, 0, 0, time.UTC) }
 
-// record runs a released binary into the middle of everything that it does, stops it, and writes down what it stored.
+// record runs a released binary until each of its features is in the middle of its work, stops it, and saves what it stored.
 func record(t *testing.T, release, binary string) {
 	c := releasedCluster(t, binary)
 	pools := map[string]*pool{}
@@ -111,7 +111,7 @@ func serveRevisionAndMirror(p *pool) {
 
 // sleepForASecondNight leaves the first night's savings in the Schedule's status.
 func sleepForASecondNight(p *pool) {
-	p.group(smallMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.Reserved = scene.Resources("cpu=200m") }))
+	p.group(smallMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.Reserved = scene.Resources("cpu=200m") }))
 	p.deploy("api", 2, "cpu=500m")
 	p.kubectl("label", "deployment", "api", "-n", p.name, v1alpha1.LabelSchedule+"="+v1alpha1.ScheduleAlways)
 	p.kubectl("annotate", "deployment", "api", "-n", p.name, v1alpha1.AnnotationRestartCron+"=0 3 1 1 *")
@@ -153,7 +153,7 @@ func leaveNodeUnneeded(p *pool) {
 	waitForNodeWith(p, v1alpha1.AnnotationUnneededSince)
 }
 
-// refuseEvictions holds each drain where it is. It is not recorded, so the next release may finish them.
+// refuseEvictions stalls each drain. It is not recorded, so the next release can finish them.
 const refuseEvictions = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -169,7 +169,7 @@ metadata: {name: refuse-evictions}
 spec: {policyName: refuse-evictions, validationActions: [Deny]}
 `
 
-// twoNodes runs "moves" on one node, and "stays" on another that has room for it.
+// twoNodes runs "moves" on one node, and "stays" on another that has free capacity for it.
 func twoNodes(p *pool) {
 	p.group(smallMachine)
 	p.deploy("moves", 1, "cpu=1")
@@ -195,7 +195,7 @@ func beginDeletion(p *pool) {
 
 // beginBoot launches a machine that boots for longer than the test runs.
 func beginBoot(p *pool) {
-	p.group(smallMachine, simulating(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("10m") }))
+	p.group(smallMachine, withSimulated(func(s *v1alpha1.SimulatedProvider) { s.BootTime = scene.Duration("10m") }))
 	p.deploy("waits", 1, "cpu=1")
 	waitForPhase(p, v1alpha1.PhaseLaunched)
 }
@@ -212,7 +212,7 @@ func waitForPhase(p *pool, phase v1alpha1.Phase) {
 	})
 }
 
-// storedKinds are in the order in which they can be restored. Pods precede Nodes, so that no scheduler finds room that is not there.
+// storedKinds are in the order in which they can be restored. Pods precede Nodes, so that no scheduler sees a node as emptier than it is.
 const storedKinds = "namespaces,serviceaccounts,configmaps,secrets,leases,schedules,nodegroups," +
 	"deployments,statefulsets,cronjobs,replicasets,controllerrevisions,pods,noderequests,nodes"
 
@@ -220,11 +220,11 @@ func storedObjects(c *cluster) (objects []*unstructured.Unstructured) {
 	var list unstructured.UnstructuredList
 	must(c.t, list.UnmarshalJSON([]byte(c.kubectl("get", storedKinds, "--all-namespaces", "--show-managed-fields", "-o", "json"))))
 	for _, object := range list.Items {
-		if !isOfTheScenario(&object) {
+		if !belongsToScenario(&object) {
 			continue
 		}
 		object.SetResourceVersion("")
-		// Podtide reads them only on workloads.
+		// Podtide reads managed fields only on workloads.
 		if !slices.Contains([]string{"Deployment", "StatefulSet", "CronJob"}, object.GetKind()) {
 			object.SetManagedFields(nil)
 		}
@@ -236,8 +236,8 @@ func storedObjects(c *cluster) (objects []*unstructured.Unstructured) {
 	return objects
 }
 
-// isOfTheScenario leaves out what every sandbox makes for itself.
-func isOfTheScenario(object *unstructured.Unstructured) bool {
+// belongsToScenario excludes the objects that every sandbox creates for itself.
+func belongsToScenario(object *unstructured.Unstructured) bool {
 	name, namespace := object.GetName(), object.GetNamespace()
 	switch object.GetKind() {
 	case "Namespace":

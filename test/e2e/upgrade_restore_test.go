@@ -29,7 +29,7 @@ import (
 func restore(c *cluster, path string) (restored []*unstructured.Unstructured) {
 	var stored recording
 	must(c.t, yaml.Unmarshal([]byte(textOf(c.t, path)), &stored))
-	// The controller manager would replace the pods that are not yet back.
+	// The controller manager would replace the pods that are not restored yet.
 	c.Process(sandbox.ControllerManager).Kill()
 	must(c.t, errors.Join(c.Process(sandbox.Controllers).Stop(), c.Process(sandbox.Webhook).Stop()))
 

@@ -60,7 +60,7 @@ func upgradeFrom(t *testing.T, path string) {
 	must(t, same(0, len(booting.nodes())))
 	must(t, errors.Join(nothingWasLost(c, stored, draining), nothingWasLaunched(c, stored)))
 
-	t.Log("in the morning the sleepers wake, and the machine that was booting takes its pod")
+	t.Log("in the morning the workloads wake, and the machine that was booting takes its pod")
 	finishBoot(booting)
 	must(t, c.SetClock(t.Context(), upgradeHour(48+9)))
 	waitForMorning(steady)
@@ -78,20 +78,20 @@ func admitsAsReleased(p *pool, revision string) error {
 }
 
 func waitForNight(p *pool) {
-	p.waitForCounts(p.name, "api=2/ web=0/3 db=1/2")
+	p.waitForReplicas(p.name, "api=2/ web=0/3 db=1/2")
 	p.waitForField(p.name, "cronjob/report", "{.spec.suspend}", "true")
 	p.waitForField("", "schedule/office", "{.status.state}", "asleep")
-	p.eventually("the sleepers' pods to go", func() error { return same([]int{0, 1}, []int{len(p.pods("web")), len(p.pods("db"))}) })
+	p.eventually("the sleeping workloads' pods to be deleted", func() error { return same([]int{0, 1}, []int{len(p.pods("web")), len(p.pods("db"))}) })
 }
 
 func waitForMorning(p *pool) {
-	p.waitForCounts(p.name, "api=2/ web=3/ db=2/")
+	p.waitForReplicas(p.name, "api=2/ web=3/ db=2/")
 	p.waitForField(p.name, "cronjob/report", "{.spec.suspend}", "false")
 	p.running("web", 3)
 	p.running("db", 2)
 }
 
-// waitForDrain accepts either end: the node and its machine are gone, or the node is back in service.
+// waitForDrain accepts either outcome: the node and its machine are gone, or the node is back in service.
 func waitForDrain(p *pool) {
 	p.eventually("the drain in group "+p.name+" to end", func() error {
 		nodes := p.nodes()
@@ -105,7 +105,7 @@ func waitForDrain(p *pool) {
 	p.running("moves", 1)
 }
 
-// finishBoot plays the cloud's part.
+// finishBoot backdates the simulated machine, so that its boot time has passed.
 func finishBoot(p *pool) {
 	machine := p.machines()[0]
 	for key, text := range machine.Data {
@@ -133,7 +133,7 @@ var keptFields = []string{
 	"status.providerID", "status.nodeName", "status.learned", "status.saved",
 }
 
-// nothingWasLost passes over the nodes that were being drained, and their machines and pods.
+// nothingWasLost skips the nodes that were being drained, and their machines and pods.
 func nothingWasLost(c *cluster, stored []*unstructured.Unstructured, draining sets.Set[string]) error {
 	var errs []error
 	for _, before := range stored {
@@ -147,7 +147,7 @@ func nothingWasLost(c *cluster, stored []*unstructured.Unstructured, draining se
 			errs = append(errs, errors.Join(fmt.Errorf("%s was deleted", name), err))
 			continue
 		}
-		// The webhook writes these afresh: what it last found at the policies' source, and among the pods.
+		// The webhook rewrites these: the status of the policy source, and the report on unmutated pods.
 		unstructured.RemoveNestedField(before.Object, "data", "status.json")
 		unstructured.RemoveNestedField(before.Object, "data", "report.json")
 		for _, field := range keptFields {

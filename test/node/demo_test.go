@@ -14,15 +14,15 @@ import (
 )
 
 // The demo scales two simulated groups from zero, back to zero for the night, and up again.
-func TestTheChartPlaysTheDemoAndUninstallsCleanly(t *testing.T) {
+func TestTheChartRunsTheDemoAndUninstallsCleanly(t *testing.T) {
 	onRealNodes(t, func(c *cluster) {
 		r := c.newRelease("podtide", v1alpha1.DefaultNamespace)
 		r.install(append(clockAt(demo.Opening), "--set", "nodes.simulated=true")...)
 		r.checkReplicasAreSpread()
 
-		var story strings.Builder
-		if err := demo.Play(t.Context(), r, &story); err != nil {
-			t.Fatalf("%v\n%s", err, &story)
+		var output strings.Builder
+		if err := demo.Play(t.Context(), r, &output); err != nil {
+			t.Fatalf("%v\n%s", err, &output)
 		}
 		must(t, mentions(r.run("", commandInImage(t), "doctor"), "v1.34"))
 
@@ -41,7 +41,7 @@ func (r *release) checkReplicasAreSpread() {
 }
 
 func (r *release) checkUninstallLeavesNothingStuck() {
-	// What an uninstall may meet: a workload asleep, a pod that waits, a drain that is held up, and a group that says Delete.
+	// Set up what can block an uninstall: a sleeping workload, a pending pod, a blocked drain, and a group with deletionPolicy Delete.
 	r.kubectl("annotate", "-n", "shop", "deployment/web", v1alpha1.AnnotationAsleepUntil+"=2099-01-01T00:00:00Z")
 	r.kubectl("create", "deployment", "-n", "shop", "huge", "--image=app", "--replicas=0")
 	r.kubectl("set", "resources", "-n", "shop", "deployment/huge", "--requests=cpu=999")
@@ -55,19 +55,19 @@ func (r *release) checkUninstallLeavesNothingStuck() {
 			r.kubectl("get", "nodes", "-l", v1alpha1.LabelNodeGroup+"=gpu", "-o=jsonpath=gpu={.items[*].metadata.labels.sku} cordoned={.items[*].spec.unschedulable} ") +
 			r.kubectl("get", "nodegroup", "gpu", "-o=jsonpath=finalizers={.metadata.finalizers[*]}")
 	}
-	r.eventually("all that an uninstall may meet", func() error {
+	r.eventually("everything that can block an uninstall", func() error {
 		return same("web=0 huge=podtide-scheduler gpu=gpu cordoned=true finalizers=podtide.io/machine", state())
 	})
-	must(r.t, r.containers.refusals())
+	must(r.t, r.containers.missingPermissions())
 
-	r.helm("uninstall", r.name, "-n", r.own, timeout)
+	r.helm("uninstall", r.name, "-n", r.namespace, timeoutFlag)
 	r.eventually("a cluster that works without Podtide", func() error {
 		return same("web=3 huge=default-scheduler gpu=gpu cordoned= finalizers=", state())
 	})
 	must(r.t, same("", r.kubectl("get", "mutatingwebhookconfigurations,noderequests,clusterroles,clusterrolebindings,priorityclasses", "-l", v1alpha1.LabelApp+"="+v1alpha1.App, "-o=name")))
 	must(r.t, same("", r.kubectl("get", "noderequests", "-o=name")))
 	must(r.t, mentions(r.kubectl("get", "nodegroups", "-o=name"), "general", "gpu"))
-	r.kubectl("delete", "-f", chartDir+"/crds", timeout)
-	r.eventually("Podtide's pods gone", func() error { return same("", r.kubectl("get", "pods", "-n", r.own, "-o=name")) })
-	r.kubectl("delete", "namespace", r.own, timeout)
+	r.kubectl("delete", "-f", chartDir+"/crds", timeoutFlag)
+	r.eventually("Podtide's pods gone", func() error { return same("", r.kubectl("get", "pods", "-n", r.namespace, "-o=name")) })
+	r.kubectl("delete", "namespace", r.namespace, timeoutFlag)
 }

@@ -21,10 +21,10 @@ import (
 	"github.com/podtide/podtide/internal/sandbox/node"
 )
 
-// patience only bounds a failing test, so it is generous.
-const patience = 3 * time.Minute
+// timeoutFlag only bounds a failing test, so it is generous.
+const timeout = 3 * time.Minute
 
-var timeout = "--timeout=" + patience.String()
+var timeoutFlag = "--timeout=" + timeout.String()
 
 // cluster has two real nodes, and no Podtide until Helm installs one.
 type cluster struct {
@@ -63,7 +63,7 @@ func (c *cluster) stop() {
 // Err describes each process and each of Podtide's containers that has failed.
 func (c *cluster) Err() error { return errors.Join(c.Sandbox.Err(), c.containers.err()) }
 
-// describe logs what explains a failure, since nothing of the cluster outlives its test.
+// describe logs the cluster's state for debugging, since the cluster is deleted when its test ends.
 func (c *cluster) describe() {
 	for _, query := range []string{"get nodes,pods -A -o=wide", "events -A --types=Warning"} {
 		output, err := c.try("", c.Kubectl(), strings.Fields(query+" --request-timeout=10s")...)
@@ -119,7 +119,7 @@ func (c *cluster) helm(args ...string) string {
 // eventually repeats check until it returns nil, and gives up as soon as anything fails. The check's error should say what it saw.
 func (c *cluster) eventually(what string, check func() error) {
 	c.t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) || c.Err() != nil {
 			c.t.Fatalf("gave up waiting for %s; last saw: %v", what, err)

@@ -25,7 +25,7 @@ type containers struct {
 	clientset kubernetes.Interface
 
 	mu sync.Mutex
-	// Both are by the pod's name.
+	// Both are keyed by pod name.
 	logs     map[string][]byte
 	failures map[string]error
 }
@@ -62,7 +62,7 @@ func (c *containers) observe(ctx context.Context, pod *corev1.Pod) {
 	}
 }
 
-// failure is an exit that nobody asked for, an unclean one, or a kill at the end of the grace period.
+// failure returns the state of a container that restarted, exited uncleanly, or was killed at the end of its grace period.
 func failure(pod *corev1.Pod, status corev1.ContainerStatus) *corev1.ContainerStateTerminated {
 	ended := status.State.Terminated
 	switch {
@@ -112,8 +112,8 @@ func (c *containers) err() error {
 // refusedByRBAC matches the API server's reply, and not the Forbidden of a quota or a namespace being deleted.
 var refusedByRBAC = regexp.MustCompile(`(?i).*forbidden: user \\*"system:serviceaccount:.*`)
 
-// refusals finds any permission that a pod lacked.
-func (c *containers) refusals() error {
+// missingPermissions finds RBAC errors in the pods' logs.
+func (c *containers) missingPermissions() error {
 	var errs []error
 	for name, log := range c.allLogs() {
 		if line := refusedByRBAC.Find(log); line != nil {

@@ -43,7 +43,7 @@ func chartImages(t *testing.T) []node.Image {
 	return []node.Image{podtide, scheduler}
 }
 
-// commandInImage copies podtide out of the image, which spares linking it again, and returns its path.
+// commandInImage copies podtide out of the image, to avoid linking it again, and returns its path.
 func commandInImage(t *testing.T) string {
 	index, err := layout.ImageIndexFromPath(imageDir)
 	must(t, err)

@@ -25,26 +25,26 @@ const (
 	tenant = "tenant"
 )
 
-// baseValues run the image that the nodes hold, on those nodes.
+// baseValues select the real nodes, and the image that is preloaded on them.
 var baseValues = []string{
 	"--set", "image.repository=" + repository + ",nodeSelector." + node.Selector,
 	"--set-json", `controllers.env=[{"name":"AWS_EC2_METADATA_DISABLED","value":"true"}]`,
 }
 
-// release is an installed chart. own is its namespace.
+// release is an installed Helm chart.
 type release struct {
 	*cluster
-	name, own string
+	name, namespace string
 }
 
-// newRelease makes the namespaces. Podtide's own opts in too, which must change nothing.
+// newRelease creates the namespaces. Podtide's own namespace opts in too, which must have no effect.
 func (c *cluster) newRelease(name, namespace string) *release {
 	c.t.Helper()
 	for name, level := range map[string]string{namespace: "restricted", tenant: "baseline"} {
 		labels := map[string]string{"pod-security.kubernetes.io/enforce": level, v1alpha1.LabelInject: v1alpha1.ModeEnabled}
 		must(c.t, c.Create(c.t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}))
 	}
-	return &release{cluster: c, name: name, own: namespace}
+	return &release{cluster: c, name: name, namespace: namespace}
 }
 
 // install waits until the API server reaches the webhook through its Service, and the webhook knows that the packing scheduler runs.
@@ -60,7 +60,7 @@ func (r *release) install(args ...string) {
 // upgrade changes those values, and waits until only the new pods run.
 func (r *release) upgrade(args ...string) {
 	r.t.Helper()
-	r.helm(append([]string{"upgrade", r.name, chartDir, "-n", r.own, "--reset-then-reuse-values", "--wait", timeout}, args...)...)
+	r.helm(append([]string{"upgrade", r.name, chartDir, "-n", r.namespace, "--reset-then-reuse-values", "--wait", timeoutFlag}, args...)...)
 	r.awaitRollout()
 }
 
@@ -68,7 +68,7 @@ func (r *release) awaitRollout() {
 	r.t.Helper()
 	r.eventually("the pods rolled out", func() error {
 		var deployments appsv1.DeploymentList
-		must(r.t, r.List(r.t.Context(), &deployments, client.InNamespace(r.own)))
+		must(r.t, r.List(r.t.Context(), &deployments, client.InNamespace(r.namespace)))
 		wanted := 0
 		for _, d := range deployments.Items {
 			wanted += int(*d.Spec.Replicas)
@@ -82,11 +82,11 @@ func (r *release) awaitRollout() {
 
 func (r *release) ownPods() []corev1.Pod {
 	var pods corev1.PodList
-	must(r.t, r.List(r.t.Context(), &pods, client.InNamespace(r.own)))
+	must(r.t, r.List(r.t.Context(), &pods, client.InNamespace(r.namespace)))
 	return pods.Items
 }
 
-// SetClock makes the release a stage for the demo.
+// SetClock lets the demo move the working-hours clock, by upgrading the release.
 func (r *release) SetClock(_ context.Context, t time.Time) error {
 	r.upgrade(clockAt(t)...)
 	return nil
@@ -103,7 +103,7 @@ func plainPod() *corev1.Pod {
 	}
 }
 
-// mutated asks for a pod in a dry run, and fails unless the webhook gave it an init container.
+// mutated creates a pod in a dry run, and fails unless the webhook gave it an init container.
 func (r *release) mutated() (*corev1.Pod, error) {
 	pod := plainPod()
 	pod.Annotations = map[string]string{v1alpha1.AnnotationWaitFor: "tcp://db:5432"}

@@ -19,7 +19,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox/programs"
 )
 
-// isolatedVariable tells a copy of this program that it is to play its test, and not start another copy.
+// isolatedVariable is set in the child process that runs one test in isolation, so that it starts no child of its own.
 const isolatedVariable = "PODTIDE_TEST_ISOLATED"
 
 // The paths of Helm and of the control plane's programs.
@@ -28,7 +28,7 @@ var helmPath, kubernetesDir string
 func TestMain(m *testing.M) {
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	// The copies have no network, and find the caches that this fills.
+	// The isolated child processes have no network, so download their programs now.
 	var errs [3]error
 	ctx := context.Background()
 	kubernetesDir, errs[0] = programs.Find(ctx, os.Stderr)
@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// onRealNodes runs the test again in namespaces of its own, and there plays the scenario on a new cluster.
+// onRealNodes reruns the test in its own Linux namespaces, where it runs the scenario on a new cluster.
 func onRealNodes(t *testing.T, scenario func(*cluster)) {
 	if os.Getenv(isolatedVariable) != "" {
 		c := startCluster(t)

@@ -51,14 +51,14 @@ spec:
 func TestAPodWaitsForItsServiceAndSeesTheGlobalVariables(t *testing.T) {
 	onRealNodes(t, func(c *cluster) {
 		r := c.newRelease("podtide", v1alpha1.DefaultNamespace)
-		r.kubectl("create", "configmap", "-n", r.own, "site", "--from-literal=REGION=north", "--from-literal=STAGE=global")
-		r.kubectl("label", "configmap", "-n", r.own, "site", v1alpha1.LabelGlobalEnv+"=true")
+		r.kubectl("create", "configmap", "-n", r.namespace, "site", "--from-literal=REGION=north", "--from-literal=STAGE=global")
+		r.kubectl("label", "configmap", "-n", r.namespace, "site", v1alpha1.LabelGlobalEnv+"=true")
 		r.install()
 
 		r.apply(tenant, waitingClient)
-		r.awaitHeld("waiting for http://web/page", "waiting for tcp://web:80", "waiting for dns://web")
+		r.awaitWaiting("waiting for http://web/page", "waiting for tcp://web:80", "waiting for dns://web")
 		r.apply(tenant, server)
-		r.awaitHeld("tcp://web:80 is up", "dns://web is up", "404")
+		r.awaitWaiting("tcp://web:80 is up", "dns://web is up", "404")
 
 		r.kubectl("exec", "-n", tenant, "web", "--", "busybox", "sh", "-c", "echo hello >/draft && busybox mv /draft /page")
 		r.eventually("the client finish", func() error {
@@ -69,7 +69,7 @@ func TestAPodWaitsForItsServiceAndSeesTheGlobalVariables(t *testing.T) {
 		})
 		must(t, same("north own\nhello\n", r.kubectl("logs", "-n", tenant, "client", "-c", "client")))
 		must(t, same(v1alpha1.Scheduler, r.clientPod().Spec.SchedulerName))
-		must(t, r.containers.refusals())
+		must(t, r.containers.missingPermissions())
 	})
 }
 
@@ -80,8 +80,8 @@ func (r *release) clientPod() *corev1.Pod {
 	return pod
 }
 
-// awaitHeld waits until podtide-wait has logged those words, and fails if it has let the pod start.
-func (r *release) awaitHeld(words ...string) {
+// awaitWaiting waits until podtide-wait has logged those words, and fails if it has let the pod start.
+func (r *release) awaitWaiting(words ...string) {
 	r.t.Helper()
 	r.eventually(fmt.Sprintf("podtide-wait log %q", words), func() error {
 		must(r.t, same(corev1.PodPending, r.clientPod().Status.Phase))

@@ -36,24 +36,24 @@ controllers: {replicas: 1}
 func TestAReleaseOfAnotherNameIsUpgradedUnderLoad(t *testing.T) {
 	onRealNodes(t, func(c *cluster) {
 		r := c.newRelease("tide", "platform")
-		r.kubectl("create", "configmap", "-n", r.own, "policies", "--from-file=../../examples/policies")
+		r.kubectl("create", "configmap", "-n", r.namespace, "policies", "--from-file=../../examples/policies")
 		values := filepath.Join(t.TempDir(), "values.yaml")
 		must(t, os.WriteFile(values, []byte(otherValues), 0o600))
 		r.install("-f", values)
 		must(t, mentions(r.kubectl("get", "nodegroups,schedules", "-o=name"), "general", "office"))
 
-		r.checkAnUpgradeMissesNoPod()
+		r.checkUpgradeMutatesEveryPod()
 		r.checkOthersMayApplyTheManifests()
-		must(t, r.containers.refusals())
+		must(t, r.containers.missingPermissions())
 		r.checkPodsAreCreatedWhilePodtideIsDown()
 
-		_, err := r.try("", helmPath, "upgrade", r.name, chartDir, "-n", r.own, "--reuse-values", "--force-conflicts", "--set", "nodeGroups.general.maxSise=3")
+		_, err := r.try("", helmPath, "upgrade", r.name, chartDir, "-n", r.namespace, "--reuse-values", "--force-conflicts", "--set", "nodeGroups.general.maxSise=3")
 		must(t, mentions(fmt.Sprint(err), "nodeGroups.general.maxSise is no field"))
 	})
 }
 
-func (r *release) checkAnUpgradeMissesNoPod() {
-	// The CRD is made an older release's.
+func (r *release) checkUpgradeMutatesEveryPod() {
+	// Remove a field, so that the CRD looks like an older release's.
 	r.kubectl("patch", "crd", "schedules.podtide.io", "--type=json", `-p=[{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/holidays"}]`)
 	bundle := r.caBundle()
 	before, err := r.mutated()
@@ -78,7 +78,7 @@ func (r *release) checkAnUpgradeMissesNoPod() {
 }
 
 // underLoad fails if any pod is admitted unmutated during the change. The API server keeps a connection for each request
-// that it has in flight, so pods come in bursts, which use connections to every replica. The pauses leave the cores to the change.
+// that it has in flight, so pods come in bursts, which use connections to every replica. The pauses leave CPU for the change.
 func (r *release) underLoad(change func()) {
 	const burstsPerSecond, burstSize = 10, 8
 	load, stop := context.WithCancel(r.t.Context())
@@ -111,30 +111,30 @@ func (r *release) underLoad(change func()) {
 }
 
 func (r *release) checkOthersMayApplyTheManifests() {
-	// AKS adds to the selector, and a GitOps sync wipes the bundle. The one write that follows puts the bundle back.
+	// AKS adds to the namespace selector, and a GitOps sync wipes the CA bundle. Podtide must restore the bundle in one write.
 	bundle, edited := r.caBundle(), r.webhookConfiguration()
 	selector := edited.Webhooks[0].NamespaceSelector
 	selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: "control-plane", Operator: metav1.LabelSelectorOpDoesNotExist})
 	edited.Webhooks[0].ClientConfig.CABundle = nil
 	must(r.t, r.Update(r.t.Context(), edited))
-	r.eventually("the bundle put back", func() error { return same(bundle, r.caBundle()) })
+	r.eventually("the CA bundle restored", func() error { return same(bundle, r.caBundle()) })
 	r.eventually("a pod being mutated", func() error {
 		_, err := r.mutated()
 		return err
 	})
 	must(r.t, same(selector, r.webhookConfiguration().Webhooks[0].NamespaceSelector))
 
-	// `helm template | kubectl apply` makes the hook's Job too.
-	r.apply(r.own, r.helm(append([]string{"template", r.name, chartDir, "-n", r.own, "--show-only=templates/hooks.yaml"}, baseValues...)...))
-	r.kubectl("wait", "-n", r.own, "job/podtide-uninstall", "--for=condition=Complete", timeout)
-	must(r.t, r.Get(r.t.Context(), client.ObjectKey{Namespace: r.own, Name: "podtide-controllers"}, &appsv1.Deployment{}))
-	r.kubectl("delete", "-n", r.own, "job/podtide-uninstall")
+	// `helm template | kubectl apply` creates the uninstall hook's Job too.
+	r.apply(r.namespace, r.helm(append([]string{"template", r.name, chartDir, "-n", r.namespace, "--show-only=templates/hooks.yaml"}, baseValues...)...))
+	r.kubectl("wait", "-n", r.namespace, "job/podtide-uninstall", "--for=condition=Complete", timeoutFlag)
+	must(r.t, r.Get(r.t.Context(), client.ObjectKey{Namespace: r.namespace, Name: "podtide-controllers"}, &appsv1.Deployment{}))
+	r.kubectl("delete", "-n", r.namespace, "job/podtide-uninstall")
 	must(r.t, same(edited.Generation+1, r.webhookConfiguration().Generation))
 }
 
-// Podtide's own pods are among them. It then scales a group from zero for the one that was created meanwhile.
+// Podtide's own pods must be created too. Once it is back, it scales a group from zero for the pod that was created meanwhile.
 func (r *release) checkPodsAreCreatedWhilePodtideIsDown() {
-	r.kubectl("scale", "-n", r.own, "deployments", "--all", "--replicas=0")
+	r.kubectl("scale", "-n", r.namespace, "deployments", "--all", "--replicas=0")
 	r.awaitRollout()
 	meanwhile := plainPod()
 	must(r.t, r.Create(r.t.Context(), meanwhile))
@@ -144,9 +144,9 @@ func (r *release) checkPodsAreCreatedWhilePodtideIsDown() {
 	}
 	must(r.t, same(nil, simulated()))
 
-	r.kubectl("scale", "-n", r.own, "deployments", "--all", "--replicas=1")
+	r.kubectl("scale", "-n", r.namespace, "deployments", "--all", "--replicas=1")
 	r.awaitRollout()
-	r.kubectl("wait", "-n", tenant, "pod/"+meanwhile.Name, "--for=condition=Ready", timeout)
+	r.kubectl("wait", "-n", tenant, "pod/"+meanwhile.Name, "--for=condition=Ready", timeoutFlag)
 	must(r.t, r.Get(r.t.Context(), client.ObjectKeyFromObject(meanwhile), meanwhile))
 	must(r.t, same([]string{meanwhile.Spec.NodeName}, simulated()))
 }

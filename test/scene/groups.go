@@ -46,7 +46,7 @@ func Tainted(key v1alpha1.LabelName) GroupOption {
 	}
 }
 
-// Duration spells a duration as a group's spec does.
+// Duration returns a pointer to a duration, for a NodeGroup's spec.
 func Duration(text v1alpha1.Duration) *v1alpha1.Duration { return &text }
 
 // NewGroup returns a simulated group of up to 5,000 machines that boot at once.

@@ -51,7 +51,7 @@ func Pod(app string, i int, requests string, options ...PodOption) corev1.Pod {
 	return pod
 }
 
-// Container has limits where the API server demands them.
+// Container returns a container with the requests, and with limits for the resources that the API server requires them for.
 func Container(name, requests string) corev1.Container {
 	container := corev1.Container{Name: name, Image: "app", Resources: corev1.ResourceRequirements{Requests: Resources(requests)}}
 	for resourceName, amount := range container.Resources.Requests {
@@ -127,7 +127,7 @@ func Mounts(name string, source corev1.VolumeSource) PodOption {
 	}
 }
 
-// Claims mounts a claim.
+// Claims mounts a PersistentVolumeClaim.
 func Claims(claim string) PodOption {
 	return Mounts(claim, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}})
 }

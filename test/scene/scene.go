@@ -1,5 +1,5 @@
-// Package scene builds clusters for tests and benchmarks. A scene can be planned as it is,
-// or created in a sandbox, so the same words describe both.
+// Package scene builds clusters for tests and benchmarks. The same objects can be given to the planner directly,
+// or created in a sandbox.
 package scene
 
 import (
@@ -26,7 +26,7 @@ const (
 // Now is the time in every scene.
 var Now = time.Date(2027, time.March, 15, 12, 0, 0, 0, time.UTC)
 
-// Scene is a snapshot being built. A pointer that a method returns is good until the next object of that kind is added.
+// Scene builds a snapshot. A pointer that a method returns is valid until the next object of that kind is added.
 type Scene struct {
 	plan.Snapshot
 	replicas map[string]int
@@ -39,7 +39,7 @@ func (s *Scene) Group(name string, options ...GroupOption) *v1alpha1.NodeGroup {
 	return group
 }
 
-// App adds replicas of an app, numbered on from those that it has.
+// App adds replicas of an app, continuing the numbering of its existing ones.
 func (s *Scene) App(app string, replicas int, requests string, options ...PodOption) {
 	if s.replicas == nil {
 		s.replicas = map[string]int{}
@@ -52,12 +52,12 @@ func (s *Scene) App(app string, replicas int, requests string, options ...PodOpt
 
 // Request adds a machine of the group that has been launched and has no node yet.
 func (s *Scene) Request(name, group, machine, zone string) *v1alpha1.NodeRequest {
-	_, bought := s.find(group, machine, zone)
+	_, offered := s.find(group, machine, zone)
 	s.Requests = append(s.Requests, v1alpha1.NodeRequest{
 		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(Now.Add(-time.Hour))},
 		Spec: v1alpha1.NodeRequestSpec{
-			Group: group, Machine: machine, Zone: zone, CapacityType: bought.CapacityType,
-			PricePerHour: v1alpha1.NewPrice(bought.PricePerHour), Allocatable: bought.Allocatable,
+			Group: group, Machine: machine, Zone: zone, CapacityType: offered.CapacityType,
+			PricePerHour: v1alpha1.NewPrice(offered.PricePerHour), Allocatable: offered.Allocatable,
 		},
 		Status: v1alpha1.NodeRequestStatus{Phase: v1alpha1.PhaseLaunched, ProviderID: "test://" + name},
 	})
@@ -69,10 +69,10 @@ func (s *Scene) Node(name, group, machine, zone string) *corev1.Node {
 	return s.Register(s.Request(name, group, machine, zone))
 }
 
-// Register makes a request's machine a ready node.
+// Register adds a ready Node for a NodeRequest.
 func (s *Scene) Register(request *v1alpha1.NodeRequest) *corev1.Node {
-	group, bought := s.find(request.Spec.Group, request.Spec.Machine, request.Spec.Zone)
-	node := bought.Node(group, request.Name)
+	group, offered := s.find(request.Spec.Group, request.Spec.Machine, request.Spec.Zone)
+	node := offered.Node(group, request.Name)
 	node.CreationTimestamp, node.Spec.ProviderID = request.CreationTimestamp, request.Status.ProviderID
 	node.Status.Allocatable = node.Status.Allocatable.DeepCopy()
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}

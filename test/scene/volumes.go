@@ -40,7 +40,7 @@ func (s *Scene) EBS(name, zone string) (*corev1.PersistentVolumeClaim, *corev1.P
 	return &s.Claims[len(s.Claims)-1], &s.Volumes[len(s.Volumes)-1]
 }
 
-// NewClass returns a storage class that waits for a node, in any of the zones if some are given.
+// NewClass returns a WaitForFirstConsumer StorageClass, limited to the zones if any are given.
 func NewClass(name string, zones ...string) *storagev1.StorageClass {
 	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Provisioner: "ebs.csi.aws.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer)}
 	if len(zones) > 0 {

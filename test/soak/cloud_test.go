@@ -12,22 +12,22 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// nodeName is the name of the Node that the machine in a record has or will have.
+// nodeName returns the Node name of the simulated machine that a ConfigMap records.
 func nodeName(record *corev1.ConfigMap) string { return strings.TrimPrefix(record.Name, "machine-") }
 
-func throttle(d dice, s *scenario) step {
-	s.throttled = pick[int32](d, 30, 50)
+func throttle(rng generator, s *scenario) step {
+	s.throttled = pick[int32](rng, 30, 50)
 	return step{detail: fmt.Sprintf("%d%% of calls", s.throttled)}
 }
 
-func loseReplies(d dice, s *scenario) step {
-	s.lostReplies = pick[int32](d, 30, 50)
+func loseReplies(rng generator, s *scenario) step {
+	s.lostReplies = pick[int32](rng, 30, 50)
 	return step{detail: fmt.Sprintf("to %d%% of calls", s.lostReplies)}
 }
 
-// runOutOfCapacity leaves each group an offering, so every pod can still run.
-func runOutOfCapacity(d dice, _ *scenario) step {
-	gone := pick(d, `"small"`, `"a"`, `"small", "a"`, `"small", "b"`)
+// runOutOfCapacity leaves each group at least one offering, so every pod can still run.
+func runOutOfCapacity(rng generator, _ *scenario) step {
+	gone := pick(rng, `"small"`, `"a"`, `"small", "a"`, `"small", "b"`)
 	return step{detail: "in " + gone, do: func(ctx context.Context, r *run) {
 		for _, group := range []*v1alpha1.NodeGroup{r.sharedGroup(), r.soloGroup()} {
 			r.patch(ctx, group, `{"spec": {"provider": {"simulated": {"noCapacity": [`+gone+`]}}}}`)
@@ -35,12 +35,12 @@ func runOutOfCapacity(d dice, _ *scenario) step {
 	}}
 }
 
-// loseMachines takes machines that have started. One that is lost while it boots is given minutes to appear.
-func loseMachines(d dice, _ *scenario) step {
-	choices := []int{d.Int(), d.Int()}[:pick(d, 1, 1, 1, 2)]
+// loseMachines deletes only machines whose nodes are ready. Podtide would wait minutes for one that is lost while it boots.
+func loseMachines(rng generator, _ *scenario) step {
+	choices := []int{rng.Int(), rng.Int()}[:pick(rng, 1, 1, 1, 2)]
 	return step{detail: fmt.Sprintf("(%d)", len(choices)), do: func(ctx context.Context, r *run) {
 		for _, choice := range choices {
-			if record := r.awaitStarted(ctx, "", choice); record != nil {
+			if record := r.awaitReadyMachine(ctx, "", choice); record != nil {
 				r.lose(ctx, record)
 			}
 		}
@@ -49,7 +49,7 @@ func loseMachines(d dice, _ *scenario) step {
 
 func (r *run) lose(ctx context.Context, record *corev1.ConfigMap) {
 	r.lost.Store(nodeName(record), true)
-	r.insist(ctx, func() error { return client.IgnoreNotFound(r.Delete(ctx, record)) })
+	r.retry(ctx, func() error { return client.IgnoreNotFound(r.Delete(ctx, record)) })
 }
 
 func (r *run) isLost(name string) bool {
@@ -57,9 +57,9 @@ func (r *run) isLost(name string) bool {
 	return lost
 }
 
-// hurryControlPlane does at once what the controller manager does after about a minute: it finds that a lost machine's
-// node is silent, and deletes the pods of a node that no longer exists. Whatever fails is tried again by the next call.
-func (r *run) hurryControlPlane(ctx context.Context) {
+// speedUpNodeLifecycle does at once what the controller manager does after about a minute: it marks a lost machine's
+// node NotReady, and deletes the pods of nodes that no longer exist. The next call retries whatever fails.
+func (r *run) speedUpNodeLifecycle(ctx context.Context) {
 	now := r.history.now()
 	for name, node := range now.nodes {
 		if r.isLost(name) && now.machines[name] == nil && isReady(node) {

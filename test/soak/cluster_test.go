@@ -14,38 +14,38 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// cluster is the cloud and the cluster at one moment. Machines go by their nodes' names.
-type cluster struct {
+// clusterState holds the cloud's machines and the cluster's objects at one moment. Machines are keyed by node name.
+type clusterState struct {
 	machines  map[string]*corev1.ConfigMap
 	nodes     map[string]*corev1.Node
 	pods      map[types.UID]*corev1.Pod
 	workloads map[string]client.Object
-	// requests only help to time faults and to explain a failure.
+	// requests are used to time faults and to explain failures.
 	requests map[string]*v1alpha1.NodeRequest
-	// ended and removed hold the machines and the nodes that have gone.
-	ended, removed map[string]bool
+	// terminated holds the machines that no longer exist, and removed the nodes.
+	terminated, removed map[string]bool
 }
 
-func newCluster() cluster {
-	return cluster{
+func newClusterState() clusterState {
+	return clusterState{
 		map[string]*corev1.ConfigMap{}, map[string]*corev1.Node{}, map[types.UID]*corev1.Pod{}, map[string]client.Object{},
 		map[string]*v1alpha1.NodeRequest{}, map[string]bool{}, map[string]bool{},
 	}
 }
 
-func (c cluster) clone() cluster {
-	return cluster{
+func (c clusterState) clone() clusterState {
+	return clusterState{
 		maps.Clone(c.machines), maps.Clone(c.nodes), maps.Clone(c.pods), maps.Clone(c.workloads),
-		maps.Clone(c.requests), maps.Clone(c.ended), maps.Clone(c.removed),
+		maps.Clone(c.requests), maps.Clone(c.terminated), maps.Clone(c.removed),
 	}
 }
 
-func (c cluster) apply(write change) {
+func (c clusterState) apply(write change) {
 	gone := write.after == nil
 	switch object := write.object().(type) {
 	case *corev1.ConfigMap:
 		store(c.machines, nodeName(object), object, gone)
-		c.ended[nodeName(object)] = gone
+		c.terminated[nodeName(object)] = gone
 	case *corev1.Node:
 		store(c.nodes, object.Name, object, gone)
 		c.removed[object.Name] = gone
@@ -64,19 +64,19 @@ func store[K comparable, V any](objects map[K]V, key K, object V, gone bool) {
 	}
 }
 
-// serves reports whether a pod is ready, staying, and on a machine that still runs.
-func (c cluster) serves(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && !c.ended[pod.Spec.NodeName] && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+// isAvailable reports whether a pod is Ready, not terminating, and on a machine that still runs.
+func (c clusterState) isAvailable(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && !c.terminated[pod.Spec.NodeName] && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	})
 }
 
-func (c cluster) podsWhere(matches func(*corev1.Pod) bool) []*corev1.Pod {
+func (c clusterState) podsWhere(matches func(*corev1.Pod) bool) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Collect(maps.Values(c.pods)), func(pod *corev1.Pod) bool { return isDaemon(pod) || !matches(pod) })
 }
 
-func (c cluster) serving(app string) int {
-	return len(c.podsWhere(func(pod *corev1.Pod) bool { return pod.Labels["app"] == app && c.serves(pod) }))
+func (c clusterState) available(app string) int {
+	return len(c.podsWhere(func(pod *corev1.Pod) bool { return pod.Labels["app"] == app && c.isAvailable(pod) }))
 }
 
 func isDaemon(pod *corev1.Pod) bool { return pod.Namespace == metav1.NamespaceDefault }
@@ -87,8 +87,8 @@ func isReady(node *corev1.Node) bool {
 	})
 }
 
-// countOf is -1 for anything but a workload.
-func countOf(object client.Object) int {
+// replicasOf returns -1 for an object that is not a workload.
+func replicasOf(object client.Object) int {
 	switch workload := object.(type) {
 	case *appsv1.Deployment:
 		return int(*workload.Spec.Replicas)
@@ -103,12 +103,12 @@ func isCordoned(object client.Object) bool {
 	return isNode && node.Spec.Unschedulable
 }
 
-func isStaying(object client.Object) bool {
+func isActivePod(object client.Object) bool {
 	pod, isPod := object.(*corev1.Pod)
 	return isPod && !isDaemon(pod) && pod.DeletionTimestamp == nil
 }
 
-func savedCount(object client.Object) string {
+func savedReplicas(object client.Object) string {
 	if object == nil {
 		return ""
 	}
@@ -120,25 +120,27 @@ func isA[T client.Object](object client.Object) bool {
 	return is
 }
 
-// moment is a kind of write, and the component that makes it.
-type moment struct {
+// transition is a kind of write, such as a launch or a cordon, and the component that makes it.
+type transition struct {
 	name, component string
 	is              func(change) bool
 }
 
 var (
-	request  = moment{"a request", "nodes", func(c change) bool { return c.before == nil && isA[*v1alpha1.NodeRequest](c.after) }}
-	launch   = moment{"a launch", "nodes", func(c change) bool { return c.before == nil && isA[*corev1.ConfigMap](c.after) }}
-	ending   = moment{"a termination", "nodes", func(c change) bool { return c.after == nil && isA[*corev1.ConfigMap](c.before) }}
-	cordon   = moment{"a cordon", "nodes", func(c change) bool { return !isCordoned(c.before) && isCordoned(c.after) }}
-	uncordon = moment{"a lifted cordon", "nodes", func(c change) bool { return isCordoned(c.before) && c.after != nil && !isCordoned(c.after) }}
-	eviction = moment{"a pod's deletion", "nodes", func(c change) bool { return isStaying(c.before) && !isStaying(c.after) }}
-	sleep    = moment{"a sleep", "hours", func(c change) bool { return savedCount(c.before) == "" && savedCount(c.after) != "" }}
-	waking   = moment{"a waking", "hours", func(c change) bool { return savedCount(c.before) != "" && c.after != nil && savedCount(c.after) == "" }}
+	request     = transition{"a NodeRequest", "nodes", func(c change) bool { return c.before == nil && isA[*v1alpha1.NodeRequest](c.after) }}
+	launch      = transition{"a launch", "nodes", func(c change) bool { return c.before == nil && isA[*corev1.ConfigMap](c.after) }}
+	termination = transition{"a termination", "nodes", func(c change) bool { return c.after == nil && isA[*corev1.ConfigMap](c.before) }}
+	cordon      = transition{"a cordon", "nodes", func(c change) bool { return !isCordoned(c.before) && isCordoned(c.after) }}
+	uncordon    = transition{"an uncordon", "nodes", func(c change) bool { return isCordoned(c.before) && c.after != nil && !isCordoned(c.after) }}
+	eviction    = transition{"a pod's deletion", "nodes", func(c change) bool { return isActivePod(c.before) && !isActivePod(c.after) }}
+	sleep       = transition{"a sleep", "hours", func(c change) bool { return savedReplicas(c.before) == "" && savedReplicas(c.after) != "" }}
+	wakeUp      = transition{"a wake-up", "hours", func(c change) bool {
+		return savedReplicas(c.before) != "" && c.after != nil && savedReplicas(c.after) == ""
+	}}
 )
 
-func (c change) isMove() bool {
-	return countOf(c.before) != countOf(c.after) || slices.ContainsFunc([]moment{launch, ending, cordon, uncordon, eviction}, func(m moment) bool { return m.is(c) })
+func (c change) isActivity() bool {
+	return replicasOf(c.before) != replicasOf(c.after) || slices.ContainsFunc([]transition{launch, termination, cordon, uncordon, eviction}, func(m transition) bool { return m.is(c) })
 }
 
 func (c change) String() string {
@@ -153,17 +155,17 @@ func (c change) String() string {
 		}
 		what = fmt.Sprintf("node %s ready=%t cordoned=%t %v %v", object.Name, isReady(object), object.Spec.Unschedulable, taints, object.Annotations)
 	case *corev1.Pod:
-		what = fmt.Sprintf("pod %s %s on %q by %s, shaped by %q", object.Name, object.Status.Phase, object.Spec.NodeName, object.Spec.SchedulerName, object.Annotations[v1alpha1.AnnotationApplied])
+		what = fmt.Sprintf("pod %s %s on %q by %s, mutated by %q", object.Name, object.Status.Phase, object.Spec.NodeName, object.Spec.SchedulerName, object.Annotations[v1alpha1.AnnotationApplied])
 	case *v1alpha1.NodeRequest:
-		what = fmt.Sprintf("request %s %s %s %s for %v replacing %v", object.Name, object.Status.Phase, object.Spec.Machine, object.Spec.Zone, object.Spec.Pods, object.Spec.Replaces)
+		what = fmt.Sprintf("NodeRequest %s %s %s %s for %v replacing %v", object.Name, object.Status.Phase, object.Spec.Machine, object.Spec.Zone, object.Spec.Pods, object.Spec.Replaces)
 	default:
-		what = fmt.Sprintf("workload %s replicas=%d deployed=%s saved=%s", object.GetName(), countOf(object), object.GetAnnotations()[deployed], savedCount(object))
+		what = fmt.Sprintf("workload %s replicas=%d deployed=%s saved=%s", object.GetName(), replicasOf(object), object.GetAnnotations()[deployed], savedReplicas(object))
 	}
 	switch {
 	case c.after == nil:
-		what += " (gone)"
+		what += " (deleted)"
 	case c.after.GetDeletionTimestamp() != nil:
-		what += " (going)"
+		what += " (terminating)"
 	}
-	return c.seen.Format(stamp) + " " + what
+	return c.seen.Format(timeLayout) + " " + what
 }

@@ -16,8 +16,8 @@ import (
 )
 
 var faults = []struct {
-	kind string
-	draw func(dice, *scenario) step
+	kind     string
+	generate func(generator, *scenario) step
 }{
 	{"kill the leader", killLeader},
 	{"kill Podtide", killPodtide},
@@ -47,28 +47,28 @@ func (r *run) kill(ctx context.Context, downFor time.Duration, names ...string) 
 	pause(ctx, downFor)
 }
 
-func killing(names ...string) func(dice, *scenario) step {
-	return func(d dice, _ *scenario) step {
-		downFor := d.between(0, 2*time.Second)
+func killing(names ...string) func(generator, *scenario) step {
+	return func(rng generator, _ *scenario) step {
+		downFor := rng.between(0, 2*time.Second)
 		return step{detail: fmt.Sprint("for ", downFor), do: func(ctx context.Context, r *run) { r.kill(ctx, downFor, names...) }}
 	}
 }
 
-func killPodtide(d dice, s *scenario) step {
-	victims := pick(d, []string{sandbox.Webhook}, replicas[:1], replicas, append([]string{sandbox.Webhook}, replicas...))
-	fault := killing(victims...)(d, s)
+func killPodtide(rng generator, s *scenario) step {
+	victims := pick(rng, []string{sandbox.Webhook}, replicas[:1], replicas, append([]string{sandbox.Webhook}, replicas...))
+	fault := killing(victims...)(rng, s)
 	fault.detail = fmt.Sprint(victims, " ", fault.detail)
 	return fault
 }
 
-func stopScheduler(d dice, _ *scenario) step {
-	downFor := d.between(time.Second, 4*time.Second)
+func stopScheduler(rng generator, _ *scenario) step {
+	downFor := rng.between(time.Second, 4*time.Second)
 	return step{detail: fmt.Sprint("for ", downFor), do: func(ctx context.Context, r *run) {
 		scheduler, release := r.hold(sandbox.PackingScheduler)
 		defer release()
-		r.expect(ctx, shaped, func() error {
-			_ = scheduler.Stop() // At worst it is killed, and its Lease runs out.
-			pod, err := r.tryPod(ctx)
+		r.expect(ctx, podsMutated, func() error {
+			_ = scheduler.Stop() // At worst it is killed, and its Lease expires.
+			pod, err := r.dryRunPod(ctx)
 			if err == nil && pod.Spec.SchedulerName != corev1.DefaultSchedulerName {
 				return fmt.Errorf("new pods still go to %s, which is stopped", pod.Spec.SchedulerName)
 			}
@@ -86,35 +86,35 @@ defaults contains {"spec": {"tolerations": [{"key": "solo", "operator": "Exists"
 `
 )
 
-// breakRepository leaves it broken for the rest of the run, so the last good revision must outlast every other fault.
-func breakRepository(d dice, _ *scenario) step {
+// breakRepository leaves the policy repository broken for the rest of the run, so the last good revision must survive every other fault.
+func breakRepository(rng generator, _ *scenario) step {
 	const noToleration = "package podtide.policies.solo\n"
 	commit := func(files map[string]string) func(context.Context, *run) {
 		return func(_ context.Context, r *run) { r.repository.Commit(files) }
 	}
-	return pick(d,
+	return pick(rng,
 		step{detail: "with a failing test", do: commit(map[string]string{policyFile: noToleration, "solo_test.rego": "package solo_test\ntest_it if false\n"})},
 		step{detail: "with a syntax error", do: commit(map[string]string{policyFile: noToleration + "warn contains }"})},
-		step{detail: "by losing its branch", do: func(_ context.Context, r *run) { r.repository.Git("update-ref", "-d", "refs/heads/main") }},
+		step{detail: "by deleting its branch", do: func(_ context.Context, r *run) { r.repository.Git("update-ref", "-d", "refs/heads/main") }},
 		step{detail: "by taking it down", do: func(_ context.Context, r *run) { r.repository.Down.Store(true) }},
 	)
 }
 
-func (s *site) mendRepository() {
-	s.repository.Down.Store(false)
-	s.repository.Git("reset", "--hard", s.goodCommit)
+func (e *environment) fixRepository() {
+	e.repository.Down.Store(false)
+	e.repository.Git("reset", "--hard", e.goodCommit)
 }
 
 // expireCertificate leaves the Secret and the CA bundle as they would be after more than a year without Podtide.
-func expireCertificate(d dice, _ *scenario) step {
-	whileDown := d.IntN(2) == 0
+func expireCertificate(rng generator, _ *scenario) step {
+	whileDown := rng.IntN(2) == 0
 	return step{detail: fmt.Sprintf("(webhook down: %t)", whileDown), do: func(ctx context.Context, r *run) {
 		if whileDown {
 			process, release := r.hold(sandbox.Webhook)
 			defer release()
 			process.Kill()
 		}
-		r.insist(ctx, func() error {
+		r.retry(ctx, func() error {
 			expired, err := certs.Issue([]string{"127.0.0.1"}, time.Now().AddDate(-1, 0, -2))
 			if err != nil {
 				return err
@@ -136,17 +136,17 @@ func expireCertificate(d dice, _ *scenario) step {
 	}}
 }
 
-// stepClock steps the working-hours clock itself. The node controllers share the host's clock, so for them it moves the times
-// that they have written the other way, just after a cordon.
-func stepClock(d dice, _ *scenario) step {
-	by := time.Duration(pick(d, -1, -1, 1)*(1+d.IntN(72))) * time.Hour
+// stepClock makes the working-hours clock jump. The node controllers use the host's clock, which a test cannot change,
+// so just after a cordon it shifts the timestamps that they have written in the opposite direction.
+func stepClock(rng generator, _ *scenario) step {
+	by := time.Duration(pick(rng, -1, -1, 1)*(1+rng.IntN(72))) * time.Hour
 	return step{detail: fmt.Sprint("by ", by), do: func(ctx context.Context, r *run) {
 		r.history.await(ctx, cordon)
 		r.clockAhead.Add(int64(by))
 		for _, node := range r.history.now().nodes {
-			r.insist(ctx, func() error { return client.IgnoreNotFound(r.shiftMarks(ctx, node.Name, -by)) })
+			r.retry(ctx, func() error { return client.IgnoreNotFound(r.shiftTimestamps(ctx, node.Name, -by)) })
 		}
-		r.insist(ctx, func() error {
+		r.retry(ctx, func() error {
 			group := r.sharedGroup()
 			if err := r.Get(ctx, client.ObjectKeyFromObject(group), group); err != nil || group.Status.LastMove == nil {
 				return err
@@ -157,16 +157,16 @@ func stepClock(d dice, _ *scenario) step {
 	}}
 }
 
-var marks = []string{v1alpha1.AnnotationUnneededSince, v1alpha1.AnnotationDrainingSince, v1alpha1.AnnotationKeptUntil}
+var timestampAnnotations = []string{v1alpha1.AnnotationUnneededSince, v1alpha1.AnnotationDrainingSince, v1alpha1.AnnotationKeptUntil}
 
-func (r *run) shiftMarks(ctx context.Context, name string, by time.Duration) error {
+func (r *run) shiftTimestamps(ctx context.Context, name string, by time.Duration) error {
 	node := &corev1.Node{}
 	if err := r.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return err
 	}
-	for _, mark := range marks {
-		if at, err := time.Parse(time.RFC3339Nano, node.Annotations[mark]); err == nil {
-			node.Annotations[mark] = at.Add(by).Format(time.RFC3339Nano)
+	for _, annotation := range timestampAnnotations {
+		if at, err := time.Parse(time.RFC3339Nano, node.Annotations[annotation]); err == nil {
+			node.Annotations[annotation] = at.Add(by).Format(time.RFC3339Nano)
 		}
 	}
 	return r.Update(ctx, node)

@@ -9,79 +9,79 @@ import (
 	"testing"
 )
 
-var breakGuards = flag.Bool("guards", false, "break each guard in turn, and check that a promise is then found broken")
+var breakGuards = flag.Bool("guards", false, "break each guard in turn, and check that an invariant is then violated")
 
-// guard is code that keeps a promise. A comment "//chaos:guard NAME" marks it in the product, wherever it is moved.
+// guard is product code that upholds an invariant. A comment "//chaos:guard NAME" marks it, so it can be moved or renamed.
 type guard struct {
 	name string
 	off  sabotage
-	// needs is part of a fault that the run must have.
-	needs  string
-	breaks promise
+	// needs is a substring of the description of a fault that the scenario must include.
+	needs    string
+	violates invariant
 }
 
 var guards = []guard{
-	{"a booting machine counts as capacity", skipped, "", noDouble},
-	{"a launch with no reply is retried", always, "lose replies", noDouble},
+	{"a booting machine counts as capacity", skipped, "", noDuplicateLaunch},
+	{"a launch with no reply is retried", always, "lose replies", noDuplicateLaunch},
 	{"a Node is deleted only after its machine", returns("true, nil"), "", noLeak},
-	{"a sleeping workload keeps its saved count", never, "", countsKept},
-	{"a drain evicts and never deletes", returns(`"", client.IgnoreNotFound($0.Client.Delete($1, $3))`), "", budgetKept},
+	{"a sleeping workload keeps its saved count", never, "", replicasKept},
+	{"a drain evicts and never deletes", returns(`"", client.IgnoreNotFound($0.Client.Delete($1, $3))`), "", pdbRespected},
 	{"a drain that stops uncordons its node", skipped, "", noCordon},
 	{"a timestamp from the future is reset", never, "step the clock by -", noCordon},
 	{"an offering with no capacity is backed off", never, "run out of capacity", podsRun},
-	{"a node stays if its pods fit nowhere else", never, "", atRest},
+	{"a node stays if its pods fit nowhere else", never, "", converges},
 	{"a leader stops once its Lease may have expired", never, "from its Lease", oneLeader},
-	{"launches that do not help are backed off", always, "reject pods", fewLaunches},
+	{"launches that do not help are backed off", always, "reject pods", launchesBounded},
 	{"a machine is judged by its live Node", returns("false"), "leave a dead Node", noFalseRepair},
-	{"an expired certificate is replaced", always, "webhook down: true", shaped},
-	{"a revision is tested before it is served", never, "with a failing test", shaped},
-	{"pods go only to a scheduler that is alive", returns("true"), "stop the scheduler", shaped},
+	{"an expired certificate is replaced", always, "webhook down: true", podsMutated},
+	{"a revision is tested before it is served", never, "with a failing test", podsMutated},
+	{"pods go only to a scheduler that is alive", returns("true"), "stop the scheduler", podsMutated},
 }
 
-// Breaking the guards takes too long for every change, but a change that loses one should hear of it at once.
+// Breaking the guards is too slow to run on every change. This quick test catches a change that loses a marker.
 func TestEachGuardIsMarkedOnce(t *testing.T) { overlay(t) }
 
-func TestBreakingAGuardBreaksAPromise(t *testing.T) {
+func TestBreakingAGuardViolatesAnInvariant(t *testing.T) {
 	if !*breakGuards {
 		t.Skip("make soak-guards runs this")
 	}
-	podtide, turns := build(t, "-overlay", overlay(t)), make(chan struct{}, *sandboxes)
+	podtide, slots := build(t, "-overlay", overlay(t)), make(chan struct{}, *sandboxes)
 	var running sync.WaitGroup
 	for _, g := range guards {
 		running.Go(func() {
-			turns <- struct{}{}
-			defer func() { <-turns }()
+			slots <- struct{}{}
+			defer func() { <-slots }()
 			t.Run(g.name, func(t *testing.T) { g.check(t, podtide) })
 		})
 	}
 	running.Wait()
 }
 
-// check tries a few seeds, since not every run comes to need every guard.
+// check tries several seeds, since not every chaos run exercises every guard.
 func (g guard) check(t *testing.T, podtide string) {
 	const tries = 24
-	var s *site
-	for seed, tried := everyFault+1, 0; tried < tries; seed++ {
-		scenario := draw(seed)
+	var e *environment
+	for seed, tried := allFaultsSeed+1, 0; tried < tries; seed++ {
+		scenario := newScenario(seed)
 		if !strings.Contains(fmt.Sprint(scenario.faults), g.needs) {
 			continue
 		}
 		// Other faults would only slow the run.
 		scenario.faults = slices.DeleteFunc(scenario.faults, func(fault step) bool { return g.needs == "" || !strings.Contains(fault.String(), g.needs) })
-		if tried++; s == nil {
-			s = newSite(t, t, podtide, brokenGuard+"="+g.name)
+		if tried++; e == nil {
+			e = newEnvironment(t, t, podtide, brokenGuard+"="+g.name)
 		}
-		result := s.play(t.Context(), scenario, *patience)
-		if len(result.breaches) == 0 {
+		result := e.runScenario(t.Context(), scenario, *timeout)
+		if len(result.violations) == 0 {
 			continue
 		}
-		s.close(false)
-		s = nil
-		if at := slices.IndexFunc(result.breaches, func(b breach) bool { return b.promise == g.breaks }); at >= 0 {
-			t.Logf("run %d, seed %d, broke %q: %s", tried, seed, g.breaks, result.breaches[at].detail)
+		e.close(false)
+		e = nil
+		if at := slices.IndexFunc(result.violations, func(v violation) bool { return v.invariant == g.violates }); at >= 0 {
+			t.Logf("run %d, seed %d, violated %q: %s", tried, seed, g.violates, result.violations[at].detail)
 			return
 		}
-		t.Logf("another promise broke first: %s", result)
+		t.Logf("another invariant was violated first: %s", result)
 	}
-	t.Errorf("%d runs without this guard never broke %q", tries, g.breaks)
+	t.Errorf("%d runs without this guard never violated %q", tries, g.violates)
 }

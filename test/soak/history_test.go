@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// change is one write. before is nil for a creation, and after for a deletion.
+// change is one write. before is nil for a creation, and after is nil for a deletion.
 type change struct {
 	// version orders the writes of all kinds, since they share one etcd.
 	version       uint64
@@ -31,17 +31,17 @@ func (c change) object() client.Object { return cmp.Or(c.after, c.before) }
 type history struct {
 	mutex   sync.Mutex
 	changes []change
-	latest  cluster
-	// waiters are each sent the next object to meet their moment.
-	waiters map[chan client.Object]moment
+	latest  clusterState
+	// Each waiter is sent the next object that makes its transition.
+	waiters map[chan client.Object]transition
 }
 
 func newHistory() *history {
-	return &history{latest: newCluster(), waiters: map[chan client.Object]moment{}}
+	return &history{latest: newClusterState(), waiters: map[chan client.Object]transition{}}
 }
 
-// follow records one kind until ctx ends. An informer would back off for seconds after a restart of the API server, and miss writes.
-func (h *history) follow(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) {
+// record watches one kind until ctx ends. An informer would back off for seconds after a restart of the API server, and miss writes.
+func (h *history) record(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) {
 	known := map[types.UID]client.Object{}
 	note := func(version string, uid types.UID, after client.Object) {
 		before := known[uid]
@@ -95,16 +95,16 @@ func (h *history) add(c change) {
 	defer h.mutex.Unlock()
 	h.changes = append(h.changes, c)
 	h.latest.apply(c)
-	for waiter, moment := range h.waiters {
-		if moment.is(c) {
+	for waiter, transition := range h.waiters {
+		if transition.is(c) {
 			waiter <- c.object().DeepCopyObject().(client.Object)
 			delete(h.waiters, waiter)
 		}
 	}
 }
 
-// await returns the next object to meet the moment, or nil if none does within a few seconds.
-func (h *history) await(ctx context.Context, m moment) client.Object {
+// await returns the next object that makes the transition, or nil if none does within a few seconds.
+func (h *history) await(ctx context.Context, m transition) client.Object {
 	waiter := make(chan client.Object, 1)
 	h.mutex.Lock()
 	h.waiters[waiter] = m
@@ -118,7 +118,7 @@ func (h *history) await(ctx context.Context, m moment) client.Object {
 	return nil
 }
 
-func (h *history) now() cluster {
+func (h *history) now() clusterState {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	return h.latest.clone()
@@ -131,7 +131,7 @@ func (h *history) inOrder() []change {
 	return slices.SortedStableFunc(slices.Values(h.changes), func(a, b change) int { return cmp.Compare(a.version, b.version) })
 }
 
-// movesSince returns the writes after that time which a cluster at rest would not see.
-func (h *history) movesSince(since time.Time) []change {
-	return slices.DeleteFunc(h.inOrder(), func(c change) bool { return !c.seen.After(since) || !c.isMove() })
+// activitySince returns the writes after that time which would not happen in a steady state.
+func (h *history) activitySince(since time.Time) []change {
+	return slices.DeleteFunc(h.inOrder(), func(c change) bool { return !c.seen.After(since) || !c.isActivity() })
 }

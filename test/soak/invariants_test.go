@@ -17,49 +17,49 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-// promise is an invariant.
-type promise string
+// invariant is a property that must hold whatever faults are injected.
+type invariant string
 
 const (
-	noLeak        promise = "no machine leaked"
-	noDouble      promise = "no machine doubled"
-	fewLaunches   promise = "no launches without end"
-	oneLeader     promise = "no write from a former leader"
-	noFalseRepair promise = "no working node repaired"
-	countsKept    promise = "no replica count lost"
-	budgetKept    promise = "no disruption budget broken"
-	noCordon      promise = "no node left cordoned"
-	podsRun       promise = "every pod runs"
-	shaped        promise = "new pods are shaped"
-	atRest        promise = "no further move"
-	noPanic       promise = "no panic"
-	// playable is the harness's own: each step of the scenario could be taken.
-	playable promise = "the scenario can be played"
+	noLeak            invariant = "no machine leaked"
+	noDuplicateLaunch invariant = "no machine launched twice"
+	launchesBounded   invariant = "no endless launches"
+	oneLeader         invariant = "no write from a former leader"
+	noFalseRepair     invariant = "no healthy node repaired"
+	replicasKept      invariant = "no replica count lost"
+	pdbRespected      invariant = "no PodDisruptionBudget violated"
+	noCordon          invariant = "no node left cordoned"
+	podsRun           invariant = "every pod runs"
+	podsMutated       invariant = "new pods are mutated"
+	converges         invariant = "the cluster reaches a steady state"
+	noPanic           invariant = "no panic"
+	// harnessWorks is about the test, not Podtide: each step of the scenario could be run.
+	harnessWorks invariant = "the scenario can be run"
 )
 
-type breach struct {
-	promise promise
-	detail  string
+type violation struct {
+	invariant invariant
+	detail    string
 }
 
-type breaches []breach
+type violations []violation
 
-func (b *breaches) add(p promise, format string, args ...any) {
-	*b = append(*b, breach{p, fmt.Sprintf(format, args...)})
+func (v *violations) add(violated invariant, format string, args ...any) {
+	*v = append(*v, violation{violated, fmt.Sprintf(format, args...)})
 }
 
-// judgeHistory checks the promises that hold at every moment.
-func (r *run) judgeHistory(changes []change) (found breaches, deeds tally) {
-	c, deeds := newCluster(), tally{}
+// checkHistory checks the invariants that must hold after every write.
+func (r *run) checkHistory(changes []change) (found violations, counted counts) {
+	c, counted := newClusterState(), counts{}
 	var soloWanted, soloLaunched int
-	// A pod that went down with its machine is no disruption of Podtide's.
-	excused := map[string]bool{}
+	// A pod that was lost with its machine does not count as disrupted by Podtide.
+	lostPods := map[string]bool{}
 	for _, write := range changes {
-		servedBefore := c.serving(budgeted)
+		availableBefore := c.available(pdbApp)
 		c.apply(write)
-		for name, moment := range map[string]moment{launches: launch, endings: ending, cordons: cordon, uncordons: uncordon, sleeps: sleep, wakings: waking} {
-			if moment.is(write) {
-				deeds[name]++
+		for name, transition := range map[string]transition{launches: launch, terminations: termination, cordons: cordon, uncordons: uncordon, sleeps: sleep, wakeUps: wakeUp} {
+			if transition.is(write) {
+				counted[name]++
 			}
 		}
 		switch object := write.object().(type) {
@@ -68,32 +68,32 @@ func (r *run) judgeHistory(changes []change) (found breaches, deeds tally) {
 			switch {
 			case launch.is(write) && isSolo:
 				if soloLaunched++; soloLaunched > soloWanted {
-					found.add(noDouble, "%s makes %d machines for %d pods", write, soloLaunched, soloWanted)
+					found.add(noDuplicateLaunch, "%s makes %d machines for %d pods", write, soloLaunched, soloWanted)
 				}
 			case launch.is(write) && object.Labels[v1alpha1.LabelSimulatedGroup] == r.rejectingGroup().Name:
-				if deeds[rejections]++; deeds[rejections] == mostRejected+1 {
-					found.add(fewLaunches, "%s makes %d machines for one pod that can never run", write, deeds[rejections])
+				if counted[rejections]++; counted[rejections] == maxRejectedLaunches+1 {
+					found.add(launchesBounded, "%s makes %d machines for one pod that can never run", write, counted[rejections])
 				}
-			case ending.is(write) && r.isLost(name):
-				deeds[endings]--
-				deeds[losses]++
+			case termination.is(write) && r.isLost(name):
+				counted[terminations]--
+				counted[losses]++
 				if isSolo {
 					soloLaunched--
 				}
-			case ending.is(write):
+			case termination.is(write):
 				for _, pod := range c.podsWhere(func(pod *corev1.Pod) bool {
-					return pod.Spec.NodeName == name && isStaying(pod) && pod.Status.Phase == corev1.PodRunning
+					return pod.Spec.NodeName == name && isActivePod(pod) && pod.Status.Phase == corev1.PodRunning
 				}) {
-					found.add(budgetKept, "%s under pod %s, which was never evicted", write, pod.Name)
+					found.add(pdbRespected, "%s under pod %s, which was never evicted", write, pod.Name)
 				}
 			}
 		case *corev1.Pod:
-			if object.Labels["app"] == budgeted && r.isLost(object.Spec.NodeName) {
-				excused[object.Name] = true
+			if object.Labels["app"] == pdbApp && r.isLost(object.Spec.NodeName) {
+				lostPods[object.Name] = true
 			}
-			if left := c.serving(budgeted); eviction.is(write) && left < servedBefore && c.workloads[budgeted] != nil {
-				if deeds[evictions]++; left+len(excused) < minAvailable {
-					found.add(budgetKept, "%s leaves %d of the %d that must stay", write, left, minAvailable)
+			if left := c.available(pdbApp); eviction.is(write) && left < availableBefore && c.workloads[pdbApp] != nil {
+				if counted[evictions]++; left+len(lostPods) < minAvailable {
+					found.add(pdbRespected, "%s leaves %d pods available, but minAvailable is %d", write, left, minAvailable)
 				}
 			}
 		case *corev1.Node:
@@ -103,23 +103,23 @@ func (r *run) judgeHistory(changes []change) (found breaches, deeds tally) {
 		case *v1alpha1.NodeRequest:
 		default:
 			want := object.GetAnnotations()[deployed]
-			if strconv.Itoa(countOf(object)) != want && savedCount(object) != want {
-				found.add(countsKept, "%s", write)
+			if strconv.Itoa(replicasOf(object)) != want && savedReplicas(object) != want {
+				found.add(replicasKept, "%s", write)
 			}
 			if object.GetName() == solo {
-				soloWanted = countOf(object)
+				soloWanted = replicasOf(object)
 			}
 		}
 	}
-	return found, deeds
+	return found, counted
 }
 
-// judgeNow checks the promises that hold once the faults are over and the cluster has had time.
-func (r *run) judgeNow(c cluster) (found breaches) {
+// checkConverged checks the invariants that must hold once the faults are over and the cluster has converged.
+func (r *run) checkConverged(c clusterState) (found violations) {
 	for name := range c.machines {
 		if c.nodes[name] == nil {
 			found.add(noLeak, "machine %s has no node", name)
-		} else if len(c.podsWhere(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == name && c.serves(pod) })) == 0 {
+		} else if len(c.podsWhere(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == name && c.isAvailable(pod) })) == 0 {
 			found.add(noLeak, "machine %s runs no pod", name)
 		}
 	}
@@ -129,58 +129,58 @@ func (r *run) judgeNow(c cluster) (found breaches) {
 			found.add(noCordon, "node %s is cordoned: %v", name, node.Annotations)
 		case c.machines[name] == nil:
 			found.add(noLeak, "node %s has no machine", name)
-		case slices.ContainsFunc(marks, func(mark string) bool { return node.Annotations[mark] != "" }):
-			found.add(atRest, "node %s is marked for a move: %v", name, node.Annotations)
+		case slices.ContainsFunc(timestampAnnotations, func(annotation string) bool { return node.Annotations[annotation] != "" }):
+			found.add(converges, "node %s is marked for removal: %v", name, node.Annotations)
 		}
 	}
 	for _, a := range apps {
 		workload := c.workloads[a.name]
 		if workload == nil {
-			found.add(playable, "there is no workload %s", a.name)
+			found.add(harnessWorks, "there is no workload %s", a.name)
 			continue
 		}
 		count, saved := workload.GetAnnotations()[deployed], ""
 		if a.sleeps && r.endsAtNight {
 			count, saved = "0", count
 		}
-		if strconv.Itoa(countOf(workload)) != count || savedCount(workload) != saved {
-			found.add(countsKept, "%s has %d replicas and saved %q, want %s and %q", a.name, countOf(workload), savedCount(workload), count, saved)
+		if strconv.Itoa(replicasOf(workload)) != count || savedReplicas(workload) != saved {
+			found.add(replicasKept, "%s has %d replicas and saved %q, want %s and %q", a.name, replicasOf(workload), savedReplicas(workload), count, saved)
 		}
-		if serving := c.serving(a.name); serving != countOf(workload) {
-			found.add(podsRun, "%s runs %d of %d pods", a.name, serving, countOf(workload))
+		if available := c.available(a.name); available != replicasOf(workload) {
+			found.add(podsRun, "%s runs %d of %d pods", a.name, available, replicasOf(workload))
 		}
 	}
 	return found
 }
 
-// judgeService checks that Podtide is at work, since a cluster that nobody leads is still too.
-func (r *run) judgeService(ctx context.Context) (found breaches) {
+// checkLiveness checks that Podtide is running, since a cluster with no leader also looks steady.
+func (r *run) checkLiveness(ctx context.Context) (found violations) {
 	for _, component := range []string{"nodes", "hours"} {
 		var lease coordinationv1.Lease
 		err := r.Get(ctx, client.ObjectKey{Namespace: v1alpha1.DefaultNamespace, Name: "podtide-" + component}, &lease)
-		if err != nil || r.leader(ctx, component) == "" || time.Since(lease.Spec.AcquireTime.Time) < stillness {
-			found.add(atRest, "%s has had no steady leader (%v)", component, err)
+		if err != nil || r.leader(ctx, component) == "" || time.Since(lease.Spec.AcquireTime.Time) < quietPeriod {
+			found.add(converges, "%s has had no stable leader (%v)", component, err)
 		}
 	}
-	if err := r.judgeAdmission(ctx); err != nil {
-		found.add(shaped, "%v", err)
+	if err := r.checkAdmission(ctx); err != nil {
+		found.add(podsMutated, "%v", err)
 	}
 	return found
 }
 
-func (r *run) judgeAdmission(ctx context.Context) error {
-	pod, err := r.tryPod(ctx)
+func (r *run) checkAdmission(ctx context.Context) error {
+	pod, err := r.dryRunPod(ctx)
 	tolerates := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == soloTaint })
 	if err == nil && (pod.Spec.SchedulerName != v1alpha1.Scheduler || !tolerates) {
-		return fmt.Errorf("a new pod is shaped by %q, not by both scheduler and solo", pod.Annotations[v1alpha1.AnnotationApplied])
+		return fmt.Errorf("a new pod is mutated by %q, not by both the scheduler and solo policies", pod.Annotations[v1alpha1.AnnotationApplied])
 	}
 	return err
 }
 
-// tryPod returns a pod as it would be admitted now.
-func (r *run) tryPod(ctx context.Context) (*corev1.Pod, error) {
+// dryRunPod returns a pod as it would be admitted now.
+func (r *run) dryRunPod(ctx context.Context) (*corev1.Pod, error) {
 	template := scene.Template(solo, "cpu=1")
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	pod.Namespace, pod.Name = r.namespace, "trial"
+	pod.Namespace, pod.Name = r.namespace, "dry-run"
 	return pod, r.Create(ctx, pod, client.DryRunAll)
 }

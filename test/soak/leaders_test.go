@@ -12,41 +12,41 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// awaitLeader returns the replica that leads a moment's component, just after that moment.
-func (r *run) awaitLeader(ctx context.Context, m moment) (leader string) {
-	r.insist(ctx, func() error {
-		if leader = r.leader(ctx, m.component); leader == "" {
-			return fmt.Errorf("%s has no leader", m.component)
+// awaitLeader waits for a transition, and returns the replica that leads the component which makes it.
+func (r *run) awaitLeader(ctx context.Context, t transition) (leader string) {
+	r.retry(ctx, func() error {
+		if leader = r.leader(ctx, t.component); leader == "" {
+			return fmt.Errorf("%s has no leader", t.component)
 		}
 		return nil
 	})
-	r.history.await(ctx, m)
+	r.history.await(ctx, t)
 	return leader
 }
 
-// awaitTakeover gives up after two Leases, since another fault may have stopped the other replica too.
-func (r *run) awaitTakeover(ctx context.Context, component, from string) {
-	err := wait.PollUntilContextTimeout(ctx, poll, 2*leaseDuration, false, func(context.Context) (bool, error) { return r.network.holder(component) != from, nil })
+// awaitFailover gives up after two Lease durations, since another fault may have stopped the other replica too.
+func (r *run) awaitFailover(ctx context.Context, component, from string) {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, 2*leaseDuration, false, func(context.Context) (bool, error) { return r.network.holder(component) != from, nil })
 	if err == nil {
-		r.takeovers.Add(1)
+		r.failovers.Add(1)
 	}
 }
 
-// killLeader strikes just after a write, when work is half done. A random moment would mostly find the leader idle.
-func killLeader(d dice, _ *scenario) step {
-	moment, downFor := pick(d, request, launch, cordon, eviction, ending, sleep), d.between(0, 2*time.Second)
-	return step{detail: "after " + moment.name, do: func(ctx context.Context, r *run) {
-		if leader := r.awaitLeader(ctx, moment); leader != "" {
+// killLeader kills the leader just after a write, when its work is half done. At a random time it would mostly be idle.
+func killLeader(rng generator, _ *scenario) step {
+	after, downFor := pick(rng, request, launch, cordon, eviction, termination, sleep), rng.between(0, 2*time.Second)
+	return step{detail: "after " + after.name, do: func(ctx context.Context, r *run) {
+		if leader := r.awaitLeader(ctx, after); leader != "" {
 			r.kill(ctx, downFor, leader)
 		}
 	}}
 }
 
-// freezeLeader stops the leader until the other replica leads, and then lets it run on beside that.
-func freezeLeader(d dice, _ *scenario) step {
-	moment := pick(d, request, launch, cordon, eviction, ending, sleep)
-	return step{detail: "after " + moment.name, do: func(ctx context.Context, r *run) {
-		leader := r.awaitLeader(ctx, moment)
+// freezeLeader suspends the leader until the other replica takes over, and then resumes it, so that both run.
+func freezeLeader(rng generator, _ *scenario) step {
+	after := pick(rng, request, launch, cordon, eviction, termination, sleep)
+	return step{detail: "after " + after.name, do: func(ctx context.Context, r *run) {
+		leader := r.awaitLeader(ctx, after)
 		if leader == "" {
 			return
 		}
@@ -55,9 +55,9 @@ func freezeLeader(d dice, _ *scenario) step {
 		if pid == 0 || syscall.Kill(pid, syscall.SIGSTOP) != nil {
 			return // Another fault has killed it.
 		}
-		r.awaitTakeover(ctx, moment.component, leader)
-		// No clock can stop a write that had passed its check when the process froze.
-		r.network.excuse(leader, time.Now().Add(time.Second))
+		r.awaitFailover(ctx, after.component, leader)
+		// A write that had passed its Lease check before the process froze cannot be stopped.
+		r.network.allowWritesUntil(leader, time.Now().Add(time.Second))
 		if process.PID() == pid {
 			_ = syscall.Kill(pid, syscall.SIGCONT)
 		}
@@ -67,40 +67,40 @@ func freezeLeader(d dice, _ *scenario) step {
 
 func isWrite(request *http.Request) bool { return writer(request) != "" }
 
-// isDecision leaves out the simulated machines' own writes, which no real machine would send through the leader.
-func isDecision(request *http.Request) bool {
+// isControllerWrite excludes the simulated kubelets' writes, which a real kubelet would not send through the leader.
+func isControllerWrite(request *http.Request) bool {
 	p := request.URL.Path
 	return isWrite(request) && (strings.HasPrefix(p, "/apis/podtide.io/") || strings.HasPrefix(p, "/apis/apps/") || path.Base(p) == "eviction" ||
 		(request.Method == http.MethodPatch && path.Base(path.Dir(p)) == "nodes"))
 }
 
-// partitionLeader cuts the leader off until the other replica leads.
-func partitionLeader(d dice, _ *scenario) step {
+// partitionLeader disconnects the leader from the API server until the other replica takes over.
+func partitionLeader(rng generator, _ *scenario) step {
 	type partition struct {
-		name string
-		cuts map[cutKind]func(*http.Request) bool
+		name     string
+		matchers map[faultKind]func(*http.Request) bool
 	}
-	moment, p := pick(d, request, cordon, sleep), pick(d,
-		partition{"from its Lease", map[cutKind]func(*http.Request) bool{dropped: isLeaseCall}},
-		partition{"from all replies", map[cutKind]func(*http.Request) bool{unanswered: func(*http.Request) bool { return true }}},
-		partition{"with its writes arriving late", map[cutKind]func(*http.Request) bool{dropped: isLeaseCall, delayed: isDecision}},
+	after, p := pick(rng, request, cordon, sleep), pick(rng,
+		partition{"from its Lease", map[faultKind]func(*http.Request) bool{dropped: isLeaseCall}},
+		partition{"from all replies", map[faultKind]func(*http.Request) bool{unanswered: func(*http.Request) bool { return true }}},
+		partition{"with its writes arriving late", map[faultKind]func(*http.Request) bool{dropped: isLeaseCall, delayed: isControllerWrite}},
 	)
-	return step{detail: p.name + " after " + moment.name, do: func(ctx context.Context, r *run) {
-		leader := r.awaitLeader(ctx, moment)
-		for how, matches := range p.cuts {
-			defer r.network.cut(leader, how, matches)()
+	return step{detail: p.name + " after " + after.name, do: func(ctx context.Context, r *run) {
+		leader := r.awaitLeader(ctx, after)
+		for kind, matches := range p.matchers {
+			defer r.network.inject(leader, kind, matches)()
 		}
-		r.awaitTakeover(ctx, moment.component, leader)
+		r.awaitFailover(ctx, after.component, leader)
 		pause(ctx, 2*time.Second)
 	}}
 }
 
-// lagCaches holds back one resource's watch events from both replicas, so that a new leader is behind too.
-func lagCaches(d dice, _ *scenario) step {
-	resource, lasts := pick(d, "nodes", "pods", "noderequests", "nodegroups", "deployments"), d.between(2*time.Second, 6*time.Second)
+// lagCaches delays one resource's watch events to both replicas, so that a new leader's cache is stale too.
+func lagCaches(rng generator, _ *scenario) step {
+	resource, lasts := pick(rng, "nodes", "pods", "noderequests", "nodegroups", "deployments"), rng.between(2*time.Second, 6*time.Second)
 	return step{detail: fmt.Sprint("of ", resource, " for ", lasts), do: func(ctx context.Context, r *run) {
 		for _, replica := range replicas {
-			defer r.network.cut(replica, stalled, func(request *http.Request) bool { return path.Base(request.URL.Path) == resource })()
+			defer r.network.inject(replica, stalled, func(request *http.Request) bool { return path.Base(request.URL.Path) == resource })()
 		}
 		pause(ctx, lasts)
 	}}

@@ -30,87 +30,87 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
-// network stands between each replica of the controllers and the API server. It cuts what a fault says,
-// and notes every write that a replica sends while the other holds the Lease.
+// network is a proxy between each replica of the controllers and the API server. It injects network faults,
+// and records every write that a replica sends while the other holds the Lease.
 type network struct {
 	mutex sync.Mutex
-	// holders are by component.
+	// holders gives the replica that holds each component's Lease.
 	holders map[string]string
-	cuts    map[string][]*cut
-	// excusedUntil is when a replica that was frozen has sent what it was in the middle of sending.
-	excusedUntil map[string]time.Time
-	lateWrites   []string
+	active  map[string][]*networkFault
+	// graceUntil gives a resumed replica time to finish the writes that were in flight when it froze.
+	graceUntil map[string]time.Time
+	lateWrites []string
 }
 
-// cut is a fault on one replica's calls. It ends when healed is closed.
-type cut struct {
+// networkFault affects one replica's requests until healed is closed.
+type networkFault struct {
 	matches func(*http.Request) bool
-	how     cutKind
+	kind    faultKind
 	healed  chan struct{}
 }
 
-type cutKind int
+type faultKind int
 
 const (
-	// dropped calls never arrive, delayed ones arrive once the cut heals, and unanswered ones arrive and get no reply.
-	dropped cutKind = iota
+	// dropped requests never arrive, delayed ones arrive once the fault heals, and unanswered ones arrive but get no reply.
+	dropped faultKind = iota
 	delayed
 	unanswered
-	// stalled watches deliver their events once the cut heals.
+	// stalled watches deliver their events once the fault heals.
 	stalled
 )
 
 // connect restarts a replica behind a proxy of its own.
-func (s *site) connect(ctx context.Context, replica string) error {
-	upstream, err := url.Parse(s.Config().Host)
+func (e *environment) connect(ctx context.Context, replica string) error {
+	upstream, err := url.Parse(e.Config().Host)
 	if err != nil {
 		return err
 	}
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(s.Config()))
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(e.Config()))
 	if err != nil {
 		return err
 	}
 	proxy := httputil.NewSingleHostReverseProxy(upstream)
-	proxy.Transport, proxy.ErrorLog = link{s.network, replica, transport}, log.New(io.Discard, "", 0)
+	proxy.Transport, proxy.ErrorLog = faultyTransport{e.network, replica, transport}, log.New(io.Discard, "", 0)
 	server := httptest.NewUnstartedServer(proxy)
 	server.EnableHTTP2, server.Config.ErrorLog = true, proxy.ErrorLog
 	server.StartTLS()
-	s.closeProxies = append(s.closeProxies, server.Close)
+	e.closeProxies = append(e.closeProxies, server.Close)
 
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: sandbox.Controllers}}
 	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
-	if err := s.SubResource("token").Create(ctx, account, token); err != nil {
+	if err := e.SubResource("token").Create(ctx, account, token); err != nil {
 		return err
 	}
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	file, config := filepath.Join(s.dir, replica+".kubeconfig"), clientcmdapi.Config{
+	file, config := filepath.Join(e.dir, replica+".kubeconfig"), clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{replica: {Server: server.URL, CertificateAuthorityData: authority}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{replica: {Token: token.Status.Token}},
 		Contexts:       map[string]*clientcmdapi.Context{replica: {Cluster: replica, AuthInfo: replica}},
 		CurrentContext: replica,
 	}
-	return errors.Join(clientcmd.WriteToFile(config, file), s.Restart(ctx, replica, "--kubeconfig="+file))
+	return errors.Join(clientcmd.WriteToFile(config, file), e.Restart(ctx, replica, "--kubeconfig="+file))
 }
 
-func (n *network) cut(replica string, how cutKind, matches func(*http.Request) bool) (heal func()) {
+func (n *network) inject(replica string, kind faultKind, matches func(*http.Request) bool) (heal func()) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	c := &cut{matches, how, make(chan struct{})}
-	n.cuts[replica] = append(n.cuts[replica], c)
+	fault := &networkFault{matches, kind, make(chan struct{})}
+	n.active[replica] = append(n.active[replica], fault)
 	return func() {
 		n.mutex.Lock()
 		defer n.mutex.Unlock()
-		n.cuts[replica] = slices.DeleteFunc(n.cuts[replica], func(other *cut) bool { return other == c })
-		close(c.healed)
+		n.active[replica] = slices.DeleteFunc(n.active[replica], func(other *networkFault) bool { return other == fault })
+		close(fault.healed)
 	}
 }
 
-// cutOf returns a cut of one of those kinds that the request runs into, or nil.
-func (n *network) cutOf(replica string, request *http.Request, kinds ...cutKind) *cut {
+// faultFor returns an active fault of one of those kinds that matches the request, or nil.
+func (n *network) faultFor(replica string, request *http.Request, kinds ...faultKind) *networkFault {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if at := slices.IndexFunc(n.cuts[replica], func(c *cut) bool { return slices.Contains(kinds, c.how) && c.matches(request) }); at >= 0 {
-		return n.cuts[replica][at]
+	if at := slices.IndexFunc(n.active[replica], func(fault *networkFault) bool { return slices.Contains(kinds, fault.kind) && fault.matches(request) }); at >= 0 {
+		return n.active[replica][at]
 	}
 	return nil
 }
@@ -121,10 +121,10 @@ func (n *network) holder(component string) string {
 	return n.holders[component]
 }
 
-func (n *network) excuse(replica string, until time.Time) {
+func (n *network) allowWritesUntil(replica string, until time.Time) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	n.excusedUntil[replica] = until
+	n.graceUntil[replica] = until
 }
 
 func (n *network) takeLateWrites() (writes []string) {
@@ -134,15 +134,15 @@ func (n *network) takeLateWrites() (writes []string) {
 	return writes
 }
 
-func (n *network) judge(replica string, request *http.Request) {
+func (n *network) checkLeader(replica string, request *http.Request) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if holder := n.holders[writer(request)]; holder != "" && holder != replica && time.Now().After(n.excusedUntil[replica]) {
-		n.lateWrites = append(n.lateWrites, fmt.Sprintf("%s %s sent %s %s while %s led", time.Now().Format(stamp), replica, request.Method, request.URL.Path, holder))
+	if holder := n.holders[writer(request)]; holder != "" && holder != replica && time.Now().After(n.graceUntil[replica]) {
+		n.lateWrites = append(n.lateWrites, fmt.Sprintf("%s %s sent %s %s while %s led", time.Now().Format(timeLayout), replica, request.Method, request.URL.Path, holder))
 	}
 }
 
-// writer returns the component that sends such a write, or "" for a read, an Event or a call of the election.
+// writer returns the component that sends such a write, or "" for a read, an Event or a leader election request.
 func writer(request *http.Request) string {
 	switch p := request.URL.Path; {
 	case request.Method == http.MethodGet, isLeaseCall(request), strings.Contains(p, "/events"):
@@ -157,69 +157,69 @@ func isLeaseCall(request *http.Request) bool {
 	return strings.Contains(request.URL.Path, "/namespaces/"+v1alpha1.DefaultNamespace+"/leases")
 }
 
-// link is one replica's way to the API server.
-type link struct {
+// faultyTransport carries one replica's requests to the API server.
+type faultyTransport struct {
 	*network
 	replica string
 	next    http.RoundTripper
 }
 
-var errCut = errors.New("the network is cut")
+var errPartitioned = errors.New("the network is partitioned")
 
-func (l link) RoundTrip(request *http.Request) (*http.Response, error) {
-	l.judge(l.replica, request)
-	c := l.cutOf(l.replica, request, dropped, delayed, unanswered)
+func (t faultyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	t.checkLeader(t.replica, request)
+	fault := t.faultFor(t.replica, request, dropped, delayed, unanswered)
 	switch {
-	case c == nil:
-		return l.send(request)
-	case c.how == delayed:
-		// The sender may give up or die, and its write arrives all the same.
+	case fault == nil:
+		return t.send(request)
+	case fault.kind == delayed:
+		// The write arrives even if the sender has given up or died.
 		body, err := io.ReadAll(request.Body)
 		if err != nil {
 			return nil, err
 		}
-		<-c.healed
+		<-fault.healed
 		request = request.Clone(context.WithoutCancel(request.Context()))
 		request.Body = io.NopCloser(bytes.NewReader(body))
-		return l.send(request)
-	case c.how == unanswered:
-		if response, err := l.send(request); err == nil {
+		return t.send(request)
+	case fault.kind == unanswered:
+		if response, err := t.send(request); err == nil {
 			_ = response.Body.Close()
 		}
 	}
 	select {
-	case <-c.healed:
+	case <-fault.healed:
 	case <-request.Context().Done():
 	}
-	return nil, errCut
+	return nil, errPartitioned
 }
 
-func (l link) send(request *http.Request) (*http.Response, error) {
+func (t faultyTransport) send(request *http.Request) (*http.Response, error) {
 	component, isElection := strings.CutPrefix(path.Base(request.URL.Path), "podtide-")
 	isElection = isElection && isLeaseCall(request) && request.Method == http.MethodPut
-	response, err := l.next.RoundTrip(request)
+	response, err := t.next.RoundTrip(request)
 	switch {
 	case err != nil:
 	case isElection && response.StatusCode == http.StatusOK:
-		l.mutex.Lock()
-		defer l.mutex.Unlock()
-		l.holders[component] = l.replica
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.holders[component] = t.replica
 	case request.URL.Query().Has("watch"):
-		response.Body = watchBody{response.Body, l, request}
+		response.Body = watchBody{response.Body, t, request}
 	}
 	return response, err
 }
 
 type watchBody struct {
 	io.ReadCloser
-	link    link
-	request *http.Request
+	transport faultyTransport
+	request   *http.Request
 }
 
 func (b watchBody) Read(buffer []byte) (int, error) {
 	count, err := b.ReadCloser.Read(buffer)
-	if c := b.link.cutOf(b.link.replica, b.request, stalled); c != nil {
-		<-c.healed
+	if fault := b.transport.faultFor(b.transport.replica, b.request, stalled); fault != nil {
+		<-fault.healed
 	}
 	return count, err
 }

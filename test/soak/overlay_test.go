@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// brokenGuard names, in Podtide's environment, the one guard that is off. So one build serves them all.
+	// brokenGuard is the environment variable that names the guard to switch off, so one build serves every guard.
 	brokenGuard = "PODTIDE_SOAK_BROKEN_GUARD"
 	guardMarker = "//chaos:guard "
 )
@@ -28,7 +28,7 @@ type insertion struct {
 	text string
 }
 
-// sabotage gives the marked code an off switch, which is the Go expression off. It returns nil for code of another form.
+// sabotage disables the marked code while the Go expression off is true. It returns nil if the code is of the wrong kind.
 type sabotage func(marked ast.Node, off string) []insertion
 
 func always(marked ast.Node, off string) []insertion { return forced(marked, ") || "+off) }
@@ -78,7 +78,7 @@ func returns(results string) sabotage {
 	}
 }
 
-// overlay writes each file that has a guard with an off switch added, and returns the file that tells go build to use them.
+// overlay copies each file that has a guard, adds the off switches, and returns the file for `go build -overlay`.
 func overlay(t *testing.T) string {
 	t.Helper()
 	dir, replace, marked := t.TempDir(), map[string]string{}, map[string]int{}

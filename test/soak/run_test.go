@@ -25,47 +25,47 @@ import (
 )
 
 const (
-	// stillness is how long nothing must have moved for a cluster to be at rest. The groups wait at most two seconds to act.
-	stillness = 3 * time.Second
-	poll      = 200 * time.Millisecond
-	stamp     = "15:04:05.000"
+	// quietPeriod is how long nothing must change for the cluster to count as steady. The groups wait at most two seconds to act.
+	quietPeriod  = 3 * time.Second
+	pollInterval = 200 * time.Millisecond
+	timeLayout   = "15:04:05.000"
 )
 
-// run is one scenario being played on a site.
+// run is one chaos run: a scenario, run in a test environment.
 type run struct {
-	*site
+	*environment
 	*scenario
 	namespace string
-	patience  time.Duration
+	timeout   time.Duration
 	stoppedAt time.Time
 	history   *history
-	// lost holds the machines that a fault took.
+	// lost holds the machines that a fault deleted.
 	lost       sync.Map
 	clockAhead atomic.Int64
-	takeovers  atomic.Int32
+	failovers  atomic.Int32
 
-	mutex    sync.Mutex
-	breaches breaches
-	journal  []string
+	mutex      sync.Mutex
+	violations violations
+	notes      []string
 }
 
 type result struct {
 	*scenario
-	breaches breaches
-	tally    tally
+	violations violations
+	counts     counts
 }
 
 func (r result) String() string {
 	text := fmt.Sprintf("seed %d: %q", r.seed, r.faults)
-	for _, breach := range r.breaches {
-		text += fmt.Sprintf("\nBROKEN: %s: %s", breach.promise, breach.detail)
+	for _, violation := range r.violations {
+		text += fmt.Sprintf("\nVIOLATED: %s: %s", violation.invariant, violation.detail)
 	}
 	return text
 }
 
-// play leaves the site as it found it, unless a promise was broken.
-func (s *site) play(ctx context.Context, scenario *scenario, patience time.Duration) result {
-	r := &run{site: s, scenario: scenario, namespace: fmt.Sprint("seed", scenario.seed), patience: patience, history: newHistory()}
+// runScenario leaves the environment as it found it, unless an invariant was violated.
+func (e *environment) runScenario(ctx context.Context, scenario *scenario, timeout time.Duration) result {
+	r := &run{environment: e, scenario: scenario, namespace: fmt.Sprint("seed", scenario.seed), timeout: timeout, history: newHistory()}
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	for list, options := range map[client.ObjectList][]client.ListOption{
@@ -76,48 +76,48 @@ func (s *site) play(ctx context.Context, scenario *scenario, patience time.Durat
 		&corev1.NodeList{}:          nil,
 		&v1alpha1.NodeRequestList{}: nil,
 	} {
-		watching.Go(func() { r.history.follow(ctx, s, list, options...) })
+		watching.Go(func() { r.history.record(ctx, e, list, options...) })
 	}
-	watching.Go(func() { wait.UntilWithContext(ctx, r.hurryControlPlane, poll) })
-	watching.Go(func() { wait.UntilWithContext(ctx, r.taintRejectingNodes, poll) })
+	watching.Go(func() { wait.UntilWithContext(ctx, r.speedUpNodeLifecycle, pollInterval) })
+	watching.Go(func() { wait.UntilWithContext(ctx, r.taintRejectingNodes, pollInterval) })
 
-	for _, phase := range []func(context.Context){r.weatherStorm, r.comeToRest, r.keepVigil, r.seeTheMorning, r.clear} {
+	for _, phase := range []func(context.Context){r.injectFaults, r.awaitConvergence, r.checkSteadyState, r.advanceToNoon, r.tearDown} {
 		phase(ctx)
-		if found, _ := r.judgeHistory(r.history.inOrder()); len(found)+len(r.breaches) > 0 {
+		if found, _ := r.checkHistory(r.history.inOrder()); len(found)+len(r.violations) > 0 {
 			break
 		}
 	}
 	cancel()
 	watching.Wait()
 
-	found, deeds := r.judgeHistory(r.history.inOrder())
-	r.breaches = append(found, r.breaches...)
+	found, counted := r.checkHistory(r.history.inOrder())
+	r.violations = append(found, r.violations...)
 	r.findPanics()
 	for _, write := range r.network.takeLateWrites() {
-		r.breaches.add(oneLeader, "%s", write)
+		r.violations.add(oneLeader, "%s", write)
 	}
-	deeds[runs]++
-	deeds[takeovers] = int(r.takeovers.Load())
+	counted[runs]++
+	counted[failovers] = int(r.failovers.Load())
 	for _, fault := range r.faults {
-		deeds["fault: "+fault.kind]++
+		counted["fault: "+fault.kind]++
 	}
 	r.writeHistory()
-	return result{scenario, r.breaches, deeds}
+	return result{scenario, r.violations, counted}
 }
 
-// weatherStorm lets the days pass until every step has been taken, and then stops the clock at noon or midnight.
-func (r *run) weatherStorm(ctx context.Context) {
-	r.insist(ctx, func() error { return r.setClock(r.start) })
+// injectFaults advances the working-hours clock until every step has run, and then stops it at noon or midnight.
+func (r *run) injectFaults(ctx context.Context) {
+	r.retry(ctx, func() error { return r.setClock(r.start) })
 	r.install(ctx)
 	began := time.Now()
 	clock := func() time.Time {
-		return r.start.Add(time.Since(began)*(time.Hour/hourTakes) + time.Duration(r.clockAhead.Load()))
+		return r.start.Add(time.Since(began)*(time.Hour/simulatedHour) + time.Duration(r.clockAhead.Load()))
 	}
 	days, stopDays := context.WithCancel(ctx)
-	var passing, stepping sync.WaitGroup
-	passing.Go(func() { wait.UntilWithContext(days, func(context.Context) { _ = r.setClock(clock()) }, hourTakes) })
+	var ticking, stepping sync.WaitGroup
+	ticking.Go(func() { wait.UntilWithContext(days, func(context.Context) { _ = r.setClock(clock()) }, simulatedHour) })
 
-	// Steps of one kind keep their order, however long an outage holds them up.
+	// Steps of one kind run in order, however long an outage delays them.
 	kinds := map[string][]step{}
 	for _, s := range slices.Concat(r.churn, r.faults) {
 		if s.do != nil {
@@ -134,10 +134,10 @@ func (r *run) weatherStorm(ctx context.Context) {
 			}
 		})
 	}
-	pause(ctx, storm)
+	pause(ctx, faultWindow)
 	stepping.Wait()
 	stopDays()
-	passing.Wait()
+	ticking.Wait()
 
 	last := clock().Truncate(24 * time.Hour).Add(24 * time.Hour)
 	if !r.endsAtNight {
@@ -149,52 +149,52 @@ func (r *run) weatherStorm(ctx context.Context) {
 func (r *run) stopClock(ctx context.Context, at time.Time) {
 	r.note("the clock stops at %s", at)
 	r.stoppedAt = at
-	r.insist(ctx, func() error { return r.setClock(at) })
+	r.retry(ctx, func() error { return r.setClock(at) })
 }
 
-// seeTheMorning wakes a cluster that came to rest at night. A storm may leave Podtide no time to wake anything.
-func (r *run) seeTheMorning(ctx context.Context) {
+// advanceToNoon wakes a cluster that converged at night. While the faults last, Podtide may get no chance to wake anything.
+func (r *run) advanceToNoon(ctx context.Context) {
 	if r.endsAtNight {
 		r.endsAtNight = false
 		r.stopClock(ctx, r.stoppedAt.Add(12*time.Hour))
-		r.comeToRest(ctx)
+		r.awaitConvergence(ctx)
 	}
 }
 
-func (r *run) comeToRest(ctx context.Context) {
-	for deadline, troubled := time.Now().Add(r.patience), time.Now(); time.Now().Before(deadline) && ctx.Err() == nil; pause(ctx, poll) {
-		if len(r.judgeNow(r.history.now())) > 0 || len(r.history.movesSince(troubled)) > 0 {
-			troubled = time.Now()
-		} else if time.Since(troubled) >= stillness {
-			if len(r.judgeService(ctx)) == 0 {
-				r.note("at rest")
+func (r *run) awaitConvergence(ctx context.Context) {
+	for deadline, quietSince := time.Now().Add(r.timeout), time.Now(); time.Now().Before(deadline) && ctx.Err() == nil; pause(ctx, pollInterval) {
+		if len(r.checkConverged(r.history.now())) > 0 || len(r.history.activitySince(quietSince)) > 0 {
+			quietSince = time.Now()
+		} else if time.Since(quietSince) >= quietPeriod {
+			if len(r.checkLiveness(ctx)) == 0 {
+				r.note("converged")
 				return
 			}
-			troubled = time.Now()
+			quietSince = time.Now()
 		}
 	}
-	found := append(r.judgeNow(r.history.now()), r.judgeService(ctx)...)
-	if moves := r.history.movesSince(time.Now().Add(-r.patience / 4)); len(moves) > 0 {
-		found.add(atRest, "still moving after %s: %s", r.patience, moves[len(moves)-1])
+	found := append(r.checkConverged(r.history.now()), r.checkLiveness(ctx)...)
+	if changes := r.history.activitySince(time.Now().Add(-r.timeout / 4)); len(changes) > 0 {
+		found.add(converges, "still changing after %s: %s", r.timeout, changes[len(changes)-1])
 	} else if len(found) == 0 {
-		found.add(atRest, "never still for %s", stillness)
+		found.add(converges, "never steady for %s", quietPeriod)
 	}
-	r.breaches = append(r.breaches, found...)
+	r.violations = append(r.violations, found...)
 }
 
-func (r *run) keepVigil(ctx context.Context) {
+func (r *run) checkSteadyState(ctx context.Context) {
 	began := time.Now()
-	pause(ctx, r.vigil)
-	for _, move := range r.history.movesSince(began) {
-		r.breaches.add(atRest, "%s", move)
+	pause(ctx, r.observeFor)
+	for _, write := range r.history.activitySince(began) {
+		r.violations.add(converges, "%s", write)
 	}
 }
 
-// clear deletes the workloads, after which the cloud must empty.
-func (r *run) clear(ctx context.Context) {
-	r.mendRepository()
+// tearDown deletes the workloads and the groups, and checks that no machine is left.
+func (r *run) tearDown(ctx context.Context) {
+	r.fixRepository()
 	remove := func(object client.Object) {
-		r.insist(ctx, func() error { return client.IgnoreNotFound(r.Delete(ctx, object)) })
+		r.retry(ctx, func() error { return client.IgnoreNotFound(r.Delete(ctx, object)) })
 	}
 	for _, a := range append([]app{rejected}, apps...) {
 		remove(r.workload(a))
@@ -203,7 +203,7 @@ func (r *run) clear(ctx context.Context) {
 	r.patch(ctx, r.soloGroup(), `{"spec": {"scaleDown": {"emptyAfter": "0"}}}`)
 	r.expect(ctx, noLeak, func() error {
 		c := r.history.now()
-		if len(c.podsWhere(func(pod *corev1.Pod) bool { return isStaying(pod) })) > 0 {
+		if len(c.podsWhere(func(pod *corev1.Pod) bool { return isActivePod(pod) })) > 0 {
 			// No garbage collector runs here.
 			for _, kind := range []client.Object{&appsv1.ReplicaSet{}, &corev1.Pod{}} {
 				_ = r.DeleteAllOf(ctx, kind, client.InNamespace(r.namespace))
@@ -219,7 +219,7 @@ func (r *run) clear(ctx context.Context) {
 	remove(r.rejectingGroup())
 	r.expect(ctx, noLeak, func() error {
 		if c := r.history.now(); len(c.requests)+len(c.machines) > 0 {
-			return fmt.Errorf("with no groups there are %d requests and %d machines", len(c.requests), len(c.machines))
+			return fmt.Errorf("with no groups there are %d NodeRequests and %d machines", len(c.requests), len(c.machines))
 		}
 		return nil
 	})
@@ -230,11 +230,11 @@ func (r *run) findPanics() {
 	for _, name := range append([]string{sandbox.Webhook}, replicas...) {
 		log, err := os.ReadFile(r.Process(name).LogPath())
 		if err != nil {
-			r.breaches.add(playable, "%v", err)
+			r.violations.add(harnessWorks, "%v", err)
 		}
 		for line := range bytes.Lines(log) {
 			if bytes.Contains(line, []byte("panic")) || bytes.HasPrefix(line, []byte("fatal error")) {
-				r.breaches.add(noPanic, "%s: %.300s", name, line)
+				r.violations.add(noPanic, "%s: %.300s", name, line)
 				break
 			}
 		}
@@ -242,41 +242,41 @@ func (r *run) findPanics() {
 }
 
 func (r *run) writeHistory() {
-	lines := r.journal
+	lines := r.notes
 	for _, write := range r.history.inOrder() {
 		lines = append(lines, write.String())
 	}
-	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:len(stamp)], b[:len(stamp)]) })
+	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:len(timeLayout)], b[:len(timeLayout)]) })
 	if err := os.WriteFile(filepath.Join(r.dir, r.namespace+".history"), []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
-		r.breaches.add(playable, "%v", err)
+		r.violations.add(harnessWorks, "%v", err)
 	}
 }
 
 func (r *run) note(format string, args ...any) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.journal = append(r.journal, time.Now().Format(stamp)+" == "+fmt.Sprintf(format, args...))
+	r.notes = append(r.notes, time.Now().Format(timeLayout)+" == "+fmt.Sprintf(format, args...))
 }
 
-// expect repeats check until it passes. If it never does, the promise is broken.
-func (r *run) expect(ctx context.Context, p promise, check func() error) {
-	deadline := time.Now().Add(r.patience)
+// expect repeats check until it passes. If it times out, the invariant is violated.
+func (r *run) expect(ctx context.Context, expected invariant, check func() error) {
+	deadline := time.Now().Add(r.timeout)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) || ctx.Err() != nil {
 			r.mutex.Lock()
 			defer r.mutex.Unlock()
-			r.breaches.add(p, "%v", errors.Join(err, ctx.Err()))
+			r.violations.add(expected, "%v", errors.Join(err, ctx.Err()))
 			return
 		}
-		pause(ctx, poll)
+		pause(ctx, pollInterval)
 	}
 }
 
-// insist repeats one of the harness's own steps through any outage.
-func (r *run) insist(ctx context.Context, do func() error) { r.expect(ctx, playable, do) }
+// retry repeats one of the test's own steps until it succeeds, since the API server may be down.
+func (r *run) retry(ctx context.Context, do func() error) { r.expect(ctx, harnessWorks, do) }
 
 func (r *run) patch(ctx context.Context, object client.Object, patch string) {
-	r.insist(ctx, func() error {
+	r.retry(ctx, func() error {
 		return client.IgnoreNotFound(r.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch))))
 	})
 }

@@ -1,5 +1,5 @@
-// Package soak runs Podtide through seeded storms of faults on a real control plane. It judges each run by the simulated
-// cloud's records and by watches on the cluster, never by what Podtide says of itself.
+// Package soak holds the chaos runs, which inject seeded faults into Podtide on a real control plane. Invariants are checked against the simulated
+// cloud's records and watches on the cluster, never against what Podtide reports about itself.
 package soak
 
 import (
@@ -24,8 +24,8 @@ var (
 	seeds     = flag.Int("seeds", 1, "how many seeds to run")
 	sandboxes = flag.Int("sandboxes", 1, "how many sandboxes to run side by side")
 	prebuilt  = flag.String("podtide", "", "a podtide binary to test instead of building one")
-	// The default outlasts the first back-off of launches, which three lost nodes in a row may bring on.
-	patience = flag.Duration("patience", 5*time.Minute, "how long a cluster may take to come to rest")
+	// The default is longer than the first launch back-off, which three lost nodes in a row can trigger.
+	timeout = flag.Duration("patience", 5*time.Minute, "how long a cluster may take to converge")
 )
 
 func TestMain(m *testing.M) {
@@ -47,40 +47,40 @@ func TestEveryPromiseHoldsThroughFaults(t *testing.T) {
 	var (
 		running sync.WaitGroup
 		mutex   sync.Mutex
-		total   = tally{}
+		total   = counts{}
 	)
 	for range min(*sandboxes, *seeds) {
 		running.Go(func() {
-			var s *site
+			var e *environment
 			for seed := range queue {
-				// Not t.Parallel, which would run only as many at once as there are cores, though runs mostly wait.
+				// t.Parallel would run only as many at once as there are cores, although runs mostly wait.
 				passed := t.Run(fmt.Sprint("seed ", seed), func(run *testing.T) {
-					if s == nil {
-						s = newSite(t, run, podtide)
+					if e == nil {
+						e = newEnvironment(t, run, podtide)
 					}
-					result := s.play(run.Context(), draw(seed), *patience)
-					if run.Log(result); len(result.breaches) > 0 {
-						run.Errorf("the logs and the cluster's history are in %s", s.dir)
+					result := e.runScenario(run.Context(), newScenario(seed), *timeout)
+					if run.Log(result); len(result.violations) > 0 {
+						run.Errorf("the logs and the cluster's history are in %s", e.dir)
 					}
 					mutex.Lock()
 					defer mutex.Unlock()
-					total.add(result.tally)
+					total.add(result.counts)
 				})
-				if !passed && s != nil {
-					s.close(true)
-					s = nil
+				if !passed && e != nil {
+					e.close(true)
+					e = nil
 				}
 			}
-			if s != nil {
-				s.close(false)
+			if e != nil {
+				e.close(false)
 			}
 		})
 	}
 	running.Wait()
-	t.Log("in all:", total)
-	for _, deed := range []string{launches, endings, sleeps, wakings} {
-		if total[deed] == 0 && total[runs] > 0 {
-			t.Errorf("the runs saw no %s, so they prove little", deed)
+	t.Log("totals:", total)
+	for _, name := range []string{launches, terminations, sleeps, wakeUps} {
+		if total[name] == 0 && total[runs] > 0 {
+			t.Errorf("the runs saw no %s, so they prove little", name)
 		}
 	}
 }
@@ -94,33 +94,33 @@ func build(t *testing.T, flags ...string) string {
 	return podtide
 }
 
-// tally counts what runs did, to show that they had something to judge.
-type tally map[string]int
+// counts records what happened in the runs, to show that the invariants were exercised.
+type counts map[string]int
 
 const (
-	runs       = "runs"
-	launches   = "machines launched"
-	endings    = "machines ended"
-	losses     = "machines lost"
-	cordons    = "cordons"
-	uncordons  = "cordons lifted"
-	evictions  = "budgeted pods evicted"
-	sleeps     = "sleeps"
-	wakings    = "wakings"
-	takeovers  = "takeovers from a frozen or partitioned leader"
-	rejections = "machines launched for a rejected pod"
+	runs         = "runs"
+	launches     = "machines launched"
+	terminations = "machines terminated"
+	losses       = "machines lost"
+	cordons      = "cordons"
+	uncordons    = "uncordons"
+	evictions    = "evictions under a PodDisruptionBudget"
+	sleeps       = "sleeps"
+	wakeUps      = "wake-ups"
+	failovers    = "failovers from a frozen or partitioned leader"
+	rejections   = "machines launched for a rejected pod"
 )
 
-func (t tally) add(other tally) {
+func (c counts) add(other counts) {
 	for name, count := range other {
-		t[name] += count
+		c[name] += count
 	}
 }
 
-func (t tally) String() string {
+func (c counts) String() string {
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(t)) {
-		parts = append(parts, fmt.Sprintf("%s: %d", name, t[name]))
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		parts = append(parts, fmt.Sprintf("%s: %d", name, c[name]))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -20,14 +20,14 @@ import (
 
 const (
 	schedule = "office"
-	// deployed is written with each replica count, so that any version of a workload says what its count should be.
+	// deployed is an annotation that is written with each replica count, so every version of a workload says what its count should be.
 	deployed = "soak.podtide.io/deployed"
 
-	// budgeted has a PodDisruptionBudget.
-	budgeted     = "web"
+	// pdbApp has a PodDisruptionBudget.
+	pdbApp       = "web"
 	minAvailable = 3
-	// Each of solo's pods fills a machine of a group of its own, and it only grows, so the right number of launches is known.
-	// It runs only if the policy repository has given it its toleration.
+	// Each pod of the app solo fills one machine of its own group, and the app only scales up, so the right number of launches is known.
+	// Its pods run only if the repository's policy has added their toleration.
 	solo      = "solo"
 	soloTaint = "solo"
 )
@@ -39,7 +39,7 @@ type app struct {
 }
 
 var apps = []app{
-	{name: budgeted, requests: "cpu=700m", least: minAvailable + 1, most: minAvailable + 1},
+	{name: pdbApp, requests: "cpu=700m", least: minAvailable + 1, most: minAvailable + 1},
 	{name: solo, requests: "cpu=1500m", least: 1, most: 3},
 	{name: "batch", requests: "cpu=1500m", least: 0, most: 5},
 	{name: "api", requests: "cpu=1", least: 1, most: 5, sleeps: true},
@@ -50,7 +50,7 @@ func (r *run) sharedGroup() *v1alpha1.NodeGroup {
 	return r.group("shared", scene.Machine("small", "cpu=4 memory=16Gi", 1), scene.Machine("large", "cpu=8 memory=32Gi", 1.8))
 }
 
-// soloGroup keeps an empty node, so that a machine too many can't come and go unseen.
+// soloGroup keeps its empty nodes, so that a surplus machine is not removed before it is noticed.
 func (r *run) soloGroup() *v1alpha1.NodeGroup {
 	group := r.group(solo, scene.Tainted(soloTaint), scene.Machine("small", "cpu=2 memory=8Gi", 1), scene.Machine("large", "cpu=2 memory=16Gi", 1.05))
 	group.Spec.ScaleDown.EmptyAfter, group.Spec.ScaleDown.UnderusedAfter = scene.Duration("1h"), scene.Duration("1h")
@@ -91,7 +91,7 @@ func (r *run) workload(a app) client.Object {
 
 func (r *run) create(ctx context.Context, objects ...client.Object) {
 	for _, object := range objects {
-		r.insist(ctx, func() error { return client.IgnoreAlreadyExists(r.Create(ctx, object)) })
+		r.retry(ctx, func() error { return client.IgnoreAlreadyExists(r.Create(ctx, object)) })
 	}
 }
 
@@ -100,27 +100,27 @@ func (r *run) install(ctx context.Context) {
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace, Labels: map[string]string{v1alpha1.LabelInject: v1alpha1.ModeEnabled}}},
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: "default"}},
 		&policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: budgeted},
-			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: scene.Selector("app=" + budgeted), MinAvailable: new(intstr.FromInt32(minAvailable))},
+			ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: pdbApp},
+			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: scene.Selector("app=" + pdbApp), MinAvailable: new(intstr.FromInt32(minAvailable))},
 		},
 		r.sharedGroup(), r.soloGroup(),
 	)
-	// A new site serves the built-in policies until it has fetched the repository.
-	r.insist(ctx, func() error { return r.judgeAdmission(ctx) })
+	// A new webhook serves the built-in policies until it has fetched the repository.
+	r.retry(ctx, func() error { return r.checkAdmission(ctx) })
 	for _, a := range apps {
 		r.create(ctx, r.workload(a))
 	}
 }
 
-// deploys are fewer than the four in one night after which Podtide leaves a workload awake.
-func deploys(d dice, a app, count int32) (steps []step) {
-	times := []time.Duration{d.between(0, storm), d.between(0, storm), d.between(0, storm)}
+// deploys returns at most three changes of the replica count, since four in one night make Podtide leave a workload awake.
+func deploys(rng generator, a app, count int32) (steps []step) {
+	times := []time.Duration{rng.between(0, faultWindow), rng.between(0, faultWindow), rng.between(0, faultWindow)}
 	slices.Sort(times)
 	for _, at := range times {
 		if a.name == solo {
 			a.least = count
 		}
-		if next := a.least + d.Int32N(a.most-a.least+1); next != count {
+		if next := a.least + rng.Int32N(a.most-a.least+1); next != count {
 			count = next
 			steps = append(steps, step{kind: "deploy " + a.name, detail: fmt.Sprint(next), at: at, do: func(ctx context.Context, r *run) {
 				r.patch(ctx, r.workload(a), fmt.Sprintf(`{"metadata": {"annotations": {%q: "%d"}}, "spec": {"replicas": %[2]d}}`, deployed, next))
@@ -130,14 +130,14 @@ func deploys(d dice, a app, count int32) (steps []step) {
 	return steps
 }
 
-// pinCordonedNode makes Podtide take a cordon back.
-func pinCordonedNode(d dice) step {
-	return step{kind: "pin", detail: "the next cordoned node", at: d.between(0, storm), do: func(ctx context.Context, r *run) {
+// protectCordonedNode annotates the next cordoned node as do-not-disrupt, so that Podtide must uncordon it.
+func protectCordonedNode(rng generator) step {
+	return step{kind: "protect", detail: "the next cordoned node", at: rng.between(0, faultWindow), do: func(ctx context.Context, r *run) {
 		if node := r.history.await(ctx, cordon); node != nil {
-			const pin = `{"metadata": {"annotations": {"` + v1alpha1.AnnotationDoNotDisrupt + `": %s}}}`
-			r.patch(ctx, node, fmt.Sprintf(pin, `"true"`))
+			const protect = `{"metadata": {"annotations": {"` + v1alpha1.AnnotationDoNotDisrupt + `": %s}}}`
+			r.patch(ctx, node, fmt.Sprintf(protect, `"true"`))
 			pause(ctx, 1500*time.Millisecond)
-			r.patch(ctx, node, fmt.Sprintf(pin, "null"))
+			r.patch(ctx, node, fmt.Sprintf(protect, "null"))
 		}
 	}}
 }

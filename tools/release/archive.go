@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// epoch dates every file. It is the earliest time that a zip file can hold.
+// epoch is every file's modification time. It is the earliest time that a zip file can hold.
 var epoch = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // entry is a file, a directory if its name ends in a slash, or a symbolic link if it has a target.

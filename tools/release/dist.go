@@ -76,7 +76,7 @@ func (r *release) commandArchive(ctx context.Context, platform v1.Platform) (nam
 	return name + ".tar.gz", archive, err
 }
 
-// chartArchive is what `helm package` makes, but for the dates.
+// chartArchive is what `helm package` makes, except for the timestamps.
 func (r *release) chartArchive() (name string, archive []byte, err error) {
 	files, err := filesIn(filepath.Join(r.root, chartDir), "podtide")
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-// image writes an OCI layout with an image for each platform, pushes it if it is told where, and prints its reference.
+// image writes an OCI layout with an image for each platform, pushes it if a repository is given, and prints its reference.
 func (r *release) image(ctx context.Context, repository string) error {
 	var pushTo name.Repository
 	if repository != "" {

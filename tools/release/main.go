@@ -66,7 +66,7 @@ func parsePlatforms(list string) ([]v1.Platform, error) {
 	for written := range strings.SplitSeq(list, ",") {
 		system, architecture, _ := strings.Cut(strings.TrimSpace(written), "/")
 		if system == "" || architecture == "" {
-			return nil, fmt.Errorf("%q is no platform; write a list such as linux/amd64,linux/arm64", written)
+			return nil, fmt.Errorf("%q is not a platform; write a list such as linux/amd64,linux/arm64", written)
 		}
 		platforms = append(platforms, v1.Platform{OS: system, Architecture: architecture})
 	}

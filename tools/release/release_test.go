@@ -32,8 +32,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// withStandIns puts each binary's name in place of the binary, which takes minutes to compile for another platform.
-func withStandIns(t *testing.T, platforms string) *release {
+// withFakeBinaries uses each binary's name as its content, since compiling for another platform takes minutes.
+func withFakeBinaries(t *testing.T, platforms string) *release {
 	return &release{
 		root: "../..", out: t.TempDir(), version: must(chartVersion(filepath.Join("../..", chartDir))), platforms: must(parsePlatforms(platforms)),
 		compile: func(_ context.Context, command string, platform v1.Platform) ([]byte, error) {
@@ -60,7 +60,7 @@ func TestThePushedImageHoldsBothProgramsForEachPlatformAndIsNotRoot(t *testing.T
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	repository := server.Listener.Addr().String() + "/podtide"
-	r := withStandIns(t, "linux/amd64,linux/arm64")
+	r := withFakeBinaries(t, "linux/amd64,linux/arm64")
 	if err := r.image(t.Context(), repository); err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +83,7 @@ func TestThePushedImageHoldsBothProgramsForEachPlatformAndIsNotRoot(t *testing.T
 
 func TestTwoBuildsGiveTheSameBytes(t *testing.T) {
 	build := func() []entry {
-		r := withStandIns(t, "linux/amd64,windows/amd64")
+		r := withFakeBinaries(t, "linux/amd64,windows/amd64")
 		if err := errors.Join(r.image(t.Context(), ""), r.dist(t.Context())); err != nil {
 			t.Fatal(err)
 		}
@@ -95,7 +95,7 @@ func TestTwoBuildsGiveTheSameBytes(t *testing.T) {
 }
 
 func TestTheArchivesOpenWithTheUsualTools(t *testing.T) {
-	r := withStandIns(t, "darwin/arm64,windows/amd64")
+	r := withFakeBinaries(t, "darwin/arm64,windows/amd64")
 	if err := r.dist(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -117,6 +117,6 @@ func TestTheArchivesOpenWithTheUsualTools(t *testing.T) {
 	}
 	helm := must(programs.FindTool(t.Context(), programs.Helm, os.Stderr))
 	if packaged := in(helm, "template", "podtide-"+r.version[1:]+".tgz"); packaged != in(helm, "template", must(filepath.Abs(filepath.Join(r.root, chartDir)))) {
-		t.Error("the packaged chart renders otherwise than its source")
+		t.Error("the packaged chart renders differently from its source")
 	}
 }

@@ -1,5 +1,5 @@
-// Command admission measures the webhook beside its peers, in one run. Every server is a process of its own,
-// reached over TLS on loopback, and is charged its own CPU time. It reads /proc, so it needs Linux.
+// Command admission compares the webhook with other implementations (its peers) in one run. Every server is a separate process,
+// reached over TLS on loopback, and its own CPU time is measured. It reads /proc, so it needs Linux.
 package main
 
 import (

@@ -48,7 +48,7 @@ func (b *bench) post(ctx context.Context, s *server, number int) ([]byte, error)
 	return reply, err
 }
 
-// measureSpeed has the servers take turns, so that whatever else the machine does falls on all alike. Round 0 warms up.
+// measureSpeed alternates between the servers, so that other load on the host affects all equally. Round 0 warms up.
 func (b *bench) measureSpeed(ctx context.Context) error {
 	for round := range *rounds + 1 {
 		fmt.Fprintf(os.Stderr, "Round %d of %d\n", round, *rounds)
@@ -90,7 +90,7 @@ func (b *bench) takeTurn(ctx context.Context, s *server, concurrency int) (turn,
 	return turn{cpuTime(s.pid) - before, latencies}, err
 }
 
-// measureMemory reads the webhook's resident size before any request, and again with 100 MiB of other people's objects.
+// measureMemory reads the webhook's resident size before any request, and again with 100 MiB of unrelated objects.
 func (b *bench) measureMemory(ctx context.Context) error {
 	const settle, each = 5 * time.Second, 200
 	time.Sleep(settle)
@@ -119,7 +119,7 @@ func (b *bench) measureMemory(ctx context.Context) error {
 
 // procFields returns the fields of a file under /proc that follow a marker.
 func procFields(file, marker string) []string {
-	content, _ := os.ReadFile("/proc/" + file) // A process that has ended fails its next request.
+	content, _ := os.ReadFile("/proc/" + file) // If the process has exited, its next request fails.
 	_, rest, _ := strings.Cut(string(content), marker)
 	return append(strings.Fields(rest), make([]string, 16)...)
 }

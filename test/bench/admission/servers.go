@@ -139,7 +139,7 @@ func freeAddress() string {
 
 func (b *bench) stopServers() {
 	for _, process := range b.started {
-		_ = process.Process.Kill() // It may have ended already.
+		_ = process.Process.Kill() // It may have exited already.
 		_ = process.Wait()
 	}
 }

@@ -153,7 +153,7 @@ func reviews(namespace string) [][]byte {
 	return bodies
 }
 
-// opaInputs hand OPA the facts that the other servers must look up.
+// opaInputs gives OPA the facts that the other servers must look up.
 func opaInputs() [][]byte {
 	bodies := make([][]byte, distinctPods)
 	for i := range bodies {
@@ -173,7 +173,7 @@ func encode(value any) []byte {
 	return encoded
 }
 
-// check is for the benchmark's own constants.
+// check panics on an error. It is for errors that only a bug in the benchmark can cause.
 func check(err error) {
 	if err != nil {
 		panic(err)

@@ -1,5 +1,5 @@
 // Command karpenter times one solve by Karpenter's scheduler, for comparison with Podtide's planner.
-// It is a module of its own, so that Karpenter is no dependency of Podtide's. It reads a JSON list of
+// It is a separate module, so that Podtide does not depend on Karpenter. It reads a JSON list of
 // pods on stdin, plans them on Karpenter's 400 fake machine types, and prints the result as JSON.
 package main
 

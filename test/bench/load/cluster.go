@@ -27,7 +27,7 @@ var (
 	inBurst  = labels.Set{"burst": "true"}
 )
 
-// cluster has no controller manager: the benchmark makes the pods, and answers for the kubelets.
+// cluster has no controller manager: the benchmark creates the pods, and acts as the kubelets.
 type cluster struct {
 	*rig.Cluster
 	// nodes are the names of those registered so far.
@@ -46,10 +46,10 @@ func measureCluster(ctx context.Context) error {
 		fmt.Println("|---|---|---|---|---|---|---|---|---|")
 		for _, phase := range []struct {
 			name string
-			play func(context.Context) error
+			run  func(context.Context) error
 		}{{"Start", c.startUp}, {"Idle", c.idle}, {"Burst", c.burst}} {
 			began := time.Now()
-			if err := phase.play(ctx); err != nil {
+			if err := phase.run(ctx); err != nil {
 				return fmt.Errorf("%s: %w", phase.name, err)
 			}
 			if err := c.report(phase.name, time.Since(began)); err != nil {
@@ -123,7 +123,7 @@ func (c *cluster) optIn(ctx context.Context, firstPod, pods int) (err error) {
 	return err
 }
 
-// startUp ends once Podtide has loaded its caches, made a plan and looked for missed pods.
+// startUp ends once Podtide has loaded its caches, made a plan and scanned for unmutated pods.
 func (c *cluster) startUp(ctx context.Context) error {
 	for _, name := range append([]string{sandbox.PackingScheduler}, measured...) {
 		if err := c.Process(name).Start(ctx); err != nil {
@@ -140,7 +140,7 @@ func (c *cluster) startUp(ctx context.Context) error {
 	})
 }
 
-// idle changes nothing but what kubelets do: each reports its node's status every five minutes.
+// idle makes only the writes that kubelets make: each reports its node's status every five minutes.
 func (c *cluster) idle(ctx context.Context) error {
 	began, reported := time.Now(), 0
 	return c.Await(ctx, func() (string, error) {
@@ -156,7 +156,7 @@ func (c *cluster) idle(ctx context.Context) error {
 	})
 }
 
-// burst adds a quarter more pods, through the webhook and the scheduler. None fits on the nodes that there are.
+// burst adds a quarter more pods, through the webhook and the scheduler. None fits on the existing nodes.
 func (c *cluster) burst(ctx context.Context) error {
 	first := *nodes * podsPerNode
 	count := first / 4

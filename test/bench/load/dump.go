@@ -50,8 +50,8 @@ func measureDump(ctx context.Context) (err error) {
 	if err := errors.Join(err, json.Unmarshal(output, &plan)); err != nil {
 		return err
 	}
-	if judged := len(plan.Keep) + len(plan.Remove); judged != *nodes || len(plan.Unschedulable) > 0 {
-		return fmt.Errorf("the plan judges %d of %d nodes, and refuses %d pods", judged, *nodes, len(plan.Unschedulable))
+	if covered := len(plan.Keep) + len(plan.Remove); covered != *nodes || len(plan.Unschedulable) > 0 {
+		return fmt.Errorf("the plan covers %d of %d nodes, and refuses %d pods", covered, *nodes, len(plan.Unschedulable))
 	}
 	state := command.ProcessState
 	used, _ := state.SysUsage().(*syscall.Rusage)
@@ -89,20 +89,20 @@ func writeDump(path string) (size int, err error) {
 	return size, out.Flush()
 }
 
-// anyReplica stands for a digit in a pod's name, UID and node. Encoding each replica anew would take longer than the plan.
+// anyReplica is a placeholder for a digit in a pod's name, UID and node. Encoding each replica separately would take longer than the plan.
 const anyReplica = "REPLICA"
 
 // dumpObjects yields each object with its number of copies. The nodes are three quarters full, so the plan removes some.
 func dumpObjects() iter.Seq2[client.Object, int] {
-	const larger, room = "m6i.4xlarge", "cpu=15890m memory=57691Mi pods=234"
+	const larger, largerAllocatable = "m6i.4xlarge", "cpu=15890m memory=57691Mi pods=234"
 	group := newGroup()
-	scene.Machine(larger, room, 0.768)(&group.Spec)
+	scene.Machine(larger, largerAllocatable, 0.768)(&group.Spec)
 	return func(yield func(client.Object, int) bool) {
 		more := yield(group, 1) && yield(newSchedule(), 1)
 		for i := 0; more && i < *nodes; i++ {
 			node := newNode(fmt.Sprintf("node-%05d", i), string(group.Spec.Zones[i%len(group.Spec.Zones)]))
 			node.Labels[v1alpha1.LabelNodeGroup], node.Labels[corev1.LabelInstanceTypeStable] = groupName, larger
-			node.Status.Allocatable, node.Status.Capacity = scene.Resources(room), scene.Resources(room)
+			node.Status.Allocatable, node.Status.Capacity = scene.Resources(largerAllocatable), scene.Resources(largerAllocatable)
 			more = yield(node, 1)
 		}
 		for workload := 0; more && workload < *nodes*dumpPodsPerNode/replicas; workload++ {

@@ -40,7 +40,7 @@ func (c *cluster) registerNodes(ctx context.Context) (ready int, err error) {
 		if err := c.Create(ctx, fresh[i], asKubelet); err != nil {
 			return err
 		}
-		// The API server taints a new node as not ready, for the controller manager to lift.
+		// The API server taints a new node as not ready, and no controller manager runs to remove the taint.
 		return c.patch(ctx, fresh[i], `{"spec": {"taints": null}}`)
 	})
 }
@@ -50,7 +50,7 @@ func (c *cluster) heartbeat(ctx context.Context, node string) error {
 	return c.Status().Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, client.RawPatch(types.StrategicMergePatchType, patch), asKubelet)
 }
 
-// startBoundPods starts those of the burst that have a node, and counts those that ran already.
+// startBoundPods starts the burst's pods that are bound, and counts those that were already running.
 func (c *cluster) startBoundPods(ctx context.Context) (running int, err error) {
 	var pods corev1.PodList
 	if err := c.Cache.List(ctx, &pods); err != nil {

@@ -54,7 +54,7 @@ func newNamespace(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.LabelSchedule: "office"}}}
 }
 
-// newDeployment takes turns at four sizes, so that one pod each of any twenty in a row fill a node.
+// newDeployment cycles through four sizes, so that a node is filled by one pod from each of any 20 consecutive Deployments.
 func newDeployment(workload int) *appsv1.Deployment {
 	name := fmt.Sprint("service-", workload)
 	template := corev1.PodTemplateSpec{ObjectMeta: *samplePod.ObjectMeta.DeepCopy(), Spec: *samplePod.Spec.DeepCopy()}
@@ -79,7 +79,7 @@ func newPod(i int) *corev1.Pod {
 	return pod
 }
 
-// boundPod is the same pod once it has been shaped and bound. A workload's replicas are on ten nodes.
+// boundPod is the same pod once it has been mutated and bound. A workload's replicas are on ten nodes.
 func boundPod(i int, nodes []string) *corev1.Pod {
 	pod := newPod(i)
 	pod.Annotations[v1alpha1.AnnotationApplied], pod.Annotations[v1alpha1.AnnotationRevision] = "scheduler", "built-in"
@@ -91,7 +91,7 @@ func uid(kind, i int) types.UID {
 	return types.UID(fmt.Sprintf("%08x-0000-4000-8000-%012x", kind, i))
 }
 
-// start gives a pod the status that a kubelet would, but for addresses, so that nothing tries to reach it.
+// start gives a pod the status that a kubelet would, except for IP addresses, so that nothing tries to reach it.
 func start(pod *corev1.Pod) {
 	pod.Status = *samplePod.Status.DeepCopy()
 	for i := range pod.Status.ContainerStatuses {

@@ -9,19 +9,19 @@ import (
 	"github.com/podtide/podtide/test/scene"
 )
 
-func planned(tb testing.TB, machines []machine, shapes []shape) float64 {
-	plan := planner.Provision(&sceneOf(machines, shapes).Snapshot, scene.Now)
+func planned(tb testing.TB, machines []machine, classes []podClass) float64 {
+	plan := planner.Provision(&sceneOf(machines, classes).Snapshot, scene.Now)
 	if len(plan.Unschedulable) > 0 {
-		tb.Fatalf("%d pods were left out: %+v", len(plan.Unschedulable), plan.Unschedulable[0].Reason)
+		tb.Fatalf("%d pods are unschedulable: %+v", len(plan.Unschedulable), plan.Unschedulable[0].Reason)
 	}
 	return plan.CostPerHour.After
 }
 
-// The references judge the planner, so they are checked against each other.
+// The planner is measured against these reference solvers, so they are checked against each other.
 func TestTheReferencesAreInOrder(t *testing.T) {
-	machines, shapes := generatedCatalogue()
+	machines, classes := generatedCatalog()
 	for seed := range uint64(10) {
-		offered, pods := draw(rand.New(rand.NewPCG(seed, 0)), machines, shapes, 9, seed%2 == 1)
+		offered, pods := sample(rand.New(rand.NewPCG(seed, 0)), machines, classes, 9, seed%2 == 1)
 		const rounding = 1e-5
 		bound, best, plan, baseline := cuttingStockBound(offered, pods), optimum(offered, pods), planned(t, offered, pods), firstFitDecreasing(offered, pods)
 		if bound > best || bound < best*0.8 || best > plan+rounding || plan > best+rounding || best > baseline+rounding {
@@ -30,18 +30,18 @@ func TestTheReferencesAreInOrder(t *testing.T) {
 	}
 }
 
-// BenchmarkCost reports how far above a reference the plans cost, over seeded instances.
+// BenchmarkCost reports how far above a reference the plans cost, over seeded problems.
 func BenchmarkCost(b *testing.B) {
-	machines, shapes := catalogue(b)
+	machines, classes := catalog(b)
 	for _, c := range []struct {
 		against   string
-		reference func([]machine, []shape) float64
+		reference func([]machine, []podClass) float64
 		pods      int
 		seeds     uint64
-		unlike    bool
+		distinct  bool
 	}{
 		{"optimum", optimum, 16, 20, false},
-		{"optimum-of-unlike", optimum, 16, 20, true},
+		{"optimum-distinct-sizes", optimum, 16, 20, true},
 		{"bound", cuttingStockBound, 300, 5, false},
 		{"bound", cuttingStockBound, 3000, 5, false},
 	} {
@@ -49,9 +49,9 @@ func BenchmarkCost(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/pods=%d/%s", c.against, c.pods, kind), func(b *testing.B) {
 				var mean, worst, baseline float64
 				for seed := range c.seeds {
-					offered, pods := draw(rand.New(rand.NewPCG(seed, 0)), machines, shapes, c.pods, kind == "gpu")
-					if c.unlike {
-						pods = makeUnlike(pods)
+					offered, pods := sample(rand.New(rand.NewPCG(seed, 0)), machines, classes, c.pods, kind == "gpu")
+					if c.distinct {
+						pods = makeDistinct(pods)
 					}
 					reference := c.reference(offered, pods)
 					excess := 100 * (planned(b, offered, pods)/reference - 1)
@@ -67,10 +67,10 @@ func BenchmarkCost(b *testing.B) {
 	}
 }
 
-// makeUnlike gives each pod a size of its own, which takes the instance beyond the planner's own exact search.
-func makeUnlike(shapes []shape) (unlike []shape) {
-	for i, pod := range expand(shapes) {
-		unlike = append(unlike, shape{size: pod.plus(size{1, 1}, -int64(i)), count: 1})
+// makeDistinct gives each pod a different size, which makes the problem too large for the planner's exact search.
+func makeDistinct(classes []podClass) (distinct []podClass) {
+	for i, pod := range expand(classes) {
+		distinct = append(distinct, podClass{size: pod.plus(size{1, 1}, -int64(i)), count: 1})
 	}
-	return unlike
+	return distinct
 }

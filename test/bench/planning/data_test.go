@@ -45,33 +45,33 @@ func (s size) String() string {
 }
 
 type machine struct {
-	name  string
-	room  size
-	price float64
+	name        string
+	allocatable size
+	price       float64
 }
 
-// shape is a pod's size and a count: how common it is in a catalogue, or how many there are in an instance.
-type shape struct {
+// podClass is a pod size and a count: its frequency in a catalog, or the number of such pods in a problem.
+type podClass struct {
 	size  size
 	count int
 }
 
-// catalogue reads machines and pod shapes from the directory $PODTIDE_BENCH_DATA, whose files docs/performance.md
+// catalog reads machine types and pod sizes from the directory $PODTIDE_BENCH_DATA, whose files docs/performance.md
 // describes. Without it they are generated.
-func catalogue(tb testing.TB) (machines []machine, shapes []shape) {
+func catalog(tb testing.TB) (machines []machine, classes []podClass) {
 	dir := os.Getenv("PODTIDE_BENCH_DATA")
 	if dir == "" {
-		return generatedCatalogue()
+		return generatedCatalog()
 	}
 	for _, row := range readCSV(tb, filepath.Join(dir, "ec2-us-east-1.csv")) {
 		if row.text[1] == "amd64" {
-			machines = append(machines, machine{name: row.text[0], room: size{row.whole(2), row.whole(3), row.whole(4), row.whole(5)}, price: row.number(6)})
+			machines = append(machines, machine{name: row.text[0], allocatable: size{row.whole(2), row.whole(3), row.whole(4), row.whole(5)}, price: row.number(6)})
 		}
 	}
 	for _, row := range readCSV(tb, filepath.Join(dir, "gpu-cluster-pods.csv")) {
-		shapes = append(shapes, shape{size: size{row.whole(0), row.whole(1), 1, row.whole(2)}, count: int(row.whole(3))})
+		classes = append(classes, podClass{size: size{row.whole(0), row.whole(1), 1, row.whole(2)}, count: int(row.whole(3))})
 	}
-	return machines, shapes
+	return machines, classes
 }
 
 type row struct {
@@ -99,62 +99,62 @@ func readCSV(tb testing.TB, path string) (rows []row) {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	for _, record := range records[1:] {
-		rows = append(rows, row{tb, record})
+	for _, bestValue := range records[1:] {
+		rows = append(rows, row{tb, bestValue})
 	}
 	return rows
 }
 
-func generatedCatalogue() (machines []machine, shapes []shape) {
+func generatedCatalog() (machines []machine, classes []podClass) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for family := range 60 {
 		gibPerCPU, markup, gpuFamily := int64(2)<<(family%3), 1+random.Float64(), family%10 == 9
 		for _, cpus := range []int64{2, 4, 8, 16, 32, 48, 64, 96, 128} {
-			m := machine{name: fmt.Sprintf("f%d.%d", family, cpus), room: size{cpus*997 - 70, cpus*gibPerCPU*940 - 400, min(15*cpus, 234)}}
+			m := machine{name: fmt.Sprintf("f%d.%d", family, cpus), allocatable: size{cpus*997 - 70, cpus*gibPerCPU*940 - 400, min(15*cpus, 234)}}
 			if gpuFamily {
-				m.room[gpus] = max(cpus/16, 1)
+				m.allocatable[gpus] = max(cpus/16, 1)
 			}
-			m.price = markup * (float64(cpus)*(0.032+0.004*float64(gibPerCPU)) + 0.4*float64(m.room[gpus]))
+			m.price = markup * (float64(cpus)*(0.032+0.004*float64(gibPerCPU)) + 0.4*float64(m.allocatable[gpus]))
 			machines = append(machines, m)
 		}
 	}
 	for i := range 72 {
 		cpu := 500 * (1 + random.Int64N(40))
-		shapes = append(shapes, shape{size: size{cpu, cpu * (1 + random.Int64N(6)), 1, int64(i % 3)}, count: 1 + random.IntN(100)})
+		classes = append(classes, podClass{size: size{cpu, cpu * (1 + random.Int64N(6)), 1, int64(i % 3)}, count: 1 + random.IntN(100)})
 	}
-	return machines, shapes
+	return machines, classes
 }
 
-// draw picks 400 of the machines, and pods that fit at least one of them. Either all the pods use GPUs or none does.
-func draw(random *rand.Rand, machines []machine, shapes []shape, pods int, withGPUs bool) (offered []machine, drawn []shape) {
+// sample picks 400 of the machines, and pods that fit at least one of them. Either all the pods use GPUs or none does.
+func sample(random *rand.Rand, machines []machine, classes []podClass, pods int, withGPUs bool) (offered []machine, sampled []podClass) {
 	for _, i := range random.Perm(len(machines))[:400] {
-		// Podtide buys no GPU for a pod that needs none, so the references may not either.
-		if withGPUs || machines[i].room[gpus] == 0 {
+		// Podtide launches no GPU machine for a pod that needs no GPU, so the reference solvers may not either.
+		if withGPUs || machines[i].allocatable[gpus] == 0 {
 			offered = append(offered, machines[i])
 		}
 	}
-	var urn []size
-	for _, s := range shapes {
+	var population []size
+	for _, s := range classes {
 		if (s.size[gpus] > 0) == withGPUs && cheapest(offered, s.size) != nil {
 			for range s.count {
-				urn = append(urn, s.size)
+				population = append(population, s.size)
 			}
 		}
 	}
 	index := map[size]int{}
 	for range pods {
-		s := urn[random.IntN(len(urn))]
+		s := population[random.IntN(len(population))]
 		if _, seen := index[s]; !seen {
-			index[s], drawn = len(drawn), append(drawn, shape{size: s})
+			index[s], sampled = len(sampled), append(sampled, podClass{size: s})
 		}
-		drawn[index[s]].count++
+		sampled[index[s]].count++
 	}
-	return offered, drawn
+	return offered, sampled
 }
 
 func cheapest(machines []machine, need size) (best *machine) {
 	for i := range machines {
-		if m := &machines[i]; m.room.holds(need) && (best == nil || m.price < best.price) {
+		if m := &machines[i]; m.allocatable.holds(need) && (best == nil || m.price < best.price) {
 			best = m
 		}
 	}
@@ -163,16 +163,16 @@ func cheapest(machines []machine, need size) (best *machine) {
 
 func offers(machines []machine) (options []scene.GroupOption) {
 	for _, m := range machines {
-		options = append(options, scene.Machine(m.name, fmt.Sprint(m.room, " pods=", m.room[2]), m.price))
+		options = append(options, scene.Machine(m.name, fmt.Sprint(m.allocatable, " pods=", m.allocatable[2]), m.price))
 	}
 	return options
 }
 
-func sceneOf(machines []machine, shapes []shape) *scene.Scene {
+func sceneOf(machines []machine, classes []podClass) *scene.Scene {
 	s := &scene.Scene{}
 	s.Group("all", offers(machines)...)
-	for i, shape := range shapes {
-		s.App(fmt.Sprint("app", i), shape.count, shape.size.String())
+	for i, class := range classes {
+		s.App(fmt.Sprint("app", i), class.count, class.size.String())
 	}
 	return s
 }

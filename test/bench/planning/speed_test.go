@@ -79,7 +79,7 @@ func measure(tb testing.TB, s *scene.Scene) (measurement, plan.Plan) {
 
 func (m measurement) report(b *testing.B, prefix string) {
 	if m.Refused > 0 {
-		b.Errorf("%s%d pods were left out", prefix, m.Refused)
+		b.Errorf("%s%d pods are unschedulable", prefix, m.Refused)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(m.Seconds, prefix+"s")
@@ -97,7 +97,7 @@ func BenchmarkBurst(b *testing.B) {
 	b.ReportMetric(float64(resourceUsage(b).Maxrss)/1024, "peak-MiB")
 }
 
-// BenchmarkBesideKarpenter gives both planners the very same pods. $PODTIDE_BENCH_KARPENTER is the program built from ../karpenter.
+// BenchmarkBesideKarpenter gives both planners identical pods. $PODTIDE_BENCH_KARPENTER is the program built from ../karpenter.
 func BenchmarkBesideKarpenter(b *testing.B) {
 	s := mixedPods(5_000)
 	pods, err := json.Marshal(s.Pods)
@@ -120,11 +120,11 @@ func BenchmarkBesideKarpenter(b *testing.B) {
 	b.ReportMetric(theirs.Seconds/ours.Seconds, "times-as-fast")
 }
 
-// BenchmarkShrink plans a cluster of 1,000 nodes and 30,000 pods of 1,000 apps, among 400 machine types in three zones.
-func BenchmarkShrink(b *testing.B) {
-	machines, shapes := catalogue(b)
+// BenchmarkConsolidation plans a cluster of 1,000 nodes and 30,000 pods of 1,000 apps, among 400 machine types in three zones.
+func BenchmarkConsolidation(b *testing.B) {
+	machines, classes := catalog(b)
 	random := rand.New(rand.NewPCG(7, 0))
-	offered, _ := draw(random, machines, shapes, 1, false)
+	offered, _ := sample(random, machines, classes, 1, false)
 	in := cheapest(offered, size{15_000, 56_000, 60})
 	for _, c := range []struct {
 		name    string
@@ -139,7 +139,7 @@ func BenchmarkShrink(b *testing.B) {
 				name := s.Node(fmt.Sprint("n", n), "all", in.name, string(rune('a'+n%3))).Name
 				for i := range podsEach {
 					app := (n + 33*i) % nodes
-					s.App(fmt.Sprint("app", app), 1, appSize(app, in.room, c.percent, podsEach).String(), scene.On(name), appRule(app))
+					s.App(fmt.Sprint("app", app), 1, appSize(app, in.allocatable, c.percent, podsEach).String(), scene.On(name), appRule(app))
 				}
 			}
 			for app := 0; app < nodes; app += 4 {
@@ -153,10 +153,10 @@ func BenchmarkShrink(b *testing.B) {
 	}
 }
 
-// appSize varies round an equal share of the node, by app.
-func appSize(app int, room size, percent, podsEach int64) size {
+// appSize varies by app around an equal share of the node.
+func appSize(app int, allocatable size, percent, podsEach int64) size {
 	vary := int64(80 + 10*(app%5))
-	return size{room[0] * percent * vary / (100 * 100 * podsEach), room[1] * percent * (200 - vary) / (100 * 100 * podsEach), 1}
+	return size{allocatable[0] * percent * vary / (100 * 100 * podsEach), allocatable[1] * percent * (200 - vary) / (100 * 100 * podsEach), 1}
 }
 
 func appRule(app int) scene.PodOption {

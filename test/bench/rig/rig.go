@@ -1,4 +1,4 @@
-// Package rig is what the benchmarks on a real control plane share: a sandbox, a way to wait on it, and its processes' figures.
+// Package rig is the harness of the benchmarks that use a real control plane. It starts a sandbox, waits for conditions and scrapes metrics.
 // A wait always has a deadline, and ends as soon as a process dies.
 package rig
 
@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	poll     = time.Second
-	patience = 30 * time.Minute
+	pollInterval = time.Second
+	timeout      = 30 * time.Minute
 )
 
 // Main runs a benchmark until it ends or is interrupted, and exits with 1 if it fails.
@@ -50,7 +50,7 @@ type Cluster struct {
 // With starts a sandbox, hands it to use, and stops it.
 func With(ctx context.Context, options sandbox.Options, cached cache.Options, use func(*Cluster) error) (err error) {
 	options.Env = append(options.Env, "AWS_EC2_METADATA_DISABLED=true")
-	// The control plane is not what is measured, and this leaves more of the processors to what is.
+	// Less garbage collection in the control plane leaves more CPU for Podtide, which is what is measured.
 	options.ControlPlaneEnv = append(options.ControlPlaneEnv, "GOGC=400")
 	// A sandbox that shares its cores can stall for longer than the usual Leases last.
 	options.SchedulerLease, options.Args = 2*time.Minute, append(options.Args, "--lease-duration=2m")
@@ -62,7 +62,7 @@ func With(ctx context.Context, options sandbox.Options, cached cache.Options, us
 	if c.Client, err = client.New(c.Config(), client.Options{Scheme: scheme.Scheme, FieldOwner: "benchmark"}); err != nil {
 		return err
 	}
-	if err := c.shapeEveryPod(ctx); err != nil {
+	if err := c.failClosed(ctx); err != nil {
 		return err
 	}
 	cached.Scheme, cached.DefaultUnsafeDisableDeepCopy, cached.DefaultTransform = scheme.Scheme, new(true), cache.TransformStripManagedFields()
@@ -78,8 +78,8 @@ func With(ctx context.Context, options sandbox.Options, cached cache.Options, us
 	return use(c)
 }
 
-// shapeEveryPod keeps a stall from letting pods in unshaped, which would change what is measured.
-func (c *Cluster) shapeEveryPod(ctx context.Context) error {
+// failClosed keeps a stalled webhook from admitting unmutated pods, which would change what is measured.
+func (c *Cluster) failClosed(ctx context.Context) error {
 	var configuration admissionv1.MutatingWebhookConfiguration
 	if err := c.Get(ctx, client.ObjectKey{Name: v1alpha1.WebhookConfiguration}, &configuration); err != nil {
 		return err
@@ -92,13 +92,13 @@ func (c *Cluster) shapeEveryPod(ctx context.Context) error {
 
 // Await polls until check returns nothing to wait for.
 func (c *Cluster) Await(ctx context.Context, check func() (waitingFor string, err error)) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(poll) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(pollInterval) {
 		waitingFor, err := check()
 		if err := errors.Join(err, c.Err(), ctx.Err()); err != nil || waitingFor == "" {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("waited %s for %s", patience, waitingFor)
+			return fmt.Errorf("waited %s for %s", timeout, waitingFor)
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (m Metrics) Sum(name string) (total float64) {
 	return total
 }
 
-// LoadAverage is the machine's over the last minute, which any wall-clock figure must be read beside.
+// LoadAverage returns the host's one-minute load average, which is needed to interpret any wall-clock figure.
 func LoadAverage() string {
 	text, err := os.ReadFile("/proc/loadavg")
 	if err != nil {

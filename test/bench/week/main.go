@@ -17,23 +17,23 @@ import (
 )
 
 var (
-	podtide   = flag.String("podtide", "bin/podtide", "the binary to measure")
-	workloads = flag.Int("workloads", 200, "the team's size")
-	seed      = flag.Uint64("seed", 1, "chooses the workloads' sizes and replica counts")
-	only      = flag.String("setups", "1,2,3,4,5", "which to play; savings are against the first")
-	parallel  = flag.Int("parallel", 1, "how many setups to play at once; give each a core")
-	rush      = flag.Float64("morning-traffic", morning.traffic, "production's share of its peak from 08:00; at 0.4 it takes no room from the pods that wake")
-	bootTime  = flag.Duration("boot", time.Minute, "how long a machine takes to become a node")
+	podtide        = flag.String("podtide", "bin/podtide", "the binary to measure")
+	workloads      = flag.Int("workloads", 200, "the team's size")
+	seed           = flag.Uint64("seed", 1, "chooses the workloads' sizes and replica counts")
+	only           = flag.String("setups", "1,2,3,4,5", "which setups to run; savings are against the first")
+	parallel       = flag.Int("parallel", 1, "how many setups to run at once; give each a core")
+	morningTraffic = flag.Float64("morning-traffic", morning.traffic, "production's share of its peak from 08:00; at 0.4 it takes no capacity from the pods that wake")
+	bootTime       = flag.Duration("boot", time.Minute, "how long a machine takes to become a node")
 )
 
-// lingering is charged for each node that is removed, since the run cuts the waiting periods short.
-// It is the ten minutes for which a node must be unneeded, and five to drain and end it.
-const lingering = 15 * time.Minute
+// removalDelay is charged for each node that is removed, since the benchmark shortens the waiting periods.
+// It is the ten minutes for which a node must be unneeded, and five to drain and terminate it.
+const removalDelay = 15 * time.Minute
 
 func main() {
 	flag.Parse()
 	at := slices.Index(week, morning)
-	morning.traffic, week[at].traffic = *rush, *rush
+	morning.traffic, week[at].traffic = *morningTraffic, *morningTraffic
 	rig.Main(func(ctx context.Context) error {
 		setups = slices.DeleteFunc(setups, func(s setup) bool { return !strings.Contains(*only, fmt.Sprint(s.number)) })
 		team, results := newTeam(*workloads, *seed), make([][]outcome, len(setups))
@@ -41,7 +41,7 @@ func main() {
 		running.SetLimit(max(*parallel, 1))
 		for i, s := range setups {
 			running.Go(func() (err error) {
-				if results[i], err = play(ctx, s, team); err != nil {
+				if results[i], err = runWeek(ctx, s, team); err != nil {
 					return fmt.Errorf("%s: %w", s.name, err)
 				}
 				return nil
@@ -55,27 +55,27 @@ func main() {
 	})
 }
 
-// fleet is some machines.
+// fleet is the count and the hourly cost of a set of machines.
 type fleet struct{ nodes, cost, gpuCost float64 }
 
 func (f *fleet) add(other fleet, times float64) {
 	f.nodes, f.cost, f.gpuCost = f.nodes+times*other.nodes, f.cost+times*other.cost, f.gpuCost+times*other.gpuCost
 }
 
-// outcome is what one phase came to.
+// outcome is the result of one phase.
 type outcome struct {
 	phase
 	kept, removed fleet
 	pods, moved   int
 	// waits are the seconds from the phase's start until each of the pods that it adds was bound.
 	waits []float64
-	// cold counts those of them that went to a machine which was not there at the start.
+	// cold counts the added pods that were bound to a machine launched during the phase.
 	cold int
 }
 
 func (o outcome) log(s setup) {
 	fmt.Fprintf(os.Stderr, "%-28s %s %-7s %3d pods on %2.0f nodes at %6.3f an hour (GPUs %.3f); %2.0f removed at %.3f, %3d pods moved, %3d started (%d cold) in %s; load average %s\n",
-		s.name, o.starts.Format("Mon"), o.name, o.pods, o.kept.nodes, o.kept.cost, o.kept.gpuCost, o.removed.nodes, o.removed.cost, o.moved, len(o.waits), o.cold, spread(o.waits), rig.LoadAverage())
+		s.name, o.starts.Format("Mon"), o.name, o.pods, o.kept.nodes, o.kept.cost, o.kept.gpuCost, o.removed.nodes, o.removed.cost, o.moved, len(o.waits), o.cold, formatWaits(o.waits), rig.LoadAverage())
 }
 
 func printTable(results [][]outcome) {
@@ -88,7 +88,7 @@ func printTable(results [][]outcome) {
 		var waits, atOpening []float64
 		for _, o := range outcomes {
 			total.add(o.kept, o.hours)
-			total.add(o.removed, o.times*lingering.Hours())
+			total.add(o.removed, o.times*removalDelay.Hours())
 			moved += o.times * float64(o.moved)
 			cold += o.times * float64(o.cold)
 			waits = append(waits, slices.Repeat(o.waits, int(o.times))...)
@@ -100,11 +100,11 @@ func printTable(results [][]outcome) {
 			baseline = total.cost
 		}
 		fmt.Printf("| %s | %.0f | $%.0f | $%.0f | %.1f%% | %.0f | %d | %.0f | %s | %s |\n",
-			setups[i].name, total.nodes, total.cost, total.gpuCost, 100*(1-total.cost/baseline), moved, len(waits), cold, spread(waits), spread(atOpening))
+			setups[i].name, total.nodes, total.cost, total.gpuCost, 100*(1-total.cost/baseline), moved, len(waits), cold, formatWaits(waits), formatWaits(atOpening))
 	}
 }
 
-func spread(seconds []float64) string {
+func formatWaits(seconds []float64) string {
 	if len(seconds) == 0 {
 		return "-"
 	}

@@ -2,7 +2,7 @@ package main
 
 import "time"
 
-// phase is a stretch of the week in which the load is level.
+// phase is a part of the week in which the load is constant.
 type phase struct {
 	name   string
 	starts time.Time
@@ -28,7 +28,7 @@ var (
 	weekend = phase{name: "weekend", starts: friday(24+8, 0), hours: 2 * 14, times: 2, traffic: 0.6}
 
 	week = []phase{warmUp, morning, peak, late, evening, night, weekend}
-	// leadIn counts for nothing. It lets Friday start from what a day leaves behind, and not from a fresh plan.
+	// leadIn is not measured. It lets Friday start from the nodes that a day leaves behind, rather than from a fresh plan.
 	leadIn = []phase{peak.dayBefore(), night.dayBefore()}
 )
 
@@ -39,15 +39,15 @@ func (p phase) dayBefore() phase {
 
 // setup is one way to run the team. Each adds to the one before.
 type setup struct {
-	number                          int
-	name                            string
-	packs, shrinks, sleeps, warmsUp bool
+	number                               int
+	name                                 string
+	packs, consolidates, sleeps, warmsUp bool
 }
 
 var setups = []setup{
 	{number: 1, name: "Always on, default scheduler"},
 	{number: 2, name: "With packing", packs: true},
-	{number: 3, name: "With shrinking", packs: true, shrinks: true},
-	{number: 4, name: "With working hours", packs: true, shrinks: true, sleeps: true},
-	{number: 5, name: "With warm-up", packs: true, shrinks: true, sleeps: true, warmsUp: true},
+	{number: 3, name: "With consolidation", packs: true, consolidates: true},
+	{number: 4, name: "With working hours", packs: true, consolidates: true, sleeps: true},
+	{number: 5, name: "With warm-up", packs: true, consolidates: true, sleeps: true, warmsUp: true},
 }

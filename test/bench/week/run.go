@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// shortWait stands in for every waiting period while a phase settles.
+	// shortWait replaces every waiting period while a phase converges.
 	shortWait = 3 * time.Second
-	// stillFor is how long nothing must have happened, as of Podtide's last plan, for a phase to have settled.
-	stillFor = 3 * shortWait
+	// quietPeriod is how long nothing must have changed, as of Podtide's last plan, for a phase to have converged.
+	quietPeriod = 3 * shortWait
 )
 
 // run is one setup's week.
@@ -37,7 +37,7 @@ type run struct {
 	evicted int
 }
 
-func play(ctx context.Context, s setup, team []workload) (outcomes []outcome, err error) {
+func runWeek(ctx context.Context, s setup, team []workload) (outcomes []outcome, err error) {
 	dir, err := os.MkdirTemp("", "podtide-week-")
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func play(ctx context.Context, s setup, team []workload) (outcomes []outcome, er
 		return nil, err
 	}
 	options := sandbox.Options{Podtide: *podtide, Args: []string{"--hours-clock-file=" + r.clockFile}, ControllerManagerArgs: []string{
-		// Control planes may share the machine, so each runs only the controllers that the week needs, and is patient with its nodes.
+		// Control planes may share the host, so each runs only the controllers that the week needs, and tolerates late node heartbeats.
 		"--controllers=deployment,replicaset,daemonset,disruption,serviceaccount,serviceaccount-token,nodelifecycle,podgc",
 		"--node-monitor-grace-period=10m",
 	}}
@@ -58,7 +58,7 @@ func play(ctx context.Context, s setup, team []workload) (outcomes []outcome, er
 			return err
 		}
 		for _, p := range append(leadIn, week...) {
-			o, err := r.playPhase(ctx, p)
+			o, err := r.runPhase(ctx, p)
 			if err != nil {
 				return fmt.Errorf("%s: %w", p.name, err)
 			}
@@ -70,17 +70,17 @@ func play(ctx context.Context, s setup, team []workload) (outcomes []outcome, er
 	return outcomes, err
 }
 
-// playPhase lets the cluster grow in real time, and then shrink with no boot time and short waits.
-func (r *run) playPhase(ctx context.Context, p phase) (o outcome, err error) {
+// runPhase lets the cluster scale up in real time, and then scale down with no boot time and short waits.
+func (r *run) runPhase(ctx context.Context, p phase) (o outcome, err error) {
 	o.phase = p
 	boot := *bootTime
 	if p.times == 0 {
 		boot = 0
 	}
-	if err := r.setPace(ctx, boot, 10*time.Minute); err != nil {
+	if err := r.setDelays(ctx, boot, 10*time.Minute); err != nil {
 		return o, err
 	}
-	before, err := r.look(ctx, p)
+	before, err := r.takeSnapshot(ctx, p)
 	if err != nil {
 		return o, err
 	}
@@ -89,11 +89,11 @@ func (r *run) playPhase(ctx context.Context, p phase) (o outcome, err error) {
 	if err != nil {
 		return o, err
 	}
-	grown, err := r.until(ctx, p, func(v view) string { return v.unbound })
+	scaledUp, err := r.until(ctx, p, func(v snapshot) string { return v.unbound })
 	if err != nil {
 		return o, err
 	}
-	for uid, pod := range grown.pods {
+	for uid, pod := range scaledUp.pods {
 		if _, existed := before.pods[uid]; !existed {
 			// A timestamp has whole seconds, so the middle of that second is taken.
 			o.waits = append(o.waits, max(0, pod.bound.Sub(began).Seconds()+0.5))
@@ -102,22 +102,22 @@ func (r *run) playPhase(ctx context.Context, p phase) (o outcome, err error) {
 			}
 		}
 	}
-	if err := r.setPace(ctx, 0, shortWait); err != nil {
+	if err := r.setDelays(ctx, 0, shortWait); err != nil {
 		return o, err
 	}
-	settled, err := r.settle(ctx, p)
+	converged, err := r.awaitConvergence(ctx, p)
 	if err != nil {
 		return o, err
 	}
 	for name, machine := range r.seen {
-		if _, stays := settled.machines[name]; stays {
+		if _, stays := converged.machines[name]; stays {
 			o.kept.add(machine, 1)
 		} else {
 			o.removed.add(machine, 1)
 		}
 	}
 	after, err := r.Scrape(sandbox.Controllers)
-	o.pods, o.moved = len(settled.pods), int(after.Sum(evictions))-r.evicted
+	o.pods, o.moved = len(converged.pods), int(after.Sum(evictions))-r.evicted
 	r.evicted += o.moved
 	return o, err
 }
@@ -139,29 +139,29 @@ func (r *run) begin(ctx context.Context, p phase) (began time.Time, err error) {
 		}
 		return nil
 	}))
-	// The evening comes last, or a notebook could fall asleep just before its owner stops it, and be woken next day.
+	// Outside working hours the clock is set last. Otherwise a notebook could fall asleep just before its owner stops it, and be woken the next day.
 	return began, errors.Join(err, r.setClock(p))
 }
 
-func (r *run) settle(ctx context.Context, p phase) (view, error) {
+func (r *run) awaitConvergence(ctx context.Context, p phase) (snapshot, error) {
 	var state string
 	var since, poked time.Time
-	return r.until(ctx, p, func(v view) string {
+	return r.until(ctx, p, func(v snapshot) string {
 		if now := v.state(); now != state || v.unbound+v.moving != "" {
 			state, since = now, time.Now()
-			return "the cluster to settle: " + v.unbound + v.moving
+			return "the cluster to converge: " + v.unbound + v.moving
 		}
-		if time.Since(since) < stillFor {
-			return "the cluster to stay still"
+		if time.Since(since) < quietPeriod {
+			return "the cluster to stay unchanged"
 		}
-		// Any write brings on a plan. If this one fails, Podtide plans within a minute anyway.
+		// Any write triggers a plan. If this one fails, Podtide plans within a minute anyway.
 		if poked.Before(since) {
 			poked = time.Now()
 			_ = r.patch(ctx, scene.NewGroup(gpuGroup), `{"metadata": {"annotations": {"poked": "%s"}}}`, poked)
 		}
 		metrics, _ := r.Scrape(sandbox.Controllers)
 		if metrics.Sum("podtide_plan_timestamp_seconds") < float64(poked.Unix()) || time.Since(poked) < shortWait {
-			return "a plan of the settled cluster"
+			return "a plan of the converged cluster"
 		}
 		return ""
 	})
@@ -171,10 +171,10 @@ func (r *run) setClock(p phase) error {
 	return os.WriteFile(r.clockFile, []byte(p.starts.Format(time.RFC3339)), 0o600)
 }
 
-func (r *run) setPace(ctx context.Context, boot, wait time.Duration) error {
-	// A saving of 100% replaces no node with a cheaper one.
+func (r *run) setDelays(ctx context.Context, boot, wait time.Duration) error {
+	// Requiring a saving of 100% turns off replacement with cheaper machines.
 	saving := 100
-	if r.shrinks {
+	if r.consolidates {
 		saving = 10
 	}
 	var errs []error

@@ -19,13 +19,13 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// view is the cluster at one moment.
-type view struct {
-	// machines are by name, which a simulated machine shares with its node.
+// snapshot is the cluster at one moment.
+type snapshot struct {
+	// machines are keyed by name, which a simulated machine shares with its node.
 	machines map[string]fleet
-	// pods are those of the team's that run.
+	// pods are the team's running pods.
 	pods map[types.UID]binding
-	// Each of these names one thing that is still so, or is empty.
+	// unbound names a pod that is not running yet, and moving a machine that is starting or being removed. Each is empty if there is none.
 	unbound, moving string
 }
 
@@ -34,14 +34,14 @@ type binding struct {
 	bound time.Time
 }
 
-func (v view) state() string {
+func (v snapshot) state() string {
 	return fmt.Sprint(slices.Sorted(maps.Keys(v.machines)), slices.Sorted(maps.Keys(v.pods)))
 }
 
-// until returns the first view in which there is nothing to wait for.
-func (r *run) until(ctx context.Context, p phase, waitingFor func(view) string) (v view, err error) {
+// until returns the first snapshot in which there is nothing to wait for.
+func (r *run) until(ctx context.Context, p phase, waitingFor func(snapshot) string) (v snapshot, err error) {
 	err = r.Await(ctx, func() (_ string, err error) {
-		if v, err = r.look(ctx, p); err != nil {
+		if v, err = r.takeSnapshot(ctx, p); err != nil {
 			return "", err
 		}
 		maps.Copy(r.seen, v.machines)
@@ -50,17 +50,17 @@ func (r *run) until(ctx context.Context, p phase, waitingFor func(view) string) 
 	return v, err
 }
 
-func (r *run) look(ctx context.Context, p phase) (view, error) {
+func (r *run) takeSnapshot(ctx context.Context, p phase) (snapshot, error) {
 	var (
 		pods     corev1.PodList
 		nodes    corev1.NodeList
 		requests v1alpha1.NodeRequestList
 	)
 	if err := errors.Join(r.Cache.List(ctx, &pods), r.Cache.List(ctx, &nodes), r.Cache.List(ctx, &requests)); err != nil {
-		return view{}, err
+		return snapshot{}, err
 	}
-	v := view{machines: map[string]fleet{}, pods: map[types.UID]binding{}}
-	r.lookAtPods(&v, p, pods.Items)
+	v := snapshot{machines: map[string]fleet{}, pods: map[types.UID]binding{}}
+	r.addPods(&v, p, pods.Items)
 	for _, request := range requests.Items {
 		machine := fleet{nodes: 1, cost: request.Spec.PricePerHour.Amount()}
 		if request.Spec.Group == gpuGroup {
@@ -75,13 +75,13 @@ func (r *run) look(ctx context.Context, p phase) (view, error) {
 			v.moving = "node " + nodes.Items[i].Name
 		}
 	}
-	if r.shrinks {
+	if r.consolidates {
 		return v, nil
 	}
 	return v, r.keepBusyNodes(ctx, nodes.Items, pods.Items)
 }
 
-func (r *run) lookAtPods(v *view, p phase, pods []corev1.Pod) {
+func (r *run) addPods(v *snapshot, p phase, pods []corev1.Pod) {
 	count := map[string]int32{}
 	for i := range pods {
 		pod := &pods[i]
@@ -107,7 +107,7 @@ func (r *run) lookAtPods(v *view, p phase, pods []corev1.Pod) {
 	}
 }
 
-// keepBusyNodes narrows Podtide's shrinking to Cluster Autoscaler's default rule: a node may go only if
+// keepBusyNodes limits Podtide's consolidation to Cluster Autoscaler's default rule: a node may be removed only if
 // its pods request less than half of its CPU and less than half of its memory.
 func (r *run) keepBusyNodes(ctx context.Context, nodes []corev1.Node, pods []corev1.Pod) error {
 	cpu, memory := map[string]int64{}, map[string]int64{}
@@ -121,8 +121,8 @@ func (r *run) keepBusyNodes(ctx context.Context, nodes []corev1.Node, pods []cor
 	var errs []error
 	for i := range nodes {
 		node := &nodes[i]
-		whole := node.Status.Allocatable
-		busy := 2*cpu[node.Name] >= whole.Cpu().MilliValue() || 2*memory[node.Name] >= whole.Memory().Value()
+		allocatable := node.Status.Allocatable
+		busy := 2*cpu[node.Name] >= allocatable.Cpu().MilliValue() || 2*memory[node.Name] >= allocatable.Memory().Value()
 		if busy != (planner.NodeProtection(node) != "") {
 			named := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
 			errs = append(errs, client.IgnoreNotFound(r.patch(ctx, named, `{"metadata": {"annotations": {%q: "%t"}}}`, v1alpha1.AnnotationDoNotDisrupt, busy)))

@@ -74,7 +74,7 @@ func (w workload) deployment() *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.name}}
 }
 
-// objects gives a production service what a careful team would: a budget, and a wish to be spread over the zones.
+// objects gives a production service what a careful team would: a PodDisruptionBudget and a preferred spread over the zones.
 func (w workload) objects(first phase) []client.Object {
 	app, deployment := "app="+w.name, w.deployment()
 	deployment.Spec = appsv1.DeploymentSpec{Replicas: new(w.replicas[first.name]), Selector: scene.Selector(app), Template: scene.Template(w.name, w.requests)}

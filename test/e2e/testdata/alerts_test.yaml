@@ -1,4 +1,4 @@
-# For `promtool test rules`. There is a sample each minute, and each case is judged after an hour.
+# For `promtool test rules`. There is a sample each minute, and each case is evaluated after an hour.
 rule_files: [../../../charts/podtide/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
@@ -41,7 +41,7 @@ tests:
       - {series: 'up{job="podtide-webhook",instance="a"}', values: 0x60}
       - {series: 'up{job="podtide-webhook",instance="b"}', values: 1x60}
     alert_rule_test: [{alertname: PodtideDown, eval_time: 1h, exp_alerts: []}]
-  - name: PodtideNoLeader fires when all follow
+  - name: PodtideNoLeader fires when no replica leads
     interval: 1m
     input_series:
       - {series: 'leader_election_master_status{name="podtide-nodes",instance="a"}', values: 0x60}
@@ -52,7 +52,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, name: podtide-nodes}
             exp_annotations: {summary: "No replica holds the Lease podtide-nodes.", runbook: "docs/operations.md#podtidenoleader"}
-  - name: PodtideNoLeader is quiet when the lead is handed over
+  - name: PodtideNoLeader is quiet when leadership is changing hands
     interval: 1m
     input_series:
       - {series: 'leader_election_master_status{name="podtide-nodes",instance="a"}', values: 1x56 stale}
@@ -119,7 +119,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Pods that are stuck because they were admitted unshaped: 2.", runbook: "docs/operations.md#podtidepodsmissed"}
-  - name: PodtidePodsMissed is quiet when the missed pods run
+  - name: PodtidePodsMissed is quiet when the unmutated pods run
     interval: 1m
     input_series:
       - {series: 'podtide_missed_pods{stuck="true"}', values: 0x60}
@@ -167,12 +167,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, revision: abc, position: "gpu.rego:4"}
             exp_annotations: {summary: "Revision abc of the policies is refused.", runbook: "docs/operations.md#podtidepolicyrevisionrefused"}
-  - name: PodtidePolicyRevisionRefused is quiet when it was mended
+  - name: PodtidePolicyRevisionRefused is quiet when it was fixed
     interval: 1m
     input_series:
       - {series: 'podtide_policy_revision_refused{revision="abc",position="gpu.rego:4"}', values: 1x50 stale}
     alert_rule_test: [{alertname: PodtidePolicyRevisionRefused, eval_time: 1h, exp_alerts: []}]
-  - name: PodtidePolicySourceUnreadable fires when every look fails
+  - name: PodtidePolicySourceUnreadable fires when every poll fails
     interval: 1m
     input_series:
       - {series: 'podtide_policy_polls_total{instance="a",result="failed"}', values: 0+2x60}
@@ -183,7 +183,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "a can't read the policies' source.", runbook: "docs/operations.md#podtidepolicysourceunreadable"}
-  - name: PodtidePolicySourceUnreadable is quiet when half of the looks fail
+  - name: PodtidePolicySourceUnreadable is quiet when half of the polls fail
     interval: 1m
     input_series:
       - {series: 'podtide_policy_polls_total{instance="a",result="failed"}', values: 0+1x60}
@@ -231,7 +231,7 @@ tests:
       - {series: 'podtide_plan_timestamp_seconds', values: 0+60x60}
       - {series: 'leader_election_master_status{name="podtide-nodes"}', values: 1x60}
     alert_rule_test: [{alertname: PodtidePlanningStalled, eval_time: 1h, exp_alerts: []}]
-  - name: PodtidePodsWaiting fires when one pod waits and waits
+  - name: PodtidePodsWaiting fires when one pod has waited half an hour
     interval: 1m
     input_series:
       - {series: 'podtide_oldest_waiting_pod_timestamp_seconds', values: 1800x60}
@@ -277,7 +277,7 @@ tests:
     input_series:
       - {series: 'podtide_group_problem{group="gpu",condition="Misconfigured"}', values: 1x60}
     alert_rule_test: [{alertname: PodtideGroupNotReady, eval_time: 1h, exp_alerts: []}]
-  - name: PodtideGroupContested fires when there is a rival
+  - name: PodtideGroupContested fires when there is another autoscaler
     interval: 1m
     input_series:
       - {series: 'podtide_group_problem{group="gpu",condition="Contested"}', values: 1x60}
@@ -292,7 +292,7 @@ tests:
     input_series:
       - {series: 'podtide_group_problem{group="gpu",condition="Ready"}', values: 1x60}
     alert_rule_test: [{alertname: PodtideGroupContested, eval_time: 1h, exp_alerts: []}]
-  - name: PodtideLaunchesBackingOff fires when a machine is on trial between two back-offs
+  - name: PodtideLaunchesBackingOff fires when one machine is being tested between two back-offs
     interval: 1m
     input_series:
       - {series: 'podtide_group_problem{group="gpu",condition="BackingOff"}', values: 1x55 stale}
@@ -317,7 +317,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, group: gpu, reason: BootTimeout}
             exp_annotations: {summary: "Machines of NodeGroup gpu keep failing with BootTimeout.", runbook: "docs/operations.md#podtidelaunchesfailing"}
-  - name: PodtideLaunchesFailing is quiet when two fail, and spot machines are taken back
+  - name: PodtideLaunchesFailing is quiet when two fail, and spot machines are interrupted
     interval: 1m
     input_series:
       - {series: 'podtide_launch_failures_total{group="gpu",reason="BootTimeout"}', values: 0x9 1x14 2x35}
