@@ -1,4 +1,4 @@
-// Command podtide-wait is the init container that holds a pod back until what it needs is up.
+// Command podtide-wait is the init container that delays a pod's start until its dependencies are ready.
 package main
 
 import (

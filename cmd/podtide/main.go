@@ -1,4 +1,4 @@
-// Command podtide shapes pods, supplies the nodes they need and takes both away after hours.
+// Command podtide mutates pods with Rego policies, autoscales nodes, and puts workloads to sleep outside working hours.
 package main
 
 import (

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	ownNamespaceUsage   = "Podtide's own namespace (default " + v1alpha1.DefaultNamespace + ")"
-	namespaceInPodUsage = "Podtide's own namespace (default $POD_NAMESPACE, else " + v1alpha1.DefaultNamespace + ")"
+	ownNamespaceUsage   = podtideNamespaceUsage + " (default " + v1alpha1.DefaultNamespace + ")"
+	namespaceInPodUsage = podtideNamespaceUsage + " (default $POD_NAMESPACE, or else " + v1alpha1.DefaultNamespace + ")"
 )
 
 // clusterFlags are kubectl's flags for choosing a cluster.
@@ -31,12 +31,12 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) addTo(cmd *cobra.Command, namespaceUsage string) {
-	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount)")
-	cmd.Flags().StringVar(&f.context, "context", "", "kubeconfig context")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` to use (default $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount)")
+	cmd.Flags().StringVar(&f.context, "context", "", "the kubeconfig context to use")
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", namespaceUsage)
 }
 
-// namespaceInPod is Podtide's own, for a command that the chart runs.
+// namespaceInPod returns Podtide's namespace, for a command that the chart runs in a pod.
 func (f *clusterFlags) namespaceInPod() string {
 	return cmp.Or(f.namespace, os.Getenv("POD_NAMESPACE"), v1alpha1.DefaultNamespace)
 }
@@ -84,7 +84,7 @@ func (f *clusterFlags) connectWithDiscovery() (client.Client, *discovery.Discove
 	return c, resources, err
 }
 
-// reader is connect for a command that changes nothing, and that works where Podtide is not installed.
+// reader is connect for a read-only command. It also works in a cluster that lacks Podtide's CRDs.
 func (f *clusterFlags) reader() (client.Reader, error) {
 	c, err := f.connect()
 	return missingKindsAreEmpty{c}, err

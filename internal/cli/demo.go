@@ -14,9 +14,11 @@ func demoCommand() *cobra.Command {
 	options := sandbox.Options{Clock: demo.Opening}
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Play the whole story on a local control plane",
-		Long: `Starts a sandbox and plays the story: pods are shaped, nodes appear for them, and both
-go away after working hours and come back in the morning. It exits 1 if a step does not hold.`,
+		Short: "Watch Podtide work, on a local Kubernetes control plane",
+		Long: `Start a local control plane, and show Podtide at work in five steps. Pods are mutated, and simulated
+nodes are launched for them. Both go away when working hours end, and come back in the morning.
+
+It needs Linux, but no cluster or cloud account. The exit status is 1 if a step fails.`,
 		Example: "  podtide demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -28,14 +30,14 @@ go away after working hours and come back in the morning. It exits 1 if a step d
 			cmd.PrintErrln()
 			if err := demo.Play(cmd.Context(), cluster, cmd.OutOrStdout()); err != nil {
 				if cmd.Context().Err() == nil {
-					err = fmt.Errorf("%w\nthe controllers' log ends:\n%s", err, cluster.Process(sandbox.Controllers).LogTail(10))
+					err = fmt.Errorf("%w\nthe last lines of the controllers' log:\n%s", err, cluster.Process(sandbox.Controllers).LogTail(10))
 				}
 				return checkFailed(errors.Join(err, cluster.Stop()))
 			}
 			return clusterFailed(cluster.Stop())
 		},
 	}
-	cmd.Flags().StringVar(&options.Dir, "dir", "", "`DIR` to keep the logs in (default a temporary directory)")
+	cmd.Flags().StringVar(&options.Dir, "dir", "", "the `directory` to keep the logs in (default a temporary directory)")
 	cmd.Flags().StringVar(&options.Policies, "policies", "", policiesUsage)
 	return cmd
 }

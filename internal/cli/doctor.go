@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -17,17 +16,18 @@ func doctorCommand() *cobra.Command {
 	var output outputFlag
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check an install, and give the cure for each finding",
-		Long: `Checks the CRDs, the webhook and its certificate, the policies, the leaders, the packing scheduler,
-each NodeGroup's cloud, and whether rival tools run. It changes nothing: the webhook is tried with a dry run.
+		Short: "Check that Podtide is installed correctly, and say how to fix what is not",
+		Long: `Check the CRDs, the webhook and its certificate, the policies, leader election, the packing scheduler
+and each NodeGroup's access to its cloud. Also look for other autoscalers that would conflict with Podtide.
+Nothing is changed: the webhook is tested with a dry run.
 
-It exits 1 if a check fails. A warning doesn't fail, nor does a check that you lack the rights for.`,
+The exit status is 1 if a check fails. Warnings, and checks that you lack the permissions for, leave it at 0.`,
 		Example: `  podtide doctor
   podtide doctor -o json | jq '.findings[] | select(.result != "passed")'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if faults := validation.IsDNS1123Label(cluster.namespace); cluster.namespace != "" && len(faults) > 0 {
-				return fmt.Errorf("--namespace %q is not a namespace's name: %s", cluster.namespace, faults[0])
+			if problems := validation.IsDNS1123Label(cluster.namespace); cluster.namespace != "" && len(problems) > 0 {
+				return fmt.Errorf("--namespace %q is not a valid namespace name: %s", cluster.namespace, problems[0])
 			}
 			config, err := cluster.restConfig()
 			if err != nil {
@@ -38,33 +38,16 @@ It exits 1 if a check fails. A warning doesn't fail, nor does a check that you l
 				return clusterFailed(err)
 			}
 			diagnosis := doctor.Diagnose(input)
-			if err := output.write(cmd.OutOrStdout(), diagnosis, func(p *report.Printer) { printDiagnosis(p, diagnosis) }); err != nil {
+			if err := output.write(cmd.OutOrStdout(), diagnosis, func(p *report.Printer) { p.Diagnosis(diagnosis) }); err != nil {
 				return err
 			}
 			if diagnosis.Count(doctor.Failed) > 0 {
-				return checkFailed(errors.New("the install has a fault"))
+				return checkFailed(errors.New("a check failed; each failure above says how to fix it"))
 			}
 			return nil
 		},
 	}
-	cluster.addTo(cmd, "Podtide's own namespace (default: where its webhook or its Deployments are)")
+	cluster.addTo(cmd, podtideNamespaceUsage+" (default: found from its webhook or its Deployments)")
 	output.addTo(cmd)
 	return cmd
-}
-
-func printDiagnosis(p *report.Printer, diagnosis doctor.Report) {
-	const columns = "  %-9s  %-17s  %s"
-	p.Heading("Podtide in namespace %s", diagnosis.Namespace)
-	for _, finding := range diagnosis.Findings {
-		lines := strings.Split(strings.TrimSpace(finding.Message), "\n")
-		if finding.Cure != "" {
-			lines = append(lines, "Cure: "+finding.Cure)
-		}
-		p.Line(columns, finding.Result, finding.Check, lines[0])
-		for _, line := range lines[1:] {
-			p.Line(columns, "", "", line)
-		}
-	}
-	p.Heading("Passed: %d. Failed: %d. Warnings: %d. Unchecked: %d.",
-		diagnosis.Count(doctor.Passed), diagnosis.Count(doctor.Failed), diagnosis.Count(doctor.Warning), diagnosis.Count(doctor.Unchecked))
 }

@@ -17,10 +17,10 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-// checkFailed marks a denial or a failed check. It passes nil through.
+// checkFailed marks a denial or a failed check. It returns nil for nil.
 func checkFailed(err error) error { return withStatus(err, exitCheckFailed) }
 
-// clusterFailed marks a failure of the cluster or the cloud. It passes nil through.
+// clusterFailed marks a failure of the cluster or the cloud. It returns nil for nil.
 func clusterFailed(err error) error { return withStatus(err, exitClusterFailed) }
 
 func withStatus(err error, status int) error {

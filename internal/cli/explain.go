@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,11 +19,11 @@ import (
 type explanation struct {
 	Pod       string           `json:"pod"`
 	Placement status.Placement `json:"placement"`
-	Shaping   shaping          `json:"shaping"`
+	Mutation  podMutation      `json:"shaping"`
 }
 
 func explainCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "explain", Short: "Say why an object is as it is", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: "explain", Short: "Explain why a pod is pending, and what the policies changed in it", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(explainPodCommand())
 	return cmd
 }
@@ -34,9 +35,16 @@ func explainPodCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "pod NAME",
 		Aliases: []string{"pods", "po"},
-		Short:   "Say which policy set which field of a pod and, group by group, why it is pending",
+		Short:   "Explain why a pod is pending, and what the policies changed in it",
+		Long: `Show where a pod runs. For a pending pod, show which node it is waiting for, or why each
+NodeGroup cannot run it. Then list the fields that each policy set, or why the policy did not apply.`,
 		Example: "  podtide explain pod train-0 -n ml",
-		Args:    cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one pod, as in `podtide explain pod train-0 -n ml`")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			reader, err := cluster.reader()
 			if err != nil {
@@ -58,14 +66,14 @@ func explainPodCommand() *cobra.Command {
 			if e.Placement, err = status.PlacementOf(cmd.Context(), reader, pod, time.Now()); err != nil {
 				return clusterFailed(err)
 			}
-			if e.Shaping, err = explainShaping(cmd.Context(), reader, pod, ownNamespace); err != nil {
+			if e.Mutation, err = explainMutation(cmd.Context(), reader, pod, ownNamespace); err != nil {
 				return clusterFailed(err)
 			}
-			return output.write(cmd.OutOrStdout(), e, func(p *report.Printer) { p.Placement(e.Pod, e.Placement); e.Shaping.print(p) })
+			return output.write(cmd.OutOrStdout(), e, func(p *report.Printer) { p.Placement(e.Pod, e.Placement); e.Mutation.print(p) })
 		},
 	}
-	cluster.addTo(cmd, "the pod's namespace (default the context's)")
+	cluster.addTo(cmd, "the pod's namespace (default: the kubeconfig context's namespace)")
 	output.addTo(cmd)
-	cmd.Flags().StringVar(&ownNamespace, "podtide-namespace", v1alpha1.DefaultNamespace, "Podtide's own namespace")
+	cmd.Flags().StringVar(&ownNamespace, "podtide-namespace", v1alpha1.DefaultNamespace, podtideNamespaceUsage)
 	return cmd
 }

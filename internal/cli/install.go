@@ -14,13 +14,16 @@ import (
 func uninstallCommand() *cobra.Command {
 	var (
 		cluster clusterFlags
+		lists   fullListsFlag
 		job     string
 	)
 	cmd := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Ready a cluster for Podtide's manifests to be deleted",
-		Long: `Removes the webhook, stops the controllers, lifts Podtide's cordons, taints and finalizers, and wakes
-everything that sleeps. Machines go on running. 'helm uninstall' does this by itself.`,
+		Short: "Prepare a cluster for removing Podtide",
+		Long: `Remove the webhook, stop the controllers, remove Podtide's cordons, taints and finalizers, and wake
+every sleeping workload. No machine is terminated.
+
+Run this before you delete Podtide's manifests. 'helm uninstall' runs it for you.`,
 		Example: "  podtide uninstall && kubectl delete -k config",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -28,27 +31,29 @@ everything that sleeps. Machines go on running. 'helm uninstall' does this by it
 			if err != nil {
 				return err
 			}
-			u := &install.Uninstaller{
-				Client: c, Discovery: resources, Namespace: cluster.namespaceInPod(),
-				Out: report.New(cmd.OutOrStdout()), Warnings: report.New(cmd.ErrOrStderr()),
-			}
+			u := &install.Uninstaller{Client: c, Discovery: resources, Namespace: cluster.namespaceInPod(), Progress: cmd.ErrOrStderr()}
 			if job != "" {
 				if applied, err := install.AppliedAsManifest(cmd.Context(), u.Client, client.ObjectKey{Namespace: u.Namespace, Name: job}); err != nil {
 					return clusterFailed(err)
 				} else if applied {
-					u.Warnings.Line("Nothing was changed: the Job %s was applied as a manifest, and is a hook. Render the chart with --no-hooks.", job)
+					warn(cmd, "nothing was changed, because the Job %s is a Helm hook but was applied as a plain manifest; render the chart with --no-hooks", job)
 					return nil
 				}
 			}
-			err = u.Run(cmd.Context())
-			if _, misdirected := errors.AsType[*install.WrongNamespaceError](err); misdirected {
+			result, err := u.Run(cmd.Context())
+			if _, wrongNamespace := errors.AsType[*install.WrongNamespaceError](err); wrongNamespace {
 				return err
 			}
-			return cmp.Or(clusterFailed(err), u.Out.Err())
+			if result == nil {
+				return clusterFailed(err)
+			}
+			warnAll(cmd, result.Warnings)
+			return cmp.Or(clusterFailed(err), lists.print(cmd.OutOrStdout(), func(p *report.Printer) { p.Uninstall(result) }))
 		},
 	}
 	cluster.addTo(cmd, namespaceInPodUsage)
-	cmd.Flags().StringVar(&job, "hook-job", "", "the `name` of the chart's Job that runs this; nothing is done if kubectl made that")
+	lists.addVerbose(cmd)
+	cmd.Flags().StringVar(&job, "hook-job", "", "the `name` of the Helm hook Job that runs this command; if kubectl applied that Job, nothing is changed")
 	return cmd
 }
 
@@ -57,7 +62,7 @@ func applyCRDsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "apply-crds",
 		Short:   "Create or upgrade Podtide's CRDs",
-		Long:    "Makes the cluster's CRDs those of this build. 'helm upgrade' does this by itself.",
+		Long:    "Apply the CRDs of this version of Podtide to the cluster. 'helm upgrade' does this for you.",
 		Example: "  podtide apply-crds --context staging",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -73,6 +78,6 @@ func applyCRDsCommand() *cobra.Command {
 			return cmp.Or(clusterFailed(err), out.Err())
 		},
 	}
-	cluster.addTo(cmd, "ignored, since CRDs belong to no namespace")
+	cluster.addTo(cmd, "ignored, because CRDs are cluster-scoped")
 	return cmd
 }

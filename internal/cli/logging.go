@@ -14,22 +14,22 @@ import (
 // discardLogs is for every command but serve. Without a logger, controller-runtime prints a stack trace.
 func discardLogs(*cobra.Command, []string) { ctrl.SetLogger(logr.Discard()) }
 
-// logAsJSON sends Podtide's logs, and its libraries', to out. Once running has ended, errors count as debug
-// messages: every request that a shutdown cuts short would otherwise be reported as a failure.
+// logAsJSON sends Podtide's logs, and its libraries', to out. Once running is cancelled, errors are logged
+// at debug level. Otherwise every request that a shutdown interrupts would be reported as a failure.
 func logAsJSON(running context.Context, out io.Writer, level slog.Level) {
-	logger := logr.FromSlogHandler(quietAfter{slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level}), running.Done()})
+	logger := logr.FromSlogHandler(shutdownHandler{slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level}), running.Done()})
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 }
 
-type quietAfter struct {
+type shutdownHandler struct {
 	slog.Handler
-	ended <-chan struct{}
+	shuttingDown <-chan struct{}
 }
 
-func (h quietAfter) Handle(ctx context.Context, record slog.Record) error {
+func (h shutdownHandler) Handle(ctx context.Context, record slog.Record) error {
 	select {
-	case <-h.ended:
+	case <-h.shuttingDown:
 		if record.Level >= slog.LevelError {
 			record.Level = slog.LevelDebug
 		}
@@ -41,10 +41,10 @@ func (h quietAfter) Handle(ctx context.Context, record slog.Record) error {
 	return h.Handler.Handle(ctx, record)
 }
 
-func (h quietAfter) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return quietAfter{h.Handler.WithAttrs(attrs), h.ended}
+func (h shutdownHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return shutdownHandler{h.Handler.WithAttrs(attrs), h.shuttingDown}
 }
 
-func (h quietAfter) WithGroup(name string) slog.Handler {
-	return quietAfter{h.Handler.WithGroup(name), h.ended}
+func (h shutdownHandler) WithGroup(name string) slog.Handler {
+	return shutdownHandler{h.Handler.WithGroup(name), h.shuttingDown}
 }

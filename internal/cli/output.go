@@ -9,12 +9,45 @@ import (
 	"github.com/podtide/podtide/internal/cli/report"
 )
 
-// outputFlag is -o for a command that prints text or JSON.
-type outputFlag struct{ json bool }
+// fullListsFlag is the flag that stops a command from summarising long lists.
+type fullListsFlag struct {
+	name string
+	set  bool
+}
+
+const fullListsUsage = "show long lists in full, instead of a summary"
+
+func (f *fullListsFlag) addAll(cmd *cobra.Command) {
+	f.name = "--all"
+	cmd.Flags().BoolVar(&f.set, "all", false, fullListsUsage)
+}
+
+// addVerbose is for a command that changes the cluster, where --all would mean "act on everything".
+func (f *fullListsFlag) addVerbose(cmd *cobra.Command) {
+	f.name = "--verbose"
+	cmd.Flags().BoolVarP(&f.set, "verbose", "v", false, fullListsUsage)
+}
+
+// print writes a text report.
+func (f *fullListsFlag) print(out io.Writer, write func(*report.Printer)) error {
+	p := report.New(out)
+	if !f.set {
+		p.Summarise(f.name)
+	}
+	write(p)
+	return p.Finish()
+}
+
+// outputFlag is -o, with --all, for a command that prints text or JSON.
+type outputFlag struct {
+	json  bool
+	lists fullListsFlag
+}
 
 func (o *outputFlag) addTo(cmd *cobra.Command) {
-	cmd.Flags().VarP(o, "output", "o", "text or json")
+	cmd.Flags().VarP(o, "output", "o", "output format: text or json")
 	completeOutput(cmd, "text", "json")
+	o.lists.addAll(cmd)
 }
 
 func completeOutput(cmd *cobra.Command, formats ...string) {
@@ -42,7 +75,5 @@ func (o *outputFlag) write(out io.Writer, result any, text func(*report.Printer)
 	if o.json {
 		return report.JSON(out, result)
 	}
-	p := report.New(out)
-	text(p)
-	return p.Err()
+	return o.lists.print(out, text)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/signal"
 	"time"
 
@@ -38,11 +37,14 @@ func planCommand() *cobra.Command {
 	var output planOutput
 	cmd := &cobra.Command{
 		Use:   "plan [-f FILE...]",
-		Short: "Say what Podtide would launch, remove and put to sleep",
-		Long: `Say what Podtide would do, for files or, without -f, for the live cluster. It changes nothing.
+		Short: "Preview the nodes to launch and remove, the workloads to put to sleep, and the cost",
+		Long: `Show what Podtide would do. With -f it reads manifests or a cluster dump, and needs no cluster.
+Without -f it reads the current cluster. Nothing is changed.
 
-On files, or with --at, it applies working hours, gives each workload the pods that it lacks,
-passes those through the policies, and counts every waiting period as over.`,
+With -f or --at, the plan is a simulation. It applies working hours, creates each workload's
+missing pods, mutates them with the policies, and treats delays such as emptyAfter as already over.
+
+Long lists are grouped by reason; add --all to see every row. A month is 730 hours.`,
 		Example: `  podtide plan -f examples/plan --at 2027-03-15T09:00:00Z
   kubectl get nodes,pods,ds,pdb,pvc,pv,sc -A -o json | podtide plan -f -
   podtide plan -o json
@@ -56,10 +58,10 @@ passes those through the policies, and counts every waiting period as over.`,
 			// A shell expands `-f *.yaml` into one flag and further arguments.
 			options.files = append(options.files, moreFiles...)
 			if output.html {
-				return options.planPage(cmd)
+				return options.writeHTML(cmd)
 			}
 			if options.week {
-				return options.planWeek(cmd, &output.outputFlag)
+				return options.writeWeek(cmd, &output.outputFlag)
 			}
 			plan, err := options.preview(cmd)
 			if err != nil {
@@ -68,16 +70,17 @@ passes those through the policies, and counts every waiting period as over.`,
 			if err := output.write(cmd.OutOrStdout(), plan, func(p *report.Printer) { p.Plan(plan) }); err != nil {
 				return err
 			}
-			return reportFindings(cmd.ErrOrStderr(), plan)
+			return reportWarningsAndDenials(cmd, plan)
 		},
 	}
 	options.cluster.addTo(cmd, ownNamespaceUsage)
-	cmd.Flags().VarP(&output, "output", "o", "text, json, or html for one page that draws the nodes and the week")
+	cmd.Flags().VarP(&output, "output", "o", "output format: text, json, or html for a page that draws the nodes and the week")
 	completeOutput(cmd, "text", "json", "html")
-	cmd.Flags().StringArrayVarP(&options.files, "filename", "f", nil, "a file, a directory or - for stdin; may be repeated")
+	output.lists.addAll(cmd)
+	cmd.Flags().StringArrayVarP(&options.files, "filename", "f", nil, filenameUsage)
 	cmd.Flags().StringVar(&options.policies, "policies", "", policiesUsage)
-	cmd.Flags().StringVar(&options.at, "at", "", "plan for this RFC 3339 `time` (default now)")
-	cmd.Flags().BoolVar(&options.week, "week", false, "draw the seven days from --at: who is awake, how many nodes, and the cost against always-on")
+	cmd.Flags().StringVar(&options.at, "at", "", "plan for this `time`, such as 2027-03-15T09:00:00Z (default: now)")
+	cmd.Flags().BoolVar(&options.week, "week", false, "simulate the seven days from --at, and compare their cost with leaving every workload awake")
 	cmd.Flags().StringSliceVar(&options.scalable, "scalable", nil, scalableUsage)
 	return cmd
 }
@@ -114,17 +117,17 @@ func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
 		document, found := files.Source(object)
 		return found && document.Decode(&written) == nil && written.Status != nil
 	}
-	q.Mutator = shaperFor(q, policies)
+	q.Mutator = mutatorFor(q, policies)
 	plan, err := o.answer(ctx, q)
-	if fault, inObject := errors.AsType[*forecast.ObjectError](err); inObject {
-		if document, found := files.Source(fault.Object); found {
-			err = document.Errorf(fault.Field, "%s", fault.Message)
+	if invalid, inObject := errors.AsType[*forecast.ObjectError](err); inObject {
+		if document, found := files.Source(invalid.Object); found {
+			err = document.Errorf(invalid.Field, "%s", invalid.Message)
 		}
 	}
 	return plan, err
 }
 
-// previewLive loads policies only for a hypothetical question. The pods that exist have been through them already.
+// previewLive loads policies only for a simulation. Pods that already exist have already been mutated.
 func (o *planOptions) previewLive(ctx context.Context, q forecast.Question) (_ *forecast.Preview, err error) {
 	var policies *policy.Set
 	if o.at != "" && o.policies != "" {
@@ -141,31 +144,30 @@ func (o *planOptions) previewLive(ctx context.Context, q forecast.Question) (_ *
 		}
 	}
 	if policies != nil {
-		q.Mutator = shaperFor(q, policies)
+		q.Mutator = mutatorFor(q, policies)
 	}
 	plan, err := o.answer(ctx, q)
 	if err == nil && policies == nil && o.policies != "" {
-		plan.Warnings = append(plan.Warnings, "--policies is ignored, since the cluster's pods are planned for as they are; add --at to shape new ones")
+		plan.Warnings = append(plan.Warnings, "--policies is ignored, because the cluster's existing pods are not mutated again; add --at to simulate new pods")
 	}
 	return plan, clusterFailed(err)
 }
 
-func shaperFor(q forecast.Question, policies *policy.Set) *mutation.Mutator {
+func mutatorFor(q forecast.Question, policies *policy.Set) *mutation.Mutator {
 	known := facts.FromFiles(q.Reader)
 	known.OwnNamespace = q.OwnNamespace
 	return &mutation.Mutator{Policies: policies, Facts: known}
 }
 
-func reportFindings(stderr io.Writer, plan *forecast.Preview) error {
-	p := report.New(stderr)
-	for _, warning := range plan.Warnings {
-		p.Line("warning: %s", warning)
-	}
+// reportWarningsAndDenials writes to stderr, whatever the output format.
+func reportWarningsAndDenials(cmd *cobra.Command, plan *forecast.Preview) error {
+	warnAll(cmd, plan.Warnings)
+	p := report.New(cmd.ErrOrStderr())
 	for _, denial := range plan.Denials {
 		p.Line("denied: %s", denial)
 	}
 	if len(plan.Denials) > 0 {
-		return checkFailed(errors.New("policies would refuse some pods, so the plan leaves them out"))
+		return checkFailed(errors.New("the policies would deny some pods, so the plan leaves them out"))
 	}
 	return p.Err()
 }

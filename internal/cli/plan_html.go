@@ -33,8 +33,8 @@ func (o *planOutput) Set(format string) error {
 	return nil
 }
 
-// planPage is `podtide plan -o html`. Days are drawn in the zone of --at, or else the local one.
-func (o *planOptions) planPage(cmd *cobra.Command) error {
+// writeHTML is `podtide plan -o html`. Days are drawn in the zone of --at, or else the local one.
+func (o *planOptions) writeHTML(cmd *cobra.Command) error {
 	page := report.Page{Source: "the live cluster"}
 	if len(o.files) > 0 {
 		page.Source = strings.Join(o.files, ", ")
@@ -48,8 +48,8 @@ func (o *planOptions) planPage(cmd *cobra.Command) error {
 		if err != nil {
 			return nil, err
 		}
-		// The plan is worth having without its chart.
-		if page.Week, err = o.weekAfter(ctx, q); err != nil {
+		// The page is still useful without the week's chart.
+		if page.Week, err = o.simulateWeek(ctx, q); err != nil {
 			plan.Warnings = append(plan.Warnings, "the week is not drawn: "+err.Error())
 		}
 		return plan, nil
@@ -65,17 +65,17 @@ func (o *planOptions) planPage(cmd *cobra.Command) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	return reportFindings(cmd.ErrOrStderr(), page.Plan)
+	return reportWarningsAndDenials(cmd, page.Plan)
 }
 
-// weekAfter plays the week, which is hypothetical even where the plan is not.
-func (o *planOptions) weekAfter(ctx context.Context, q forecast.Question) (*forecast.Week, error) {
+// simulateWeek loads the cluster's policies if the plan has not, because the week always creates new pods.
+func (o *planOptions) simulateWeek(ctx context.Context, q forecast.Question) (*forecast.Week, error) {
 	if q.Mutator == nil {
 		policies, err := (&forecast.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx)
 		if err != nil {
 			return nil, err
 		}
-		q.Mutator, q.At = shaperFor(q, policies), q.At.Truncate(time.Minute)
+		q.Mutator, q.At = mutatorFor(q, policies), q.At.Truncate(time.Minute)
 	}
 	return forecast.AnswerWeek(ctx, q)
 }

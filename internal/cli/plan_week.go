@@ -10,8 +10,8 @@ import (
 	"github.com/podtide/podtide/internal/forecast"
 )
 
-// planWeek is `podtide plan --week`. Days are drawn in the zone of --at, or else the local one.
-func (o *planOptions) planWeek(cmd *cobra.Command, output *outputFlag) error {
+// writeWeek is `podtide plan --week`. Days are drawn in the zone of --at, or else the local one.
+func (o *planOptions) writeWeek(cmd *cobra.Command, output *outputFlag) error {
 	if o.at == "" {
 		now := time.Now()
 		o.at = time.Date(now.Year(), now.Month(), now.Day(), now.Hour(), 0, 0, 0, time.Local).Format(time.RFC3339)
@@ -25,12 +25,12 @@ func (o *planOptions) planWeek(cmd *cobra.Command, output *outputFlag) error {
 		zone = q.At.Location()
 		return week.Findings, nil
 	}
-	findings, err := o.preview(cmd)
+	problems, err := o.preview(cmd)
 	if err != nil {
 		return err
 	}
 	if err := output.write(cmd.OutOrStdout(), week, func(p *report.Printer) { p.Week(week, zone) }); err != nil {
 		return err
 	}
-	return reportFindings(cmd.ErrOrStderr(), findings)
+	return reportWarningsAndDenials(cmd, problems)
 }

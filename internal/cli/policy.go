@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,18 +13,16 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy/tester"
 )
 
-const policiesUsage = "policies to lay over the built-ins: a directory, an OPA bundle, or a git URL[//DIRECTORY][?ref=REF]"
-
 func policyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "policy",
-		Short: "Start, check, test and preview a policy repository",
+		Short: "Create, check, test and compare policies",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(policyInitCommand(), policyCheckCommand(), policyTestCommand(), policyDiffCommand(), &cobra.Command{
+	cmd.AddCommand(policyInitCommand(), withStrict(policyCheckCommand()), withStrict(policyTestCommand()), withStrict(policyDiffCommand()), &cobra.Command{
 		Use:    tester.ChildArguments[1],
-		Short:  "Test a revision for the webhook, which runs this itself",
+		Short:  "Test a revision of the policies; the webhook runs this as a child process",
 		Hidden: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return tester.Child(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
@@ -34,16 +31,14 @@ func policyCommand() *cobra.Command {
 	return cmd
 }
 
-func firstOrHere(args []string) string { return append(args, ".")[0] }
-
 func policyInitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init [DIRECTORY]",
 		Example: "  podtide policy init my-policies",
-		Short:   "Write a working policy repository",
+		Short:   "Create a policy repository with an example policy, its tests and a CI workflow",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			written, err := tester.Scaffold(firstOrHere(args))
+			written, err := tester.Scaffold(append(args, ".")[0])
 			for _, name := range written {
 				fmt.Fprintln(cmd.OutOrStdout(), "wrote", name)
 			}
@@ -55,16 +50,16 @@ func policyInitCommand() *cobra.Command {
 // policyFilesCommand takes the policies as its argument or, like other commands, as --policies.
 func policyFilesCommand(cmd *cobra.Command, run func(policy.Files) error) *cobra.Command {
 	var flag string
-	cmd.Flags().StringVar(&flag, "policies", ".", policiesUsage)
+	cmd.Flags().StringVar(&flag, "policies", ".", "the `source` of the policies, if it is not given as an argument")
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		written := append(args, flag)[0]
-		snapshot, err := source.Read(cmd.Context(), written)
+		location := append(args, flag)[0]
+		snapshot, err := source.Read(cmd.Context(), location)
 		if err != nil {
 			return err
 		}
 		if len(snapshot.Files.Content) == 0 {
-			return fmt.Errorf("%s holds no .rego file and no data.yaml; name the policies' directory, or start one with 'podtide policy init'", written)
+			return fmt.Errorf("%s holds no .rego file and no data.yaml; name the policies' directory, or start one with 'podtide policy init'", location)
 		}
 		return run(snapshot.Files)
 	}
@@ -73,8 +68,11 @@ func policyFilesCommand(cmd *cobra.Command, run func(policy.Files) error) *cobra
 
 func policyCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "check [POLICIES]",
-		Short:   "Find misspelt fields and settings, and anything that doesn't compile",
+		Use:   "check [POLICIES]",
+		Short: "Check that the policies compile, and find misspelt fields and settings",
+		Long: `Compile the policies, and look for misspelt fields, rule names and settings, which Rego would ignore.
+
+POLICIES is a directory, an OPA bundle or a git URL. The default is the current directory.`,
 		Example: "  podtide policy check examples/policies",
 	}
 	return policyFilesCommand(cmd, func(files policy.Files) error {
@@ -89,53 +87,33 @@ func policyCheckCommand() *cobra.Command {
 }
 
 func policyTestCommand() *cobra.Command {
-	var least float64
+	var (
+		minCoverage float64
+		lists       fullListsFlag
+	)
 	cmd := &cobra.Command{
-		Use:     "test [POLICIES]",
+		Use:   "test [POLICIES]",
+		Short: "Run the policies' Rego tests and before/after examples",
+		Long: `Run the Rego tests and the before/after examples in a policy directory, and check that no policy
+changes its own output when it runs twice. The webhook runs the same tests before it serves a new revision.
+
+POLICIES is a directory, an OPA bundle or a git URL. The default is the current directory.`,
 		Example: "  podtide policy test examples/recipes/sidecar",
-		Short:   "Run Rego tests and before/after pairs, as the webhook does before it serves a revision",
 	}
-	cmd.Flags().Float64Var(&least, "min-coverage", 0, "fail if the tests run less than this `percentage` of the policies' lines")
+	cmd.Flags().Float64Var(&minCoverage, "min-coverage", 0, "fail if the tests run less than this `percentage` of the policies' lines")
+	lists.addAll(cmd)
 	return policyFilesCommand(cmd, func(files policy.Files) error {
 		outcome, err := tester.Run(cmd.Context(), files)
 		if err != nil {
 			return checkFailed(err)
 		}
-		p := report.New(cmd.OutOrStdout())
-		failed := printTestResults(p, outcome.Results)
-		printCoverage(p, outcome)
-		switch {
+		printErr := lists.print(cmd.OutOrStdout(), func(p *report.Printer) { p.PolicyTests(outcome) })
+		switch failed := report.FailedTests(outcome); {
 		case failed > 0:
 			err = fmt.Errorf("%d of %d tests failed", failed, len(outcome.Results))
-		case outcome.Covered() < least:
-			err = fmt.Errorf("coverage is %.1f%%, under --min-coverage %g", outcome.Covered(), least)
+		case outcome.Covered() < minCoverage:
+			err = fmt.Errorf("coverage is %.1f%%, under --min-coverage %g", outcome.Covered(), minCoverage)
 		}
-		return errors.Join(checkFailed(err), p.Err())
+		return errors.Join(checkFailed(err), printErr)
 	})
-}
-
-func printTestResults(p *report.Printer, results []policy.TestResult) (failed int) {
-	for _, result := range results {
-		verdict := "ok  "
-		if result.Skipped {
-			verdict = "skip"
-		} else if result.Failure != "" {
-			verdict = "FAIL"
-			failed++
-		}
-		p.Line("%s %s: %s", verdict, result.Position, result.Name)
-		p.Lines("     ", result.Failure+result.Note)
-	}
-	return failed
-}
-
-func printCoverage(p *report.Printer, outcome tester.Report) {
-	p.Section(fmt.Sprintf("Coverage: %.1f%%", outcome.Covered()), []string{"FILE", "LINES RUN", "NOT RUN AT"},
-		report.Rows(outcome.Coverage, func(file policy.FileCoverage) []string {
-			var lines []string
-			for _, line := range file.FirstMissedLines {
-				lines = append(lines, strconv.Itoa(line))
-			}
-			return []string{file.File, fmt.Sprintf("%d of %d", file.Covered, file.Covered+file.Missed), strings.Join(lines, ", ")}
-		}))
 }

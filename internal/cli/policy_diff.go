@@ -17,6 +17,7 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy/compare"
 	"github.com/podtide/podtide/internal/mutation/policy/revision"
 	"github.com/podtide/podtide/internal/mutation/policy/source"
+	"github.com/podtide/podtide/internal/text"
 )
 
 type policyDiffOptions struct {
@@ -31,8 +32,12 @@ func policyDiffCommand() *cobra.Command {
 	var o policyDiffOptions
 	cmd := &cobra.Command{
 		Use:   "diff [--from POLICIES] [--to POLICIES] [-f FILE...]",
-		Short: "Show which workloads a change of policies would alter, in files or in the cluster",
-		Example: `  podtide policy diff                        # what the cluster serves, against this directory
+		Short: "Show how a change to the policies would affect your workloads",
+		Long: `Mutate each workload with the old policies and with the new ones, and show the difference.
+With -f the workloads come from files. Without -f they come from the cluster. Nothing is changed.
+
+When many objects change, one example of each distinct change is shown; add --all to see every diff.`,
+		Example: `  podtide policy diff                        # the cluster's policies against this directory
   podtide policy diff --from 'file://.?ref=main' --to . -f ../manifests`,
 		RunE: func(cmd *cobra.Command, moreFiles []string) error {
 			if len(moreFiles) > 0 && len(o.files) == 0 {
@@ -43,23 +48,23 @@ func policyDiffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := o.output.write(cmd.OutOrStdout(), result, func(p *report.Printer) { printImpact(p, result) }); err != nil {
+			if err := o.output.write(cmd.OutOrStdout(), result, func(p *report.Printer) { p.PolicyDiff(result) }); err != nil {
 				return err
 			}
 			if o.exitCode && len(result.Altered) > 0 {
-				return checkFailed(fmt.Errorf("the change alters %d objects", len(result.Altered)))
+				return checkFailed(fmt.Errorf("the new policies would change %s", text.Count(len(result.Altered), "object")))
 			}
 			return nil
 		},
 	}
-	o.cluster.addTo(cmd, "compare only this namespace of the cluster (default all)")
+	o.cluster.addTo(cmd, "compare only this namespace of the cluster (default: all namespaces)")
 	o.output.addTo(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&o.from, "from", "", "the policies before the change (default those that the cluster serves or, with -f, the built-ins)")
-	flags.StringVar(&o.to, "to", ".", "the policies after the change: a directory, an OPA bundle, a git URL or "+source.BuiltIn)
-	flags.StringArrayVarP(&o.files, "filename", "f", nil, "a file, a directory or - for stdin; may be repeated (default the cluster)")
-	flags.StringVar(&o.ownNamespace, "podtide-namespace", v1alpha1.DefaultNamespace, "Podtide's own namespace")
-	flags.BoolVar(&o.exitCode, "exit-code", false, "exit 1 if anything would be altered")
+	flags.StringVar(&o.from, "from", "", "the `source` of the old policies (default: the cluster's, or with -f the built-in ones)")
+	flags.StringVar(&o.to, "to", ".", "the `source` of the new policies: a directory, an OPA bundle, a git URL or "+source.BuiltIn)
+	flags.StringArrayVarP(&o.files, "filename", "f", nil, filenameUsage)
+	flags.StringVar(&o.ownNamespace, "podtide-namespace", v1alpha1.DefaultNamespace, podtideNamespaceUsage)
+	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with status 1 if any object would change")
 	return cmd
 }
 
@@ -116,28 +121,12 @@ func (o *policyDiffOptions) compareCluster(ctx context.Context, comparison *comp
 		if err != nil {
 			return clusterFailed(fmt.Errorf("%w; or pass --from", err))
 		}
-		// The record of the revision would differ on every object.
+		// Otherwise the revision annotation would differ on every object.
 		comparison.From.Revision = ""
 	}
-	comparison.Facts = facts.FromCluster(facts.Cached(reader), reader, o.ownNamespace, frozen(time.Now()))
+	comparison.Facts = facts.FromCluster(facts.Cached(reader), reader, o.ownNamespace, fixedClock(time.Now()))
 	return clusterFailed(comparison.AddCluster(ctx, reader, o.cluster.namespace))
 }
 
-// frozen keeps a remembered Lease from going stale in a long run.
-func frozen(now time.Time) func() time.Time { return func() time.Time { return now } }
-
-func printImpact(p *report.Printer, result compare.Report) {
-	for _, altered := range result.Altered {
-		if altered.Diff == "" {
-			p.Line("=== %s %s/%s", altered.Kind, altered.Namespace, altered.Name)
-		}
-		p.Diff("", altered.Diff)
-		for _, message := range altered.GoneMessages {
-			p.Line("no longer %s", message)
-		}
-		for _, message := range altered.NewMessages {
-			p.Line("now %s", message)
-		}
-	}
-	p.Line("%d of %d pods, workloads and Ingresses would be altered", len(result.Altered), result.Compared)
-}
+// fixedClock keeps the packing scheduler's cached Lease from seeming to expire during a long run.
+func fixedClock(now time.Time) func() time.Time { return func() time.Time { return now } }

@@ -1,10 +1,9 @@
-// Package cli is Podtide's command line. A command parses its flags, calls a core and prints:
-// results go to stdout, warnings to stderr.
+// Package cli is Podtide's command line. Each command parses its flags, calls the package that does the work, and prints.
+// Results go to stdout. Warnings and progress go to stderr.
 package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -33,7 +32,7 @@ func Main() int {
 	return exitStatus(err)
 }
 
-// actAsPlugin looks at the name that the program was run by. kubectl runs a plugin by one, and asks for its completions by another.
+// actAsPlugin adapts to the two names that kubectl runs a plugin by: one for commands, and one for shell completion.
 func actAsPlugin(root *cobra.Command, args []string) {
 	switch strings.TrimSuffix(filepath.Base(args[0]), ".exe") {
 	case "kubectl-podtide":
@@ -47,11 +46,12 @@ func actAsPlugin(root *cobra.Command, args []string) {
 func Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "podtide",
-		Short: "Shape pods, supply the nodes they need, and take both away after hours",
-		Long: `Podtide shapes pods as they are created, launches the nodes they need,
-removes nodes that nobody needs, and puts workloads to sleep outside working hours.
+		Short: "Mutate pods with policies, autoscale nodes, and put workloads to sleep outside working hours",
+		Long: `Podtide mutates pods with Rego policies, launches nodes for pending pods, removes nodes
+that are no longer needed, and scales workloads down outside their working hours.
 
-Exit status: 0 done, 1 a denial or a failed check, 2 bad usage or input, 3 the cluster or cloud failed.`,
+Exit status: 0 for success; 1 if a policy denied an object, a check failed, or --strict found
+a warning; 2 for bad usage or input; 3 if a request to the cluster or the cloud failed.`,
 		Example: `  podtide demo
   podtide plan -f manifests/
   podtide doctor`,
@@ -60,24 +60,20 @@ Exit status: 0 done, 1 a denial or a failed check, 2 bad usage or input, 3 the c
 		SilenceErrors:    true,
 		PersistentPreRun: discardLogs,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
-	root.AddCommand(
-		applyCRDsCommand(),
-		sandboxCommand(),
-		demoCommand(),
-		doctorCommand(),
-		explainCommand(),
-		withStrict(importCommand()),
-		withStrict(mutateCommand()),
-		policyCommand(),
-		withStrict(planCommand()),
-		serveCommand(),
-		sleepCommand(),
-		statusCommand(),
-		uninstallCommand(),
-		wakeCommand(),
-	)
+	root.SetFlagErrorFunc(explainFlagError)
+	addGroup(root, "Try Podtide on this computer:", demoCommand(), sandboxCommand())
+	addGroup(root, "Preview and test changes:", withStrict(planCommand()), withStrict(mutateCommand()), policyCommand())
+	addGroup(root, "Inspect a cluster:", statusCommand(), explainCommand(), doctorCommand())
+	addGroup(root, "Override working hours:", wakeCommand(), sleepCommand())
+	addGroup(root, "Install, migrate and run:", withStrict(importCommand()), applyCRDsCommand(), serveCommand(), uninstallCommand())
 	return root
+}
+
+// addGroup adds commands that --help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }

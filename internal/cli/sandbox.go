@@ -17,10 +17,11 @@ func sandboxCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sandbox",
 		Short: "Run a local Kubernetes control plane with Podtide installed",
-		Long: `Runs a real etcd, kube-apiserver, kube-controller-manager and both schedulers on loopback, with Podtide
-installed and no nodes, until it is interrupted. DIR/kubeconfig appears once everything is ready.
+		Long: `Run a real Kubernetes control plane on localhost, with Podtide installed and no nodes, until you press Ctrl-C.
+It needs Linux. When everything is ready, it writes a file named kubeconfig in --dir.
 
-The programs come from $PODTIDE_KUBE_BIN, else from a cache that is filled on first use.`,
+The first run downloads etcd and the Kubernetes binaries into your cache directory.
+To use your own, set $PODTIDE_KUBE_BIN to the directory that holds them.`,
 		Example: `  podtide sandbox --dir /tmp/tide
   KUBECONFIG=/tmp/tide/kubeconfig kubectl get nodegroups`,
 		Args: cobra.NoArgs,
@@ -28,7 +29,7 @@ The programs come from $PODTIDE_KUBE_BIN, else from a cache that is filled on fi
 			options.Progress = cmd.ErrOrStderr()
 			cluster, err := startSandbox(cmd.Context(), options)
 			if err != nil && cmd.Context().Err() != nil {
-				return nil //nolint:nilerr // It was told to stop, and has.
+				return nil //nolint:nilerr // An interrupt during the start is a normal way to stop.
 			}
 			if err != nil {
 				return err
@@ -42,12 +43,12 @@ The programs come from $PODTIDE_KUBE_BIN, else from a cache that is filled on fi
 			return clusterFailed(errors.Join(err, cluster.Stop()))
 		},
 	}
-	cmd.Flags().StringVar(&options.Dir, "dir", "", "`DIR` for the kubeconfig and the logs (default a temporary directory)")
+	cmd.Flags().StringVar(&options.Dir, "dir", "", "the `directory` for the kubeconfig and the logs (default a temporary directory)")
 	cmd.Flags().StringVar(&options.Policies, "policies", "", policiesUsage)
 	return cmd
 }
 
-// startSandbox gives a failure to start its exit status.
+// startSandbox sets the exit status by the cause of a failure: bad input, or the cluster.
 func startSandbox(ctx context.Context, options sandbox.Options) (*sandbox.Sandbox, error) {
 	cluster, err := sandbox.Start(ctx, options)
 	if _, badInput := errors.AsType[sandbox.InputError](err); badInput {

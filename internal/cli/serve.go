@@ -25,9 +25,10 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the webhook and the controllers",
+		Long:    "Run Podtide's admission webhook and its controllers. The Helm chart runs this command in Podtide's pods.",
 		Example: "  podtide serve --components nodes,hours",
 		Args:    cobra.NoArgs,
-		// This takes the place of the root's: only the first logger counts.
+		// This replaces the root's hook, because controller-runtime keeps the first logger that it is given.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) { logAsJSON(cmd.Context(), cmd.ErrOrStderr(), logLevel) },
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Namespace = cluster.namespaceInPod()
@@ -56,25 +57,26 @@ func serveCommand() *cobra.Command {
 	}
 	cluster.addTo(cmd, namespaceInPodUsage)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&options.Components, "components", serve.ComponentNames(), "the parts to run")
+	flags.StringSliceVar(&options.Components, "components", serve.ComponentNames(), "the `names` of the components to run")
 	flags.StringVar(&options.Policies, "policies", "", policiesUsage)
-	flags.StringVar(&settings, "policy-settings", "", "a data.yaml `file` whose settings lie over the built-ins' and under those of --policies")
-	flags.StringVar(&options.PoliciesSecret, "policies-secret", "podtide-git", "Secret, in Podtide's namespace, with the credentials for a git URL")
-	flags.DurationVar(&options.PoliciesInterval, "policies-interval", 30*time.Second, "how often to look for a new revision of the policies")
-	flags.DurationVar(&options.MissedPodsInterval, "missed-pods-interval", 5*time.Minute, "how often to look for pods that were admitted unshaped; 0 never does")
-	flags.BoolVar(&options.ReplaceMissedPods, "replace-missed-pods", false, "evict the pods that are stuck because they were admitted unshaped")
-	flags.StringVar(&options.WebhookAddress, "webhook-address", ":9443", "where the webhook listens")
-	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8080", "where /metrics, /healthz and /readyz are served")
-	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long to go on admitting after SIGTERM, while the Service forgets this replica")
-	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "let one replica at a time run each part's controllers")
-	flags.DurationVar(&options.LeaseDuration, "lease-duration", serve.DefaultLeaseDuration, "how long a standby waits for a leader that has crashed")
-	flags.StringVar(&options.ClusterName, "cluster-name", os.Getenv("PODTIDE_CLUSTER_NAME"), "this cluster's `name` in the tags of awsFleet machines (default $PODTIDE_CLUSTER_NAME)")
-	flags.BoolVar(&options.DryRun, "dry-run", false, "plan and report for every NodeGroup, and change no machine or node")
-	flags.BoolVar(&options.AutoscalerStatus, "autoscaler-status", false, "keep the ConfigMap kube-system/cluster-autoscaler-status written")
-	flags.TextVar(&logLevel, "log-level", slog.LevelInfo, "`level` of the logs: debug, info, warn or error")
+	flags.StringVar(&settings, "policy-settings", "", "a data.yaml `file` of settings; they override the built-in settings, and those in --policies override them")
+	flags.StringVar(&options.PoliciesSecret, "policies-secret", "podtide-git", "the `name` of the Secret, in Podtide's namespace, that holds the credentials for a git URL")
+	flags.DurationVar(&options.PoliciesInterval, "policies-interval", 30*time.Second, "how often to poll for a new revision of the policies")
+	flags.DurationVar(&options.MissedPodsInterval, "missed-pods-interval", 5*time.Minute, "how often to look for pods that the webhook missed; 0 turns this off")
+	flags.BoolVar(&options.ReplaceMissedPods, "replace-missed-pods", false, "evict pods that are stuck because the webhook missed them")
+	flags.StringVar(&options.WebhookAddress, "webhook-address", ":9443", "the `address` that the webhook listens on")
+	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8080", "the `address` that serves /metrics, /healthz and /readyz")
+	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long the webhook keeps answering after SIGTERM, while this pod is removed from the Service's endpoints")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "use leader election, so that only one replica runs each component's controllers")
+	flags.DurationVar(&options.LeaseDuration, "lease-duration", serve.DefaultLeaseDuration, "how long a standby replica waits before it takes over from a crashed leader")
+	flags.StringVar(&options.ClusterName, "cluster-name", os.Getenv("PODTIDE_CLUSTER_NAME"), "the cluster's `name`, used to tag awsFleet machines (default $PODTIDE_CLUSTER_NAME)")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "report what would be done for each NodeGroup, but change no machine or node")
+	flags.BoolVar(&options.AutoscalerStatus, "autoscaler-status", false, "write the ConfigMap kube-system/cluster-autoscaler-status, as Cluster Autoscaler does")
+	flags.TextVar(&logLevel, "log-level", slog.LevelInfo, "the lowest `level` to log: debug, info, warn or error")
 	flags.StringSliceVar(&options.Scalable, "scalable", nil, scalableUsage)
 	flags.TimeVar(&clock, "hours-clock", time.Time{}, []string{time.RFC3339}, "start the working-hours clock at this RFC 3339 time, for demos and tests")
 	flags.StringVar(&options.HoursClockFile, "hours-clock-file", "", "hold the working-hours clock at the RFC 3339 time in this `file`, for tests that move it")
 	cmd.MarkFlagsMutuallyExclusive("hours-clock", "hours-clock-file")
+	cobra.CheckErr(errors.Join(flags.MarkHidden("hours-clock"), flags.MarkHidden("hours-clock-file")))
 	return cmd
 }

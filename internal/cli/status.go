@@ -15,8 +15,10 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
 		Example: "  podtide status\n  podtide status -o json",
-		Short:   "Show groups, machines, their use and cost, schedules and the policies' revision",
-		Args:    cobra.NoArgs,
+		Short:   "Show NodeGroups, machines, cost, working hours and policies",
+		Long: `Show the cluster's NodeGroups and machines, with their cost and how much of each machine is requested.
+Also show the state of each Schedule, what working hours have saved, and which revision of the policies is in use.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			reader, err := cluster.reader()
 			if err != nil {

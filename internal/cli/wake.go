@@ -14,12 +14,11 @@ import (
 	"github.com/podtide/podtide/internal/hours/override"
 )
 
-const scalableUsage = "further resources with a scale subresource that working hours apply to, by the `name` of their CRD, such as clonesets.apps.kruise.io"
-
 type overrideOptions struct {
 	cluster      clusterFlags
+	lists        fullListsFlag
 	state        v1alpha1.State
-	length       time.Duration
+	duration     time.Duration
 	until        string
 	all          bool
 	ownNamespace string
@@ -29,28 +28,30 @@ func wakeCommand() *cobra.Command {
 	options := &overrideOptions{state: v1alpha1.StateAwake}
 	cmd := options.command("wake", "Keep a namespace's workloads awake for a while")
 	cmd.Example += "\n  podtide wake --all --for 0    # after Podtide has been stopped"
-	cmd.Flags().BoolVar(&options.all, "all", false, "give everything that sleeps its count back, in every namespace, even if Podtide is not running, and keep it awake for --for")
+	cmd.Flags().BoolVar(&options.all, "all", false, "restore the replica count of every sleeping workload in every namespace, even if Podtide is not running")
 	return cmd
 }
 
 func sleepCommand() *cobra.Command {
 	options := &overrideOptions{state: v1alpha1.StateAsleep}
 	cmd := options.command("sleep", "Put a namespace's workloads to sleep for a while")
-	cmd.Flags().StringVar(&options.ownNamespace, "podtide-namespace", v1alpha1.DefaultNamespace, "Podtide's own namespace")
+	cmd.Flags().StringVar(&options.ownNamespace, "podtide-namespace", v1alpha1.DefaultNamespace, podtideNamespaceUsage)
 	return cmd
 }
 
 func (o *overrideOptions) command(name, short string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     name + " NAMESPACE [WORKLOAD...]",
-		Short:   short,
-		Long:    short + ", whatever their working hours say.\nIt annotates them, so the right to list and patch them is enough. Podtide does the rest.",
+		Use:   name + " NAMESPACE [WORKLOAD...]",
+		Short: short,
+		Long: short + ", overriding their working hours.\nTo override only some workloads, name them after the namespace.\n\n" +
+			"The command only annotates the workloads, and Podtide then scales them. You need permission to list and patch them.",
 		Example: fmt.Sprintf("  podtide %s shop --for 2h\n  podtide %[1]s shop web db --until 2027-03-15T22:00:00+01:00", name),
 		RunE:    o.run,
 	}
-	o.cluster.addTo(cmd, "the namespace, if it is not an argument")
-	cmd.Flags().DurationVar(&o.length, "for", 2*time.Hour, "how long the override lasts")
-	cmd.Flags().StringVar(&o.until, "until", "", "the RFC 3339 `time` when it ends, instead of --for")
+	o.cluster.addTo(cmd, "the workloads' namespace, if it is not given as an argument")
+	o.lists.addVerbose(cmd)
+	cmd.Flags().DurationVar(&o.duration, "for", 2*time.Hour, "how long the override lasts, such as 2h or 30m")
+	cmd.Flags().StringVar(&o.until, "until", "", "the `time` when the override ends, such as 2027-03-15T22:00:00+01:00; use it instead of --for")
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
 	return cmd
 }
@@ -68,12 +69,12 @@ func (o *overrideOptions) request(args []string, now time.Time) (override.Reques
 	case o.until != "":
 		var valid bool
 		if r.Until, valid = hours.ParseTime(o.until); !valid || !r.Until.After(now) {
-			return r, fmt.Errorf("--until %q is not a time to come; write one with its zone, such as %s", o.until, now.Add(2*time.Hour).Format(time.RFC3339))
+			return r, fmt.Errorf("--until %q is not a time in the future; write one with its zone, such as %s", o.until, now.Add(2*time.Hour).Format(time.RFC3339))
 		}
-	case o.length > 0:
-		r.Until = now.Add(o.length)
-	case o.length < 0 || !o.all:
-		return r, fmt.Errorf("--for %s is no time at all; write a length such as 2h or 30m", o.length)
+	case o.duration > 0:
+		r.Until = now.Add(o.duration)
+	case o.duration < 0 || !o.all:
+		return r, fmt.Errorf("--for must be more than zero, and is %s; write a duration such as 2h or 30m", o.duration)
 	}
 	return r, nil
 }
@@ -93,22 +94,16 @@ func (o *overrideOptions) run(cmd *cobra.Command, args []string) error {
 		return cmp.Or(clusterFailed(kindsErr), err)
 	}
 
-	warnings, out := report.New(cmd.ErrOrStderr()), report.New(cmd.OutOrStdout())
-	for _, warning := range result.Warnings {
-		warnings.Line("warning: %s", warning)
-	}
-	for _, change := range result.Changed {
-		if request.Until.IsZero() {
-			out.Line("%s is restored", change.Title)
-		} else {
-			out.Line("%s is to be %s until %s", change.Title, o.state, report.Time(change.Until))
-		}
-	}
+	warnAll(cmd, result.Warnings)
 	if errors.Is(err, override.ErrNothingSleeps) {
 		return cmp.Or(clusterFailed(kindsErr), err)
 	}
-	if err = errors.Join(kindsErr, err); err == nil && len(result.Changed) == 0 {
-		out.Line("Nothing needed changing.")
-	}
-	return cmp.Or(clusterFailed(err), out.Err())
+	err = errors.Join(kindsErr, err)
+	return cmp.Or(clusterFailed(err), o.lists.print(cmd.OutOrStdout(), func(p *report.Printer) {
+		if len(result.Changed) > 0 {
+			p.Override(request, result.Changed)
+		} else if err == nil {
+			p.Line("No workload needed a change.")
+		}
+	}))
 }

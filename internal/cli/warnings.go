@@ -19,9 +19,15 @@ func warn(cmd *cobra.Command, format string, args ...any) {
 	report.New(cmd.ErrOrStderr()).Line("warning: "+format, args...)
 }
 
+func warnAll(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		warn(cmd, "%s", warning)
+	}
+}
+
 // withStrict adds --strict to a command. The command still runs to its end and prints its result.
 func withStrict(cmd *cobra.Command) *cobra.Command {
-	strict, run := cmd.Flags().Bool("strict", false, "exit with status 1 if there is any warning"), cmd.RunE
+	strict, run := cmd.Flags().Bool("strict", false, "exit with status 1 if there is a warning, for use in CI"), cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var count int
 		cmd.SetContext(context.WithValue(cmd.Context(), warningCountKey{}, &count))

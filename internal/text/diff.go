@@ -7,10 +7,10 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Diff returns a unified diff of two versions of the named thing, or "" if they are equal.
+// Diff returns a unified diff of two versions of the named text, or "" if they are equal.
 func Diff(name string, before, after []byte) string {
 	// The first line repeats the two names that follow it.
-	_, rest, _ := bytes.Cut(unified.Diff(name, before, name+" (shaped)", after), []byte("\n"))
+	_, rest, _ := bytes.Cut(unified.Diff(name, before, name+" (mutated)", after), []byte("\n"))
 	return string(rest)
 }
 

@@ -8,10 +8,14 @@ import (
 )
 
 // Money formats US dollars, the currency of the clouds' price lists, as in "$1,234.50".
+// A positive amount that would round to zero is "<$0.01", so that it doesn't look free.
 func Money(amount float64) string {
-	sign := ""
-	if math.Round(amount*100) < 0 {
+	cents, sign := math.Round(amount*100), ""
+	switch {
+	case cents == 0 && amount > 0:
+		return "<$0.01"
+	case cents < 0:
 		sign = "-"
 	}
-	return message.NewPrinter(language.English).Sprintf("%s$%.2f", sign, math.Abs(amount))
+	return message.NewPrinter(language.English).Sprintf("%s$%.2f", sign, math.Abs(cents)/100)
 }

@@ -1,4 +1,4 @@
-// Package text formats values for people: it shortens messages and lists, and shows diffs. What it shortens says so.
+// Package text formats values for people: money, counts, diffs, and shortened messages and lists.
 package text
 
 import (
@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Truncate returns valid UTF-8 of at most limit bytes, which must leave room for an ellipsis.
+// Truncate returns valid UTF-8 of at most limit bytes, and ends it with an ellipsis if it was cut. limit must be at least 3.
 func Truncate(text string, limit int) string {
 	const more = "…"
 	if len(text) <= limit {

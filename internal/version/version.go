@@ -6,10 +6,10 @@ import (
 	"runtime/debug"
 )
 
-// released is set by the linker, in a release.
+// released is set by the linker in a release build.
 var released string
 
-// String is the release's version, else the one that `go install` or `go build` recorded.
+// String returns the release's version, or else the version that `go install` or `go build` recorded.
 func String() string {
 	recorded := ""
 	if build, known := debug.ReadBuildInfo(); known {

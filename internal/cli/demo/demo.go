@@ -1,5 +1,5 @@
-// Package demo plays Podtide's whole story in a sandbox. Each step prints what it read back from the
-// API server, and fails if that is not what the story promises.
+// Package demo runs `podtide demo` in a sandbox. Each step prints what it reads back from the API server,
+// and fails if that differs from what the step's title says.
 package demo
 
 import (
@@ -21,14 +21,13 @@ import (
 	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
-// patience only bounds a step that is failing.
-const patience = 2 * time.Minute
+const stepTimeout = 2 * time.Minute
 
-// Opening is the time on the working-hours clock at which the story starts: Monday 09:00 in Berlin.
+// Opening is the time on the working-hours clock at which the demo starts: Monday 09:00 in Berlin.
 var Opening = time.Date(2027, time.March, 15, 8, 0, 0, 0, time.UTC)
 
-// Stage is a cluster with Podtide installed, as a sandbox is.
-type Stage interface {
+// Cluster has Podtide installed. A sandbox is one.
+type Cluster interface {
 	Config() *rest.Config
 	Kubeconfig() string
 	Kubectl() string
@@ -38,61 +37,62 @@ type Stage interface {
 	Err() error
 }
 
-type play struct {
+type demo struct {
 	*report.Printer
-	sandbox Stage
+	sandbox Cluster
 	client  client.Client
 	// replicas and cost are those of the first day, for the later steps to compare with.
 	replicas map[string]int32
 	cost     float64
 }
 
-// Play tells the story on a stage that has no NodeGroups and whose working-hours clock is at Opening.
-func Play(ctx context.Context, s Stage, out io.Writer) error {
+// Play runs the demo. The cluster must have no NodeGroups, and its working-hours clock must be at Opening.
+func Play(ctx context.Context, s Cluster, out io.Writer) error {
 	admin, err := client.New(s.Config(), client.Options{Scheme: scheme.Scheme})
 	if err != nil {
 		return err
 	}
-	p := &play{Printer: report.New(out), sandbox: s, client: admin}
+	d := &demo{Printer: report.New(out), sandbox: s, client: admin}
+	d.Heading("This demo has five steps. The control plane is real, and the nodes are simulated.")
 	for i, step := range []struct {
 		title string
-		play  func(context.Context) error
+		run   func(context.Context) error
 	}{
-		{"A cluster with no nodes. A namespace opts in with one label", p.optIn},
-		{"Plain workloads are applied, and their pods come back shaped", p.shape},
-		{"The pending pods become nodes, from zero", p.grow},
-		{"Working hours end", p.sleep},
-		{"Working hours begin", p.wake},
+		{"The cluster has no nodes. A namespace opts in to Podtide with one label", d.optIn},
+		{"Ordinary workloads are applied, and the policies mutate their pods", d.mutate},
+		{"Podtide launches nodes for the pending pods, starting from zero", d.provision},
+		{"Working hours end: the workloads go to sleep, and their nodes are removed", d.sleep},
+		{"Working hours begin: the workloads wake, and nodes are launched again", d.wake},
 	} {
-		p.Heading("== %d. %s", i+1, step.title)
-		if err := step.play(ctx); err != nil {
+		d.Heading("== %d. %s", i+1, step.title)
+		if err := step.run(ctx); err != nil {
 			return fmt.Errorf("step %d failed: %w", i+1, err)
 		}
 	}
-	p.Heading("All five steps held. The control plane was real; the nodes were simulated, and no container ran.")
-	return p.Err()
+	d.Heading("All five steps passed. The nodes were simulated, so no container ran.")
+	return d.Err()
 }
 
-// until repeats check until it returns nil. The check's error says what it saw.
-func (p *play) until(ctx context.Context, what string, check func() error) error {
-	var saw error
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		saw = check()
-		return saw == nil, p.sandbox.Err()
+// waitFor repeats check until it returns nil. The check's error says what it saw.
+func (d *demo) waitFor(ctx context.Context, what string, check func() error) error {
+	var lastErr error
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, stepTimeout, true, func(context.Context) (bool, error) {
+		lastErr = check()
+		return lastErr == nil, d.sandbox.Err()
 	})
 	if err != nil {
-		return fmt.Errorf("waiting for %s: %w; last saw: %w", what, err, saw)
+		return fmt.Errorf("waiting for %s: %w; last seen: %w", what, err, lastErr)
 	}
 	return nil
 }
 
-func (p *play) kubectl(ctx context.Context, stdin []byte, args ...string) error {
-	kubeconfig := p.sandbox.Kubeconfig()
+func (d *demo) kubectl(ctx context.Context, stdin []byte, args ...string) error {
+	kubeconfig := d.sandbox.Kubeconfig()
 	flags := []string{"--kubeconfig", kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(kubeconfig), "kubectl-cache")}
-	cmd := exec.CommandContext(ctx, p.sandbox.Kubectl(), append(flags, args...)...)
+	cmd := exec.CommandContext(ctx, d.sandbox.Kubectl(), append(flags, args...)...)
 	cmd.Stdin = bytes.NewReader(stdin)
 	output, err := cmd.CombinedOutput()
-	p.Lines("  ", string(output))
+	d.Lines("  ", string(output))
 	if err != nil {
 		return fmt.Errorf("kubectl %s: %w", strings.Join(args, " "), err)
 	}
@@ -100,16 +100,16 @@ func (p *play) kubectl(ctx context.Context, stdin []byte, args ...string) error 
 }
 
 // run shows a kubectl command and its output.
-func (p *play) run(ctx context.Context, args ...string) error {
-	p.Heading("$ kubectl %s", strings.Join(args, " "))
-	return p.kubectl(ctx, nil, args...)
+func (d *demo) run(ctx context.Context, args ...string) error {
+	d.Heading("$ kubectl %s", strings.Join(args, " "))
+	return d.kubectl(ctx, nil, args...)
 }
 
-func (p *play) apply(ctx context.Context, file string) error {
+func (d *demo) apply(ctx context.Context, file string) error {
 	manifests, err := examples.Plan.ReadFile("plan/" + file)
 	if err != nil {
 		return err
 	}
-	p.Heading("$ kubectl apply -f examples/plan/%s", file)
-	return p.kubectl(ctx, manifests, "apply", "-f", "-")
+	d.Heading("$ kubectl apply -f examples/plan/%s", file)
+	return d.kubectl(ctx, manifests, "apply", "-f", "-")
 }

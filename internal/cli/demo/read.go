@@ -12,17 +12,15 @@ import (
 	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
-type scaled = hours.Workload
-
-func (p *play) pods(ctx context.Context) ([]corev1.Pod, error) {
+func (d *demo) pods(ctx context.Context) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := p.client.List(ctx, &pods, client.InNamespace(namespace))
+	err := d.client.List(ctx, &pods, client.InNamespace(namespace))
 	return pods.Items, err
 }
 
-func (p *play) nodes(ctx context.Context) (map[string]corev1.Node, error) {
+func (d *demo) nodes(ctx context.Context) (map[string]corev1.Node, error) {
 	var list corev1.NodeList
-	err := p.client.List(ctx, &list, client.HasLabels{v1alpha1.LabelNodeGroup})
+	err := d.client.List(ctx, &list, client.HasLabels{v1alpha1.LabelNodeGroup})
 	nodes := map[string]corev1.Node{}
 	for _, node := range list.Items {
 		nodes[node.Name] = node
@@ -30,18 +28,18 @@ func (p *play) nodes(ctx context.Context) (map[string]corev1.Node, error) {
 	return nodes, err
 }
 
-func (p *play) noNodes(ctx context.Context) error {
-	nodes, err := p.nodes(ctx)
+func (d *demo) noNodes(ctx context.Context) error {
+	nodes, err := d.nodes(ctx)
 	if len(nodes) > 0 {
 		return fmt.Errorf("there are %d nodes", len(nodes))
 	}
 	return err
 }
 
-func (p *play) workloads(ctx context.Context) ([]scaled, error) {
-	var workloads []scaled
+func (d *demo) workloads(ctx context.Context) ([]hours.Workload, error) {
+	var workloads []hours.Workload
 	for _, kind := range []*hours.Kind{hours.Deployments, hours.StatefulSets} {
-		objects, err := inputs.List(ctx, p.client, kind, client.InNamespace(namespace))
+		objects, err := inputs.List(ctx, d.client, kind, client.InNamespace(namespace))
 		if err != nil {
 			return nil, err
 		}
@@ -52,21 +50,21 @@ func (p *play) workloads(ctx context.Context) ([]scaled, error) {
 	return workloads, nil
 }
 
-func (p *play) workload(ctx context.Context, name string) (scaled, error) {
-	workloads, err := p.workloads(ctx)
+func (d *demo) workload(ctx context.Context, name string) (hours.Workload, error) {
+	workloads, err := d.workloads(ctx)
 	if err != nil {
-		return scaled{}, err
+		return hours.Workload{}, err
 	}
 	for _, w := range workloads {
 		if w.Object.GetName() == name {
 			return w, nil
 		}
 	}
-	return scaled{}, fmt.Errorf("there is no workload %s", name)
+	return hours.Workload{}, fmt.Errorf("there is no workload %s", name)
 }
 
-func (p *play) replicaCounts(ctx context.Context) (map[string]int32, error) {
-	workloads, err := p.workloads(ctx)
+func (d *demo) replicaCounts(ctx context.Context) (map[string]int32, error) {
+	workloads, err := d.workloads(ctx)
 	counts := map[string]int32{}
 	for _, w := range workloads {
 		counts[w.Object.GetName()] = w.Replicas

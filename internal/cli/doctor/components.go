@@ -95,11 +95,11 @@ func wantedReplicas(d *appsv1.Deployment) int32 { return ptr.Deref(d.Spec.Replic
 
 func partsAreInstalled(in *Input) []Finding {
 	if other := serviceNamespace(in.Configuration.Value); other != "" && other != in.Namespace {
-		return found(Failed, "the webhook's Service is in %s, not in %s", other, in.Namespace).cure("pass -n %s", other).alone()
+		return found(Failed, "the webhook's Service is in %s, not in %s", other, in.Namespace).fix("pass -n %s", other).alone()
 	}
 	switchedOff := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return in.stateOf(p) != off })
 	if len(switchedOff) == len(parts) {
-		return found(Failed, "no part of Podtide is in namespace %s", in.Namespace).cure("install the chart, or name Podtide's namespace with -n").alone()
+		return found(Failed, "no part of Podtide is in namespace %s", in.Namespace).fix("install the chart, or name Podtide's namespace with -n").alone()
 	}
 	var findings []Finding
 	switch {
@@ -112,13 +112,13 @@ func partsAreInstalled(in *Input) []Finding {
 		// Whether the part works is for its Lease to say.
 		if d := &in.Deployments.Value[i]; d.Status.AvailableReplicas < wantedReplicas(d) {
 			findings = append(findings, found(Warning, "%s has %d of its %d replicas available", d.Name, d.Status.AvailableReplicas, wantedReplicas(d)).
-				cure("see why with: kubectl -n %s describe pods -l app.kubernetes.io/component=%s", in.Namespace, strings.TrimPrefix(d.Name, prefix)))
+				fix("see why with: kubectl -n %s describe pods -l app.kubernetes.io/component=%s", in.Namespace, strings.TrimPrefix(d.Name, prefix)))
 		}
 	}
 	findings = orPassed(findings, "every Deployment has all its replicas")
 	for _, p := range switchedOff {
 		if groups := len(in.Groups.Value); p == nodes && groups > 0 {
-			findings = append(findings, found(Warning, "nodes is switched off, so no NodeGroup grows or shrinks").cure("switch it on in the chart, or delete the NodeGroups"))
+			findings = append(findings, found(Warning, "nodes is switched off, so no NodeGroup grows or shrinks").fix("switch it on in the chart, or delete the NodeGroups"))
 		} else {
 			findings = append(findings, found(Off, "%s is switched off", p))
 		}
@@ -128,7 +128,7 @@ func partsAreInstalled(in *Input) []Finding {
 
 func crdsAreServed(in *Input) []Finding {
 	if len(in.MissingKinds) > 0 {
-		return found(Failed, "the API server doesn't serve %s", strings.Join(in.MissingKinds, ", ")).cure("install or upgrade the chart, which holds the CRDs").alone()
+		return found(Failed, "the API server doesn't serve %s", strings.Join(in.MissingKinds, ", ")).fix("install or upgrade the chart, which holds the CRDs").alone()
 	}
 	return found(Passed, "the API server serves all of Podtide's kinds").alone()
 }
@@ -157,9 +157,9 @@ func (in *Input) leaderOf(p part) Finding {
 		finding = found(Failed, "%s has had no leader since %s", p, lease.Spec.RenewTime.UTC().Format(time.RFC3339))
 	}
 	if d := in.deploymentOf(p); d != nil && wantedReplicas(d) == 0 {
-		return finding.cure("it is scaled to zero; run: kubectl -n %s scale deployment/%s --replicas=2", in.Namespace, d.Name)
+		return finding.fix("it is scaled to zero; run: kubectl -n %s scale deployment/%s --replicas=2", in.Namespace, d.Name)
 	}
-	return finding.cure("see why with: %s", in.logsOf(p))
+	return finding.fix("see why with: %s", in.logsOf(p))
 }
 
 func (in *Input) logsOf(p part) string {

@@ -17,9 +17,9 @@ type Rival struct {
 type tool struct {
 	name string
 	// images are the last parts of its images' repositories, which a mirror keeps.
-	images     []string
-	against    part
-	harm, cure string
+	images    []string
+	against   part
+	harm, fix string
 }
 
 const (
@@ -62,7 +62,7 @@ func noRivalRuns(in *Input) (findings []Finding) {
 	}
 	for _, rival := range in.Rivals.Value {
 		if tool := rival.tool; in.stateOf(tool.against) != off {
-			findings = append(findings, found(Warning, "%s runs %s, which %s", rival.Object, tool.name, tool.harm).cure("%s", tool.cure))
+			findings = append(findings, found(Warning, "%s runs %s, which %s", rival.Object, tool.name, tool.harm).fix("%s", tool.fix))
 		}
 	}
 	return orPassed(findings, "no known autoscaler, descheduler or downscaler runs in the cluster")

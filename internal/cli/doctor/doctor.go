@@ -26,7 +26,7 @@ type Finding struct {
 	Check   string `json:"check"`
 	Result  Result `json:"result"`
 	Message string `json:"message"`
-	Cure    string `json:"cure,omitempty"`
+	Fix     string `json:"cure,omitempty"`
 }
 
 // Report is the result of `podtide doctor`. Its JSON form is public contract.
@@ -78,15 +78,15 @@ func found(result Result, format string, args ...any) Finding {
 	return Finding{Result: result, Message: fmt.Sprintf(format, args...)}
 }
 
-func (f Finding) cure(format string, args ...any) Finding {
-	f.Cure = fmt.Sprintf(format, args...)
+func (f Finding) fix(format string, args ...any) Finding {
+	f.Fix = fmt.Sprintf(format, args...)
 	return f
 }
 
 func (f Finding) alone() []Finding { return []Finding{f} }
 
 func forbidden(right string) Finding {
-	return found(Unchecked, "you may not %s", right).cure("run this as someone who may")
+	return found(Unchecked, "you may not %s", right).fix("run this as someone who may")
 }
 
 // orPassed is the findings, or if there are none, a pass.

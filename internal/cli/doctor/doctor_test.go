@@ -146,7 +146,7 @@ func TestDiagnoses(t *testing.T) {
 		"GKE's suffix and a patch are none":   {versions("v1.34.3-gke.1200", "mirror:5000/kube-scheduler:v1.34.1@sha256:00"), "", "v1.34.1 suits"},
 		"a scheduler may be one minor behind": {versions("v1.35.2-eks-113cf36", "kube-scheduler:v1.34.3"), "scheduler-version warning", "tag to v1.35.2"},
 		"a scheduler may not be two behind":   {versions("v1.36.0+k3s1", "kube-scheduler:v1.34.3"), "scheduler-version failed", "tag to v1.36.0"},
-		"the cure names an image that exists": {versions("v1.31.100", "kube-scheduler:v1.30.0"), "scheduler-version warning", "tag to v1.31.0"},
+		"the fix names an image that exists":  {versions("v1.31.100", "kube-scheduler:v1.30.0"), "scheduler-version warning", "tag to v1.31.0"},
 		"a scheduler may not be ahead":        {versions("v1.33.4", "kube-scheduler:v1.34.3"), "scheduler-version failed", "tag to v1.33.4"},
 		"a digest alone has no version":       {versions("v1.34.3", "mirror:5000/kube-scheduler@sha256:00"), "scheduler-version unchecked", "can't be compared"},
 
@@ -177,12 +177,12 @@ func TestDiagnoses(t *testing.T) {
 
 			var got, text []string
 			for _, finding := range Diagnose(in).Findings {
-				text = append(text, finding.Message+" "+finding.Cure)
+				text = append(text, finding.Message+" "+finding.Fix)
 				if finding.Result != Passed {
 					got = append(got, finding.Check+" "+string(finding.Result))
 				}
-				if (finding.Result == Failed || finding.Result == Warning) && finding.Cure == "" {
-					t.Errorf("no cure for: %s", finding.Message)
+				if (finding.Result == Failed || finding.Result == Warning) && finding.Fix == "" {
+					t.Errorf("no fix for: %s", finding.Message)
 				}
 			}
 			if diff := cmp.Diff(test.want, strings.Join(got, ", ")); diff != "" {

@@ -11,16 +11,16 @@ import (
 
 // groupVerdicts are by a condition's reason. Any other reason fails.
 var groupVerdicts = map[string]Finding{
-	"PermissionDenied":   {Result: Failed, Cure: "grant that action; config/cloud has the whole policy for each provider"},
-	"CredentialsRefused": {Result: Failed, Cure: "check the IRSA or workload identity annotation of the ServiceAccount podtide-controllers, and the role's trust in it; then restart its pods"},
-	"ProviderFailed":     {Result: Failed, Cure: "check spec.provider's names and region, and that the controllers can reach the cloud's API"},
-	"NoOfferings":        {Result: Failed, Cure: "widen spec.zones or spec.requirements"},
-	"AnotherAutoscaler":  {Result: Failed, Cure: "take the group out of the other autoscaler's hands, or set spec.paused"},
-	"CloudSettings":      {Result: Warning, Cure: "change that setting in the cloud"},
-	"NotInGroup":         {Result: Warning, Cure: "undo the edit of spec.provider, or drain those nodes, terminate their machines and delete their NodeRequests"},
-	"MachinesUnused":     {Result: Failed, Cure: "fix that cause; to try again at once, restart the workload or edit the NodeGroup"},
-	"Paused":             {Result: Warning, Cure: "when its plans look right, unset spec.paused"},
-	"DryRun":             {Result: Warning, Cure: "when the plans look right, run without --dry-run"},
+	"PermissionDenied":   {Result: Failed, Fix: "grant that action; config/cloud has the whole policy for each provider"},
+	"CredentialsRefused": {Result: Failed, Fix: "check the IRSA or workload identity annotation of the ServiceAccount podtide-controllers, and the role's trust in it; then restart its pods"},
+	"ProviderFailed":     {Result: Failed, Fix: "check spec.provider's names and region, and that the controllers can reach the cloud's API"},
+	"NoOfferings":        {Result: Failed, Fix: "widen spec.zones or spec.requirements"},
+	"AnotherAutoscaler":  {Result: Failed, Fix: "take the group out of the other autoscaler's hands, or set spec.paused"},
+	"CloudSettings":      {Result: Warning, Fix: "change that setting in the cloud"},
+	"NotInGroup":         {Result: Warning, Fix: "undo the edit of spec.provider, or drain those nodes, terminate their machines and delete their NodeRequests"},
+	"MachinesUnused":     {Result: Failed, Fix: "fix that cause; to try again at once, restart the workload or edit the NodeGroup"},
+	"Paused":             {Result: Warning, Fix: "when its plans look right, unset spec.paused"},
+	"DryRun":             {Result: Warning, Fix: "when the plans look right, run without --dry-run"},
 }
 
 // groupsCanLaunch reads the conditions, since only the controllers hold the cloud's credentials.
@@ -39,7 +39,7 @@ func groupsCanLaunch(in *Input) (findings []Finding) {
 		}
 		for _, condition := range group.Status.Conditions {
 			if (condition.Type == v1alpha1.ConditionReady) != (condition.Status == metav1.ConditionTrue) {
-				verdict := cmp.Or(groupVerdicts[condition.Reason], Finding{Result: Failed, Cure: "see: kubectl describe nodegroup " + group.Name})
+				verdict := cmp.Or(groupVerdicts[condition.Reason], Finding{Result: Failed, Fix: "see: kubectl describe nodegroup " + group.Name})
 				verdict.Message = "NodeGroup " + group.Name + ": " + condition.Message
 				findings = append(findings, verdict)
 			}
@@ -57,7 +57,7 @@ func schedulesAreValid(in *Input) (findings []Finding) {
 		if stale := in.unseen(hours, "Schedule", schedule, schedule.Status.Conditions); stale != nil {
 			findings = append(findings, stale...)
 		} else if ready := meta.FindStatusCondition(schedule.Status.Conditions, v1alpha1.ConditionReady); ready.Status != metav1.ConditionTrue {
-			findings = append(findings, found(Failed, "Schedule %s: %s", schedule.Name, ready.Message).cure("mend it; until then its workloads stay awake"))
+			findings = append(findings, found(Failed, "Schedule %s: %s", schedule.Name, ready.Message).fix("mend it; until then its workloads stay awake"))
 		}
 	}
 	return orPassed(findings, "no Schedule has a fault")
@@ -69,5 +69,5 @@ func (in *Input) unseen(controller part, kind string, object metav1.Object, cond
 		return nil
 	}
 	return found(Unchecked, "no controller has judged %s %s since it last changed", kind, object.GetName()).
-		cure("try again in a minute; if it stays so, see why with: %s", in.logsOf(controller)).alone()
+		fix("try again in a minute; if it stays so, see why with: %s", in.logsOf(controller)).alone()
 }

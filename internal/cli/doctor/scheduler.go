@@ -33,9 +33,9 @@ func schedulerMatches(in *Input) []Finding {
 	own, ownErr := version.ParseGeneric(tag)
 	server, serverErr := version.ParseGeneric(in.ServerVersion)
 	if ownErr != nil || serverErr != nil {
-		return found(Unchecked, "the image %s can't be compared with the API server's %s", image, in.ServerVersion).cure("give the image a tag such as v1.34.3").alone()
+		return found(Unchecked, "the image %s can't be compared with the API server's %s", image, in.ServerVersion).fix("give the image a tag such as v1.34.3").alone()
 	}
-	const cure = "run `helm upgrade`, which takes the cluster's version, or set the image's tag to v%d.%d.%d"
+	const fix = "run `helm upgrade`, which takes the cluster's version, or set the image's tag to v%d.%d.%d"
 	if server.Patch() >= firstVendorPatch {
 		server = server.WithPatch(0)
 	}
@@ -44,10 +44,10 @@ func schedulerMatches(in *Input) []Finding {
 		return found(Passed, "%s suits the API server's %s", tag, in.ServerVersion).alone()
 	case own.Major() == server.Major() && own.Minor()+1 == server.Minor():
 		return found(Warning, "%s is a minor version behind the API server's %s, and may ignore newer fields", tag, in.ServerVersion).
-			cure(cure, server.Major(), server.Minor(), server.Patch()).alone()
+			fix(fix, server.Major(), server.Minor(), server.Patch()).alone()
 	}
 	return found(Failed, "Kubernetes doesn't support a scheduler at %s with an API server at %s", tag, in.ServerVersion).
-		cure(cure, server.Major(), server.Minor(), server.Patch()).alone()
+		fix(fix, server.Major(), server.Minor(), server.Patch()).alone()
 }
 
 // splitImage drops a digest, and is not misled by a registry's port.

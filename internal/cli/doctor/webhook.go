@@ -17,25 +17,25 @@ func webhookAnswers(in *Input) []Finding {
 	case configuration == nil && in.stateOf(webhook) == unknown:
 		return found(Off, "there is no MutatingWebhookConfiguration %s", configurationName).alone()
 	case configuration == nil || len(configuration.Webhooks) == 0:
-		return found(Failed, "no webhook is registered as %s, so no pod is shaped", configurationName).cure("upgrade the chart, which puts it back").alone()
+		return found(Failed, "no webhook is registered as %s, so no pod is shaped", configurationName).fix("upgrade the chart, which puts it back").alone()
 	case in.Probe.Lacks != "":
 		return forbidden(in.Probe.Lacks).alone()
 	case probe.Namespace == "":
 		return found(Unchecked, "no namespace has opted in, so the API server never calls the webhook").
-			cure("kubectl label namespace NAME %s=%s, or =%s to change no pod", v1alpha1.LabelInject, v1alpha1.ModeEnabled, v1alpha1.ModeAudit).alone()
+			fix("kubectl label namespace NAME %s=%s, or =%s to change no pod", v1alpha1.LabelInject, v1alpha1.ModeEnabled, v1alpha1.ModeAudit).alone()
 	case probe.Answered:
 		return found(Passed, "it answered a dry run in namespace %s", probe.Namespace).alone()
 	}
-	const cure = "see that its pods are ready, and that firewalls and NetworkPolicies let the control plane reach them; " +
+	const fix = "see that its pods are ready, and that firewalls and NetworkPolicies let the control plane reach them; " +
 		"if it can't reach pod addresses, run the webhook with hostNetwork"
 	switch {
 	case probe.Refusal == "":
-		return found(Failed, "it did not answer a dry run in namespace %s, so pods are admitted unshaped", probe.Namespace).cure(cure).alone()
+		return found(Failed, "it did not answer a dry run in namespace %s, so pods are admitted unshaped", probe.Namespace).fix(fix).alone()
 	case strings.Contains(probe.Refusal, `failed calling webhook "`+configuration.Webhooks[0].Name+`"`):
-		return found(Failed, "it did not answer, so pods are refused: %s", probe.Refusal).cure(cure).alone()
+		return found(Failed, "it did not answer, so pods are refused: %s", probe.Refusal).fix(fix).alone()
 	}
 	return found(Unchecked, "a dry run in namespace %s was refused with no word from the webhook: %s", probe.Namespace, probe.Refusal).
-		cure("opt in a namespace that admits a plain Deployment").alone()
+		fix("opt in a namespace that admits a plain Deployment").alone()
 }
 
 func certificateIsTrusted(in *Input) []Finding {
@@ -47,8 +47,8 @@ func certificateIsTrusted(in *Input) []Finding {
 	case in.Certificate.Lacks != "":
 		return forbidden(in.Certificate.Lacks).alone()
 	}
-	const cure = "the webhook keeps it, or cert-manager if it is used; see why not with: %s, or: kubectl -n %s describe certificate"
-	mend := func(f Finding) []Finding { return f.cure(cure, in.logsOf(webhook), in.Namespace).alone() }
+	const fix = "the webhook keeps it, or cert-manager if it is used; see why not with: %s, or: kubectl -n %s describe certificate"
+	mend := func(f Finding) []Finding { return f.fix(fix, in.logsOf(webhook), in.Namespace).alone() }
 	chain := certs.Decode(in.Certificate.Value)
 	if len(chain) == 0 {
 		return mend(found(Failed, "the Secret %s is absent, or holds no certificate", secretName))
@@ -90,18 +90,18 @@ func newestRevisionServes(in *Input) []Finding {
 	case in.Revision.Lacks != "":
 		return forbidden(in.Revision.Lacks).alone()
 	case status.Refused != "":
-		finding = found(Failed, "revision %s is refused, and %s: %s", status.Refused, serving, status.Problem).cure("mend it; `podtide policy test` shows the same fault")
+		finding = found(Failed, "revision %s is refused, and %s: %s", status.Refused, serving, status.Problem).fix("mend it; `podtide policy test` shows the same fault")
 	case status.Problem != "":
-		finding = found(Failed, "%s can't be read, and %s: %s", status.Source, serving, status.Problem).cure("check its address, and the credentials in its Secret")
+		finding = found(Failed, "%s can't be read, and %s: %s", status.Source, serving, status.Problem).fix("check its address, and the credentials in its Secret")
 	case status.Revision == "" && in.stateOf(webhook) == unknown:
-		return found(Unchecked, "no webhook has reported a revision in namespace %s", in.Namespace).cure("if Podtide is elsewhere, pass -n").alone()
+		return found(Unchecked, "no webhook has reported a revision in namespace %s", in.Namespace).fix("if Podtide is elsewhere, pass -n").alone()
 	case status.Revision == "":
-		finding = found(Failed, "no webhook has reported a revision").cure("see why with: %s", in.logsOf(webhook))
+		finding = found(Failed, "no webhook has reported a revision").fix("see why with: %s", in.logsOf(webhook))
 	default:
 		finding = found(Passed, "revision %s from %s serves", status.Revision, status.Source)
 	}
 	if stuck := in.Missed.Value.Stuck; stuck > 0 {
-		return []Finding{finding, found(Warning, "pods that are stuck because they were admitted unshaped: %d", stuck).cure("`podtide status` lists them; delete them, so that they are made again")}
+		return []Finding{finding, found(Warning, "pods that are stuck because they were admitted unshaped: %d", stuck).fix("`podtide status` lists them; delete them, so that they are made again")}
 	}
 	return finding.alone()
 }

@@ -23,13 +23,13 @@ import (
 
 const (
 	controllersName = "podtide-controllers"
-	// stopTimeout outlasts a pod's grace period and then a crashed leader's Lease.
+	// stopTimeout is long enough for a pod's grace period to end, and then for a crashed leader's Lease to expire.
 	stopTimeout = 2 * time.Minute
 )
 
 var controllersLabels = client.MatchingLabels{v1alpha1.LabelApp: v1alpha1.App, v1alpha1.LabelComponent: v1alpha1.ComponentControllers}
 
-// WrongNamespaceError says that Podtide runs somewhere else than it was looked for.
+// WrongNamespaceError says that Podtide is installed in a different namespace from the one given.
 type WrongNamespaceError struct{ Asked, Found string }
 
 func (e *WrongNamespaceError) Error() string {
@@ -63,16 +63,16 @@ func (u *Uninstaller) stopControllers(ctx context.Context) error {
 	return err
 }
 
-// stillRunning names a sign of life, or returns "". The Leases also show controllers that no Deployment runs.
+// stillRunning describes a controller that has not stopped, or returns "". Leases reveal controllers that run outside the Deployment.
 func (u *Uninstaller) stillRunning(ctx context.Context, now time.Time) (string, error) {
 	var pods corev1.PodList
 	if err := u.Client.List(ctx, &pods, client.InNamespace(u.Namespace), controllersLabels); err != nil {
 		return "", err
 	}
 	for _, pod := range pods.Items {
-		// A pod on a lost node is never reported gone.
+		// A pod on an unreachable node stays Terminating for ever.
 		if overdue := pod.DeletionTimestamp != nil && now.After(pod.DeletionTimestamp.Time); !overdue && !podutil.IsFinished(&pod) {
-			return "pod " + pod.Name + " is still there", nil
+			return "pod " + pod.Name + " is still running", nil
 		}
 	}
 	for _, name := range []string{"podtide-nodes", "podtide-hours"} {

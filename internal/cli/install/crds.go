@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/config"
 )
 
-// ApplyCRDs makes the cluster's CRDs those of this build, and returns their names.
+// ApplyCRDs applies this build's CRDs to the cluster, and returns their names.
 func ApplyCRDs(ctx context.Context, c client.Client) (applied []string, err error) {
 	crds, err := config.CRDs()
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 // +kubebuilder:rbac:groups=batch,resources=jobs,resourceNames=podtide-uninstall,verbs=get,namespace=podtide-system
 
-// AppliedAsManifest reports whether a hook's Job was made by a tool that knows nothing of hooks.
+// AppliedAsManifest reports whether a hook's Job was created by a tool that ignores Helm's hook annotations.
 // `helm template | kubectl apply` would otherwise uninstall Podtide as it installs it.
 func AppliedAsManifest(ctx context.Context, reader client.Reader, job client.ObjectKey) (bool, error) {
 	var found batchv1.Job

@@ -22,8 +22,8 @@ import (
 // +kubebuilder:rbac:groups=podtide.io,resources=nodegroups,verbs=get;list;patch
 // +kubebuilder:rbac:groups=podtide.io,resources=noderequests,verbs=get;list;patch;delete
 
-// releaseMachines leaves every machine running and open to pods. A later install adopts them.
-func (u *Uninstaller) releaseMachines(ctx context.Context) error {
+// releaseMachines leaves every machine running and schedulable. A later install adopts them.
+func (u *Uninstaller) releaseMachines(ctx context.Context, result *Result) error {
 	var (
 		nodes    corev1.NodeList
 		groups   v1alpha1.NodeGroupList
@@ -36,15 +36,15 @@ func (u *Uninstaller) releaseMachines(ctx context.Context) error {
 		}
 	}
 	for i := range nodes.Items {
-		errs = append(errs, change(ctx, u.Client, &nodes.Items[i], unmark))
+		errs = append(errs, patchWithRetry(ctx, u.Client, &nodes.Items[i], uncordonAndUntaint))
 	}
 	for i := range groups.Items {
-		errs = append(errs, change(ctx, u.Client, &groups.Items[i], dropFinalizer))
+		errs = append(errs, patchWithRetry(ctx, u.Client, &groups.Items[i], removeFinalizer))
 	}
 	for i := range requests.Items {
-		err := change(ctx, u.Client, &requests.Items[i], dropFinalizer)
+		err := patchWithRetry(ctx, u.Client, &requests.Items[i], removeFinalizer)
 		if request := &requests.Items[i]; err == nil {
-			// Were it deleted with its finalizer, the next install would end the machine.
+			// The finalizer had to go first. If it were left on a deleted NodeRequest, the next install would terminate the machine.
 			err = u.Client.Delete(ctx, request, client.Preconditions{UID: &request.UID, ResourceVersion: &request.ResourceVersion})
 		}
 		errs = append(errs, client.IgnoreNotFound(err))
@@ -52,23 +52,23 @@ func (u *Uninstaller) releaseMachines(ctx context.Context) error {
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("release the machines: %w", err)
 	}
-	u.Out.Line("Machines left running: %d", len(slices.DeleteFunc(requests.Items, func(r v1alpha1.NodeRequest) bool {
+	result.Machines = len(slices.DeleteFunc(requests.Items, func(r v1alpha1.NodeRequest) bool {
 		return r.Status.Phase == v1alpha1.PhaseFailed || planner.ProviderID(&r) == ""
-	})))
+	}))
 	return nil
 }
 
-func unmark(node *corev1.Node) {
+func uncordonAndUntaint(node *corev1.Node) {
 	plan.Marks{}.WriteTo(node)
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == v1alpha1.TaintUnregistered })
 }
 
-func dropFinalizer[T client.Object](object T) {
+func removeFinalizer[T client.Object](object T) {
 	controllerutil.RemoveFinalizer(object, v1alpha1.Finalizer)
 }
 
-// change edits an object in place and stores it, reading it again if someone else has written since.
-func change[S any, T interface {
+// patchWithRetry edits an object in place and patches it. After a conflict it reads the object again and retries.
+func patchWithRetry[S any, T interface {
 	*S
 	client.Object
 }](ctx context.Context, c client.Client, object T, edit func(T)) error {

@@ -1,11 +1,12 @@
-// Package install is what an installer cannot do with manifests alone: upgrading the CRDs, and leaving a cluster
-// that works without Podtide. It ends no machine, and every step can be run again.
+// Package install does the steps of an install that manifests cannot: it upgrades the CRDs, and it prepares a cluster
+// to work without Podtide. It terminates no machine, and every step is safe to repeat.
 package install
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -18,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/cli/report"
 	"github.com/podtide/podtide/internal/hours"
 	"github.com/podtide/podtide/internal/hours/inputs"
 	"github.com/podtide/podtide/internal/hours/override"
@@ -34,58 +34,72 @@ import (
 // +kubebuilder:rbac:groups=keda.sh,resources=scaledobjects,verbs=get;list;patch
 // +kubebuilder:rbac:groups=kubeflow.org,resources=notebooks,verbs=get;list;patch
 
-// Uninstaller readies a cluster for Podtide's manifests to be deleted.
+// Uninstaller prepares a cluster for Podtide's manifests to be deleted.
 type Uninstaller struct {
 	Client    client.Client
 	Discovery discovery.DiscoveryInterface
-	// Namespace is Podtide's own.
-	Namespace     string
-	Out, Warnings *report.Printer
+	// Namespace is the one that Podtide is installed in.
+	Namespace string
+	// Progress receives a line for each slow step.
+	Progress io.Writer
 }
 
-// Run stops at a failure only while the controllers may still be running, since they would undo the rest.
-func (u *Uninstaller) Run(ctx context.Context) error {
+// Result is what an uninstall did after it stopped the controllers.
+type Result struct {
+	// Machines counts the machines that are left running.
+	Machines int
+	// Woken names workloads, and Evicted names the pods that were waiting for the packing scheduler.
+	Woken, Evicted []string
+	Warnings       []string
+}
+
+func (r *Result) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Run returns no result if it cannot stop the controllers, because they would undo the remaining steps.
+// Once they have stopped, it tries every step, even if one fails.
+func (u *Uninstaller) Run(ctx context.Context) (*Result, error) {
 	if err := u.checkNamespace(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	// First, or the pods of what wakes would be handed to a scheduler that is about to go.
+	// The webhook goes first. Otherwise it would assign the pods of woken workloads to a scheduler that is about to be deleted.
 	configuration := &registrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.WebhookConfiguration}}
 	if err := u.Client.Delete(ctx, configuration); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("remove the webhook: %w", err)
+		return nil, fmt.Errorf("remove the webhook: %w", err)
 	}
-	u.Out.Line("The webhook is no longer called.")
+	fmt.Fprintln(u.Progress, "The webhook is removed.")
 	if err := u.stopControllers(ctx); err != nil {
-		return fmt.Errorf("stop the controllers: %w", err)
+		return nil, fmt.Errorf("stop the controllers: %w", err)
 	}
-	u.Out.Line("The controllers have stopped.")
-	return errors.Join(u.releaseMachines(ctx), u.wake(ctx), u.rescheduleWaitingPods(ctx))
+	fmt.Fprintln(u.Progress, "The controllers have stopped.")
+	result := &Result{}
+	return result, errors.Join(u.releaseMachines(ctx, result), u.wake(ctx, result), u.evictWaitingPods(ctx, result))
 }
 
-func (u *Uninstaller) wake(ctx context.Context) error {
+func (u *Uninstaller) wake(ctx context.Context, result *Result) error {
 	kinds, kindsErr := override.Kinds(ctx, u.Discovery, u.Client, true)
-	// The chart's Job may list the custom resources that the controllers could, and those are all that can be asleep.
+	// The chart's Job can list the same custom resources as the controllers, so a forbidden kind has nothing asleep.
 	kinds = slices.DeleteFunc(kinds, func(kind *hours.Kind) bool {
 		if slices.Contains(hours.Kinds, kind) {
 			return false
 		}
 		_, err := inputs.List(ctx, u.Client, kind, client.Limit(1))
 		if apierrors.IsForbidden(err) {
-			u.Warnings.Line("warning: %s may not be listed, so any are left as they are", kind.CRD)
+			result.warn("you lack permission to list %s, so none of them is woken", kind.CRD)
 		}
 		return apierrors.IsForbidden(err)
 	})
-	result, err := override.Apply(ctx, u.Client, kinds, override.Request{State: v1alpha1.StateAwake, Now: time.Now(), Restore: true})
-	for _, warning := range result.Warnings {
-		u.Warnings.Line("warning: %s", warning)
-	}
-	for _, change := range result.Changed {
-		u.Out.Line("%s is restored", change.Title)
+	woken, err := override.Apply(ctx, u.Client, kinds, override.Request{State: v1alpha1.StateAwake, Now: time.Now(), Restore: true})
+	result.Warnings = append(result.Warnings, woken.Warnings...)
+	for _, change := range woken.Changed {
+		result.Woken = append(result.Woken, change.Title)
 	}
 	return errors.Join(kindsErr, err)
 }
 
-// rescheduleWaitingPods has the pods that wait for the packing scheduler made again, since a pod's scheduler can't be changed.
-func (u *Uninstaller) rescheduleWaitingPods(ctx context.Context) error {
+// evictWaitingPods has the pods that wait for the packing scheduler recreated, because a pod's schedulerName is immutable.
+func (u *Uninstaller) evictWaitingPods(ctx context.Context, result *Result) error {
 	var pods corev1.PodList
 	if err := u.Client.List(ctx, &pods, client.MatchingFields{"spec.nodeName": "", "spec.schedulerName": v1alpha1.Scheduler}); err != nil {
 		return fmt.Errorf("list the pods that wait for %s: %w", v1alpha1.Scheduler, err)
@@ -96,15 +110,15 @@ func (u *Uninstaller) rescheduleWaitingPods(ctx context.Context) error {
 		name := client.ObjectKeyFromObject(pod)
 		// A Job would count its pod as failed, and a bare pod would be lost.
 		if owner := metav1.GetControllerOf(pod); owner == nil || !slices.Contains([]string{"ReplicaSet", "StatefulSet", "ReplicationController"}, owner.Kind) {
-			u.Warnings.Line("warning: pod %s waits for %s and will stay pending; create it again", name, v1alpha1.Scheduler)
+			result.warn("pod %s waits for %s and will stay pending; delete it and create it again", name, v1alpha1.Scheduler)
 			continue
 		}
 		eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}}}
 		switch err := u.Client.SubResource("eviction").Create(ctx, pod, eviction); {
 		case err == nil:
-			u.Out.Line("Pod %s was waiting for %s, and is made again", name, v1alpha1.Scheduler)
+			result.Evicted = append(result.Evicted, name.String())
 		case apierrors.IsConflict(err):
-			u.Warnings.Line("warning: pod %s has just changed; if it stays pending, delete it", name)
+			result.warn("pod %s changed before it could be evicted; if it stays pending, delete it", name)
 		case !apierrors.IsNotFound(err):
 			errs = append(errs, fmt.Errorf("evict the pending pod %s: %w", name, err))
 		}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 )
 
-// style is a terminal's code for one.
+// style is an ANSI code for a colour or a weight.
 type style string
 
 const (
@@ -21,8 +21,8 @@ const (
 	cyan   style = "36"
 )
 
-// takesColour leaves out the older Windows console, which prints the codes as text.
-func takesColour(out io.Writer) bool {
+// supportsColour is false for the old Windows console, which prints ANSI codes as text.
+func supportsColour(out io.Writer) bool {
 	file, isFile := out.(*os.File)
 	oldConsole := runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == ""
 	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && !oldConsole

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestColourIsOnlyForATerminalThatWantsIt(t *testing.T) {
+func TestColourNeedsATerminalThatSupportsIt(t *testing.T) {
 	for _, tc := range []struct {
 		name, path, noColour, terminal string
 		want                           bool
@@ -30,7 +30,7 @@ func TestColourIsOnlyForATerminalThatWantsIt(t *testing.T) {
 	}
 }
 
-func TestADiffHasOurColoursAndNoneOfItsOwn(t *testing.T) {
+func TestADiffIsColouredAndItsOwnEscapeCodesAreReplaced(t *testing.T) {
 	var out strings.Builder
 	(&Printer{out: &out, colour: true}).Diff("", " same\n+a\x1b[2J\n")
 	if want := " same\n\x1b[32m+a\ufffd[2J\x1b[0m\n"; out.String() != want {

@@ -4,20 +4,30 @@ import (
 	"fmt"
 
 	"github.com/podtide/podtide/internal/cli/status"
+	"github.com/podtide/podtide/internal/text"
 )
 
 func (p *Printer) hours(h status.Hours) {
-	p.Section("Pinned while asleep", []string{"NODE", "WORKLOAD", "WHY"}, Rows(h.Pins, func(pin status.Pin) []string {
-		return []string{pin.Node, pin.Workload, "PodDisruptionBudget " + pin.Budget + " allows no disruption of the replicas that stay; lower it, or the floor to 0"}
+	p.Section("Nodes that a sleeping workload keeps running", []string{"NODE", "WORKLOAD", "WHY"}, Rows(h.Pins, func(pin status.Pin) []string {
+		return []string{pin.Node, pin.Workload, "PodDisruptionBudget " + pin.Budget + " allows none of the remaining replicas to be evicted; relax it, or let the workload sleep at 0 replicas"}
 	}))
-	p.Section("Not keeping their hours", []string{"WORKLOAD", "WHY"}, Rows(h.Warnings, func(w status.HoursWarning) []string { return []string{w.Workload, w.Message} }))
+	hoursWarningTable.section(p, "Workloads that do not follow their working hours", h.Warnings)
 	if h.Awake+h.Asleep == 0 && h.Saved.NodeHours == 0 {
 		return
 	}
-	p.Heading("Working hours: %d workloads awake, %d asleep.", h.Awake, h.Asleep)
-	p.Table([]string{"SAVED", "NODE-HOURS", "MONEY"}, [][]string{
-		{"each hour now", fmt.Sprint(h.SavedPerHour.NodeHours), Money(h.SavedPerHour.Money)},
-		{"so far", fmt.Sprint(h.Saved.NodeHours), Money(h.Saved.Money)},
+	p.Section("Saved by working hours", []string{"WHEN", "NODE-HOURS", "MONEY"}, [][]string{
+		{"per hour now", fmt.Sprint(h.SavedPerHour.NodeHours), text.Money(h.SavedPerHour.Money)},
+		{"so far", fmt.Sprint(h.Saved.NodeHours), text.Money(h.Saved.Money)},
 	})
-	p.Line("  An estimate: %s.", h.Method)
+	p.Line("  This is an estimate: %s.", h.Method)
+}
+
+var hoursWarningTable = groupedTable[status.HoursWarning]{
+	columns:      []string{"WORKLOAD", "WHY"},
+	row:          func(w status.HoursWarning) []string { return []string{w.Workload, w.Message} },
+	groupKey:     func(w status.HoursWarning) any { return w.Code },
+	groupColumns: []string{"WORKLOADS", "REASON", "FOR EXAMPLE"},
+	groupRow: func(w status.HoursWarning, group []status.HoursWarning) []string {
+		return []string{fmt.Sprint(len(group)), w.Code, w.Workload + ": " + w.Message}
+	},
 }

@@ -11,19 +11,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/forecast"
-	"github.com/podtide/podtide/internal/hours"
 	"github.com/podtide/podtide/internal/text"
 )
 
-// These keep the page small whatever the cluster. It says so wherever one applies.
+// These limits keep the page small for any cluster. The page says when it has reached one.
 const (
-	mostBoxes    = 120
-	mostBlocks   = 30
-	mostRows     = 1000
-	mostTimeRows = 30
-	longestText  = 400
+	maxPageNodes    = 120
+	maxPodsPerBox   = 30
+	maxPageRows     = 1000
+	maxTimelineRows = 30
+	maxTextLength   = 400
 )
 
 var (
@@ -33,7 +31,7 @@ var (
 	pageCSS string
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("page").Funcs(template.FuncMap{"text": clipped, "css": func() template.CSS { return template.CSS(pageCSS) }}).Parse(pageHTML))
+		return template.Must(template.New("page").Funcs(template.FuncMap{"text": sanitise, "css": func() template.CSS { return template.CSS(pageCSS) }}).Parse(pageHTML))
 	})
 )
 
@@ -41,11 +39,11 @@ var (
 type Page struct {
 	// Plan must have its Layout.
 	Plan *forecast.Preview
-	// Week is nil if it could not be played. One of the plan's warnings then says why.
+	// Week is nil if it could not be simulated. One of the plan's warnings then says why.
 	Week *forecast.Week
 	// At is the plan's time, in the zone that days are drawn in.
 	At time.Time
-	// Source says what was planned for.
+	// Source names the input: the files, or the cluster.
 	Source string
 }
 
@@ -62,7 +60,7 @@ type pageView struct {
 
 type figure struct{ Name, Value, Note string }
 
-// listing is a table of text, cut off after mostRows.
+// listing is a table of text, cut off after maxPageRows.
 type listing struct {
 	Title   string
 	Columns []string
@@ -71,31 +69,30 @@ type listing struct {
 }
 
 func list[T any](title string, columns []string, all []T, row func(T) []string) listing {
-	return listing{title, columns, Rows(all[:min(len(all), mostRows)], row), len(all)}
+	return listing{title, columns, Rows(all[:min(len(all), maxPageRows)], row), len(all)}
 }
 
 // HTML writes one page that needs no script and fetches nothing.
 func HTML(out io.Writer, page Page) error {
 	planned, zone := page.Plan, page.At.Location()
-	alone := func(text string) []string { return []string{text} }
-	scheduled := slices.DeleteFunc(slices.Clone(planned.Workloads), func(w forecast.Workload) bool { return w.Code == string(hours.CodeNoSchedule) })
+	singleCell := func(text string) []string { return []string{text} }
 	view := pageView{
 		Time: page.At.Format("Monday 2 January 2006, 15:04 (UTC-07:00)"), Source: page.Source, Figures: figures(page),
 		Problems: []listing{
-			list("Pods that no node would help", []string{"Pod", "Why"}, planned.Unschedulable, func(u plan.Unschedulable) []string { return []string{u.Pod, u.Message} }),
-			list("Groups that fall short", []string{"Group", "Why"}, planned.Shortfalls, shortfallRow),
-			list(overdueTitle, []string{"Node", "Group", "Since", "Deadline", "Why"}, planned.Overdue, overdueRow),
-			list("Denied by a policy, and left out", nil, planned.Denials, alone),
-			list("Warnings", nil, planned.Warnings, alone),
+			list(unschedulableTitle, []string{"Pod", "Why"}, planned.Unschedulable, unschedulableTable.row),
+			list(shortfallTitle, []string{"Group", "Why"}, planned.Shortfalls, shortfallRow),
+			list(overdueTitle, []string{"Node", "Group", "Since", "Deadline", "Why"}, planned.Overdue, overdueTable.row),
+			list("Denied by a policy, and left out of the plan", nil, planned.Denials, singleCell),
+			list("Warnings", nil, planned.Warnings, singleCell),
 		},
 		Details: []listing{
-			list("Pods that move, and that this drawing found no place for", nil, planned.Layout.Unplaced, alone),
-			list("Working hours", []string{"Workload", "State", "Replicas", "Next change", "Why"}, scheduled, func(w forecast.Workload) []string {
+			list("Pods that move, but whose new node is not shown", nil, planned.Layout.Unplaced, singleCell),
+			list("Working hours", []string{"Workload", "State", "Replicas", "Next change", "Why"}, withWorkingHours(planned.Workloads), func(w forecast.Workload) []string {
 				next := "never"
 				if !w.NextChange.IsZero() {
 					next = w.NextChange.In(zone).Format("Mon 2 Jan 15:04")
 				}
-				return []string{w.Kind + " " + w.Namespace + "/" + w.Name, string(w.State), fmt.Sprint(w.Replicas), next, w.Message}
+				return []string{workloadTitle(w), string(w.State), fmt.Sprint(w.Replicas), next, w.Message}
 			}),
 		},
 	}
@@ -122,7 +119,7 @@ func figures(page Page) []figure {
 	}
 	cost, staying := page.Plan.CostPerHour, fates[forecast.FateKeep]+fates[forecast.FateUnmanaged]
 	all := []figure{
-		{"Cost per hour", price(cost.Before) + " → " + price(cost.After), costChange(cost.Before, cost.After)},
+		{"Cost per hour", text.Money(cost.Before) + " → " + text.Money(cost.After), joinNonEmpty(costChange(cost.Before, cost.After), monthly(cost.After)+"\u00a0a\u00a0month")},
 		{
 			"Nodes", fmt.Sprintf("%d → %d", staying+fates[forecast.FateRemove], staying+fates[forecast.FateLaunch]),
 			fmt.Sprintf("launch\u00a0%d, remove\u00a0%d, keep\u00a0%d", fates[forecast.FateLaunch], fates[forecast.FateRemove], staying),
@@ -137,17 +134,9 @@ func figures(page Page) []figure {
 		if change := costChange(week.AlwaysOn.Cost, week.Total.Cost); week.AlwaysOn.Cost != week.Total.Cost {
 			note = change + " than always on"
 		}
-		all = append(all, figure{"Cost of the week", fmt.Sprintf("%.2f", week.Total.Cost), note})
+		all = append(all, figure{"Cost of the week", text.Money(week.Total.Cost), note})
 	}
 	return all
-}
-
-// price keeps the third decimal that an hour of a small machine needs.
-func price(amount float64) string {
-	if amount >= 10 {
-		return fmt.Sprintf("%.2f", amount)
-	}
-	return fmt.Sprintf("%.3f", amount)
 }
 
 func costChange(from, to float64) string {
@@ -161,19 +150,19 @@ func costChange(from, to float64) string {
 	if percent := math.Round(100 * math.Abs(to-from) / from); from > 0 && percent > 0 {
 		return fmt.Sprintf("%.0f%% %s", percent, direction)
 	}
-	return price(math.Abs(to-from)) + " " + direction
+	return text.Money(math.Abs(to-from)) + " " + direction
 }
 
-// clipped is applied to all text from users' objects, before the template escapes it.
-func clipped(content string) string {
+// sanitise is applied to all text from users' objects, before the template escapes it.
+func sanitise(content string) string {
 	content = Plain(content)
-	if len(content) > longestText {
-		return text.Truncate(content, longestText) + " (cut short)"
+	if len(content) > maxTextLength {
+		return text.Truncate(content, maxTextLength) + " (cut short)"
 	}
 	return content
 }
 
-// joined puts the parts that are not empty on one line.
-func joined(parts ...string) string {
+// joinNonEmpty puts the parts that are not empty on one line.
+func joinNonEmpty(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }

@@ -88,11 +88,11 @@ func parse(t *testing.T, page string) (elements []string, text string) {
 	return elements, all.String()
 }
 
-func TestUsersTextStaysText(t *testing.T) {
+func TestMarkupInUsersTextIsEscaped(t *testing.T) {
 	const plain = "harmless"
-	wantElements, wantText := parse(t, render(t, pageOf(plain, mostBoxes+1, 2)))
+	wantElements, wantText := parse(t, render(t, pageOf(plain, maxPageNodes+1, 2)))
 	for _, odd := range []string{`<script>alert(1)</script>`, `"><img src=x onerror='y'>`, `</style></title></svg><!--`, `{{.}} &amp; 100%s`, "ünï 名前"} {
-		elements, text := parse(t, render(t, pageOf(odd, mostBoxes+1, 2)))
+		elements, text := parse(t, render(t, pageOf(odd, maxPageNodes+1, 2)))
 		if !slices.Equal(wantElements, elements) {
 			t.Errorf("%q changes the page's elements", odd)
 		}
@@ -121,7 +121,7 @@ func TestThePageFetchesAndRunsNothing(t *testing.T) {
 	if diff := cmp.Diff(strings.Fields(inert), slices.Sorted(maps.Keys(attributes))); diff != "" {
 		t.Error(diff)
 	}
-	// ZgotmplZ is what the template writes in place of a value that it mistrusts.
+	// ZgotmplZ is what the template writes in place of a value that it finds unsafe.
 	for _, unwanted := range []string{"url(", "@import", "ZgotmplZ", "NaN", "Inf"} {
 		if strings.Contains(text, unwanted) {
 			t.Errorf("the page holds %q", unwanted)
@@ -144,7 +144,7 @@ func TestALargeClusterGivesASmallPageThatStatesItsLimits(t *testing.T) {
 	}
 }
 
-func TestABoxIsTheNodesScarcestResource(t *testing.T) {
+func TestABoxShowsTheNodesScarcestResource(t *testing.T) {
 	small := occupant("s", forecast.RoleStays, "40m", "0")
 	for name, test := range map[string]struct {
 		before, after []forecast.Occupant

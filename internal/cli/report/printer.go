@@ -1,12 +1,11 @@
-// Package report writes results for people, at a terminal or as a page. Names and messages come from users' objects,
-// so they are only ever text: no control character or markup in them takes effect.
+// Package report prints the commands' results, as text for a terminal or as an HTML page. A report starts with its totals,
+// and summarises long lists. Names and messages come from users' objects, so control characters and markup in them are escaped.
 package report
 
 import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -18,10 +17,13 @@ type Printer struct {
 	colour   bool
 	sections int
 	err      error
+	// fullFlag is the flag that shows long lists in full. It is empty if this printer already does.
+	fullFlag   string
+	summarised bool
 }
 
-// New returns a Printer.
-func New(out io.Writer) *Printer { return &Printer{out: out, colour: takesColour(out)} }
+// New returns a Printer that shows every list in full.
+func New(out io.Writer) *Printer { return &Printer{out: out, colour: supportsColour(out)} }
 
 // Err returns the first failure to write.
 func (p *Printer) Err() error { return p.err }
@@ -76,17 +78,19 @@ func (p *Printer) Table(columns []string, rows [][]string) {
 				cells[i] = "-"
 			}
 		}
-		// The table holds its text, and reports any failure from Flush.
+		// tabwriter buffers its input, so Flush reports any failure.
 		_, _ = fmt.Fprintln(table, "  "+strings.Join(cells, "\t"))
 	}
 	p.err = table.Flush()
 }
 
-// Section writes a heading and a table, and nothing if there are no rows.
+// Section writes a heading and a table, and nothing if there are no rows. It cuts a long table short.
 func (p *Printer) Section(heading string, columns []string, rows [][]string) {
 	if len(rows) > 0 {
 		p.Heading("%s", heading)
-		p.Table(columns, rows)
+		shown, omitted := Shorten(p, rows)
+		p.Table(columns, shown)
+		p.Omitted(len(omitted))
 	}
 }
 
@@ -99,7 +103,7 @@ func Rows[T any](list []T, row func(T) []string) [][]string {
 	return rows
 }
 
-// Plain replaces the characters that a terminal would obey.
+// Plain replaces control characters, which a terminal would act on.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
@@ -108,9 +112,6 @@ func Plain(text string) string {
 		return r
 	}, text)
 }
-
-// Money spells a price with no more digits than it has.
-func Money(amount float64) string { return strconv.FormatFloat(amount, 'f', -1, 64) }
 
 // JSON writes a value as indented JSON.
 func JSON(out io.Writer, value any) error {
