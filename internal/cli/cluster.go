@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -47,10 +48,16 @@ func (f *clusterFlags) clientConfig() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
 }
 
+// notAKubeconfig matches the error of client-go that would name Go types. client-go keeps only its text.
+var notAKubeconfig = regexp.MustCompile(`config file (".*?"): .*cannot unmarshal`)
+
 func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	config, err := f.clientConfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; pass --kubeconfig or set $KUBECONFIG")
+	}
+	if match := notAKubeconfig.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		return nil, fmt.Errorf("read kubeconfig: %s does not have the structure of a kubeconfig; check the path in --kubeconfig or $KUBECONFIG", match[1])
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)

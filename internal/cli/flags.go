@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -17,21 +18,31 @@ const (
 	podtideNamespaceUsage = "the namespace that Podtide is installed in"
 )
 
-// validValues says what to write for a flag, by the name of its pflag type. Go's parsers would name their own functions and types.
+// validValues says what to write for a flag, by its pflag type or its name. Go's parsers would name their own functions and types.
 var validValues = map[string]string{
 	"bool":        "true or false",
 	"duration":    "a duration in hours, minutes or seconds, such as 2h, 90m or 30s",
 	"float64":     "a number, such as 80 or 99.5",
 	"stringSlice": "a list with commas, such as a,b",
 	"time":        "a date and time with its zone, such as 2027-03-15T09:00:00Z",
-	"Level":       "debug, info, warn or error",
+	"log-level":   "debug, info, warn or error",
+}
+
+// atMostOne accepts one optional argument, and calls it by name if there are more.
+func atMostOne(name string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return fmt.Errorf("%s takes one %s, but was given %d", cmd.CommandPath(), name, len(args))
+		}
+		return nil
+	}
 }
 
 // explainFlagError rewrites a failure to parse the command line, and points to the help.
 func explainFlagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		flag, fix := invalid.GetFlag(), invalid.Unwrap().Error()
-		if valid, known := validValues[flag.Value.Type()]; known {
+		if valid := cmp.Or(validValues[flag.Value.Type()], validValues[flag.Name]); valid != "" {
 			fix = "write " + valid
 		}
 		err = fmt.Errorf("--%s cannot be %q; %s", flag.Name, invalid.GetValue(), fix)

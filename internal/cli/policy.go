@@ -36,7 +36,7 @@ func policyInitCommand() *cobra.Command {
 		Use:     "init [DIRECTORY]",
 		Example: "  podtide policy init my-policies",
 		Short:   "Create a policy repository with an example policy, its tests and a CI workflow",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMostOne("directory"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			written, err := tester.Scaffold(append(args, ".")[0])
 			for _, name := range written {
@@ -51,7 +51,7 @@ func policyInitCommand() *cobra.Command {
 func policyFilesCommand(cmd *cobra.Command, run func(policy.Files) error) *cobra.Command {
 	var flag string
 	cmd.Flags().StringVar(&flag, "policies", ".", "the `source` of the policies, if it is not given as an argument")
-	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.Args = atMostOne("policy source")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		location := append(args, flag)[0]
 		snapshot, err := source.Read(cmd.Context(), location)

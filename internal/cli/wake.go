@@ -52,7 +52,6 @@ func (o *overrideOptions) command(name, short string) *cobra.Command {
 	o.lists.addVerbose(cmd)
 	cmd.Flags().DurationVar(&o.duration, "for", 2*time.Hour, "how long the override lasts, such as 2h or 30m")
 	cmd.Flags().StringVar(&o.until, "until", "", "the `time` when the override ends, such as 2027-03-15T22:00:00+01:00; use it instead of --for")
-	cmd.MarkFlagsMutuallyExclusive("for", "until")
 	return cmd
 }
 
@@ -80,6 +79,9 @@ func (o *overrideOptions) request(args []string, now time.Time) (override.Reques
 }
 
 func (o *overrideOptions) run(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("for") && cmd.Flags().Changed("until") {
+		return errors.New("--for and --until both say when the override ends; give only one of them")
+	}
 	request, err := o.request(args, time.Now())
 	if err != nil {
 		return err

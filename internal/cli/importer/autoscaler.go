@@ -34,10 +34,12 @@ func (im *importer) clusterAutoscaler() error {
 			continue
 		}
 		var deployment struct {
-			Spec struct{ Template corev1.PodTemplateSpec }
+			Spec struct {
+				Template corev1.PodTemplateSpec `json:"template"`
+			} `json:"spec"`
 		}
 		if err := json.Unmarshal(d.JSON, &deployment); err != nil {
-			return d.Errorf("spec.template", "%v", err)
+			return decodeError(d, "", err)
 		}
 		for _, container := range deployment.Spec.Template.Spec.Containers {
 			a := &autoscaler{importer: im, document: d, flags: readFlags(slices.Concat(container.Command, container.Args)), env: map[string]string{}}

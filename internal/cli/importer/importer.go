@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -149,11 +150,8 @@ func (im *importer) decodeSpec(at int, into any) error {
 		return d.Errorf("", "%v", err)
 	}
 	written := im.trimKeys(d, "spec", whole.Spec)
-	err := convert(written, into)
-	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
-		return d.Errorf("spec."+mismatch.Field, "cannot be a %s; check its indentation and quotes", mismatch.Value)
-	} else if err != nil {
-		return d.Errorf("spec", "%v", err)
+	if err := convert(written, into); err != nil {
+		return decodeError(d, "spec", err)
 	}
 	var understood any
 	if err := convert(into, &understood); err != nil {
@@ -161,6 +159,18 @@ func (im *importer) decodeSpec(at int, into any) error {
 	}
 	im.warnOfRest(d, "spec", written, understood)
 	return nil
+}
+
+// decodeError explains a failure to decode the value at path in YAML's terms, since encoding/json's messages name Go types.
+func decodeError(d manifest.Document, path string, err error) error {
+	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
+		found := cmp.Or(map[string]string{"array": "list", "object": "map", "bool": "boolean"}[mismatch.Value], mismatch.Value)
+		return d.Errorf(strings.Trim(path+"."+mismatch.Field, "."), "cannot be a %s; check its indentation and quotes", found)
+	}
+	if errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) || errors.Is(err, resource.ErrNumeric) {
+		return d.Errorf(path, "has a resource quantity that is not valid; write one such as 1000, 500m or 64Gi")
+	}
+	return d.Errorf(path, "%v", err)
 }
 
 func convert(from, to any) error {
