@@ -1,7 +1,8 @@
 package warmup
 
 import (
-	"maps"
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -9,10 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/podtide/podtide/internal/hours"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-const defaultPodLimit = 1000
+const (
+	// defaultPodLimit applies to a Schedule whose warmUpLimit does not list pods.
+	defaultPodLimit = 1000
+	// maxPlaceholders applies to all Schedules together, whatever their warmUpLimit. It bounds the controller's memory.
+	maxPlaceholders = 20_000
+)
 
 // limit is what is left of a quota or of a Schedule's limit.
 type limit struct {
@@ -25,10 +32,11 @@ type limit struct {
 type limitSet struct {
 	byNamespace map[string][]*limit
 	bySchedule  map[string]*limit
+	reserved    int
 }
 
 func newLimitSet(cluster Cluster) *limitSet {
-	l := &limitSet{map[string][]*limit{}, map[string]*limit{}}
+	l := &limitSet{byNamespace: map[string][]*limit{}, bySchedule: map[string]*limit{}}
 	for i := range cluster.Quotas {
 		quota := &cluster.Quotas[i]
 		l.byNamespace[quota.Namespace] = append(l.byNamespace[quota.Namespace], &limit{"ResourceQuota " + quota.Name, quota.Spec.Hard.DeepCopy(), quota})
@@ -43,12 +51,26 @@ func newLimitSet(cluster Cluster) *limitSet {
 	return l
 }
 
-// reserve charges one pod, or returns the name of the limit that has no room for it.
+func newScheduleLimit(schedule *hours.Schedule) *limit {
+	remaining := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultPodLimit, resource.DecimalSI)}
+	for name, amount := range schedule.Spec.WarmUpLimit {
+		// Exact arithmetic on a quantity such as 1e999999999 would not finish.
+		if approximate := amount.AsApproximateFloat64(); math.Abs(approximate) > math.MaxInt64 {
+			amount = *resource.NewQuantity(int64(math.Copysign(1<<62, approximate)), amount.Format)
+		}
+		remaining[name] = amount.DeepCopy()
+	}
+	return &limit{name: "the warmUpLimit of Schedule " + schedule.Name, remaining: remaining}
+}
+
+// reserve charges one placeholder pod to every limit that applies, or returns the name of the limit that it would exceed.
 func (l *limitSet) reserve(s Candidate) (exceeded string) {
+	if l.reserved == maxPlaceholders {
+		return fmt.Sprintf("Podtide's cap of %d placeholder pods", maxPlaceholders)
+	}
 	own := l.bySchedule[s.Schedule.Name]
 	if own == nil {
-		own = &limit{name: "the warmUpLimit of Schedule " + s.Schedule.Name, remaining: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(defaultPodLimit, resource.DecimalSI)}}
-		maps.Copy(own.remaining, s.Schedule.Spec.WarmUpLimit.DeepCopy())
+		own = newScheduleLimit(s.Schedule)
 		l.bySchedule[s.Schedule.Name] = own
 	}
 	usage := usageOf(s.Pod)
@@ -63,6 +85,7 @@ func (l *limitSet) reserve(s Candidate) (exceeded string) {
 	for _, a := range applying {
 		a.subtract(usage)
 	}
+	l.reserved++
 	return ""
 }
 

@@ -92,6 +92,7 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	for i, s := range candidates {
 		owner, opens := podrecord.Owner(s.Workload), Opening(s.Schedule, now)
 		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: opens, Expires: opens.Add(timeout(s.Schedule))}
+		ordinals[i] = s.firstOrdinal()
 		if _, known := queueIndex[s.Pod.Namespace]; !known {
 			queueIndex[s.Pod.Namespace], queues = len(queues), append(queues, nil)
 		}
@@ -121,21 +122,32 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	return slices.DeleteFunc(demands, func(d Demand) bool { return len(d.Placeholders) == 0 }), capped
 }
 
-// podName is the real pod's name where that is known, so that it inherits the machine bought for its stand-in.
-func (s Candidate) podName(ordinal int) string {
-	name := s.Workload.Object.GetName()
+// hasStablePodNames reports whether the workload's pods are named NAME-ORDINAL.
+func (s Candidate) hasStablePodNames() bool {
+	return s.Workload.Kind == hours.StatefulSets || s.Workload.Kind == hours.Notebooks
+}
+
+func (s Candidate) firstOrdinal() int {
 	if set, isSet := s.Workload.Object.(*appsv1.StatefulSet); isSet && set.Spec.Ordinals != nil {
-		ordinal += int(set.Spec.Ordinals.Start)
+		return int(set.Spec.Ordinals.Start)
 	}
-	if s.Workload.Kind != hours.StatefulSets && s.Workload.Kind != hours.Notebooks {
-		name += "-warm-up"
+	return 0
+}
+
+// podName is the real pod's name where that is known, so that the real pod inherits the machine launched for its placeholder.
+func (s Candidate) podName(ordinal int) string {
+	if s.hasStablePodNames() {
+		return fmt.Sprint(s.Workload.Object.GetName(), "-", ordinal)
 	}
-	return fmt.Sprint(name, "-", ordinal)
+	return fmt.Sprint(s.Workload.Object.GetName(), "-warm-up-", ordinal)
 }
 
 func (s Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool) *corev1.Pod {
 	pod := *s.Pod
 	pod.Name = s.podName(ordinal)
+	if s.hasStablePodNames() {
+		podutil.SetStatefulSetLabels(&pod, ordinal)
+	}
 	pod.UID = types.UID(uidPrefix + pod.Namespace + "/" + pod.Name)
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
 		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},

@@ -2,6 +2,7 @@ package warmup
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -135,5 +136,27 @@ func TestThePodRecordIsAppliedOnTopOfANewTemplate(t *testing.T) {
 	requests := podutil.Requests(s.Pod)
 	if got := fmt.Sprint(requests.Cpu().MilliValue(), requests.Memory().Value()>>20, s.Pod.Spec.NodeSelector); got != "2250 512 map[team:a]" {
 		t.Errorf("got %s, want the sidecar, the default memory and the selector on top of the new template", got)
+	}
+}
+
+func TestPlaceholdersAreCappedWhateverTheWarmUpLimit(t *testing.T) {
+	for _, pods := range []string{"2000000000", "1e999999999"} {
+		schedule := office(amount("pods", pods))
+		demands, capped := Demands([]Candidate{candidateIn("a", 2_000_000_000, schedule), candidateIn("b", 3, schedule)}, Cluster{}, minute(-5))
+		if got := []int{len(demands[0].Placeholders), len(demands[1].Placeholders)}; !slices.Equal(got, []int{maxPlaceholders - 3, 3}) || len(capped) != 1 {
+			t.Errorf("with a limit of %s: got %v placeholders and the warnings %q", pods, got, capped)
+		}
+	}
+}
+
+func TestAStatefulSetsPlaceholdersHaveTheirOwnIdentityLabels(t *testing.T) {
+	candidate := candidateIn("a", 2, office(nil))
+	candidate.Workload = hours.StatefulSets.Read(&appsv1.StatefulSet{ObjectMeta: candidate.Pod.ObjectMeta})
+	demands, _ := Demands([]Candidate{candidate}, Cluster{}, minute(-5))
+	for i, pod := range demands[0].Placeholders {
+		want := map[string]string{"statefulset.kubernetes.io/pod-name": fmt.Sprint("web-", i), "apps.kubernetes.io/pod-index": fmt.Sprint(i)}
+		if diff := cmp.Diff(want, pod.Labels); diff != "" {
+			t.Error(diff)
+		}
 	}
 }

@@ -1,9 +1,21 @@
 package pods
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"strconv"
+	"strings"
 
-// ApplyDefaults gives a spec from a template or a file those defaults of the API server that bear on
-// scheduling: a limit stands in for a missing request, and the host's network turns ports into host ports.
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// SetStatefulSetLabels adds the labels that identify one replica of a StatefulSet. It does not write to the pod's current label map.
+func SetStatefulSetLabels(pod *corev1.Pod, ordinal int) {
+	pod.Labels = labels.Merge(pod.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
+}
+
+// ApplyDefaults applies the API server's defaults that affect scheduling to a spec from a template or a file:
+// a missing request defaults to the limit, and with hostNetwork every container port is a host port.
 func ApplyDefaults(spec *corev1.PodSpec) {
 	requested := map[corev1.ResourceName]bool{}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
@@ -11,7 +23,7 @@ func ApplyDefaults(spec *corev1.PodSpec) {
 			container := &containers[i]
 			requestLimits(&container.Resources, nil)
 			for name := range container.Resources.Requests {
-				requested[name] = true
+				requested[name] = !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 			}
 			for p := range container.Ports {
 				if port := &container.Ports[p]; spec.HostNetwork && port.HostPort == 0 {
@@ -21,7 +33,8 @@ func ApplyDefaults(spec *corev1.PodSpec) {
 		}
 	}
 	if spec.Resources != nil {
-		// Where containers ask for a resource, their sum is the pod's request.
+		// If containers request a resource, their sum is the pod's request. Huge pages cannot be overcommitted,
+		// so for them the pod's limit always is.
 		requestLimits(spec.Resources, requested)
 	}
 }
