@@ -1,64 +1,58 @@
 package forecast
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// admission is what the API server's own admission plugins add to a pod that bears on scheduling.
+// admission simulates the API server's LimitRanger, Priority and RuntimeClass plugins, as far as they affect scheduling.
 type admission struct {
-	priorities schedulingv1.PriorityClassList
-	runtimes   nodev1.RuntimeClassList
-	limits     map[string][]corev1.LimitRangeItem
+	// priorities is by class name. The empty name holds the global default, if there is one.
+	priorities  map[string]int32
+	runtimes    nodev1.RuntimeClassList
+	limitRanges map[string][]corev1.LimitRangeItem
 }
 
 func readAdmission(ctx context.Context, reader client.Reader) (*admission, error) {
-	a := &admission{limits: map[string][]corev1.LimitRangeItem{}}
+	a := &admission{
+		// The API server creates these two classes itself, so no manifest has them.
+		priorities:  map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000},
+		limitRanges: map[string][]corev1.LimitRangeItem{},
+	}
+	var classes schedulingv1.PriorityClassList
 	var ranges corev1.LimitRangeList
-	for _, list := range []client.ObjectList{&a.priorities, &a.runtimes, &ranges} {
+	for _, list := range []client.ObjectList{&classes, &a.runtimes, &ranges} {
 		if err := reader.List(ctx, list); err != nil {
 			return nil, err
 		}
 	}
+	for _, class := range classes.Items {
+		a.priorities[class.Name] = class.Value
+		// Of several global defaults, the lowest applies.
+		if lowest, found := a.priorities[""]; class.GlobalDefault && (!found || class.Value < lowest) {
+			a.priorities[""] = class.Value
+		}
+	}
 	for _, limitRange := range ranges.Items {
-		a.limits[limitRange.Namespace] = append(a.limits[limitRange.Namespace], limitRange.Spec.Limits...)
+		a.limitRanges[limitRange.Namespace] = append(a.limitRanges[limitRange.Namespace], limitRange.Spec.Limits...)
 	}
 	return a, nil
 }
 
 func (a *admission) admit(pod *corev1.Pod) {
+	a.defaultResources(pod)
 	spec := &pod.Spec
-	podutil.ApplyDefaults(spec)
-	for _, limit := range a.limits[pod.Namespace] {
-		if limit.Type != corev1.LimitTypeContainer {
-			continue
-		}
-		for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range containers {
-				requests := corev1.ResourceList{}
-				for _, stronger := range []corev1.ResourceList{limit.Min, limit.Max, limit.Default, limit.DefaultRequest, containers[i].Resources.Requests} {
-					maps.Copy(requests, stronger)
-				}
-				containers[i].Resources.Requests = requests
-			}
-		}
-	}
-	for _, class := range a.priorities.Items {
-		if spec.Priority == nil && (class.Name == spec.PriorityClassName || (class.GlobalDefault && spec.PriorityClassName == "")) {
-			spec.Priority = &class.Value
-		}
+	if priority, found := a.priorities[spec.PriorityClassName]; found && spec.Priority == nil {
+		spec.Priority = &priority
 	}
 	for _, class := range a.runtimes.Items {
 		if spec.RuntimeClassName == nil || *spec.RuntimeClassName != class.Name {
@@ -74,25 +68,28 @@ func (a *admission) admit(pod *corev1.Pod) {
 	}
 }
 
-// defaultPDBStatuses works out what a budget with no status would allow, taking every bound pod as healthy.
-func defaultPDBStatuses(pdbs []policyv1.PodDisruptionBudget, pods []*corev1.Pod, hasStatus func(client.Object) bool) {
-	var index *podIndex
-	for i := range pdbs {
-		pdb := &pdbs[i]
-		if hasStatus == nil || hasStatus(pdb) {
+// defaultResources fills in requests and limits, first from the pod's own limits and then from its namespace's LimitRanges.
+func (a *admission) defaultResources(pod *corev1.Pod) {
+	podutil.ApplyDefaults(&pod.Spec)
+	for _, item := range a.limitRanges[pod.Namespace] {
+		if item.Type != corev1.LimitTypeContainer {
 			continue
 		}
-		if index == nil {
-			index = indexPods(pods)
+		for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+			for i := range containers {
+				resources := &containers[i].Resources
+				resources.Requests = mergeResources(item.Min, item.Max, item.Default, item.DefaultRequest, resources.Requests)
+				resources.Limits = mergeResources(item.Max, item.Default, resources.Limits)
+			}
 		}
-		matching := index.matching(pdb.Namespace, pdb.Spec.Selector)
-		expected := len(matching)
-		healthy := len(slices.DeleteFunc(matching, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }))
-		needed, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(pdb.Spec.MinAvailable, &intstr.IntOrString{}), expected, true)
-		if pdb.Spec.MaxUnavailable != nil {
-			unavailable, _ := intstr.GetScaledValueFromIntOrPercent(pdb.Spec.MaxUnavailable, expected, true)
-			needed = max(expected-unavailable, 0)
-		}
-		pdb.Status.DisruptionsAllowed = int32(max(healthy-needed, 0))
 	}
+}
+
+// mergeResources returns a new list, in which a later list overrides an earlier one.
+func mergeResources(lists ...corev1.ResourceList) corev1.ResourceList {
+	merged := corev1.ResourceList{}
+	for _, list := range lists {
+		maps.Copy(merged, list)
+	}
+	return merged
 }

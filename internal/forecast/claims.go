@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 	volumehelper "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
@@ -96,4 +97,55 @@ func (c *claims) defaultStorageClasses() {
 			c.cluster.StorageClasses = append(c.cluster.StorageClasses, class)
 		}
 	}
+}
+
+// bindImmediateClaims handles new claims that do not wait for a pod. The PersistentVolume controller would bind each to a
+// matching volume at once, or else have one provisioned. A claim that is already unbound in a cluster is left as it is.
+func (c *claims) bindImmediateClaims() {
+	classes := map[string]storagev1.StorageClass{}
+	for _, class := range c.cluster.StorageClasses {
+		classes[class.Name] = class
+	}
+	available := c.availableVolumes()
+	for i := range c.cluster.Claims {
+		claim := &c.cluster.Claims[i]
+		class, hasClass := classes[volumehelper.GetPersistentVolumeClaimClass(claim)]
+		if claim.UID != "" || claim.Status.Phase != "" || claim.Spec.VolumeName != "" ||
+			ptr.Deref(class.VolumeBindingMode, storagev1.VolumeBindingImmediate) != storagev1.VolumeBindingImmediate {
+			continue
+		}
+		candidates := slices.DeleteFunc(slices.Clone(available), func(volume *corev1.PersistentVolume) bool { return !volumehelper.CheckAccessModes(claim, volume) })
+		// The only error is an invalid selector, which matches no volume.
+		if volume, _ := volumehelper.FindMatchingVolume(claim, candidates, nil, nil, false, true); volume != nil {
+			claim.Spec.VolumeName = volume.Name
+			available = slices.DeleteFunc(available, func(other *corev1.PersistentVolume) bool { return other == volume })
+			continue
+		}
+		if !hasClass || class.Provisioner == volumehelper.NotSupportedProvisioner {
+			continue
+		}
+		// The provisioner picks a zone that the class allows. Nobody can know which, so the plan may choose,
+		// exactly as for a class that waits for its first consumer.
+		class.Name, class.VolumeBindingMode = class.Name+" (immediate)", new(storagev1.VolumeBindingWaitForFirstConsumer)
+		if _, added := classes[class.Name]; !added {
+			classes[class.Name] = class
+			c.cluster.StorageClasses = append(c.cluster.StorageClasses, class)
+		}
+		// An old annotation can name the class too, and would override the field.
+		claim.Spec.StorageClassName, claim.Annotations = &class.Name, nil
+	}
+}
+
+// availableVolumes returns the volumes that are neither bound nor named by a claim.
+func (c *claims) availableVolumes() (available []*corev1.PersistentVolume) {
+	named := map[string]bool{}
+	for i := range c.cluster.Claims {
+		named[c.cluster.Claims[i].Spec.VolumeName] = true
+	}
+	for i := range c.cluster.Volumes {
+		if volume := &c.cluster.Volumes[i]; volume.Status.Phase == corev1.VolumeAvailable && !named[volume.Name] {
+			available = append(available, volume)
+		}
+	}
+	return available
 }

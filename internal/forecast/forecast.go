@@ -15,6 +15,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/snapshot"
 	"github.com/podtide/podtide/internal/forecast/warmup"
 	"github.com/podtide/podtide/internal/hours/inputs"
+	"github.com/podtide/podtide/internal/kube/manifest"
 	"github.com/podtide/podtide/internal/mutation"
 )
 
@@ -49,6 +50,8 @@ type Question struct {
 	At           time.Time
 	// Scalable names the CRDs of further resources that working hours apply to.
 	Scalable []string
+	// Documents are the files behind Reader, if it reads files. They are searched for workloads of kinds that cannot be planned.
+	Documents []manifest.Document
 	// Mutator, if set, makes the question a hypothetical one: workloads get the pods they would have at that time,
 	// and waiting periods count as over. Otherwise the answer is what the controllers would do now.
 	Mutator *mutation.Mutator
@@ -72,6 +75,7 @@ func (e *ObjectError) Error() string {
 
 // Answer makes the preview.
 func Answer(ctx context.Context, q Question) (*Preview, error) {
+	q.Reader = withoutHelmTests{q.Reader}
 	cluster, entries, err := read(ctx, q)
 	if err != nil {
 		return nil, err
@@ -80,6 +84,7 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 	for _, entry := range entries {
 		p.addWorkload(entry)
 	}
+	p.Warnings = append(p.Warnings, warnOfUnplannedKinds(q.Documents, cluster.Pods, entries)...)
 	if q.Mutator != nil {
 		if err := p.simulate(ctx, q, cluster, entries); err != nil {
 			return nil, err
@@ -109,6 +114,9 @@ func read(ctx context.Context, q Question) (*plan.Snapshot, []inputs.Entry, erro
 		return nil, nil, err
 	}
 	entries, err := inputs.Read(ctx, inputs.Query{Reader: q.Reader, Kinds: kinds, Pods: cluster.Pods, OwnNamespace: q.OwnNamespace, Now: q.At})
+	if q.Mutator != nil {
+		applyAutoscalers(entries)
+	}
 	return cluster, entries, err
 }
 

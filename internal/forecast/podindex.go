@@ -3,7 +3,6 @@ package forecast
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,14 +64,12 @@ func (x *podIndex) matching(namespace string, selector *metav1.LabelSelector) []
 	return slices.DeleteFunc(slices.Clone(candidates), func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) })
 }
 
-// ownedBy returns a producer's pods in the input, those that it would keep longest first.
-func (x *podIndex) ownedBy(p podController) []*corev1.Pod {
-	namespace, name := p.object.GetNamespace(), p.object.GetName()
-	pods := slices.Clone(x.byOwner[podKey{namespace, p.kind, name}])
-	// A Deployment's or a Rollout's pods belong to its ReplicaSets, and pods written by hand often name no owner.
-	for _, pod := range x.matching(namespace, p.selector) {
-		owner := metav1.GetControllerOfNoCopy(pod)
-		if owner == nil || (p.owner != "" && p.kind != "StatefulSet" && owner.Kind == "ReplicaSet" && strings.HasPrefix(owner.Name, name)) {
+// ownedBy returns a controller's pods in the input. Those that it would delete first when it scales down come last.
+func (x *podIndex) ownedBy(c podController) []*corev1.Pod {
+	namespace := c.object.GetNamespace()
+	pods := slices.Clone(x.byOwner[podKey{namespace, c.kind, c.object.GetName()}])
+	for _, pod := range x.matching(namespace, c.selector) {
+		if c.claims(pod) {
 			pods = append(pods, pod)
 		}
 	}

@@ -1,30 +1,22 @@
 package forecast
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/hours"
 	"github.com/podtide/podtide/internal/hours/inputs"
-	"github.com/podtide/podtide/internal/hours/podrecord"
 	"github.com/podtide/podtide/internal/mutation"
 )
 
-// maxPods is Kubernetes' own limit for a cluster. It keeps a slip of the keyboard from using up the machine's memory.
+// maxPods is Kubernetes' own limit for a cluster. It keeps a mistyped replica count from exhausting memory.
 const maxPods = 150_000
 
-// simulation changes a snapshot into the cluster that its workloads call for.
+// simulation does to a snapshot what Kubernetes' controllers and admission would do to the cluster.
 type simulation struct {
 	*Preview
 	cluster   *plan.Snapshot
@@ -34,26 +26,14 @@ type simulation struct {
 	pods      *podIndex
 }
 
-// podController is anything that keeps a number of pods running.
-type podController struct {
-	kind string
-	// owner is as lastrun.Owner gives it, for a workload that can sleep.
-	owner    string
-	object   client.Object
-	template *corev1.PodTemplateSpec
-	selector *metav1.LabelSelector
-	replicas int32
-	// scalesDown says that pods beyond the count are taken away.
-	scalesDown bool
-}
-
-func (p *Preview) simulate(ctx context.Context, q Question, cluster *plan.Snapshot, entries []inputs.Entry) error {
-	admission, err := readAdmission(ctx, q.Reader)
+// simulate adds the pods and claims that workloads are missing, and removes the pods of workloads that scale down.
+func (p *Preview) simulate(ctx context.Context, options Question, cluster *plan.Snapshot, entries []inputs.Entry) error {
+	admission, err := readAdmission(ctx, options.Reader)
 	if err != nil {
 		return err
 	}
 	cluster.FromFiles = true
-	s := &simulation{Preview: p, cluster: cluster, mutator: q.Mutator, admission: admission, claims: newClaims(cluster)}
+	s := &simulation{Preview: p, cluster: cluster, mutator: options.Mutator, admission: admission, claims: newClaims(cluster)}
 	for i, pod := range cluster.Pods {
 		if pod.UID == "" {
 			cluster.Pods[i] = pod.DeepCopy()
@@ -62,12 +42,12 @@ func (p *Preview) simulate(ctx context.Context, q Question, cluster *plan.Snapsh
 		}
 	}
 	s.pods = indexPods(cluster.Pods)
-	controllers, err := listPodControllers(ctx, q.Reader, entries)
+	controllers, err := listPodControllers(ctx, options.Reader, entries)
 	if err != nil {
 		return err
 	}
-	for _, producer := range controllers {
-		if err := s.reconcile(ctx, producer); err != nil {
+	for _, controller := range controllers {
+		if err := s.reconcile(ctx, controller); err != nil {
 			return err
 		}
 	}
@@ -77,100 +57,46 @@ func (p *Preview) simulate(ctx context.Context, q Question, cluster *plan.Snapsh
 	cluster.Pods = s.pods.result()
 	s.claims.bindReservedVolumes()
 	s.claims.defaultStorageClasses()
+	s.claims.bindImmediateClaims()
 	p.Warnings = append(p.Warnings, defaultNodes(cluster)...)
-	defaultPDBStatuses(cluster.Budgets, cluster.Pods, q.HasStatus)
+	defaultPDBStatuses(cluster.Budgets, cluster.Pods, options.HasStatus)
 	return ctx.Err()
 }
 
-func listPodControllers(ctx context.Context, reader client.Reader, entries []inputs.Entry) ([]podController, error) {
-	var controllers []podController
-	for _, entry := range entries {
-		w := entry.Workload
-		if w.Template == nil {
+// reconcile brings a controller's pods to its replica count.
+func (s *simulation) reconcile(ctx context.Context, c podController) error {
+	existing := s.pods.ownedBy(c)
+	missing := int(c.replicas) - len(existing)
+	if missing < 0 && c.scalesDown {
+		s.pods.drop(existing[c.replicas:])
+	}
+	if missing <= 0 {
+		return nil
+	}
+	if missing > maxPods-s.pods.count() {
+		return &ObjectError{Object: c.object, Field: c.replicasField, Message: fmt.Sprintf(
+			"%d would take the cluster past %d pods, which is Kubernetes' limit; lower it, or the minimum of the autoscaler that sets it", c.replicas, maxPods)}
+	}
+	revision, usedIndexes := c.revision(existing), completionIndexes(existing)
+	var admitted *corev1.Pod
+	for ordinal := c.firstOrdinal(); missing > 0; ordinal++ {
+		name := fmt.Sprint(c.object.GetName(), "-", ordinal)
+		if s.pods.has(c.object.GetNamespace(), name) || usedIndexes.Has(ordinal) {
 			continue
 		}
-		p := podControllerOf(w)
-		p.replicas, p.scalesDown = entry.Decision.Replicas, entry.Decision.Replicas < w.Replicas
-		// A Notebook comes just after the StatefulSet that it made. They have the same pods, which go by the Notebook's count.
-		if last := len(controllers) - 1; w.Kind == hours.Notebooks && last >= 0 && controllers[last].owner == p.owner {
-			controllers[last].replicas, controllers[last].scalesDown = p.replicas, p.scalesDown
-			continue
-		}
-		controllers = append(controllers, p)
-	}
-	var replicaSets appsv1.ReplicaSetList
-	var jobs batchv1.JobList
-	for _, list := range []client.ObjectList{&replicaSets, &jobs} {
-		if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
-	}
-	for i := range replicaSets.Items {
-		if set := &replicaSets.Items[i]; metav1.GetControllerOf(set) == nil {
-			controllers = append(controllers, podController{kind: "ReplicaSet", object: set, template: &set.Spec.Template, selector: set.Spec.Selector, replicas: *cmp.Or(set.Spec.Replicas, new(int32(1)))})
-		}
-	}
-	for i := range jobs.Items {
-		job := &jobs.Items[i]
-		controllers = append(controllers, podController{kind: "Job", object: job, template: &job.Spec.Template, selector: job.Spec.Selector, replicas: desiredJobPods(job)})
-	}
-	return controllers, nil
-}
-
-func podControllerOf(w hours.Workload) podController {
-	p := podController{kind: w.Kind.Kind, owner: podrecord.Owner(w), object: w.Object, template: w.Template, selector: w.Selector}
-	if w.Kind == hours.Notebooks {
-		p.kind = "StatefulSet"
-	}
-	return p
-}
-
-func desiredJobPods(job *batchv1.Job) int32 {
-	ended := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-	})
-	if ended || (job.Spec.Suspend != nil && *job.Spec.Suspend) {
-		return 0
-	}
-	wanted := *cmp.Or(job.Spec.Parallelism, new(int32(1)))
-	if job.Spec.Completions != nil {
-		wanted = min(wanted, *job.Spec.Completions-job.Status.Succeeded)
-	}
-	return wanted
-}
-
-func (s *simulation) reconcile(ctx context.Context, p podController) error {
-	existing := s.pods.ownedBy(p)
-	missing := int(p.replicas) - len(existing)
-	if missing < 0 && p.scalesDown {
-		s.pods.drop(existing[p.replicas:])
-	}
-	if missing > maxPods-s.pods.count() && missing > 0 {
-		return &ObjectError{Object: p.object, Field: "spec.replicas", Message: fmt.Sprintf("%d would take the cluster past %d pods, which is Kubernetes' limit; lower it", p.replicas, maxPods)}
-	}
-	set, isStatefulSet := p.object.(*appsv1.StatefulSet)
-	ordinal := 0
-	if isStatefulSet && set.Spec.Ordinals != nil {
-		ordinal = int(set.Spec.Ordinals.Start)
-	}
-	var mutated *corev1.Pod
-	for ; missing > 0; ordinal++ {
-		name := fmt.Sprint(p.object.GetName(), "-", ordinal)
-		if s.pods.has(p.object.GetNamespace(), name) {
-			continue
-		}
-		// Only a StatefulSet's own claims can make one replica differ from the next.
-		if mutated == nil || (isStatefulSet && len(set.Spec.VolumeClaimTemplates) > 0) {
-			pod := podOf(p, name)
-			if isStatefulSet {
+		// Replicas that differ only in name go through the policies once.
+		if admitted == nil || c.hasPodIdentity() {
+			pod := c.newPod(name, revision)
+			c.setPodIdentity(pod, ordinal)
+			if set, isStatefulSet := c.object.(*appsv1.StatefulSet); isStatefulSet {
 				s.claims.addStatefulSetClaims(set, pod)
 			}
 			var err error
-			if mutated, err = s.mutate(ctx, p, pod); err != nil || mutated == nil {
+			if admitted, err = s.admit(ctx, c, pod); err != nil || admitted == nil {
 				return err
 			}
 		}
-		pod := *mutated
+		pod := *admitted
 		pod.Name = name
 		s.claims.addEphemeralClaims(&pod)
 		s.pods.add(&pod)
@@ -179,37 +105,22 @@ func (s *simulation) reconcile(ctx context.Context, p podController) error {
 	return nil
 }
 
-func podOf(p podController, name string) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: *p.template.ObjectMeta.DeepCopy(), Spec: *p.template.Spec.DeepCopy()}
-	pod.Namespace, pod.Name = p.object.GetNamespace(), name
-	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: p.kind, Name: p.object.GetName(), Controller: new(true)}
-	if p.kind == "Deployment" {
-		// With the name as its hash, matchLabelKeys tells this Deployment's pods from another's.
-		hash := map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: fmt.Sprintf("%.63s", owner.Name)}
-		maps.Copy(hash, pod.Labels)
-		pod.Labels = hash
-		owner.Kind, owner.Name = "ReplicaSet", owner.Name+"-"+hash[appsv1.DefaultDeploymentUniqueLabelKey]
-	}
-	if p.kind == "Job" {
-		pod.Labels = labels.Merge(pod.Labels, labels.Set{"job-name": owner.Name, batchv1.JobNameLabel: owner.Name})
-	}
-	pod.OwnerReferences = []metav1.OwnerReference{owner}
-	return pod
-}
-
-// mutate returns the pod as the cluster would store it, or nil if a policy denies it.
-func (s *simulation) mutate(ctx context.Context, p podController, pod *corev1.Pod) (*corev1.Pod, error) {
+// admit returns the pod as the API server would store it, or nil if a policy denies it.
+func (s *simulation) admit(ctx context.Context, c podController, pod *corev1.Pod) (*corev1.Pod, error) {
+	// The API server applies LimitRanges before it calls a webhook, so policies see their defaults.
+	s.admission.defaultResources(pod)
 	mutated, result, err := s.mutator.Pod(ctx, pod)
 	if err != nil {
-		return nil, &ObjectError{Object: p.object, Field: "spec.template", Message: err.Error()}
+		return nil, &ObjectError{Object: c.object, Field: "spec.template", Message: err.Error()}
 	}
 	for _, warning := range result.Warnings {
-		if warning = title(p.kind, p.object) + ": " + warning; !slices.Contains(s.Warnings[max(len(s.Warnings)-len(result.Warnings), 0):], warning) {
+		// Each replica repeats the warnings of the one before it.
+		if warning = title(c.kind, c.object) + ": " + warning; !slices.Contains(s.Warnings[max(len(s.Warnings)-len(result.Warnings), 0):], warning) {
 			s.Warnings = append(s.Warnings, warning)
 		}
 	}
 	for _, denial := range result.Denials {
-		s.Denials = append(s.Denials, title(p.kind, p.object)+": "+denial)
+		s.Denials = append(s.Denials, title(c.kind, c.object)+": "+denial)
 	}
 	if len(result.Denials) > 0 {
 		return nil, nil
@@ -218,11 +129,12 @@ func (s *simulation) mutate(ctx context.Context, p podController, pod *corev1.Po
 	return mutated, nil
 }
 
+// mutateDaemonSets replaces each DaemonSet's template with its admitted pod, from which the planner sizes new nodes.
 func (s *simulation) mutateDaemonSets(ctx context.Context) error {
 	var admitted []appsv1.DaemonSet
 	for _, set := range s.cluster.DaemonSets {
-		p := podController{kind: "DaemonSet", object: &set, template: &set.Spec.Template}
-		pod, err := s.mutate(ctx, p, podOf(p, set.Name))
+		c := podController{kind: "DaemonSet", object: &set, template: &set.Spec.Template}
+		pod, err := s.admit(ctx, c, c.newPod(set.Name, c.revision(s.pods.ownedBy(c))))
 		if err != nil {
 			return err
 		}

@@ -72,8 +72,8 @@ func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster war
 
 // expectedPod returns nil if a policy denies the pod.
 func (s *simulation) expectedPod(ctx context.Context, w hours.Workload) (*corev1.Pod, error) {
-	p := podControllerOf(w)
-	pod, err := s.mutate(ctx, p, podOf(p, w.Object.GetName()))
+	c := podControllerOf(w)
+	pod, err := s.admit(ctx, c, c.newPod(w.Object.GetName(), c.revision(nil)))
 	if record, found := podrecord.Read(w.Object); found && pod != nil {
 		record.ApplyTo(pod, &w.Template.Spec)
 	}

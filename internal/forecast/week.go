@@ -79,6 +79,7 @@ type scaleEvent struct {
 
 // AnswerWeek plays the seven days from q.At, which needs a Mutator. Each period is planned from empty groups.
 func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
+	q.Reader = withoutHelmTests{q.Reader}
 	cluster, entries, err := read(ctx, q)
 	if err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("with its hours, workloads change at more than %d times in the week; plan fewer of them", maxScaleTimes)}
 		}
 	}
-	w.Findings.Warnings = append(w.Findings.Warnings, inferGroupsFromNodePools(cluster)...)
+	w.Findings.Warnings = slices.Concat(w.Findings.Warnings, warnOfUnplannedKinds(q.Documents, cluster.Pods, entries), inferGroupsFromNodePools(cluster))
 	removeGroupNodes(cluster)
 
 	known := map[string]WeekPeriod{}

@@ -37,6 +37,19 @@ type Workload struct {
 	DeletesClaims bool
 	// Target is the workload that it scales, if it is an autoscaler.
 	Target Ref
+	// TargetRange is the range in which it keeps the target's count.
+	TargetRange ReplicaRange
+}
+
+// ReplicaRange is an autoscaler's minimum and maximum. A Max of zero means that there is none.
+type ReplicaRange struct{ Min, Max int32 }
+
+// Clamp returns the nearest count within the range.
+func (r ReplicaRange) Clamp(replicas int32) int32 {
+	if r.Max > 0 {
+		replicas = min(replicas, r.Max)
+	}
+	return max(replicas, r.Min)
 }
 
 // Ref names a workload in a namespace that is understood.

@@ -18,6 +18,8 @@ const (
 	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
 	kedaPaused         = "autoscaling.keda.sh/paused"
 	notebookStopped    = "kubeflow-resource-stopped"
+
+	kedaDefaultMaxReplicas = 100
 )
 
 // ScaledObjects are paused at their floor, and KEDA then scales their targets.
@@ -30,7 +32,12 @@ var ScaledObjects = customKind("scaledobjects.keda.sh", schema.GroupVersionKind{
 		on := oneIf(!pausedAtCount && !paused && err == nil)
 		kind, _, _ := unstructured.NestedString(content(object), "spec", "scaleTargetRef", "kind")
 		name, _, _ := unstructured.NestedString(content(object), "spec", "scaleTargetRef", "name")
-		return Workload{Replicas: on, Ready: on, Target: Ref{cmp.Or(kind, "Deployment"), name}}
+		// An idle target may go below minReplicaCount.
+		minimum := countAt(object, countAt(object, 0, "spec", "minReplicaCount"), "spec", "idleReplicaCount")
+		return Workload{
+			Replicas: on, Ready: on, Target: Ref{cmp.Or(kind, "Deployment"), name},
+			TargetRange: ReplicaRange{minimum, countAt(object, kedaDefaultMaxReplicas, "spec", "maxReplicaCount")},
+		}
 	},
 	set: func(object Object, d Decision) {
 		annotate(object, map[string]string{kedaPausedReplicas: textIf(d.Replicas == 0, formatCount(d.AsleepReplicas))})

@@ -36,6 +36,8 @@ type Query struct {
 type Entry struct {
 	hours.Entry
 	Input hours.Input
+	// HPA is the range of its HorizontalPodAutoscaler, or zero if it has none.
+	HPA hours.ReplicaRange
 }
 
 // Read returns every workload with its decision, sorted by namespace, name and kind. It lists each kind once,
@@ -53,7 +55,7 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 		namespace := w.Object.GetNamespace()
 		own := WorkloadKey{namespace, w.Ref()}
 		in := hours.Input{
-			Workload: w, ScaledObject: all.scaledObjects[own], Target: all.byName[WorkloadKey{namespace, w.Target}], HPAMinReplicas: all.hpaRanges[own],
+			Workload: w, ScaledObject: all.scaledObjects[own], Target: all.byName[WorkloadKey{namespace, w.Target}], HPAMinReplicas: all.hpaRanges[own].Min,
 			ForceUptimePod: all.forceUptimePods[namespace], Kinds: q.Kinds, OwnNamespace: q.OwnNamespace, Now: q.Now,
 		}
 		if found := all.namespaces[namespace]; found != nil {
@@ -62,7 +64,7 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 			in.Namespace.Labels = map[string]string{v1alpha1.LabelInject: v1alpha1.ModeEnabled}
 		}
 		in.Schedule = all.schedules[in.ScheduleName()]
-		entries[i] = Entry{hours.Entry{Workload: w, Decision: hours.Decide(in)}, in}
+		entries[i] = Entry{hours.Entry{Workload: w, Decision: hours.Decide(in)}, in, all.hpaRanges[own]}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int {
 		x, y := a.Workload.Object, b.Workload.Object
@@ -71,6 +73,7 @@ func Read(ctx context.Context, q Query) ([]Entry, error) {
 	return entries, nil
 }
 
+// WorkloadKey identifies a workload in the cluster.
 type WorkloadKey struct {
 	Namespace string
 	hours.Ref
@@ -79,7 +82,7 @@ type WorkloadKey struct {
 type inventory struct {
 	workloads             []hours.Workload
 	byName, scaledObjects map[WorkloadKey]*hours.Workload
-	hpaRanges             map[WorkloadKey]int32
+	hpaRanges             map[WorkloadKey]hours.ReplicaRange
 	namespaces            map[string]*corev1.Namespace
 	schedules             map[string]*hours.Schedule
 	forceUptimePods       map[string]string
@@ -87,15 +90,16 @@ type inventory struct {
 
 func readAll(ctx context.Context, q Query) (*inventory, error) {
 	all := &inventory{
-		byName: map[WorkloadKey]*hours.Workload{}, scaledObjects: map[WorkloadKey]*hours.Workload{}, hpaRanges: map[WorkloadKey]int32{},
+		byName: map[WorkloadKey]*hours.Workload{}, scaledObjects: map[WorkloadKey]*hours.Workload{},
 		namespaces: map[string]*corev1.Namespace{}, schedules: map[string]*hours.Schedule{}, forceUptimePods: map[string]string{},
 	}
 	var namespaces corev1.NamespaceList
 	var schedules v1alpha1.ScheduleList
-	for _, list := range []client.ObjectList{&namespaces, &schedules} {
-		if err := q.Reader.List(ctx, list); err != nil && !meta.IsNoMatchError(err) {
-			return nil, fmt.Errorf("read %T: %w", list, err)
-		}
+	if err := q.Reader.List(ctx, &namespaces); err != nil {
+		return nil, fmt.Errorf("list Namespaces: %w", err)
+	}
+	if err := q.Reader.List(ctx, &schedules); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("list Schedules: %w", err)
 	}
 	for i := range namespaces.Items {
 		all.namespaces[namespaces.Items[i].Name] = &namespaces.Items[i]
@@ -122,23 +126,27 @@ func readAll(ctx context.Context, q Query) (*inventory, error) {
 			}
 		}
 	}
-	return all, all.readAutoscalers(ctx, q.Reader)
+	var err error
+	all.hpaRanges, err = HPARanges(ctx, q.Reader)
+	return all, err
 }
 
-// readAutoscalers reads them untyped, because files still hold them in both versions.
-func (all *inventory) readAutoscalers(ctx context.Context, reader client.Reader) error {
+// HPARanges returns the range of each HorizontalPodAutoscaler, by its target.
+func HPARanges(ctx context.Context, reader client.Reader) (map[WorkloadKey]hours.ReplicaRange, error) {
+	// Listed as unstructured, because files may hold both autoscaling/v1 and autoscaling/v2.
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscalerList"))
 	if err := reader.List(ctx, &list); err != nil {
-		return fmt.Errorf("list HorizontalPodAutoscalers: %w", err)
+		return nil, fmt.Errorf("list HorizontalPodAutoscalers: %w", err)
 	}
+	ranges := map[WorkloadKey]hours.ReplicaRange{}
 	for _, item := range list.Items {
-		var autoscaler autoscalingv2.HorizontalPodAutoscaler
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &autoscaler) == nil {
-			all.hpaRanges[WorkloadKey{autoscaler.Namespace, TargetOf(&autoscaler)}] = ptr.Deref(autoscaler.Spec.MinReplicas, 1)
+		var hpa autoscalingv2.HorizontalPodAutoscaler
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &hpa) == nil {
+			ranges[WorkloadKey{hpa.Namespace, TargetOf(&hpa)}] = hours.ReplicaRange{Min: ptr.Deref(hpa.Spec.MinReplicas, 1), Max: hpa.Spec.MaxReplicas}
 		}
 	}
-	return nil
+	return ranges, nil
 }
 
 func minName(known, other string) string {
