@@ -13,13 +13,13 @@ import (
 	"github.com/podtide/podtide/internal/hours"
 )
 
-// The reasons of the Events that tell of a change of state.
+// The Event reasons for a change of state.
 const (
 	reasonAwake  = "Awake"
 	reasonAsleep = "Asleep"
 )
 
-// recordDecisionEvents gives an Event for whatever is new in a record.
+// recordDecisionEvents records an Event for each warning or wait that is new since the last reconcile.
 func (r *workloadReconciler) recordDecisionEvents(object hours.Object, before, after workloadState) {
 	for _, warning := range after.decision.Warnings {
 		if !slices.Contains(before.decision.Warnings, warning) {
@@ -31,11 +31,11 @@ func (r *workloadReconciler) recordDecisionEvents(object hours.Object, before, a
 			d.NextChange.UTC().Format(time.RFC3339), object.GetNamespace())
 	}
 	if after.waitsFor.Name != "" && before.waitsFor.Name == "" {
-		r.events.Eventf(object, nil, corev1.EventTypeNormal, "WaitingForTurn", string(after.decision.Action), "Waits for %s, which comes first", after.waitsFor)
+		r.events.Eventf(object, nil, corev1.EventTypeNormal, "WaitingForTurn", string(after.decision.Action), "Waiting for %s, because of podtide.io/wake-order", after.waitsFor)
 	}
 }
 
-// recordAction tells of a write that was made.
+// recordAction records a successful write as a metric, an Event and a log line.
 func (r *workloadReconciler) recordAction(ctx context.Context, w hours.Workload, changed hours.Object, d hours.Decision) {
 	actionsTotal.WithLabelValues(r.kind.Kind, strings.ToLower(string(d.Action))).Inc()
 	reason, note := reasonAwake, describeChange(w, d)+": "+d.Reason.Message+nextChange(d.NextChange)
@@ -43,7 +43,7 @@ func (r *workloadReconciler) recordAction(ctx context.Context, w hours.Workload,
 	case hours.ActionAnnotate:
 		return
 	case hours.ActionRestart:
-		reason, note = "Restarted", "Began a rolling restart, as its cron annotation asks"
+		reason, note = "Restarted", "Started a rolling restart, as scheduled by its cron annotation"
 	case hours.ActionKeep:
 		reason = d.Reason.Code.EventReason()
 	case hours.ActionSleep:

@@ -23,8 +23,8 @@ import (
 
 var web = ctrl.Request{NamespacedName: client.ObjectKey{Namespace: "shop", Name: "web"}}
 
-// harness is a Deployment of 3 replicas that works from 08:00 to 19:00, with a reconciler that the test drives.
-// It stages what a real cluster can't be made to do on cue: races, refusals and a stepped clock.
+// harness holds a Deployment of 3 replicas that is awake from 08:00 to 19:00, and a reconciler that the test calls.
+// It injects what a real cluster cannot produce on demand: races, rejected writes and clock jumps.
 type harness struct {
 	client.Client
 	t          *testing.T
@@ -57,10 +57,10 @@ func newHarness(t *testing.T) *harness {
 		},
 	})
 	now := func() time.Time { return s.now }
-	e := &dependencies{cache: store, client: watched, events: s.recorder, now: now, kinds: &kindControllers{}, savings: &savingsBuffer{timers: newTimers(now)}}
-	e.gatherer = &inputs.Gatherer{Reader: store, Kinds: e.kinds.list}
-	s.reconciler = &workloadReconciler{dependencies: e, kind: hours.Deployments, timers: newTimers(now)}
-	e.kinds.running.Store(&[]*workloadReconciler{s.reconciler})
+	deps := &dependencies{cache: store, client: watched, events: s.recorder, now: now, kinds: &kindControllers{}, savings: &savingsBuffer{timers: newTimers(now)}}
+	deps.gatherer = &inputs.Gatherer{Reader: store, Kinds: deps.kinds.list}
+	s.reconciler = &workloadReconciler{dependencies: deps, kind: hours.Deployments, timers: newTimers(now)}
+	deps.kinds.running.Store(&[]*workloadReconciler{s.reconciler})
 	return s
 }
 
@@ -68,7 +68,7 @@ func newWeb() *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: web.Namespace, Name: web.Name}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(3))}}
 }
 
-// hour counts from the midnight that starts 15 March 2027.
+// hour returns the time h hours after the start of 15 March 2027.
 func hour(h int) time.Time { return time.Date(2027, 3, 15, h, 0, 0, 0, time.UTC) }
 
 func (s *harness) reconcileAt(h int) {
@@ -98,7 +98,7 @@ func (s *harness) want(replicas int32, saved string) {
 	}
 }
 
-// wantEvents takes the Events since it was last called.
+// wantEvents checks the reasons of the Events since its last call.
 func (s *harness) wantEvents(reasons string) {
 	s.t.Helper()
 	var got []string

@@ -1,5 +1,5 @@
-// Package hours puts workloads to sleep outside their working hours, wakes them, and reports each Schedule's state.
-// A replica count is lowered only by the write that saves it, and only if the workload is still as it was read.
+// Package hours runs the controllers that put workloads to sleep outside working hours, wake them, and update each Schedule's status.
+// A replica count is lowered only in the write that saves it, and only if the workload has not changed since it was read.
 package hours
 
 import (
@@ -37,17 +37,17 @@ import (
 
 // Options are the settings of working hours.
 type Options struct {
-	// Namespace is Podtide's own, which never sleeps.
+	// Namespace is the one that Podtide runs in, where nothing sleeps.
 	Namespace string
-	// Scalable names the CRDs of further resources to put to sleep. Each needs a scale subresource.
+	// Scalable names additional CRDs whose resources can sleep. Each needs a scale subresource.
 	Scalable []string
 	// Now reads the clock. The default is time.Now.
 	Now func() time.Time
 }
 
-// dependencies are what the controllers share.
+// dependencies are shared by all the controllers.
 type dependencies struct {
-	// cache is read instead of the client, which would ask the API server for the kinds that it has no types for.
+	// cache is used for reads, because the client would call the API server for unstructured kinds.
 	cache    client.Reader
 	client   client.Client
 	gatherer *inputs.Gatherer
@@ -62,14 +62,14 @@ func Add(manager ctrl.Manager, options Options) error {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	// Without its monotonic reading, a time compares by the wall clock even after that has been stepped.
+	// Round(0) strips the monotonic reading, so that times compare by the wall clock even after it jumps.
 	now := func() time.Time { return options.Now().Round(0) }
-	e := &dependencies{
+	deps := &dependencies{
 		cache: manager.GetCache(), client: manager.GetClient(), events: manager.GetEventRecorder("podtide-hours"),
 		now: now, savings: &savingsBuffer{timers: newTimers(now)},
 	}
-	e.kinds = &kindControllers{dependencies: e, manager: manager, scalable: options.Scalable}
-	e.gatherer = &inputs.Gatherer{Reader: e.cache, OwnNamespace: options.Namespace, Kinds: e.kinds.list}
+	deps.kinds = &kindControllers{dependencies: deps, manager: manager, scalable: options.Scalable}
+	deps.gatherer = &inputs.Gatherer{Reader: deps.cache, OwnNamespace: options.Namespace, Kinds: deps.kinds.list}
 
 	ctx := context.Background()
 	for _, object := range inputs.IndexedObjects() {
@@ -77,11 +77,11 @@ func Add(manager ctrl.Manager, options Options) error {
 			return err
 		}
 	}
-	return errors.Join((&scheduleReconciler{dependencies: e, timers: e.savings.timers}).addTo(manager), e.kinds.start(ctx))
+	return errors.Join((&scheduleReconciler{dependencies: deps, timers: deps.savings.timers}).addTo(manager), deps.kinds.start(ctx))
 }
 
-// CacheOptions suit a manager that runs working hours alone. A namespace's label can put any workload to sleep,
-// so all are cached, but without the parts that make them large.
+// CacheOptions are for a manager that runs only working hours. A namespace label can put any workload to sleep,
+// so all workloads are cached, without their large fields.
 func CacheOptions() cache.Options {
 	trimPod := kubecache.Transform()
 	return kubecache.Paged(cache.Options{DefaultTransform: func(cached any) (any, error) {

@@ -45,12 +45,12 @@ func TestAScaleBetweenTheReadAndTheWriteIsNotLost(t *testing.T) {
 
 func TestRevertedWritesBackOffUntilTheNextStateChange(t *testing.T) {
 	for name, undo := range map[string]func(*harness){
-		"with a tool that sets the count": func(s *harness) { s.scale(3) },
-		"with a tool that makes the object again": func(s *harness) {
+		"a tool that sets the count": func(s *harness) { s.scale(3) },
+		"a tool that recreates the object": func(s *harness) {
 			must(s.t, s.Delete(s.t.Context(), s.web()))
 			s.reconcileAt(20)
 			must(s.t, s.Create(s.t.Context(), newWeb()))
-			// Unlike a cluster, the fake store starts an object's versions again.
+			// Unlike a cluster, the fake client restarts resourceVersion for a recreated object.
 			for range s.patches {
 				s.scale(3)
 			}
@@ -100,7 +100,7 @@ func TestTimersFollowAClockThatJumps(t *testing.T) {
 		s.reconcileAt(20)
 		s.now = hour(stepTo)
 		if due := s.reconciler.timers.due(); (len(due) == 1) != wantDue {
-			t.Errorf("from 20:00 to hour %d: got %v due, want ringing to be %t", stepTo, due, wantDue)
+			t.Errorf("from 20:00 to hour %d: got %v due, want due to be %t", stepTo, due, wantDue)
 		}
 	}
 }

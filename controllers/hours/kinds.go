@@ -26,7 +26,7 @@ type kindControllers struct {
 	dependencies *dependencies
 	manager      ctrl.Manager
 	scalable     []string
-	// running is replaced, never changed, and by one goroutine at a time.
+	// running is copy-on-write, with one writer at a time.
 	running atomic.Pointer[[]*workloadReconciler]
 }
 
@@ -45,7 +45,7 @@ func (k *kindControllers) list() []*hours.Kind {
 	return list
 }
 
-// requeue has a workload of any kind looked at again.
+// requeue queues a workload in the controller for its kind.
 func (k *kindControllers) requeue(namespace string, ref hours.Ref) {
 	for _, r := range k.reconcilers() {
 		if r.kind.Kind == ref.Kind {
@@ -63,7 +63,7 @@ func (k *kindControllers) start(ctx context.Context) error {
 			return err
 		}
 	}
-	// Those that exist start with the rest, so that no Deployment is decided on without its ScaledObject.
+	// Start the installed CRDs' controllers now, so that no Deployment is reconciled without its ScaledObject.
 	for _, crd := range optional {
 		if err := k.runIfInstalled(ctx, crd); apierrors.IsNotFound(err) {
 			k.manager.GetLogger().Info("A scalable resource is not installed, and will be picked up when it is", "crd", crd)
@@ -78,7 +78,7 @@ func (k *kindControllers) start(ctx context.Context) error {
 		WithOptions(controller.Options{RateLimiter: newRateLimiter()}).Complete(k)
 }
 
-// newRateLimiter replaces a default that backs off to a quarter of an hour, which is too long to wait for one's workloads.
+// newRateLimiter backs off to at most a minute. The default of about 16 minutes is too long to wait for a workload to wake.
 func newRateLimiter() workqueue.TypedRateLimiter[ctrl.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, time.Minute)
 }
@@ -100,7 +100,7 @@ func (k *kindControllers) runIfInstalled(ctx context.Context, crd string) error 
 	if err != nil {
 		return err
 	}
-	// A watch that can't start would end the whole process.
+	// Check access first, because a watch that cannot start would stop the whole manager.
 	if _, err := inputs.List(ctx, k.manager.GetAPIReader(), kind, client.Limit(1)); apierrors.IsForbidden(err) {
 		return fmt.Errorf("%w; let Podtide list, watch and patch %s", err, crd)
 	} else if err != nil {

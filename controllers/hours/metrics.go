@@ -16,7 +16,7 @@ var (
 
 	warningsGauge = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "podtide_hours_warnings",
-		Help: "Faults that keep workloads from following their working hours now.",
+		Help: "Current problems that keep workloads from following their working hours.",
 	}, []string{"kind", "code"})
 
 	actionsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -25,7 +25,7 @@ var (
 	}, []string{"kind", "action"})
 )
 
-// addToGauges adds a decision to the gauges, or with -1 takes it away.
+// addToGauges adds a decision to the gauges, or subtracts it if sign is -1.
 func addToGauges(kind *hours.Kind, decision hours.Decision, sign float64) {
 	if decision.State != "" && decision.Reason.Code != hours.CodeNoSchedule {
 		workloadsGauge.WithLabelValues(kind.Kind, string(decision.State)).Add(sign)

@@ -22,17 +22,17 @@ var (
 	})
 	savedMoney = promauto.With(ctrlmetrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "podtide_hours_saved_money_total",
-		Help: "What those node-hours would have cost.",
+		Help: "What the saved node-hours would have cost.",
 	})
 
-	savingNodes = newGaugeSum("podtide_hours_saving_nodes", "Nodes' worth of pods that are asleep now.")
+	savingNodes = newGaugeSum("podtide_hours_saving_nodes", "The requests of the pods that are asleep now, as a number of nodes.")
 	savingMoney = newGaugeSum("podtide_hours_saving_per_hour", "What the pods that are asleep now would cost per hour.")
 )
 
-// gaugeSum counts in millionths, so that it comes back to exactly zero.
+// gaugeSum is a running total. It counts in millionths, so that rounding errors cannot keep it from returning to zero.
 type gaugeSum struct {
 	millionths atomic.Int64
-	// known stays false in a process that doesn't lead.
+	// known stays false in a replica that is not the leader.
 	known atomic.Bool
 }
 
@@ -52,38 +52,38 @@ func updateSavingsGauges(from, to podrecord.Savings) {
 	savingMoney.replace(from.Money, to.Money)
 }
 
-// savingsBuffer holds savings on their way into each Schedule's status, so that a morning costs a few writes there and not thousands.
+// savingsBuffer batches savings for each Schedule's status, so that waking thousands of workloads takes only a few status writes.
 type savingsBuffer struct {
-	// timers are the Schedules'.
+	// timers belongs to the Schedule controller.
 	timers *timers
 
 	mu      sync.Mutex
 	pending map[string]podrecord.Savings
 }
 
-func (l *savingsBuffer) add(schedule string, saved podrecord.Savings) {
+func (b *savingsBuffer) add(schedule string, saved podrecord.Savings) {
 	savedNodeHours.Add(saved.NodeHours)
 	savedMoney.Add(saved.Money)
-	l.put(schedule, saved)
+	b.put(schedule, saved)
 }
 
-func (l *savingsBuffer) put(schedule string, saved podrecord.Savings) {
+func (b *savingsBuffer) put(schedule string, saved podrecord.Savings) {
 	if schedule == "" || saved == (podrecord.Savings{}) {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.pending == nil {
-		l.pending = map[string]podrecord.Savings{}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.pending == nil {
+		b.pending = map[string]podrecord.Savings{}
 	}
-	l.pending[schedule] = l.pending[schedule].Plus(saved)
-	l.timers.requeueNow(ctrl.Request{NamespacedName: client.ObjectKey{Name: schedule}})
+	b.pending[schedule] = b.pending[schedule].Plus(saved)
+	b.timers.requeueNow(ctrl.Request{NamespacedName: client.ObjectKey{Name: schedule}})
 }
 
-func (l *savingsBuffer) take(schedule string) podrecord.Savings {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	saved := l.pending[schedule]
-	delete(l.pending, schedule)
+func (b *savingsBuffer) take(schedule string) podrecord.Savings {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	saved := b.pending[schedule]
+	delete(b.pending, schedule)
 	return saved
 }

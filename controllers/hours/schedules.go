@@ -19,7 +19,7 @@ import (
 	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
-// scheduleReconciler keeps each Schedule's status current. The status is for people: no decision reads it.
+// scheduleReconciler keeps each Schedule's status current. The status is informational: no decision reads it.
 type scheduleReconciler struct {
 	*dependencies
 	timers *timers
@@ -67,8 +67,8 @@ func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	return ctrl.Result{}, nil
 }
 
-// setStatus returns the next change, and the fault in a Schedule that got past the CRD: one with a zone
-// that the API server knows and this build doesn't, say.
+// setStatus returns the next change, and an error if the Schedule is invalid. That can happen despite the CRD's validation,
+// for example with a time zone that the API server knows and this build does not.
 func setStatus(schedule *v1alpha1.Schedule, now time.Time) (next time.Time, invalid error) {
 	status := &schedule.Status
 	status.State, status.NextChange = "", nil

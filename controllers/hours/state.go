@@ -12,64 +12,64 @@ import (
 	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
-// workloadState is what this process remembers of a workload, to repeat no Event and to bound its writes and its waits.
+// workloadState is kept in memory between reconciles, to avoid repeating Events and to limit writes and waits.
 type workloadState struct {
 	decision hours.Decision
 	writes   writeCounter
 	saving   podrecord.Savings
-	// asleepReplicas is its count when it was last seen asleep.
+	// asleepReplicas is the replica count when the workload was last seen asleep.
 	asleepReplicas *int32
-	// waitsFor comes before it in its namespace's order.
+	// waitsFor is the workload before it in the wake order that it is waiting for.
 	waitsFor     hours.Ref
 	waitingSince time.Time
-	// kedaPeer is its ScaledObject or its target, which must hear of each new version.
+	// kedaPeer is its ScaledObject or its target, which is requeued whenever version changes.
 	kedaPeer hours.Ref
 	version  string
 }
 
-// next returns the record of a new decision.
-func (r workloadState) next(in *hours.Input, decision hours.Decision) workloadState {
+// next returns the state after a new decision.
+func (s workloadState) next(in *hours.Input, decision hours.Decision) workloadState {
 	next := workloadState{
-		decision: decision, writes: r.writes.resetIfExpired(decision.State, in.Now), saving: podrecord.SavedPerHour(in.Workload),
+		decision: decision, writes: s.writes.resetIfExpired(decision.State, in.Now), saving: podrecord.SavedPerHour(in.Workload),
 		kedaPeer: in.Workload.Target, version: in.Workload.Object.GetResourceVersion(),
 	}
 	if in.ScaledObject != nil {
 		next.kedaPeer = in.ScaledObject.Ref()
 	}
-	if decision.Action == r.decision.Action {
-		next.waitingSince = r.waitingSince
+	if decision.Action == s.decision.Action {
+		next.waitingSince = s.waitingSince
 	}
 	if decision.Action != hours.ActionNone {
-		next.asleepReplicas = r.asleepReplicas
+		next.asleepReplicas = s.asleepReplicas
 	} else if decision.State == v1alpha1.StateAsleep {
 		next.asleepReplicas = new(in.Workload.Replicas)
 	}
 	return next
 }
 
-// markFailed notes that the decision was not carried out, and why.
-func (r *workloadState) markFailed(why hours.Reason) {
-	r.decision.Warnings = append(r.decision.Warnings, why)
-	r.keepPreviousState()
+// markFailed records that the decision was not applied, and why.
+func (s *workloadState) markFailed(why hours.Reason) {
+	s.decision.Warnings = append(s.decision.Warnings, why)
+	s.keepPreviousState()
 }
 
-func (r *workloadState) keepPreviousState() {
-	switch r.decision.Action {
+func (s *workloadState) keepPreviousState() {
+	switch s.decision.Action {
 	case hours.ActionSleep:
-		r.decision.State = v1alpha1.StateAwake
+		s.decision.State = v1alpha1.StateAwake
 	case hours.ActionWake:
-		r.decision.State = v1alpha1.StateAsleep
+		s.decision.State = v1alpha1.StateAsleep
 	}
 }
 
-// writeCounter counts the writes to a workload in one state. The count in its annotations outlives a restart;
-// this one ends a fight with a tool that erases them too.
+// writeCounter counts the writes to a workload in one state. The annotation podtide.io/undone counts reverts too, and survives
+// a restart. This counter makes Podtide back off even from a tool that also removes annotations.
 type writeCounter struct {
 	state v1alpha1.State
 	count int
-	// until is when the count starts again: at the next boundary, or after a day.
+	// until is when the count resets: at the next change of state, or after a day.
 	until time.Time
-	// lastVersion is the resourceVersion that the last write replaced. To see it again is a slow cache, not a rival.
+	// lastVersion is the resourceVersion that the last write replaced. Seeing it again means a stale cache, not a revert.
 	lastVersion string
 }
 
@@ -87,24 +87,24 @@ func (w *writeCounter) add(decision hours.Decision, version string) {
 	w.count, w.lastVersion = w.count+1, version
 }
 
-// stateStore holds a record by request, and keeps the gauges equal to their sum.
-// One request is never reconciled twice at once, so a get and a put need no lock between them.
+// stateStore holds each workload's state, and keeps the gauges in step with it.
+// A workload is never reconciled concurrently, so no lock is needed between get and put.
 type stateStore struct{ byRequest sync.Map }
 
-func (r *stateStore) get(request ctrl.Request) workloadState {
-	stored, _ := r.byRequest.Load(request)
+func (s *stateStore) get(request ctrl.Request) workloadState {
+	stored, _ := s.byRequest.Load(request)
 	found, _ := stored.(workloadState)
 	return found
 }
 
-func (r *stateStore) put(kind *hours.Kind, request ctrl.Request, next workloadState) {
-	last := r.get(request)
+func (s *stateStore) put(kind *hours.Kind, request ctrl.Request, next workloadState) {
+	last := s.get(request)
 	addToGauges(kind, next.decision, +1)
 	addToGauges(kind, last.decision, -1)
 	updateSavingsGauges(last.saving, next.saving)
 	if next.decision.State == "" && next.writes.count == 0 {
-		r.byRequest.Delete(request)
+		s.byRequest.Delete(request)
 		return
 	}
-	r.byRequest.Store(request, next)
+	s.byRequest.Store(request, next)
 }

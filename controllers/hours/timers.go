@@ -12,67 +12,67 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 )
 
-// timers requeue objects by the wall clock. RequeueAfter counts elapsed time, so it would ring hours
-// off after the clock was stepped or the machine suspended.
+// timers requeues objects by the wall clock. RequeueAfter measures elapsed time, so it would be hours late
+// after the system clock jumps or the machine is suspended.
 type timers struct {
 	now func() time.Time
 
 	mu        sync.Mutex
 	byRequest map[ctrl.Request]validity
-	// immediate are due whatever the time.
+	// immediate holds the requests to requeue on the next tick.
 	immediate map[ctrl.Request]bool
 }
 
-// validity is the time for which a decision holds. With no end, only a clock that goes back rings it.
+// validity is the interval in which a decision holds. If until is zero, it expires only when the clock jumps back.
 type validity struct{ from, until time.Time }
 
 func newTimers(now func() time.Time) *timers {
 	return &timers{now: now, byRequest: map[ctrl.Request]validity{}, immediate: map[ctrl.Request]bool{}}
 }
 
-func (a *timers) requeueOutside(request ctrl.Request, from, until time.Time) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.byRequest[request] = validity{from, until}
+func (t *timers) requeueOutside(request ctrl.Request, from, until time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.byRequest[request] = validity{from, until}
 }
 
-func (a *timers) requeueNow(request ctrl.Request) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.immediate[request] = true
+func (t *timers) requeueNow(request ctrl.Request) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.immediate[request] = true
 }
 
-func (a *timers) cancel(request ctrl.Request) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	delete(a.byRequest, request)
+func (t *timers) cancel(request ctrl.Request) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.byRequest, request)
 }
 
-// due removes and returns the alarms that the clock has left, in either direction.
-func (a *timers) due() []ctrl.Request {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	now := a.now()
-	due := slices.Collect(maps.Keys(a.immediate))
-	clear(a.immediate)
-	for request, alarm := range a.byRequest {
-		if now.Before(alarm.from) || !alarm.until.IsZero() && !now.Before(alarm.until) {
+// due removes and returns the requests whose validity does not contain the current time, and the immediate ones.
+func (t *timers) due() []ctrl.Request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now()
+	due := slices.Collect(maps.Keys(t.immediate))
+	clear(t.immediate)
+	for request, valid := range t.byRequest {
+		if now.Before(valid.from) || !valid.until.IsZero() && !now.Before(valid.until) {
 			due = append(due, request)
-			delete(a.byRequest, request)
+			delete(t.byRequest, request)
 		}
 	}
 	return due
 }
 
-// Start makes alarms a source of requests.
-func (a *timers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+// Start implements source.Source.
+func (t *timers) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	go wait.UntilWithContext(ctx, func(context.Context) {
-		for _, request := range a.due() {
+		for _, request := range t.due() {
 			queue.Add(request)
 		}
 	}, time.Second)
 	return nil
 }
 
-// String keeps the controller's log from printing, unlocked, every alarm.
-func (a *timers) String() string { return "alarms" }
+// String stops controller-runtime from logging the maps, which it would read without the lock.
+func (t *timers) String() string { return "timers" }

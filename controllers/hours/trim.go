@@ -13,10 +13,10 @@ import (
 	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
-// trim drops, in place, what no decision reads. Writes are patches of what changed, so nothing dropped here is lost.
+// trim removes, in place, the fields that no decision reads. Writes are patches, so these fields are never lost in the cluster.
 func trim(object metav1.Object) {
 	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
-		// Emptied and not removed, as the patch that takes away an object's last annotation would take away all of them.
+		// Empty it rather than remove it. A merge patch that removes the last cached annotation would remove all the real ones.
 		annotations[corev1.LastAppliedConfigAnnotation] = ""
 		object.SetAnnotations(annotations)
 	}
@@ -31,7 +31,7 @@ func trim(object metav1.Object) {
 		object.Spec.JobTemplate = batchv1.JobTemplateSpec{}
 		hours.CronJobs.TrimManagedFields(object)
 	case *unstructured.Unstructured:
-		// Which of its managed fields is the count depends on its CRD.
+		// Keep its managedFields, because only its CRD says which field is the replica count.
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		object.ManagedFields, object.Spec.Metrics, object.Status = nil, nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
 	case *v1alpha1.NodeRequest:

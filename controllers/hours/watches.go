@@ -37,7 +37,7 @@ func (r *workloadReconciler) addTo(manager ctrl.Manager) error {
 			return r.requests(ctx, client.InNamespace(pod.GetNamespace()))
 		})).
 		Watches(&autoscalingv2.HorizontalPodAutoscaler{}, handler.EnqueueRequestsFromMapFunc(r.scaledBy)).
-		// Schedules seldom change, and a workload may follow one through its namespace or its ScaledObject, so all are looked at.
+		// A workload may follow a Schedule through its namespace or its ScaledObject. Schedules rarely change, so requeue all workloads.
 		Watches(&v1alpha1.Schedule{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
 			return r.requests(ctx)
 		}), builder.WithPredicates(specChanged)).
@@ -46,8 +46,8 @@ func (r *workloadReconciler) addTo(manager ctrl.Manager) error {
 		Complete(r)
 }
 
-// specChanged also passes a Schedule that was deleted and made again while the watch was down.
-// It leaves out those found at the start, when every workload is looked at anyway.
+// specChanged also passes a Schedule that was deleted and recreated while the watch was down.
+// It ignores the initial list, because every workload is reconciled at startup anyway.
 var specChanged = predicate.Funcs{
 	CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList },
 	UpdateFunc: func(e event.UpdateEvent) bool {

@@ -16,7 +16,7 @@ import (
 	"github.com/podtide/podtide/internal/hours/podrecord"
 )
 
-// workloadReconciler keeps the workloads of one kind as they have been decided.
+// workloadReconciler applies working hours to the workloads of one kind.
 type workloadReconciler struct {
 	*dependencies
 	kind   *hours.Kind
@@ -52,7 +52,7 @@ func (r *workloadReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	return ctrl.Result{}, err
 }
 
-// apply makes the write that a decision asks for, and notes in the record how that went.
+// apply makes the write that the decision asks for, and records the outcome in state.
 func (r *workloadReconciler) apply(ctx context.Context, in *hours.Input, state *workloadState) error {
 	w, decision := in.Workload, state.decision
 	if decision.Action == hours.ActionNone {
@@ -74,7 +74,7 @@ func (r *workloadReconciler) apply(ctx context.Context, in *hours.Input, state *
 		err = r.client.Patch(ctx, changed, client.MergeFromWithOptions(w.Object, client.MergeFromWithOptimisticLock{}))
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil // The cache is behind, and what it has yet to see brings the workload here again.
+		return nil // The cache is stale. Its next update requeues the workload.
 	}
 	if err != nil {
 		state.markFailed(hours.Reason{Code: hours.CodeWriteFailed, Message: fmt.Sprintf("could not be changed, and Podtide will keep trying: %.200s", err)})
@@ -89,7 +89,7 @@ func (r *workloadReconciler) apply(ctx context.Context, in *hours.Input, state *
 	return nil
 }
 
-// saveTarget conflicts if the target has changed, and its new version then brings the ScaledObject here again.
+// saveTarget saves the count of a ScaledObject's target. If that conflicts, the target's update requeues the ScaledObject.
 func (r *workloadReconciler) saveTarget(ctx context.Context, in *hours.Input, decision hours.Decision) error {
 	note, needed := in.SaveTarget(decision)
 	if !needed {
@@ -103,7 +103,7 @@ func (r *workloadReconciler) saveTarget(ctx context.Context, in *hours.Input, de
 	return client.IgnoreNotFound(r.client.Patch(ctx, in.Target.Apply(note), client.MergeFromWithOptions(in.Target.Object, client.MergeFromWithOptimisticLock{})))
 }
 
-// waitForWakeOrder asks the cache every second, which costs the API server nothing.
+// waitForWakeOrder reports whether an earlier workload must finish first. It polls the cache every second, not the API server.
 func (r *workloadReconciler) waitForWakeOrder(ctx context.Context, in *hours.Input, state *workloadState) (bool, error) {
 	wait, err := r.gatherer.WaitsFor(ctx, hours.Entry{Workload: in.Workload, Decision: state.decision})
 	if wait.Stages == 0 || err != nil {
@@ -112,7 +112,7 @@ func (r *workloadReconciler) waitForWakeOrder(ctx context.Context, in *hours.Inp
 	state.waitingSince = calendar.Earliest(state.waitingSince, in.Now)
 	if timeout := time.Duration(wait.Stages) * hours.OrderTimeout(in.Schedule); in.Now.Sub(state.waitingSince) >= timeout {
 		state.decision.Warnings = append(state.decision.Warnings, hours.Reason{Code: hours.CodeOrderTimedOut, Message: fmt.Sprintf(
-			"went ahead after waiting %s for %s; see to that workload, or raise the Schedule's orderTimeout", timeout, wait.For)})
+			"stopped waiting for %s after %s; check that workload, or raise the Schedule's orderTimeout", wait.For, timeout)})
 		return false, nil
 	}
 	state.waitsFor, state.decision.RequeueAt = wait.For, in.Now.Add(time.Millisecond)
@@ -120,7 +120,7 @@ func (r *workloadReconciler) waitForWakeOrder(ctx context.Context, in *hours.Inp
 	return true, nil
 }
 
-// addPodRecord keeps the evening's record through a deploy at night, whose pods get no further than starting.
+// addPodRecord records the workload's pod only when it first goes to sleep. The short-lived pods of a deploy at night do not replace the record.
 func (r *workloadReconciler) addPodRecord(ctx context.Context, w hours.Workload, decision *hours.Decision) error {
 	if decision.Action != hours.ActionSleep || decision.Annotations[v1alpha1.AnnotationSleptAt] == "" {
 		return nil
@@ -132,7 +132,7 @@ func (r *workloadReconciler) addPodRecord(ctx context.Context, w hours.Workload,
 	return err
 }
 
-// releaseReplicasField gives up Podtide's claim on the count where it would make the next deploy fail.
+// releaseReplicasField removes Podtide's managedFields entry for the replica count, if it would make the next deploy fail.
 func (r *workloadReconciler) releaseReplicasField(ctx context.Context, w hours.Workload) error {
 	index, blocks := w.ConflictsWithApply()
 	if !blocks {
@@ -141,14 +141,14 @@ func (r *workloadReconciler) releaseReplicasField(ctx context.Context, w hours.W
 	patch := fmt.Sprintf(`[{"op": "replace", "path": "/metadata/resourceVersion", "value": %q}, {"op": "remove", "path": "/metadata/managedFields/%d"}]`,
 		w.Object.GetResourceVersion(), index)
 	err := r.client.Patch(ctx, w.Object.DeepCopyObject().(client.Object), client.RawPatch(types.JSONPatchType, []byte(patch)))
-	// If the entry has already gone, the patch is invalid before it can conflict.
+	// If the entry is already gone, the API server reports an invalid patch rather than a conflict.
 	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err) {
-		return fmt.Errorf("give up the claim on the count: %w", err)
+		return fmt.Errorf("release the replica count in managedFields: %w", err)
 	}
 	return nil
 }
 
-// forget drops a deleted workload, but for its count of writes: some tools undo a change by making the object again.
+// forget drops a deleted workload's state but keeps its write count, because some tools revert a change by recreating the object.
 func (r *workloadReconciler) forget(request ctrl.Request, now time.Time) {
 	last := r.states.get(request)
 	r.kinds.requeue(request.Namespace, last.kedaPeer)

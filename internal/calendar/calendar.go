@@ -1,6 +1,7 @@
-// Package calendar says whether a Schedule is awake at an instant, and until when. It is pure, and accepts exactly
-// what the Schedule CRD accepts. A boundary falls at the first instant when the wall clock has reached it, so one
-// that daylight saving skips falls at the jump, and one that it repeats falls at its first occurrence.
+// Package calendar computes whether a Schedule is awake at a given time, and until when. It is pure, and accepts exactly
+// what the Schedule CRD accepts.
+// | A window starts or ends when the local clock first reaches that time. If daylight saving skips 02:30, a window that starts
+// at 02:30 starts when the clocks jump. If 02:30 occurs twice, the first one counts.
 package calendar
 
 import (
@@ -16,7 +17,7 @@ import (
 
 const day = 24 * time.Hour
 
-// The CRD's limits, which keep its rules within the API server's cost budget.
+// The CRD has these limits to keep its CEL rules within the API server's cost limit.
 const (
 	maxWindows       = 64
 	maxWindowLength  = 100
@@ -24,7 +25,7 @@ const (
 	maxHolidayLength = 40
 )
 
-// Calendar is a parsed Schedule. Inside it, a wall-clock time is held as the time.Time that reads the same in UTC.
+// Calendar is a parsed Schedule. Internally, a local time such as 08:00 is stored as 08:00 UTC, and is called a wall-clock time.
 type Calendar struct {
 	zone *time.Location
 	// windows are sorted by start.
@@ -36,12 +37,12 @@ type Calendar struct {
 // span is the wall-clock times in [start, end).
 type span struct{ start, end time.Time }
 
-// Error is a fault in one field of a Schedule.
+// Error is an error in one field of a Schedule.
 type Error struct {
 	// Field is a path such as spec.awake[0].
 	Field string
 	Value string
-	// Message says what is wrong, with a right example.
+	// Message says what is wrong, and gives a valid example.
 	Message string
 }
 
@@ -89,7 +90,7 @@ func parseEach[T any](field string, texts []string, maxCount, maxLength int, par
 // At returns the state at an instant, and the instant in UTC when it next changes, which is zero if it never does.
 func (c *Calendar) At(now time.Time) (state v1alpha1.State, nextChange time.Time) {
 	today := now.UTC().Add(c.offset(now)).Truncate(day)
-	// After its last holiday a calendar repeats weekly. Two weeks show every change, even if a jump of the clocks hides one.
+	// After its last holiday a calendar repeats weekly. Look two weeks ahead, because daylight saving can skip one week's window.
 	horizon := today
 	if len(c.holidays) > 0 {
 		horizon = later(horizon, c.holidays[len(c.holidays)-1].end)
@@ -109,7 +110,7 @@ func (c *Calendar) At(now time.Time) (state v1alpha1.State, nextChange time.Time
 	return v1alpha1.StateAsleep, time.Time{}
 }
 
-// windowSpans yields each window on each date from first until end, by start.
+// windowSpans yields every window on the dates from first until end, sorted by start.
 func (c *Calendar) windowSpans(first, end time.Time) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		holidays := c.holidays
@@ -129,7 +130,7 @@ func (c *Calendar) windowSpans(first, end time.Time) iter.Seq[span] {
 	}
 }
 
-// instants turns wall-clock spans into real ones, without those that a jump of the clocks leaves empty.
+// instants converts wall-clock spans to real time, and drops those that daylight saving skips.
 func (c *Calendar) instants(spans iter.Seq[span]) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		for wall := range spans {
@@ -140,7 +141,7 @@ func (c *Calendar) instants(spans iter.Seq[span]) iter.Seq[span] {
 	}
 }
 
-// merged merges sorted spans that touch or overlap.
+// merged joins sorted spans that touch or overlap.
 func merged(spans iter.Seq[span]) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		var open *span

@@ -30,7 +30,7 @@ func TestStateAndNextChange(t *testing.T) {
 		"a skipped window doesn't happen":     {berlin, []string{"Sun 02:10-02:50"}, nil, "2027-03-28T00:00:00Z", asleep, "2027-04-04T00:10:00Z"},
 		"a skipped gap doesn't happen":        {berlin, []string{"Sun 00:00-02:10", "Sun 02:50-05:00"}, nil, "2027-03-28T00:00:00Z", awake, "2027-03-28T03:00:00Z"},
 		"a repeated end falls at the first":   {berlin, []string{"Sun 01:00-02:30"}, nil, "2027-10-31T00:00:00Z", awake, "2027-10-31T00:30:00Z"},
-		"and does not reopen":                 {berlin, []string{"Sun 01:00-02:30"}, nil, "2027-10-31T01:15:00Z", asleep, "2027-11-07T00:00:00Z"},
+		"a repeated hour does not reopen":     {berlin, []string{"Sun 01:00-02:30"}, nil, "2027-10-31T01:15:00Z", asleep, "2027-11-07T00:00:00Z"},
 		"windows that touch are one":          {"UTC", []string{"Mon-Fri 12:00-19:00", "Mon-Fri 08:00-12:00"}, nil, "2027-03-15T09:00:00Z", awake, "2027-03-15T19:00:00Z"},
 		"days wrap round":                     {"UTC", []string{"Fri-Mon 00:00-24:00"}, nil, "2027-03-12T00:00:00Z", awake, "2027-03-16T00:00:00Z"},
 		"a range includes both its ends":      {"UTC", office, []string{"2026-12-24..2027-01-04"}, "2026-12-23T19:00:00Z", asleep, "2027-01-05T08:00:00Z"},
@@ -55,7 +55,7 @@ func TestStateAndNextChange(t *testing.T) {
 	}
 }
 
-// The reference watches a wall clock minute by minute. When the clock goes back, it waits for it to catch up.
+// The reference steps through local time minute by minute. When the clocks go back, it ignores the repeated minutes.
 func TestAgainstAMinuteByMinuteReference(t *testing.T) {
 	changes := [][2]string{
 		{"Australia/Lord_Howe", "2027-04-04"}, {"Australia/Lord_Howe", "2027-10-03"}, // by half an hour
@@ -65,7 +65,7 @@ func TestAgainstAMinuteByMinuteReference(t *testing.T) {
 		{"America/Havana", "2027-11-07"}, {"Pacific/Chatham", "2027-09-26"}, {"Pacific/Apia", "2011-12-30"},
 		{"Asia/Kolkata", "2028-02-29"}, {"Pacific/Kiritimati", "2027-01-01"},
 	}
-	// Boundaries crowd round the hours at which clocks change.
+	// Windows start and end near the hours at which clocks change.
 	minute := rapid.Custom(func(t *rapid.T) int {
 		return rapid.SampledFrom([]int{0, 1, 2, 3, 12, 23}).Draw(t, "hour")*60 + rapid.SampledFrom([]int{0, 15, 30, 45, 59}).Draw(t, "minute")
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-// Trigger returns the first time that something happens after a given one, or the zero time for never.
+// Trigger is a recurring event, such as a cron schedule. It returns its first time after the given one, or zero if there is none.
 type Trigger func(after time.Time) time.Time
 
 // ParseCron reads five-field cron. It is in UTC unless it starts with a zone, as in "CRON_TZ=Europe/Berlin 0 3 * * *".
@@ -35,7 +35,7 @@ func ParseCron(text string) (Trigger, error) {
 	return func(after time.Time) time.Time { return schedule.Next(after.In(zone)).UTC() }, nil
 }
 
-// sundayAsZero rewrites the 7 that most crons accept for Sunday, and the library doesn't.
+// sundayAsZero rewrites weekday 7 as 0. Most cron implementations accept both for Sunday, but the library does not.
 func sundayAsZero(weekdays string) string {
 	items := strings.Split(weekdays, ",")
 	for i, item := range items {
@@ -48,13 +48,13 @@ func sundayAsZero(weekdays string) string {
 	return strings.Join(items, ",")
 }
 
-// Fired reports whether it happened after one time and by another. A nil Trigger never does.
+// Fired reports whether the trigger fires in the interval (after, by]. A nil Trigger never fires.
 func (t Trigger) Fired(after, by time.Time) bool {
 	next := t.Next(after)
 	return !next.IsZero() && !next.After(by)
 }
 
-// Next calls the Trigger, if there is one.
+// Next returns the first time after the given one, or zero if there is none or the Trigger is nil.
 func (t Trigger) Next(after time.Time) time.Time {
 	if t == nil {
 		return time.Time{}
@@ -62,7 +62,7 @@ func (t Trigger) Next(after time.Time) time.Time {
 	return t(after)
 }
 
-// Last returns when it last happened by now, or the zero time if not in the past four years.
+// Last returns the latest time at or before now, or zero if there is none in the past four years.
 func (t Trigger) Last(now time.Time) time.Time {
 	const longest = (4*366 + 1) * 24 * 60 * 60
 	before := func(seconds int) time.Time {

@@ -17,7 +17,7 @@ import (
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-// validateWithCRD returns what the Schedule CRD has against a spec.
+// validateWithCRD returns the Schedule CRD's validation error for a spec.
 func validateWithCRD(spec v1alpha1.ScheduleSpec) error {
 	data, err := json.Marshal(v1alpha1.Schedule{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Schedule"},
@@ -132,7 +132,7 @@ func checkAgreement(t interface{ Fatalf(string, ...any) }, spec v1alpha1.Schedul
 	}
 }
 
-// withTypos draws text of a shape, and now and then puts a slip into it.
+// withTypos generates text that matches a pattern, and sometimes adds a typo.
 func withTypos(pattern string) *rapid.Generator[string] {
 	valid, typos := rapid.StringMatching(pattern), rapid.SampledFrom([]string{"", "0", "2", "9", " ", "\t", "\n", "-", ",", ":", "m", "s", "to", "ſ", "/", "."})
 	return rapid.Custom(func(t *rapid.T) string {

@@ -14,14 +14,14 @@ import (
 
 const exampleWindow = `"Mon-Fri 08:00-19:00"`
 
-// window is a stretch of time that starts on certain weekdays. Both ends count from that day's midnight.
+// window is an interval that starts on certain weekdays. start and end are offsets from that day's midnight.
 type window struct {
 	days       [7]bool
 	start, end time.Duration
 }
 
 var (
-	// rangeSeparator is any dash, as word processors change them, or the word "to".
+	// rangeSeparator is the word "to" or any kind of dash, since word processors replace hyphens.
 	rangeSeparator = regexp.MustCompile(`(?i)\pZ*\p{Pd}\pZ*|\pZ+to\pZ+`)
 	clock24        = regexp.MustCompile(`^([01]?[0-9]|2[0-4]):([0-5][0-9])$`)
 	clock12        = regexp.MustCompile(`(?i)^(0?[1-9]|1[0-2])(?::([0-5][0-9]))?\pZ*([ap])m$`)
@@ -50,7 +50,7 @@ func parseWindow(text string) (w window, err error) {
 	return w, err
 }
 
-// trim removes spaces of every width, but not line breaks or tabs.
+// trim removes Unicode spaces, but not line breaks or tabs.
 func trim(s string) string {
 	return strings.TrimFunc(s, func(r rune) bool { return unicode.Is(unicode.Z, r) })
 }

@@ -8,7 +8,7 @@ import (
 	_ "time/tzdata" // The image has no zone files.
 )
 
-// zoneName leaves out abbreviations, even those that the zone database knows: EST there never has summer time.
+// zoneName rejects abbreviations, even those in the zone database: its EST, for example, never has daylight saving.
 var zoneName = regexp.MustCompile(`^(UTC|[A-Z][A-Za-z]+(/[A-Z][-+_A-Za-z0-9]*){1,2})$`)
 
 func loadZone(name string) (*time.Location, error) {
@@ -27,7 +27,7 @@ func (c *Calendar) offset(instant time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// instant returns when the wall clock first reaches a time. time.Date makes no promise near a change of the clocks.
+// instant returns when the local clock first reaches a wall-clock time. time.Date leaves this undefined around a clock change.
 func (c *Calendar) instant(wall time.Time) time.Time {
 	before, after := c.offset(wall.Add(-day)), c.offset(wall.Add(day))
 	for _, offset := range []time.Duration{before, after} {
@@ -35,7 +35,7 @@ func (c *Calendar) instant(wall time.Time) time.Time {
 			return candidate
 		}
 	}
-	// The time was skipped, and the jump lies between the two candidates.
+	// Daylight saving skipped this time. Search for the clock change, which lies between the two candidates.
 	earliest := wall.Add(-after)
 	seconds := sort.Search(int((after - before).Seconds()), func(s int) bool {
 		return c.offset(earliest.Add(time.Duration(s)*time.Second)) == after

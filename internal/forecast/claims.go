@@ -14,7 +14,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// claims adds the claims that controllers would create for new pods.
+// claims simulates the controllers that create and bind PersistentVolumeClaims.
 type claims struct {
 	cluster *plan.Snapshot
 	exists  map[types.NamespacedName]bool
@@ -37,7 +37,7 @@ func (c *claims) ensure(namespace, name string, spec corev1.PersistentVolumeClai
 	}
 }
 
-// addStatefulSetClaims gives a StatefulSet's pod its volumes, named as that controller names them.
+// addStatefulSetClaims creates a pod's claims from volumeClaimTemplates and adds them to its volumes.
 func (c *claims) addStatefulSetClaims(set *appsv1.StatefulSet, pod *corev1.Pod) {
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		name := template.Name + "-" + pod.Name
@@ -56,7 +56,7 @@ func (c *claims) addEphemeralClaims(pod *corev1.Pod) {
 	}
 }
 
-// bindReservedVolumes does for volumes that were never applied what the controller manager would do at once.
+// bindReservedVolumes handles PersistentVolumes that have no status yet: one with a claimRef is bound, and the rest become Available.
 func (c *claims) bindReservedVolumes() {
 	reserved := map[types.NamespacedName]string{}
 	for i := range c.cluster.Volumes {
@@ -75,8 +75,8 @@ func (c *claims) bindReservedVolumes() {
 	}
 }
 
-// defaultStorageClasses gives each unbound claim the default class if it names none. A class that the input
-// lacks is taken to make its volumes wherever the pod lands, as the clouds' default classes do.
+// defaultStorageClasses gives the default class to each claim that names none. A class that is missing from the input
+// is assumed to provision a volume wherever the pod is scheduled, as the clouds' default classes do.
 func (c *claims) defaultStorageClasses() {
 	known, defaultClass := map[string]bool{}, "(default)"
 	for _, class := range c.cluster.StorageClasses {

@@ -1,5 +1,5 @@
-// Package forecast says what Podtide would do: it applies working hours, creates in its head the pods that
-// workloads lack, shapes them and plans for them. It calls the same cores as the controllers, and only reads.
+// Package forecast computes what Podtide would do at a given time. It applies working hours, simulates the pods that workloads
+// are missing, mutates them and plans nodes for them. It calls the same pure functions as the controllers, and never writes.
 package forecast
 
 import (
@@ -24,14 +24,14 @@ type Preview struct {
 	plan.Plan
 	Workloads []Workload `json:"workloads"`
 
-	// Layout is set if the question asked for it.
+	// Layout is set only if WithLayout was.
 	Layout   *Layout  `json:"-"`
 	Warnings []string `json:"-"`
-	// Denials are the workloads whose pods a policy refuses. They ask for no node.
+	// Denials name the workloads whose pods a policy denies. Those pods are left out of the plan.
 	Denials []string `json:"-"`
 }
 
-// Workload is a workload's state by its working hours.
+// Workload is a workload's state according to its working hours.
 type Workload struct {
 	Kind       string         `json:"kind"`
 	Namespace  string         `json:"namespace"`
@@ -42,28 +42,28 @@ type Workload struct {
 	plan.Reason
 }
 
-// Question is what to preview.
+// Question holds the inputs of a forecast.
 type Question struct {
 	Reader client.Reader
-	// OwnNamespace is Podtide's.
+	// OwnNamespace is the namespace that Podtide runs in.
 	OwnNamespace string
 	At           time.Time
-	// Scalable names the CRDs of further resources that working hours apply to.
+	// Scalable names additional CRDs that working hours apply to.
 	Scalable []string
 	// Documents are the files behind Reader, if it reads files. They are searched for workloads of kinds that cannot be planned.
 	Documents []manifest.Document
-	// Mutator, if set, makes the question a hypothetical one: workloads get the pods they would have at that time,
-	// and waiting periods count as over. Otherwise the answer is what the controllers would do now.
+	// Mutator, if set, turns on simulation: workloads get the pods that they would have at At, and waiting periods
+	// count as over. Without it, the result is what the controllers would do now.
 	Mutator *mutation.Mutator
-	// Served gives warm-up its policies where there is no Mutator. The default reads them through Reader.
+	// Served supplies the policies for warm-up when there is no Mutator. By default they are read through Reader.
 	Served *Served
-	// WithLayout asks for every node's pods, before and after.
+	// WithLayout adds every node's pods, before and after the plan, to the result.
 	WithLayout bool
-	// HasStatus, if set, tells an object that was written with a status from one whose status is all zeros.
+	// HasStatus, if set, reports whether an object's manifest had a status. An all-zero status looks the same once decoded.
 	HasStatus func(client.Object) bool
 }
 
-// ObjectError is a fault in one object of the input.
+// ObjectError is an error in one field of an input object.
 type ObjectError struct {
 	Object         client.Object
 	Field, Message string
@@ -73,10 +73,10 @@ func (e *ObjectError) Error() string {
 	return client.ObjectKeyFromObject(e.Object).String() + ": " + e.Field + ": " + e.Message
 }
 
-// Answer makes the preview.
-func Answer(ctx context.Context, q Question) (*Preview, error) {
-	q.Reader = withoutHelmTests{q.Reader}
-	cluster, entries, err := read(ctx, q)
+// Answer computes the plan for one point in time.
+func Answer(ctx context.Context, options Question) (*Preview, error) {
+	options.Reader = withoutHelmTests{options.Reader}
+	cluster, entries, err := read(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -84,37 +84,37 @@ func Answer(ctx context.Context, q Question) (*Preview, error) {
 	for _, entry := range entries {
 		p.addWorkload(entry)
 	}
-	p.Warnings = append(p.Warnings, warnOfUnplannedKinds(q.Documents, cluster.Pods, entries)...)
-	if q.Mutator != nil {
-		if err := p.simulate(ctx, q, cluster, entries); err != nil {
+	p.Warnings = append(p.Warnings, warnOfUnplannedKinds(options.Documents, cluster.Pods, entries)...)
+	if options.Mutator != nil {
+		if err := p.simulate(ctx, options, cluster, entries); err != nil {
 			return nil, err
 		}
 	}
-	demands, warnings, err := WarmUp(ctx, q, entries, warmup.Cluster{Pods: cluster.Pods, Claims: cluster.Claims})
+	demands, warnings, err := WarmUp(ctx, options, entries, warmup.Cluster{Pods: cluster.Pods, Claims: cluster.Claims})
 	if err != nil {
 		return nil, err
 	}
-	placeholders, _ := warmup.Placeholders(demands, cluster.Pods, q.At)
+	placeholders, _ := warmup.Placeholders(demands, cluster.Pods, options.At)
 	cluster.Pods = append(slices.Clip(cluster.Pods), placeholders...)
 	p.Warnings = slices.Concat(p.Warnings, warnings, warnOfGroupsWithoutOfferings(cluster), inferGroupsFromNodePools(cluster))
-	p.Plan = planner.Decide(cluster, q.At)
-	if q.WithLayout {
+	p.Plan = planner.Decide(cluster, options.At)
+	if options.WithLayout {
 		p.Layout = buildLayout(cluster, before, &p.Plan)
 	}
 	return p, nil
 }
 
-func read(ctx context.Context, q Question) (*plan.Snapshot, []inputs.Entry, error) {
-	cluster, err := snapshot.Read(ctx, q.Reader, snapshot.Listed)
+func read(ctx context.Context, options Question) (*plan.Snapshot, []inputs.Entry, error) {
+	cluster, err := snapshot.Read(ctx, options.Reader, snapshot.Listed)
 	if err != nil {
 		return nil, nil, err
 	}
-	kinds, err := inputs.KindsWith(ctx, q.Reader, q.Scalable)
+	kinds, err := inputs.KindsWith(ctx, options.Reader, options.Scalable)
 	if err != nil {
 		return nil, nil, err
 	}
-	entries, err := inputs.Read(ctx, inputs.Query{Reader: q.Reader, Kinds: kinds, Pods: cluster.Pods, OwnNamespace: q.OwnNamespace, Now: q.At})
-	if q.Mutator != nil {
+	entries, err := inputs.Read(ctx, inputs.Query{Reader: options.Reader, Kinds: kinds, Pods: cluster.Pods, OwnNamespace: options.OwnNamespace, Now: options.At})
+	if options.Mutator != nil {
 		applyAutoscalers(entries)
 	}
 	return cluster, entries, err

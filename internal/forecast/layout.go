@@ -17,23 +17,23 @@ import (
 // Layout is every node with its pods, before and after a plan.
 type Layout struct {
 	Nodes []NodeLayout
-	// Unplaced names the pods that leave a node, and that the layout found no other for.
+	// Unplaced names the evicted pods for which the layout found no other node.
 	Unplaced []string
 }
 
 // Fate is what a plan does with a node.
 type Fate string
 
-// The fates.
+// What a plan can do with a node.
 const (
 	FateLaunch Fate = "launch"
 	FateRemove Fate = "remove"
 	FateKeep   Fate = "keep"
-	// FateUnmanaged is that of a node in no group.
+	// FateUnmanaged marks a node that is in no NodeGroup.
 	FateUnmanaged Fate = "unmanaged"
 )
 
-// NodeLayout is one node. One that is yet to be launched has a made-up name.
+// NodeLayout is one node and its pods. A node that is not launched yet has a generated name.
 type NodeLayout struct {
 	Name, Group string
 	offering.Key
@@ -48,7 +48,7 @@ type NodeLayout struct {
 // Role is what a plan does with a pod.
 type Role string
 
-// The roles, in the order in which a node's pods are listed.
+// What a plan can do with a pod, in the order in which a node's pods are listed.
 const (
 	RoleDaemon Role = "daemon"
 	RoleStays  Role = "stays"
@@ -59,7 +59,7 @@ const (
 
 var podOrder = []Role{RoleDaemon, RoleStays, RoleMoves, RoleNew, RoleStops}
 
-// Occupant is a pod on a node. One of RoleDaemon may be the room that is kept for a DaemonSet.
+// Occupant is a pod on a node. A DaemonSet's pod may not exist yet, and then shows the capacity reserved for it.
 type Occupant struct {
 	*corev1.Pod
 	Role Role
@@ -67,7 +67,7 @@ type Occupant struct {
 	From, To string
 }
 
-// buildLayout draws the plan's consequences. before are the cluster's pods as they were read, and cluster.Pods those planned for.
+// buildLayout applies a plan to a simulated cluster. before holds the pods as they were read, and cluster.Pods those that were planned for.
 func buildLayout(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) *Layout {
 	b := newLayoutBuilder(cluster)
 	b.addNodes(cluster, plan)
@@ -112,12 +112,12 @@ func buildLayout(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) 
 
 func isActive(pod *corev1.Pod) bool { return !podutil.IsFinished(pod) && pod.DeletionTimestamp == nil }
 
-// layoutBuilder is a scratch cluster on which a plan is carried out.
+// layoutBuilder is the simulated cluster that a plan is applied to.
 type layoutBuilder struct {
 	cluster       *scheduling.Cluster
 	pods, daemons []*scheduling.Pod
 	nodes         []*layoutNode
-	// byName holds the nodes that exist or are on their way, and launched the rest in the plan's order.
+	// byName holds the nodes that exist or are starting. launched holds the plan's new nodes, in its order.
 	byName   map[string]*layoutNode
 	launched []*layoutNode
 	at       map[*scheduling.Pod]*layoutNode
@@ -126,7 +126,7 @@ type layoutBuilder struct {
 type layoutNode struct {
 	NodeLayout
 	simulated *scheduling.Node
-	// unschedulable says that no moved pod can land on it.
+	// unschedulable is true if evicted pods cannot move to this node.
 	unschedulable bool
 }
 

@@ -11,8 +11,8 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// place puts each pod where the plan has it. The plan leaves it to the scheduler which of the remaining nodes takes a pod
-// that moves, so those go, largest first, on the fullest node that they fit. It returns any that fit none.
+// place puts each pod on the node that the plan gives it. The plan names no node for an evicted pod, so these go,
+// largest first, to the fullest node that they fit on. It returns the pods that fit nowhere.
 func (b *layoutBuilder) place(plan *plan.Plan) (unplaced []string) {
 	destinations, evicted := map[string]*layoutNode{}, map[string]bool{}
 	for pod, node := range plan.Placed {
@@ -53,7 +53,7 @@ func (b *layoutBuilder) place(plan *plan.Plan) (unplaced []string) {
 	start := b.cluster.Mark()
 	left := b.moveAll(moving)
 	if len(left) > 0 {
-		// The planner empties one node after another, and a tight plan may hold only in that order.
+		// The planner drains one node at a time, and a tight plan may fit only in that order.
 		b.cluster.Rollback(start)
 		byNode := slices.Clone(moving)
 		slices.SortStableFunc(byNode, func(a, b *scheduling.Pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
@@ -70,7 +70,7 @@ func (b *layoutBuilder) place(plan *plan.Plan) (unplaced []string) {
 	return unplaced
 }
 
-// moveAll returns the pods that fit nowhere. A second round serves those whose affinity or spread waited for another.
+// moveAll returns the pods that fit nowhere. It makes two passes, because one pod's affinity or spread may depend on a later pod.
 func (b *layoutBuilder) moveAll(pods []*scheduling.Pod) []*scheduling.Pod {
 	for _, pod := range pods {
 		delete(b.at, pod)

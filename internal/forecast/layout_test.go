@@ -36,7 +36,7 @@ func TestLayout(t *testing.T) {
 			[]string{daemon, node("own", ""), pod("full", "own", "4", ""), pod("a", "", "1", "")},
 			[]string{"launch new node 1: | logs daemon a new", "unmanaged own: full stays | full stays"},
 		},
-		"a pod that sleeps is there before": {
+		"a pod that goes to sleep is shown only before": {
 			[]string{daemon, node("n1", general), web, pod("web", "n1", "1", "")},
 			[]string{"remove n1: logs daemon web stops |"},
 		},
@@ -57,7 +57,7 @@ func TestLayout(t *testing.T) {
 				"unmanaged x: x stays | x stays a moves to x b moves to x c moves to x", "unmanaged z: z stays | z stays d moves to z e moves to z f moves to z",
 			},
 		},
-		"a machine on its way is drawn": {[]string{starting, pod("a", "", "1", "")}, []string{"keep soon: | a new"}},
+		"a starting machine is drawn": {[]string{starting, pod("a", "", "1", "")}, []string{"keep soon: | a new"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			policies, err := policy.Load("")

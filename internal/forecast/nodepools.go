@@ -15,19 +15,20 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	"github.com/podtide/podtide/internal/text"
 )
 
-// poolLabels name a node's pool on the platforms that people come from.
+// poolLabels are the labels that name a node's pool in Karpenter, EKS, kOps, AKS and GKE. The instance type is the last resort.
 var poolLabels = []string{
 	"karpenter.sh/nodepool", "karpenter.sh/provisioner-name", "eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
 	"kops.k8s.io/instancegroup", "kubernetes.azure.com/agentpool", "cloud.google.com/gke-nodepool",
 	corev1.LabelInstanceTypeStable,
 }
 
-// transientTaintPrefixes begin the keys of taints that say what state a node is in, and nothing about its pool.
+// transientTaintPrefixes match the taints that describe a node's current state rather than its pool.
 var transientTaintPrefixes = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/"}
 
-// Rough dollars per hour. With these, 4 CPUs and 16 GiB cost what an m6i.xlarge does on demand in us-east-1.
+// Estimated dollars per hour. At these rates, 4 CPUs and 16 GiB cost the same as an on-demand m6i.xlarge in us-east-1.
 const (
 	dollarsPerCPU   = 0.032
 	dollarsPerGiB   = 0.004
@@ -35,8 +36,8 @@ const (
 	spotPriceFactor = 0.4
 )
 
-// inferGroupsFromNodePools lets a cluster that has never seen Podtide be planned: each of its node pools is taken as a group
-// that offers the machines it has now.
+// inferGroupsFromNodePools makes it possible to plan a cluster that has no NodeGroups.
+// Each node pool becomes a group that offers the machine types of its current nodes.
 func inferGroupsFromNodePools(cluster *plan.Snapshot) (warnings []string) {
 	if len(cluster.Groups) > 0 {
 		return nil
@@ -54,13 +55,16 @@ func inferGroupsFromNodePools(cluster *plan.Snapshot) (warnings []string) {
 	if len(names) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("there is no NodeGroup, so the node pools (%s) are planned as groups, at estimated prices in dollars: "+
-		"%v a CPU, %v a GiB, %v a GPU, and %v%% of that for spot", strings.Join(names, ", "), dollarsPerCPU, dollarsPerGiB, dollarsPerGPU, 100*spotPriceFactor)}
+	// Hourly rates would round to $0.00.
+	const hoursPerMonth = 730
+	return []string{fmt.Sprintf("there is no NodeGroup, so the node pools (%s) are planned as groups, at estimated prices: "+
+		"%s a month per CPU, %s per GiB and %s per GPU, and %v%% of that for spot", strings.Join(names, ", "),
+		text.Money(dollarsPerCPU*hoursPerMonth), text.Money(dollarsPerGiB*hoursPerMonth), text.Money(dollarsPerGPU*hoursPerMonth), 100*spotPriceFactor)}
 }
 
 func poolOf(node *corev1.Node) string {
 	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
-	// A node left by a deleted NodeGroup has been let go on purpose.
+	// A node with this label belonged to a NodeGroup that was deleted, and is meant to stay unmanaged.
 	if controlPlane || node.Labels[v1alpha1.LabelNodeGroup] != "" {
 		return ""
 	}
@@ -121,11 +125,11 @@ func estimatePrice(node *corev1.Node, capacityType v1alpha1.CapacityType) float6
 	return math.Round(price*1e4) / 1e4
 }
 
-// warnOfGroupsWithoutOfferings warns of each group whose machines only its cloud could name. The plan would silently do without it.
+// warnOfGroupsWithoutOfferings names the groups that get their machine types from a cloud API, which a forecast never calls.
 func warnOfGroupsWithoutOfferings(cluster *plan.Snapshot) (warnings []string) {
 	for _, g := range cluster.Groups {
 		if len(g.Offerings) == 0 && g.Status.Cloud == nil && g.Spec.Provider.Simulated == nil {
-			warnings = append(warnings, fmt.Sprintf("NodeGroup %s offers nothing here, since a plan asks no cloud; "+
+			warnings = append(warnings, fmt.Sprintf("NodeGroup %s has no machine types, because plan does not call the cloud; "+
 				"give it spec.machines and spec.zones, or take it from a cluster where Podtide has filled in its status", g.Name))
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// defaultNodes gives nodes written by hand what real ones would have, and points out names that lead nowhere.
+// defaultNodes fills in the labels and resources that hand-written Nodes omit, and warns of references to missing objects.
 func defaultNodes(cluster *plan.Snapshot) (warnings []string) {
 	groups, nodes := map[string]plan.Group{}, map[string]bool{}
 	for _, group := range cluster.Groups {
@@ -32,12 +32,12 @@ func defaultNodes(cluster *plan.Snapshot) (warnings []string) {
 		group, inGroup := groups[name]
 		switch offer, offered := offering.OfNode(group.Offerings, node); {
 		case offered:
-			// The node's own zone, or its lack of one, stands.
+			// Keep the node's own zone, even if it has none.
 			zoned := offer.Zone != ""
 			offer.Zone = node.Labels[corev1.LabelTopologyZone]
 			defaults = offer.Node(group.NodeGroup, node.Name)
 			if zoned && offer.Zone == "" && defaults.Labels[corev1.LabelTopologyRegion] == "" {
-				// It is in one of the group's zones. With no topology label at all, it would take the volumes of every zone.
+				// The node is in some zone of its group. With no topology label at all, it would match the volumes of every zone.
 				defaults.Labels[corev1.LabelTopologyRegion] = ""
 			}
 		case inGroup:
@@ -50,7 +50,7 @@ func defaultNodes(cluster *plan.Snapshot) (warnings []string) {
 		}
 	}
 	for _, pod := range cluster.Pods {
-		// Input with no nodes at all is about something else.
+		// If the input has no nodes at all, they were left out on purpose.
 		if pod.Spec.NodeName != "" && !nodes[pod.Spec.NodeName] && len(nodes) > 0 && !podutil.IsFinished(pod) {
 			nodes[pod.Spec.NodeName] = true
 			warnings = append(warnings, fmt.Sprintf("pod %s/%s is on node %s, which is not in the input, so it is left out", pod.Namespace, pod.Name, pod.Spec.NodeName))
@@ -66,7 +66,7 @@ func applyNodeDefaults(node, defaults *corev1.Node) {
 		written = node.Status.Capacity
 	}
 	allocatable := maps.Clone(defaults.Status.Allocatable)
-	// A node that lists its resources and leaves out a device is one whose device plugin is not up.
+	// If a node lists its resources but omits a device, its device plugin is not running.
 	maps.DeleteFunc(allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return len(written) > 0 && planner.IsExtended(name)
 	})

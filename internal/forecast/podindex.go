@@ -22,7 +22,7 @@ type podIndex struct {
 	byOwner map[podKey][]*corev1.Pod
 }
 
-// podKey is a label and its value, or an owner's kind and name. With both empty it is the whole namespace.
+// podKey is a label's key and value, or an owner's kind and name. If both are empty, it matches the whole namespace.
 type podKey struct{ namespace, first, second string }
 
 func indexPods(pods []*corev1.Pod) *podIndex {

@@ -12,24 +12,24 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy/revision"
 )
 
-// Served follows the policies that a cluster's webhook serves, and compiles each revision once.
+// Served loads the policies that a cluster's webhook is serving, and compiles each revision only once.
 // It is not safe for concurrent use.
 type Served struct {
 	Reader client.Reader
-	// Namespace is Podtide's.
+	// Namespace is the one that Podtide runs in.
 	Namespace string
 
 	stored revision.Stored
 	set    *policy.Set
 }
 
-// Policies returns the built-ins if the webhook has stored no revision.
+// Policies returns the current policies, or the built-in ones if the webhook has stored no revision.
 func (s *Served) Policies(ctx context.Context) (*policy.Set, error) {
 	stored, err := revision.Read(ctx, s.Reader, s.Namespace)
 	if err != nil {
 		return nil, fmt.Errorf("read the cluster's policies: %w", err)
 	}
-	// The status changes without the files, and a bundle's files can change without its revision.
+	// Compare everything but the status: it changes on its own, and a bundle's files can change under the same revision name.
 	stored.Status = revision.Status{}
 	if s.set != nil && reflect.DeepEqual(stored, s.stored) {
 		return s.set, nil
@@ -45,7 +45,7 @@ func (s *Served) Policies(ctx context.Context) (*policy.Set, error) {
 	return set, nil
 }
 
-// loadOrFallBack gives other policies where the cluster's can't be read, and then also a warning.
+// loadOrFallBack falls back to the last policies that it loaded, or else the built-in ones, and then returns a warning.
 func (s *Served) loadOrFallBack(ctx context.Context) (set *policy.Set, warnings []string, err error) {
 	if set, err = s.Policies(ctx); err == nil {
 		return set, nil, nil

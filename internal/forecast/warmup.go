@@ -17,15 +17,15 @@ import (
 	"github.com/podtide/podtide/internal/mutation/facts"
 )
 
-// WarmUp returns the stand-ins for the workloads that are about to wake, and says which of them get fewer than they ask for.
-// Without a Mutator it uses the policies that the cluster serves. What any other webhook did is in the record of the last run.
-func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
+// WarmUp returns placeholder pods for the workloads that are about to wake, and warns of those that get fewer than they need.
+// Without a Mutator it uses the cluster's policies. The effect of other webhooks comes from each workload's pod record.
+func WarmUp(ctx context.Context, options Question, entries []inputs.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
 	var workloads []warmup.Candidate
 	wakeTimes := map[*hours.Schedule]time.Time{}
 	for _, entry := range entries {
 		schedule := entry.Input.Schedule
 		if _, known := wakeTimes[schedule]; !known {
-			wakeTimes[schedule] = warmup.Opening(schedule, q.At)
+			wakeTimes[schedule] = warmup.Opening(schedule, options.At)
 		}
 		if warmup.IsDue(entry.Entry, wakeTimes[schedule]) {
 			workloads = append(workloads, warmup.Candidate{Entry: entry.Entry, Schedule: schedule})
@@ -34,29 +34,29 @@ func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster war
 	if len(workloads) == 0 {
 		return nil, nil, nil
 	}
-	s := &simulation{Preview: &Preview{}, mutator: q.Mutator}
+	s := &simulation{Preview: &Preview{}, mutator: options.Mutator}
 	if s.mutator == nil {
-		policies, stale, err := cmp.Or(q.Served, &Served{Reader: q.Reader, Namespace: q.OwnNamespace}).loadOrFallBack(ctx)
+		policies, stale, err := cmp.Or(options.Served, &Served{Reader: options.Reader, Namespace: options.OwnNamespace}).loadOrFallBack(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
 		warnings = stale
-		source := facts.FromFiles(withoutConfigMaps{q.Reader})
-		source.OwnNamespace = q.OwnNamespace
+		source := facts.FromFiles(withoutConfigMaps{options.Reader})
+		source.OwnNamespace = options.OwnNamespace
 		s.mutator = &mutation.Mutator{Policies: policies, Facts: source}
 	}
-	if s.admission, err = readAdmission(ctx, q.Reader); err != nil {
+	if s.admission, err = readAdmission(ctx, options.Reader); err != nil {
 		return nil, nil, err
 	}
 	var quotas corev1.ResourceQuotaList
-	if err := q.Reader.List(ctx, &quotas); err != nil {
+	if err := options.Reader.List(ctx, &quotas); err != nil {
 		return nil, nil, fmt.Errorf("list ResourceQuotas: %w", err)
 	}
 	cluster.Quotas = quotas.Items
 
 	var admitted []warmup.Candidate
 	for _, workload := range workloads {
-		// One tenant's broken template must not leave everyone else's nodes cold.
+		// One tenant's broken template must not stop warm-up for everyone else.
 		if workload.Pod, err = s.expectedPod(ctx, workload.Workload); err != nil {
 			warnings = append(warnings, "not warmed up: "+err.Error())
 		} else if workload.Pod != nil {
@@ -66,11 +66,11 @@ func WarmUp(ctx context.Context, q Question, entries []inputs.Entry, cluster war
 	for _, denial := range s.Denials {
 		warnings = append(warnings, "not warmed up: "+denial)
 	}
-	demands, capped := warmup.Demands(admitted, cluster, q.At)
+	demands, capped := warmup.Demands(admitted, cluster, options.At)
 	return demands, append(warnings, capped...), ctx.Err()
 }
 
-// expectedPod returns nil if a policy denies the pod.
+// expectedPod returns the pod that a workload will create when it wakes, or nil if a policy denies it.
 func (s *simulation) expectedPod(ctx context.Context, w hours.Workload) (*corev1.Pod, error) {
 	c := podControllerOf(w)
 	pod, err := s.admit(ctx, c, c.newPod(w.Object.GetName(), c.revision(nil)))
@@ -80,7 +80,8 @@ func (s *simulation) expectedPod(ctx context.Context, w hours.Workload) (*corev1
 	return pod, err
 }
 
-// withoutConfigMaps spares warm-up the right to read them. Global variables have no bearing on where a pod runs.
+// withoutConfigMaps lists no ConfigMaps, so that warm-up needs no permission to read them.
+// They hold only global environment variables, which do not affect scheduling.
 type withoutConfigMaps struct{ client.Reader }
 
 func (r withoutConfigMaps) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {

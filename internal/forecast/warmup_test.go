@@ -49,7 +49,7 @@ func readerOf(t *testing.T, objects ...string) client.Reader {
 	return reader
 }
 
-// storedRevision is the ConfigMap in which a webhook keeps a policy of one rule.
+// storedRevision returns the ConfigMap in which the webhook stores its policies, holding one rule.
 func storedRevision(t *testing.T, rule, problem string) string {
 	t.Helper()
 	files := policy.Files{Content: map[string][]byte{"team.rego": []byte("package podtide.policies.team\n\n" + rule)}}
@@ -73,14 +73,14 @@ func TestWarmUp(t *testing.T) {
 		objects []string
 		want    []string
 	}{
-		"with no revision the built-ins serve":     {-5, []string{web}, []string{"a" + pods}},
-		"the cluster's own policies count":         {-5, []string{web, storedRevision(t, toZoneB, "")}, []string{"b" + pods}},
-		"what they deny gets no node":              {-5, []string{web, storedRevision(t, `deny contains "no"`, "")}, []string{"not warmed up: Deployment shop/web: policy team: no"}},
-		"a damaged revision leaves nothing cold":   {-5, []string{web, damaged}, []string{"a" + pods, "warm-up uses the built-in policies: ConfigMap podtide-revision is damaged: unexpected EOF"}},
-		"outside a warm-up it is not even read":    {-11, []string{web, damaged}, nil},
-		"KEDA's target is expected as it last ran": {-5, []string{target, paused}, []string{"b" + pods}},
-		"until its ScaledObject has been resumed":  {1, []string{target, paused}, []string{"b" + pods}},
-		"but not if a person paused that":          {-5, []string{target, fmt.Sprintf(scaler, `autoscaling.keda.sh/paused-replicas: "0"`)}, nil},
+		"without a revision the built-ins apply":       {-5, []string{web}, []string{"a" + pods}},
+		"the cluster's policies apply":                 {-5, []string{web, storedRevision(t, toZoneB, "")}, []string{"b" + pods}},
+		"a denied pod gets no node":                    {-5, []string{web, storedRevision(t, `deny contains "no"`, "")}, []string{"not warmed up: Deployment shop/web: policy team: no"}},
+		"a damaged revision does not stop warm-up":     {-5, []string{web, damaged}, []string{"a" + pods, "warm-up uses the built-in policies: ConfigMap podtide-revision is damaged: unexpected EOF"}},
+		"outside warm-up no revision is read":          {-11, []string{web, damaged}, nil},
+		"a KEDA target's pod record applies":           {-5, []string{target, paused}, []string{"b" + pods}},
+		"a KEDA target is warm until it is resumed":    {1, []string{target, paused}, []string{"b" + pods}},
+		"a target that a user paused is not warmed up": {-5, []string{target, fmt.Sprintf(scaler, `autoscaling.keda.sh/paused-replicas: "0"`)}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			at := time.Date(2027, 3, 15, 8, 0, 0, 0, time.UTC).Add(test.minute * time.Minute)
@@ -102,7 +102,7 @@ func TestWarmUp(t *testing.T) {
 type unreachable struct{ client.Reader }
 
 func (unreachable) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
-	return errors.New("no answer")
+	return errors.New("connection refused")
 }
 
 func TestClusterPoliciesAreCompiledOnlyWhenTheyChange(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 
 const (
 	week = 7 * 24 * time.Hour
-	// maxScaleTimes bounds the times at which a week's workloads change, since each may need a plan of its own.
+	// maxScaleTimes limits the number of distinct times at which workloads scale in a week, since each may need its own plan.
 	maxScaleTimes = 1000
 )
 
@@ -37,13 +37,13 @@ type Week struct {
 	Findings *Preview `json:"-"`
 }
 
-// Span is the time from one instant until just before another.
+// Span is the half-open interval [From, Until).
 type Span struct {
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
 }
 
-// WeekWorkload is when a workload is awake.
+// WeekWorkload lists the times when a workload is awake.
 type WeekWorkload struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
@@ -51,16 +51,16 @@ type WeekWorkload struct {
 	Awake     []Span `json:"awake"`
 }
 
-// WeekPeriod is a time in which no workload changes.
+// WeekPeriod is an interval in which no workload scales.
 type WeekPeriod struct {
 	Span
 	Nodes       int     `json:"nodes"`
 	CostPerHour float64 `json:"costPerHour"`
-	// Unschedulable counts the pods that no machine would help, and that so cost nothing here.
+	// Unschedulable counts the pods that fit on no machine type. They add nothing to the cost.
 	Unschedulable int `json:"unschedulable"`
 }
 
-// WeekTotal is what a week takes.
+// WeekTotal is a week's node-hours and cost.
 type WeekTotal struct {
 	NodeHours float64 `json:"nodeHours"`
 	Cost      float64 `json:"cost"`
@@ -71,54 +71,54 @@ func (t *WeekTotal) add(p WeekPeriod, length time.Duration) {
 	t.Cost = math.Round((t.Cost+p.CostPerHour*length.Hours())*1e6) / 1e6
 }
 
-// scaleEvent is a workload's count from some time on.
+// scaleEvent is a change in one workload's replica count.
 type scaleEvent struct {
 	entry    int
 	replicas int32
 }
 
-// AnswerWeek plays the seven days from q.At, which needs a Mutator. Each period is planned from empty groups.
-func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
-	q.Reader = withoutHelmTests{q.Reader}
-	cluster, entries, err := read(ctx, q)
+// AnswerWeek simulates the seven days from At, and needs a Mutator. Each period is planned as if the groups had no nodes.
+func AnswerWeek(ctx context.Context, options Question) (*Week, error) {
+	options.Reader = withoutHelmTests{options.Reader}
+	cluster, entries, err := read(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	from := q.At.UTC().Truncate(time.Second)
+	from := options.At.UTC().Truncate(time.Second)
 	w := &Week{From: from, Until: from.Add(week), Workloads: []WeekWorkload{}, Findings: &Preview{}}
-	steps := map[time.Time][]scaleEvent{from: nil}
+	events := map[time.Time][]scaleEvent{from: nil}
 	counts := make([]int32, len(entries))
 	for i, entry := range entries {
 		w.Findings.addWorkload(entry)
-		counts[i] = w.simulateWorkload(i, entry, steps)
-		if len(steps) > maxScaleTimes {
-			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("with its hours, workloads change at more than %d times in the week; plan fewer of them", maxScaleTimes)}
+		counts[i] = w.simulateWorkload(i, entry, events)
+		if len(events) > maxScaleTimes {
+			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("with this workload, there are more than %d different times in the week at which workloads scale; plan fewer workloads", maxScaleTimes)}
 		}
 	}
-	w.Findings.Warnings = slices.Concat(w.Findings.Warnings, warnOfUnplannedKinds(q.Documents, cluster.Pods, entries), inferGroupsFromNodePools(cluster))
+	w.Findings.Warnings = slices.Concat(w.Findings.Warnings, warnOfUnplannedKinds(options.Documents, cluster.Pods, entries), inferGroupsFromNodePools(cluster))
 	removeGroupNodes(cluster)
 
 	known := map[string]WeekPeriod{}
-	price := func(findings *Preview) (WeekPeriod, error) {
+	planPeriod := func(findings *Preview) (WeekPeriod, error) {
 		key := fmt.Sprint(counts)
 		if period, found := known[key]; found {
 			return period, nil
 		}
-		period, err := findings.planFromEmptyGroups(ctx, q, *cluster, entries, counts)
+		period, err := findings.planFromEmptyGroups(ctx, options, *cluster, entries, counts)
 		known[key] = period
 		return period, err
 	}
-	allAwake, err := price(w.Findings)
+	allAwake, err := planPeriod(w.Findings)
 	if err != nil {
 		return nil, err
 	}
 	w.AlwaysOn.add(allAwake, week)
-	times := append(slices.SortedFunc(maps.Keys(steps), time.Time.Compare), w.Until)
+	times := append(slices.SortedFunc(maps.Keys(events), time.Time.Compare), w.Until)
 	for i, start := range times[:len(times)-1] {
-		for _, s := range steps[start] {
+		for _, s := range events[start] {
 			counts[s.entry] = s.replicas
 		}
-		period, err := price(&Preview{})
+		period, err := planPeriod(&Preview{})
 		if err != nil {
 			return nil, err
 		}
@@ -129,12 +129,13 @@ func AnswerWeek(ctx context.Context, q Question) (*Week, error) {
 	return w, nil
 }
 
-// simulateWorkload carries out each decision on a workload in turn, notes its counts in steps, and returns its count if always on.
-func (w *Week) simulateWorkload(index int, entry inputs.Entry, steps map[time.Time][]scaleEvent) (alwaysOn int32) {
+// simulateWorkload applies a week of decisions to one workload and adds its scale events to events.
+// It returns the replica count that the workload would have if it never slept.
+func (w *Week) simulateWorkload(index int, entry inputs.Entry, events map[time.Time][]scaleEvent) (alwaysOn int32) {
 	in, object := entry.Input, entry.Workload.Object
 	row := WeekWorkload{Kind: entry.Workload.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(), Awake: []Span{}}
 	last := int32(-1)
-	for in.Now = w.From; in.Now.Before(w.Until) && len(steps) <= maxScaleTimes; {
+	for in.Now = w.From; in.Now.Before(w.Until) && len(events) <= maxScaleTimes; {
 		d := hours.Decide(in)
 		if in.ScaledObject != nil && d.State == v1alpha1.StateAsleep {
 			d.Replicas = min(d.Replicas, d.AsleepReplicas)
@@ -142,7 +143,7 @@ func (w *Week) simulateWorkload(index int, entry inputs.Entry, steps map[time.Ti
 			d.Replicas = d.AwakeReplicas
 		}
 		if alwaysOn = max(alwaysOn, d.AwakeReplicas, d.Replicas); d.Replicas != last {
-			steps[in.Now], last = append(steps[in.Now], scaleEvent{index, d.Replicas}), d.Replicas
+			events[in.Now], last = append(events[in.Now], scaleEvent{index, d.Replicas}), d.Replicas
 		}
 		until := w.Until
 		if !d.RequeueAt.IsZero() && d.RequeueAt.Before(until) {
@@ -159,7 +160,7 @@ func (w *Week) simulateWorkload(index int, entry inputs.Entry, steps map[time.Ti
 	return alwaysOn
 }
 
-// removeGroupNodes takes away the groups' machines, and leaves their pods waiting for others.
+// removeGroupNodes removes the nodes of all groups, and makes their pods pending.
 func removeGroupNodes(cluster *plan.Snapshot) {
 	kept := map[string]bool{}
 	cluster.Requests = nil
@@ -181,16 +182,16 @@ func removeGroupNodes(cluster *plan.Snapshot) {
 	cluster.Pods = pods
 }
 
-// planFromEmptyGroups plans for the given counts on a copy of the cluster.
-func (p *Preview) planFromEmptyGroups(ctx context.Context, q Question, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
+// planFromEmptyGroups plans for the given replica counts, on a copy of the cluster.
+func (p *Preview) planFromEmptyGroups(ctx context.Context, options Question, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
 	cluster.Pods, cluster.Claims, cluster.StorageClasses = slices.Clone(cluster.Pods), slices.Clone(cluster.Claims), slices.Clone(cluster.StorageClasses)
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entries[i].Decision.Replicas = counts[i]
 	}
-	if err := p.simulate(ctx, q, &cluster, entries); err != nil {
+	if err := p.simulate(ctx, options, &cluster, entries); err != nil {
 		return WeekPeriod{}, err
 	}
-	plan := planner.Provision(&cluster, q.At)
+	plan := planner.Provision(&cluster, options.At)
 	return WeekPeriod{Nodes: len(plan.Launch), CostPerHour: plan.CostPerHour.After, Unschedulable: len(plan.Unschedulable)}, nil
 }

@@ -1,5 +1,6 @@
-// Package hours decides whether a workload is awake or asleep, and with how many replicas. It is a pure function
-// of the objects and a time, never of having seen a tick. No decision loses a replica count, and doubt means awake.
+// Package hours decides whether a workload is awake or asleep, and how many replicas it has. A decision is a pure function
+// of the objects and the time, so it does not matter if Podtide was down when a window opened or closed.
+// No decision loses a replica count, and a workload with invalid settings stays awake.
 package hours
 
 import (
@@ -15,26 +16,26 @@ import (
 // Input is everything that a decision depends on.
 type Input struct {
 	Workload Workload
-	// Namespace is the workload's.
+	// Namespace is the metadata of the workload's namespace.
 	Namespace metav1.ObjectMeta
 	// Schedule is the one that ScheduleName names, or nil if there is none.
 	Schedule *Schedule
-	// ScaledObject is the ScaledObject that scales the workload, and Target the workload that it scales. Either may be nil.
+	// ScaledObject is set if KEDA scales the workload. Target is set if the workload is itself a ScaledObject.
 	ScaledObject, Target *Workload
 	// HPAMinReplicas is the minReplicas of the workload's HorizontalPodAutoscaler, if it has one.
 	HPAMinReplicas int32
-	// ForceUptimePod names a running pod in the namespace that forces uptime.
+	// ForceUptimePod names a running pod in the namespace that has the annotation downscaler/force-uptime.
 	ForceUptimePod string
-	// Kinds are those that are put to sleep.
+	// Kinds are the kinds that Podtide puts to sleep.
 	Kinds []*Kind
-	// ScaledUpWhileAsleep says that its count was seen to rise while it was asleep. It matters only if no count was saved.
+	// ScaledUpWhileAsleep is true if the controller saw the count rise while the workload was asleep. It matters only if no count was saved.
 	ScaledUpWhileAsleep bool
-	// OwnNamespace is Podtide's.
+	// OwnNamespace is the namespace that Podtide runs in.
 	OwnNamespace string
 	Now          time.Time
 }
 
-// Schedule is a Schedule with the result of calendar.New.
+// Schedule is a parsed Schedule. Either Calendar or Err is set.
 type Schedule struct {
 	Name     string
 	Spec     v1alpha1.ScheduleSpec
@@ -48,27 +49,27 @@ func NewSchedule(schedule *v1alpha1.Schedule) *Schedule {
 	return &Schedule{schedule.Name, schedule.Spec, parsed, err}
 }
 
-// Decision is what a workload should be.
+// Decision is a workload's desired state, and the write that achieves it.
 type Decision struct {
 	At       time.Time
 	State    v1alpha1.State
 	Replicas int32
-	// AwakeReplicas and Floor are its counts while awake and asleep. A ScaledObject's Floor is for its target,
-	// and that target's Awake is only what KEDA is expected to choose.
+	// AwakeReplicas and AsleepReplicas are the replica counts in each state. A ScaledObject's AsleepReplicas is for its target.
+	// That target's AwakeReplicas is an estimate, because KEDA chooses the count.
 	AwakeReplicas, AsleepReplicas int32
 	// NextChange is when State changes if nobody edits anything. It is zero for never.
 	NextChange time.Time
-	// SleepsSoon says that NextChange is near, and will stop something.
+	// SleepsSoon is true in the last minutes before the workload is scaled down.
 	SleepsSoon bool
 	Reason     Reason
-	// Schedule names the Schedule that gives its hours, if one does.
+	// Schedule names the Schedule that it follows, if any.
 	Schedule string
-	// Warnings are what a person should put right. Reason may be among them.
+	// Warnings are problems for a user to fix. Reason may be one of them.
 	Warnings []Reason
-	// Action is the write that would make it so, and Annotations are set by it, or removed if empty.
+	// Action is the write to make. It also sets Annotations, and removes those whose value is empty.
 	Action      Action
 	Annotations map[string]string
-	// RequeueAt is when the clock alone next changes any of this. It is zero for never.
+	// RequeueAt is when the decision expires, even if nobody edits anything. It is zero for never.
 	RequeueAt time.Time
 }
 
@@ -78,22 +79,22 @@ type Action string
 // The actions.
 const (
 	ActionNone Action = ""
-	// ActionSleep saves the count and lowers it.
+	// ActionSleep saves the replica count and scales down.
 	ActionSleep Action = "Sleep"
-	// ActionWake sets the count, and removes the saved one.
+	// ActionWake scales up and removes the saved count.
 	ActionWake Action = "Wake"
-	// ActionKeep records how long a person's count stays.
+	// ActionKeep records until when a manually set count is kept.
 	ActionKeep Action = "Keep"
-	// ActionRestart rolls its pods.
+	// ActionRestart starts a rolling restart.
 	ActionRestart Action = "Restart"
-	// ActionAnnotate changes only Podtide's own records.
+	// ActionAnnotate changes only Podtide's own annotations and labels.
 	ActionAnnotate Action = "Note"
 )
 
-// sleepWarningLead is how long before sleep people are told.
+// sleepWarningLead is how long before a workload sleeps the SleepingSoon Event is sent.
 const sleepWarningLead = 10 * time.Minute
 
-// evaluation is one decision in the making.
+// evaluation holds the state of one call to Decide.
 type evaluation struct {
 	*Input
 	annotations map[string]string
@@ -102,7 +103,7 @@ type evaluation struct {
 	decision    Decision
 }
 
-// Decide returns what a workload should be at in.Now.
+// Decide returns a workload's desired state at in.Now.
 func Decide(in Input) Decision {
 	return in.Workload.decideWithBackup(func(w Workload) Decision {
 		in.Workload = w
@@ -121,20 +122,20 @@ func decide(in Input) Decision {
 		d.Schedule = s.settings.schedule.Name
 	}
 
-	obstacle, mustStayAwake := s.sleepBlocker()
+	blocker, mustStayAwake := s.sleepBlocker()
 	if mustStayAwake {
 		d.NextChange = time.Time{}
 		if d.State == v1alpha1.StateAsleep {
-			d.State, d.Reason = v1alpha1.StateAwake, obstacle
-			if obstacle.Code != CodeFollowsOwner {
-				d.Warnings = append(d.Warnings, obstacle)
+			d.State, d.Reason = v1alpha1.StateAwake, blocker
+			if blocker.Code != CodeFollowsOwner {
+				d.Warnings = append(d.Warnings, blocker)
 			} else {
-				// Some operators copy their annotations down, and the owner's saved count must not wake what it owns.
+				// Some operators copy their annotations to the workloads that they own. The owner's saved count must not wake this one.
 				s.saved = sleepState{}
 			}
 		}
 	}
-	if mustStayAwake && obstacle.Code != CodeWouldDeleteClaims {
+	if mustStayAwake && blocker.Code != CodeWouldDeleteClaims {
 		s.settings.triggers.restart = nil
 	}
 	if mustStayAwake {
@@ -161,9 +162,9 @@ func (s *evaluation) sleepBlocker() (Reason, bool) {
 	case namespace == metav1.NamespaceSystem, namespace == s.OwnNamespace:
 		return reasonf(CodeProtectedNamespace, "nothing in %s is ever put to sleep; move the workload to another namespace if it should be", namespace), true
 	case owner != nil && slices.ContainsFunc(s.Kinds, func(k *Kind) bool { return k.Kind == owner.Kind }):
-		return reasonf(CodeFollowsOwner, "%.63s %.253s owns it, and is what sleeps", owner.Kind, owner.Name), true
+		return reasonf(CodeFollowsOwner, "%.63s %.253s owns it, so it sleeps when its owner does", owner.Kind, owner.Name), true
 	case owner != nil:
-		return reasonf(CodeOwnedByController, "%.63s %.253s owns it and would undo any change; stop the owner instead, or label the workload %s=%s",
+		return reasonf(CodeOwnedByController, "%.63s %.253s owns it and would revert any change; stop the owner instead, or label the workload %s=%s",
 			owner.Kind, owner.Name, v1alpha1.LabelSchedule, v1alpha1.ScheduleAlways), true
 	case s.Workload.DeletesClaims, s.Target != nil && s.Target.DeletesClaims:
 		return reasonf(CodeWouldDeleteClaims,
@@ -197,8 +198,8 @@ func (s *evaluation) setAnnotation(key, value string) {
 	s.decision.Annotations[key] = value
 }
 
-// Restore returns the decision that wakes a workload whatever its hours say. The count that kube-downscaler saved
-// counts only where Podtide has been opted in, since elsewhere that tool may still be at work.
+// Restore returns a decision that wakes a workload regardless of its working hours. It uses a count saved by kube-downscaler
+// only if the workload is opted in to Podtide, because elsewhere kube-downscaler may still be running.
 func Restore(w Workload, namespace metav1.ObjectMeta, now time.Time) Decision {
 	return w.decideWithBackup(func(w Workload) Decision { return restore(w, namespace, now) })
 }
@@ -206,7 +207,7 @@ func Restore(w Workload, namespace metav1.ObjectMeta, now time.Time) Decision {
 func restore(w Workload, namespace metav1.ObjectMeta, now time.Time) Decision {
 	in := &Input{Workload: w, Namespace: namespace, Now: now}
 	if name := in.ScheduleName(); name != "" {
-		// The label is enough, as an uninstall may have removed the Schedule already.
+		// The label alone opts in here, because an uninstall may already have deleted the Schedule.
 		in.Schedule = NewSchedule(&v1alpha1.Schedule{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	s := &evaluation{Input: in, annotations: w.Object.GetAnnotations(), settings: &settings{asleepReplicas: readSettings(in).asleepReplicas}}

@@ -2,7 +2,7 @@ package hours
 
 import "github.com/podtide/podtide/internal/hours/downscalers"
 
-// readDownscalerState reads what a downscaler saved of a kind that is only on or off, where that is no count.
+// readDownscalerState reads what a downscaler saved for an on/off kind, where the saved value is not a replica count.
 func (r *sleepState) readDownscalerState(w Workload) {
 	switch annotations := w.Object.GetAnnotations(); w.Kind {
 	case CronJobs:
@@ -16,7 +16,7 @@ func (r *sleepState) readDownscalerState(w Workload) {
 	}
 }
 
-// removeDownscalerState removes what a downscaler saved, in the write that wakes the workload or saves its count anew.
+// removeDownscalerState removes a downscaler's annotations, in the write that wakes the workload or saves its count in Podtide's.
 func (s *evaluation) removeDownscalerState() {
 	if !s.saved.found || s.saved.annotation != downscalers.OriginalReplicas {
 		return

@@ -40,35 +40,35 @@ func TestDownscalerAnnotationsSetWorkingHours(t *testing.T) {
 		"a period without a zone":         {[]edit{own("uptime", "Mon-Fri 08:00-19:00")}, map[int]int32{20: 3}, "DEFAULT_TIMEZONE"},
 		"a period without days":           {[]edit{own("uptime", "08:00-19:00 UTC")}, map[int]int32{20: 3}, "DEFAULT_WEEKFRAME"},
 
-		"GoKubeDownscaler's floor":          {[]edit{own("uptime", officeHours), own("downscale-replicas", "2")}, map[int]int32{20: 2}, ""},
-		"on the namespace":                  {[]edit{own("uptime", officeHours), inherited("downscale-replicas", "1")}, map[int]int32{20: 1}, ""},
-		"beats the namespace's other floor": {[]edit{own("uptime", officeHours), own("downscale-replicas", "2"), inherited("downtime-replicas", "1")}, map[int]int32{20: 2}, ""},
+		"GoKubeDownscaler's downscale-replicas":      {[]edit{own("uptime", officeHours), own("downscale-replicas", "2")}, map[int]int32{20: 2}, ""},
+		"downscale-replicas on the namespace":        {[]edit{own("uptime", officeHours), inherited("downscale-replicas", "1")}, map[int]int32{20: 1}, ""},
+		"downscale-replicas beats downtime-replicas": {[]edit{own("uptime", officeHours), own("downscale-replicas", "2"), inherited("downtime-replicas", "1")}, map[int]int32{20: 2}, ""},
 
-		"exclude takes periods":           {[]edit{own("uptime", officeHours), own("exclude", "Mon-Mon 21:00-22:00 UTC")}, map[int]int32{20: 0, 21: 3, 22: 0}, ""},
-		"and anything else as true":       {[]edit{own("uptime", officeHours), own("exclude", "please")}, map[int]int32{20: 3}, ""},
-		"exclude-until needs no padding":  {[]edit{own("uptime", officeHours), own("exclude-until", "2027-3-16 1:00")}, map[int]int32{24: 3, 25: 0}, ""},
-		"force-downtime beats uptime":     {[]edit{own("uptime", officeHours), inherited("force-downtime", "Mon-Mon 12:00-13:00 UTC")}, map[int]int32{11: 3, 12: 0, 13: 3, 20: 0}, ""},
-		"and needs no other hours":        {[]edit{own("force-downtime", "until 2027-03-15T13:00:00Z")}, map[int]int32{12: 0, 13: 3}, ""},
-		"but gives way to force-uptime":   {[]edit{inherited("force-downtime", "true"), inherited("force-uptime", "true")}, map[int]int32{12: 3}, ""},
-		"and, on a namespace, to a label": {[]edit{inherited("force-downtime", "true"), label(v1alpha1.ScheduleAlways)}, map[int]int32{12: 3}, ""},
+		"exclude takes periods":                      {[]edit{own("uptime", officeHours), own("exclude", "Mon-Mon 21:00-22:00 UTC")}, map[int]int32{20: 0, 21: 3, 22: 0}, ""},
+		"exclude takes other text as true":           {[]edit{own("uptime", officeHours), own("exclude", "please")}, map[int]int32{20: 3}, ""},
+		"exclude-until needs no padding":             {[]edit{own("uptime", officeHours), own("exclude-until", "2027-3-16 1:00")}, map[int]int32{24: 3, 25: 0}, ""},
+		"force-downtime beats uptime":                {[]edit{own("uptime", officeHours), inherited("force-downtime", "Mon-Mon 12:00-13:00 UTC")}, map[int]int32{11: 3, 12: 0, 13: 3, 20: 0}, ""},
+		"force-downtime needs no other hours":        {[]edit{own("force-downtime", "until 2027-03-15T13:00:00Z")}, map[int]int32{12: 0, 13: 3}, ""},
+		"force-uptime beats force-downtime":          {[]edit{inherited("force-downtime", "true"), inherited("force-uptime", "true")}, map[int]int32{12: 3}, ""},
+		"a label beats a namespace's force-downtime": {[]edit{inherited("force-downtime", "true"), label(v1alpha1.ScheduleAlways)}, map[int]int32{12: 3}, ""},
 
 		"py-kube-downscaler adds the namespace's hours to the workload's": {
 			[]edit{own("uptime", "always"), inherited("downtime", "Mon-Sun 20:00-24:00 UTC")}, map[int]int32{19: 3, 20: 0}, "GoKubeDownscaler would ignore",
 		},
-		"GoKubeDownscaler does not": {
+		"GoKubeDownscaler ignores the namespace's hours": {
 			[]edit{own("uptime", "Mon-Sun 21:00-05:00 UTC"), inherited("downtime", "Mon-Sun 20:00-24:00 UTC")}, map[int]int32{20: 0, 21: 3}, "",
 		},
-		"and is known by its own keys too": {
+		"GoKubeDownscaler is recognised by its own keys": {
 			[]edit{own("uptime", "always"), inherited("downtime", "always"), inherited("downscale-replicas", "0")}, map[int]int32{12: 3}, "",
 		},
-		"it lets a workload undo its namespace's exclude": {
+		"GoKubeDownscaler lets a workload override its namespace's exclude": {
 			[]edit{own("downtime", "true"), own("exclude", "false"), inherited("exclude", "true")}, map[int]int32{12: 0}, "",
 		},
-		"which py-kube-downscaler does not": {
+		"py-kube-downscaler keeps the namespace's exclude": {
 			[]edit{own("downtime", "always"), own("exclude", "false"), inherited("exclude", "true")}, map[int]int32{12: 3}, "",
 		},
 
-		"a floor from GoKubeDownscaler's flag is no deploy": {
+		"an asleep count from GoKubeDownscaler's flag is not a deploy": {
 			[]edit{own("uptime", officeHours), scaledBy("gokubedownscaler", 1), annotation(originalReplicas, "6")}, map[int]int32{12: 6}, "",
 		},
 	} {
@@ -86,7 +86,7 @@ func TestDownscalerAnnotationsSetWorkingHours(t *testing.T) {
 	}
 }
 
-// wakeAfterMigration returns the object after a night and a morning, and after an uninstall at night.
+// wakeAfterMigration wakes an object in two ways, and returns both results: by a night and a morning, and by an uninstall at night.
 func wakeAfterMigration(t *testing.T, kind *Kind, object Object) []Object {
 	in := newFixture(optedIn, onNamespace("downscaler/uptime", officeHours)).Input
 	in.Workload = kind.Read(object)
@@ -107,8 +107,8 @@ func TestAScaledObjectPausedByADownscalerIsRestored(t *testing.T) {
 		manager, saved, savedPause, wantPause string
 	}{
 		"it was not paused":                             {saved: "-1"},
-		"as an earlier py-kube-downscaler saved that":   {saved: "2147483648"},
-		"and as the earliest did":                       {manager: "pykube-ng", saved: "1"},
+		"not paused, in an older py-kube-downscaler":    {saved: "2147483648"},
+		"not paused, in the oldest py-kube-downscaler":  {manager: "pykube-ng", saved: "1"},
 		"py-kube-downscaler found it paused at a count": {saved: "4", savedPause: "4", wantPause: "4"},
 		"GoKubeDownscaler found it paused at a count":   {saved: "4", wantPause: "4"},
 		"GoKubeDownscaler found it paused at one":       {manager: "gokubedownscaler", saved: "1", wantPause: "1"},

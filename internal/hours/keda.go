@@ -2,8 +2,8 @@ package hours
 
 import "github.com/podtide/podtide/api/v1alpha1"
 
-// SaveTarget returns the write that notes its count on a ScaledObject's target, if the decision puts one at risk.
-// It must be stored before the ScaledObject is paused: deleting that leaves the target at its floor.
+// SaveTarget returns the write that saves the count of a ScaledObject's target, if the decision would scale the target down.
+// Store it before pausing the ScaledObject: if a paused ScaledObject is deleted, KEDA never scales the target back up.
 func (in *Input) SaveTarget(d Decision) (note Decision, needed bool) {
 	if in.Target == nil || d.Action != ActionSleep || in.Target.Replicas <= d.AsleepReplicas ||
 		in.Target.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforePause] != "" {
@@ -12,8 +12,8 @@ func (in *Input) SaveTarget(d Decision) (note Decision, needed bool) {
 	return Decision{Action: ActionAnnotate, Annotations: map[string]string{v1alpha1.AnnotationReplicasBeforePause: formatCount(in.Target.Replicas)}}, true
 }
 
-// followScaledObject expects a target to return to the count that SaveTarget noted. It removes the note once the
-// ScaledObject has woken, and KEDA chooses the count again.
+// followScaledObject expects a target to wake to the count that SaveTarget saved.
+// It removes that count once the ScaledObject is resumed, because KEDA is then in control again.
 func (s *evaluation) followScaledObject() {
 	text := s.annotations[v1alpha1.AnnotationReplicasBeforePause]
 	switch {

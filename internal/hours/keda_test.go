@@ -13,39 +13,39 @@ func TestATargetWakesEvenIfItsScaledObjectIsDeleted(t *testing.T) {
 	deleted := func(s *fixture) { s.ScaledObject = nil }
 	resumed := func(s *fixture) { s.ScaledObject = new(ScaledObjects.Read(ScaledObjects.New())) }
 	for name, scenario := range map[string]struct {
-		floor int32
-		steps []step
+		asleepReplicas int32
+		steps          []step
 	}{
-		"deleted at night, it wakes to its count": {0, []step{{20, nil, 0}, {21, deleted, 0}, {32, nil, 3}}},
-		"from a floor too":                        {1, []step{{20, nil, 1}, {21, deleted, 1}, {32, nil, 3}}},
-		"or to that of a deploy":                  {0, []step{{21, deleted, 0}, {22, scaledBy("helm", 2), 0}, {32, nil, 2}}},
-		"deleted in the morning before it woke":   {0, []step{{32, nil, 0}, {32, deleted, 3}}},
-		"otherwise KEDA chooses the count":        {0, []step{{32, nil, 0}, {32, resumed, 0}, {33, deleted, 0}}},
+		"deleted at night, it wakes to its count":        {0, []step{{20, nil, 0}, {21, deleted, 0}, {32, nil, 3}}},
+		"deleted at night, it wakes from asleepReplicas": {1, []step{{20, nil, 1}, {21, deleted, 1}, {32, nil, 3}}},
+		"deleted at night, it wakes to a deployed count": {0, []step{{21, deleted, 0}, {22, scaledBy("helm", 2), 0}, {32, nil, 2}}},
+		"deleted in the morning before it woke":          {0, []step{{32, nil, 0}, {32, deleted, 3}}},
+		"otherwise KEDA chooses the count":               {0, []step{{32, nil, 0}, {32, resumed, 0}, {33, deleted, 0}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newFixture(keepsAsleep(scenario.floor), resumed)
+			s := newFixture(keepsAsleep(scenario.asleepReplicas), resumed)
 			s.decide(hour(19))
 			in := s.Input
 			in.Workload, in.Target, in.ScaledObject = *s.ScaledObject, &s.Workload, nil
 			pause := Decide(in)
-			note, _ := in.SaveTarget(pause)
-			note.Annotations[v1alpha1.AnnotationLastRun] = "{}"
-			s.set = in.Target.Apply(note).(*appsv1.StatefulSet)
+			save, _ := in.SaveTarget(pause)
+			save.Annotations[v1alpha1.AnnotationLastRun] = "{}"
+			s.set = in.Target.Apply(save).(*appsv1.StatefulSet)
 			s.ScaledObject = new(ScaledObjects.Read(in.Workload.Apply(pause)))
-			scaledBy(keda, scenario.floor)(s)
+			scaledBy(keda, scenario.asleepReplicas)(s)
 			if got := s.decide(hour(19)).AwakeReplicas; got != 3 {
-				t.Errorf("expected back at %d replicas, want the evening's 3", got)
+				t.Errorf("expected back at %d replicas, want the saved 3", got)
 			}
-			for _, b := range scenario.steps {
-				if b.edit != nil {
-					b.edit(s)
+			for _, step := range scenario.steps {
+				if step.edit != nil {
+					step.edit(s)
 				}
-				if d := s.step(hour(b.hour)); *s.set.Spec.Replicas != b.want {
-					t.Fatalf("at hour %d: got %d replicas, want %d; decided %+v", b.hour, *s.set.Spec.Replicas, b.want, d)
+				if d := s.step(hour(step.hour)); *s.set.Spec.Replicas != step.want {
+					t.Fatalf("at hour %d: got %d replicas, want %d; decided %+v", step.hour, *s.set.Spec.Replicas, step.want, d)
 				}
 			}
 			if len(s.set.Annotations) > 0 {
-				t.Errorf("awake with %v, want no record", s.set.Annotations)
+				t.Errorf("awake with %v, want no annotations", s.set.Annotations)
 			}
 		})
 	}

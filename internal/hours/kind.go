@@ -22,20 +22,20 @@ type List interface {
 	runtime.Object
 }
 
-// Workload is what working hours need to know of an object, whatever its kind. It may share the object's memory.
+// Workload is a view of an object of any kind that can sleep. It may share memory with the object.
 type Workload struct {
 	Kind   *Kind
 	Object Object
-	// Replicas is 1 or 0 for a kind that is only on or off.
+	// Replicas is 1 or 0 for an on/off kind, such as a CronJob.
 	Replicas int32
-	// Ready and Running count its pods as its status does.
+	// Ready and Running are the pod counts in its status.
 	Ready, Running int32
-	// Template is nil if it keeps no pods of its own running.
+	// Template is nil if it runs no pods directly.
 	Template *corev1.PodTemplateSpec
 	Selector *metav1.LabelSelector
-	// DeletesClaims says that scaling it down would delete its volume claims.
+	// DeletesClaims is true if scaling it down would delete its PersistentVolumeClaims.
 	DeletesClaims bool
-	// Target is the workload that it scales, if it is an autoscaler.
+	// Target is the workload that it scales, if it is a ScaledObject.
 	Target Ref
 	// TargetRange is the range in which it keeps the target's count.
 	TargetRange ReplicaRange
@@ -52,46 +52,46 @@ func (r ReplicaRange) Clamp(replicas int32) int32 {
 	return max(replicas, r.Min)
 }
 
-// Ref names a workload in a namespace that is understood.
+// Ref names a workload within a namespace.
 type Ref struct{ Kind, Name string }
 
-// Ref returns the workload's name.
+// Ref returns the workload's kind and name.
 func (w Workload) Ref() Ref { return Ref{w.Kind.Kind, w.Object.GetName()} }
 
 func (r Ref) String() string { return r.Kind + "/" + r.Name }
 
-// Kind is all that differs between kinds of workload.
+// Kind describes how to read and scale one kind of workload.
 type Kind struct {
 	schema.GroupVersionKind
-	// CRD names the definition of a kind that a cluster may lack.
+	// CRD names the kind's CustomResourceDefinition. It is empty for a built-in kind.
 	CRD     string
 	New     func() Object
 	NewList func() List
-	// StopVerb and Started say what is done to a kind that is only on or off. They are empty if it has a count.
+	// StopVerb and StartVerb are the words that Events use for an on/off kind. They are empty for a kind with a replica count.
 	StopVerb, StartVerb string
 
 	read func(Object) Workload
 	set  func(Object, Decision)
-	// replicasPath is the path of what set writes.
+	// replicasPath is the path of the field that set writes.
 	replicasPath []string
-	// restartable says that it rolls its pods when its template's annotations change.
+	// restartable is true if changing an annotation on its template starts a rolling restart.
 	restartable bool
 }
 
-// Read returns what working hours need to know of an object of this kind.
+// Read returns the Workload view of an object of this kind.
 func (k *Kind) Read(object Object) Workload {
 	w := k.read(object)
 	w.Kind, w.Object, w.Replicas = k, object, max(w.Replicas, 0)
 	return w
 }
 
-// IsOnOff reports whether the kind is only on or off.
+// IsOnOff reports whether the kind is suspended and resumed rather than scaled.
 func (k *Kind) IsOnOff() bool { return k.StopVerb != "" }
 
-// Kinds lists what can be put to sleep with no further setting.
+// Kinds lists the kinds that can sleep without being named in --scalable.
 var Kinds = []*Kind{Deployments, StatefulSets, CronJobs, ScaledObjects, Notebooks, Rollouts}
 
-// Deployments are scaled.
+// Deployments sleep by lowering spec.replicas.
 var Deployments = &Kind{
 	GroupVersionKind: appsv1.SchemeGroupVersion.WithKind("Deployment"),
 	New:              func() Object { return &appsv1.Deployment{} },
@@ -108,7 +108,7 @@ var Deployments = &Kind{
 	restartable:  true,
 }
 
-// StatefulSets are scaled.
+// StatefulSets sleep by lowering spec.replicas.
 var StatefulSets = &Kind{
 	GroupVersionKind: appsv1.SchemeGroupVersion.WithKind("StatefulSet"),
 	New:              func() Object { return &appsv1.StatefulSet{} },

@@ -22,7 +22,7 @@ const (
 	kedaDefaultMaxReplicas = 100
 )
 
-// ScaledObjects are paused at their floor, and KEDA then scales their targets.
+// ScaledObjects are paused at the asleep replica count, and KEDA then scales their targets down.
 var ScaledObjects = customKind("scaledobjects.keda.sh", schema.GroupVersionKind{Group: "keda.sh", Version: "v1alpha1", Kind: "ScaledObject"}, Kind{
 	StopVerb: "Paused", StartVerb: "Resumed",
 	read: func(object Object) Workload {
@@ -45,7 +45,7 @@ var ScaledObjects = customKind("scaledobjects.keda.sh", schema.GroupVersionKind{
 	replicasPath: []string{"metadata", "annotations", kedaPausedReplicas},
 })
 
-// Notebooks are stopped as Kubeflow's own dashboard stops them.
+// Notebooks are stopped with the annotation that Kubeflow's dashboard uses.
 var Notebooks = customKind("notebooks.kubeflow.org", schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: "Notebook"}, Kind{
 	StopVerb: "Stopped", StartVerb: "Started",
 	read: func(object Object) Workload {
@@ -59,17 +59,17 @@ var Notebooks = customKind("notebooks.kubeflow.org", schema.GroupVersionKind{Gro
 	replicasPath: []string{"metadata", "annotations", notebookStopped},
 })
 
-// Rollouts are Argo's.
+// Rollouts are Argo Rollouts, which sleep by lowering spec.replicas.
 var Rollouts = Scalable("rollouts.argoproj.io", schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Rollout"},
 	[]string{"spec", "replicas"}, []string{"status", "replicas"})
 
-// Scalable returns the kind of a custom resource with a scale subresource, given the paths of its two counts.
-// The count is written on the resource itself, since a write to the subresource could not also save it.
+// Scalable returns the Kind for a custom resource with a scale subresource, given the paths of its spec and status counts.
+// Podtide writes to the resource rather than the subresource, so that one write both lowers and saves the count.
 func Scalable(crd string, gvk schema.GroupVersionKind, spec, status []string) *Kind {
 	return customKind(crd, gvk, Kind{
 		read: func(object Object) Workload {
 			w := Workload{Replicas: countAt(object, 1, spec...), Running: countAt(object, 0, status...), Template: templateOf(object)}
-			// A kind that has no readyReplicas can't be told from one with none ready, so its order ends by the time-out.
+			// A kind without readyReplicas never looks ready, so workloads that wait for it wait until orderTimeout.
 			w.Ready = countAt(object, 0, "status", "readyReplicas")
 			if selector := new(metav1.LabelSelector); decode(object, selector, "spec", "selector") && len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 {
 				w.Selector = selector
@@ -79,7 +79,7 @@ func Scalable(crd string, gvk schema.GroupVersionKind, spec, status []string) *K
 			return w
 		},
 		set: func(object Object, d Decision) {
-			// It fails only where the path crosses a value that is not an object, which the resource's schema rules out.
+			// This fails only if the path crosses a value that is not an object, which the CRD's schema rules out.
 			_ = unstructured.SetNestedField(content(object), int64(d.Replicas), spec...)
 		},
 		replicasPath: spec,

@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// managerRole is what kind of writer last set a workload's count.
+// managerRole classifies the field manager that last set a workload's replica count.
 type managerRole int
 
 const (
@@ -20,10 +20,10 @@ const (
 	roleAutoscaler
 )
 
-// interactiveManagers are the field managers of edits that a person makes directly. Mozilla is any console in a browser.
+// interactiveManagers are the field managers of edits that users make directly. "Mozilla" is any console that runs in a browser.
 var interactiveManagers = []string{"kubectl-edit", "kubectl-patch", "kubectl-scale", "k9s", "Mozilla", "dashboard", "headlamp", "node-fetch"}
 
-// replicasManager returns the field manager that last set the count, and its role. Whatever is not known is a deploy.
+// replicasManager returns the field manager that last set the count, and its role. An unknown manager counts as a deploy tool.
 func (w Workload) replicasManager() (string, managerRole) {
 	for _, entry := range w.Object.GetManagedFields() {
 		switch {
@@ -36,8 +36,8 @@ func (w Workload) replicasManager() (string, managerRole) {
 			return entry.Manager, roleDeployTool
 		}
 	}
-	// Nobody owns an annotation that was removed, and a deploy removes only those that it wrote.
-	// Nor does anybody own a count that was set to zero through the scale subresource, which omits a zero.
+	// In two cases a user's edit leaves no manager. One is removing an annotation, since a deploy tool removes only its own.
+	// The other is scaling to zero through the scale subresource, which omits a zero.
 	if w.Kind.replicasPath[0] == "metadata" || w.Replicas == 0 {
 		return "", roleUser
 	}
@@ -59,7 +59,7 @@ func (k *Kind) ownsReplicas(entry metav1.ManagedFieldsEntry) bool {
 	return raw != nil
 }
 
-// TrimManagedFields keeps every entry in its place, but of its fields only whether the count is among them.
+// TrimManagedFields shrinks managedFields for a cache. Every entry keeps its index, but lists no field other than the replica count.
 func (k *Kind) TrimManagedFields(object Object) {
 	entries := object.GetManagedFields()
 	for i, entry := range entries {
@@ -71,8 +71,8 @@ func (k *Kind) TrimManagedFields(object Object) {
 	object.SetManagedFields(entries)
 }
 
-// ConflictsWithApply returns the place in managedFields of Podtide's claim on the count, if that would make the next
-// `helm upgrade` or `kubectl apply --server-side` fail with a conflict. GitOps tools force their way, and need the claim.
+// ConflictsWithApply returns the index of Podtide's managedFields entry for the replica count, if that entry would make the next
+// `helm upgrade` or `kubectl apply --server-side` fail with a conflict. GitOps tools force conflicts, and need the entry to ignore the field.
 func (w Workload) ConflictsWithApply() (index int, blocks bool) {
 	entries := w.Object.GetManagedFields()
 	applied := slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
@@ -87,7 +87,7 @@ func (w Workload) ConflictsWithApply() (index int, blocks bool) {
 	return index, index >= 0
 }
 
-// RevertedReason is the reason for giving up on a workload whose changes are undone, with the setting that ends the fight.
+// RevertedReason explains that another tool keeps reverting Podtide's change, and names the setting that stops it.
 func (w Workload) RevertedReason(times int, until string) Reason {
 	manager, _ := w.replicasManager()
 	pointer := ""
@@ -108,7 +108,7 @@ func (w Workload) RevertedReason(times int, until string) Reason {
 	case manager == "kustomize-controller":
 		fix = kustomize
 	case manager == "":
-		manager = "something"
+		manager = "another tool"
 	}
-	return reasonf(CodeChangeUndone, "%.63s has undone Podtide's change %d times, so it is left alone until %s; %s", manager, times, until, fix)
+	return reasonf(CodeChangeUndone, "%.63s has reverted Podtide's change %d times, so Podtide backs off until %s; %s", manager, times, until, fix)
 }

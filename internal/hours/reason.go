@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Code names a reason for scripts. Codes are public contract.
+// Code is a machine-readable reason. Codes are public contract.
 type Code string
 
 // Why a workload is awake or asleep.
@@ -22,7 +22,7 @@ const (
 	CodeFollowsOwner    Code = "follows-owner"
 )
 
-// Why a workload doesn't do as it was told. Each is also a warning.
+// Why a workload does not follow its working hours. Each is also a warning.
 const (
 	CodeProtectedNamespace   Code = "protected-namespace"
 	CodeWouldDeleteClaims    Code = "would-delete-claims"
@@ -34,12 +34,12 @@ const (
 	CodeInvalidSavedReplicas Code = "invalid-saved-replicas"
 	CodeInvalidAnnotation    Code = "invalid-annotation"
 	CodeChangeUndone         Code = "change-undone"
-	// Only the controller can see these two.
+	// Only the controller reports these two.
 	CodeOrderTimedOut Code = "order-timed-out"
 	CodeWriteFailed   Code = "write-failed"
 )
 
-// EventReason spells the code as Events do: after-hours is AfterHours.
+// EventReason returns the code as an Event's reason: after-hours becomes AfterHours.
 func (c Code) EventReason() string {
 	var reason strings.Builder
 	for word := range strings.SplitSeq(string(c), "-") {

@@ -10,18 +10,18 @@ import (
 )
 
 const (
-	// MaxReverts is how often a sleep may be undone before Podtide gives up. It leaves room for a few deploys in a night.
+	// MaxReverts is how often another tool may scale a sleeping workload back up before Podtide backs off. It allows a few deploys a night.
 	MaxReverts = 4
-	// RevertBackoff is the longest that it gives up for.
+	// RevertBackoff is the longest that Podtide then leaves the workload alone.
 	RevertBackoff = 24 * time.Hour
 )
 
-// decideReplicas finds the counts, and the write that brings the workload to its state.
+// decideReplicas sets the decision's replica counts, and the write that brings the workload to its desired state.
 func (s *evaluation) decideReplicas(now period) {
 	d, r, live := &s.decision, &s.saved, s.Workload.Replicas
 	if r.found && r.annotation == downscalers.OriginalReplicas {
 		r.sleptTo = min(live, s.settings.asleepReplicas.resolve(r.replicas))
-		// Its floor may come from a flag of its own, which no annotation shows.
+		// The downscaler's asleep count may come from its command line, which no annotation shows.
 		if manager, _ := s.Workload.replicasManager(); downscalers.IsDownscaler(manager) && live < r.replicas {
 			r.sleptTo = live
 		}
@@ -39,11 +39,11 @@ func (s *evaluation) decideReplicas(now period) {
 	case d.State == v1alpha1.StateAwake:
 		s.wake()
 	case s.ScaledObject != nil:
-		// KEDA would undo a write here. Pausing the ScaledObject has it lower the count itself.
+		// KEDA would revert a write here. It scales the target down itself once the ScaledObject is paused.
 		if s.ScaledObject.Replicas > 0 {
 			d.Replicas = min(live, d.AsleepReplicas)
 		}
-		d.Reason.Message += "; ScaledObject " + s.ScaledObject.Object.GetName() + " is what sleeps"
+		d.Reason.Message += "; ScaledObject " + s.ScaledObject.Object.GetName() + " is paused to scale it down"
 	default:
 		s.sleep(now)
 		s.recordSleepOnRequest(now)
@@ -56,7 +56,7 @@ func (s *evaluation) scaledSinceSleep() bool {
 	return s.saved.found && s.Workload.Replicas != s.saved.sleptTo
 }
 
-// awakeReplicas is the saved count, unless a deploy has set a newer one. What a person sets at night is for that night.
+// awakeReplicas returns the saved count, unless a deploy has set a newer one. A count that a user sets at night lasts only for that night.
 func (s *evaluation) awakeReplicas() int32 {
 	r, live := s.saved, s.Workload.Replicas
 	if !r.found || r.invalid {
@@ -85,15 +85,15 @@ func (s *evaluation) asleepReplicas(awake int32) int32 {
 		}
 		return s.settings.asleepReplicas.resolve(s.Target.Replicas)
 	}
-	floor := s.settings.asleepReplicas.resolve(awake)
-	if floor == 0 || s.Workload.Kind.IsOnOff() {
+	target := s.settings.asleepReplicas.resolve(awake)
+	if target == 0 || s.Workload.Kind.IsOnOff() {
 		return 0
 	}
-	// An autoscaler leaves zero alone, but would raise any other count to its minimum.
-	return min(max(floor, s.HPAMinReplicas), awake)
+	// A HorizontalPodAutoscaler leaves zero alone, but would raise any other count to its minimum.
+	return min(max(target, s.HPAMinReplicas), awake)
 }
 
-// ownAsleepReplicas is the workload's own count while asleep.
+// ownAsleepReplicas is the object's own count while asleep. It differs from AsleepReplicas for a ScaledObject, which is simply off.
 func (s *evaluation) ownAsleepReplicas() int32 {
 	if s.Workload.Kind.IsOnOff() {
 		return 0
@@ -118,50 +118,50 @@ func (s *evaluation) wake() {
 
 func (s *evaluation) sleep(now period) {
 	d, r := &s.decision, s.saved
-	live, floor, moved := s.Workload.Replicas, s.ownAsleepReplicas(), s.scaledSinceSleep()
+	live, target, scaled := s.Workload.Replicas, s.ownAsleepReplicas(), s.scaledSinceSleep()
 	role := roleDeployTool
-	if moved || s.ScaledUpWhileAsleep {
+	if scaled || s.ScaledUpWhileAsleep {
 		_, role = s.Workload.replicasManager()
 	}
 	if !r.revertsSince.Add(RevertBackoff).After(s.Now) {
 		r.reverts, r.revertsSince = 0, s.Now
 	}
-	undone := moved && role != roleUser && live > floor
-	// Without a record, its autoscaler's first rise of the night would be taken for the evening's count, and lowered.
-	hpaMayScaleUp := !r.found && floor > 0 && s.HPAMinReplicas > 0
+	reverted := scaled && role != roleUser && live > target
+	// Save the count even if nothing is scaled down. Otherwise the HPA's first scale-up at night would be saved as the daytime count, and reverted.
+	hpaMayScaleUp := !r.found && target > 0 && s.HPAMinReplicas > 0
 	switch {
-	case live > floor && r.manualUntil.After(s.Now):
+	case live > target && r.manualUntil.After(s.Now):
 		s.keepManualScale(r.manualUntil)
-		if moved && role == roleDeployTool && d.AwakeReplicas != r.replicas {
-			// Saved now, as the next scaling by hand would leave no trace of the deploy.
+		if scaled && role == roleDeployTool && d.AwakeReplicas != r.replicas {
+			// Save the deployed count now, because the next manual scale would overwrite it.
 			s.forceAnnotation(r.annotation, formatCount(d.AwakeReplicas))
 		}
-	case live > floor && role == roleUser && r.manualUntil.IsZero():
+	case live > target && role == roleUser && r.manualUntil.IsZero():
 		s.keepManualScale(s.settings.manualScaleExpiry(now, s.Now))
 		d.Action = ActionKeep
 		s.setAnnotation(v1alpha1.AnnotationByHandUntil, timestamp(d.RequeueAt))
-	case moved && role == roleAutoscaler && floor > 0:
-		d.Reason.Message += "; above its floor its autoscaler decides"
-	case undone && r.reverts+1 >= MaxReverts:
+	case scaled && role == roleAutoscaler && target > 0:
+		d.Reason.Message += "; its autoscaler may scale it above the asleep replica count"
+	case reverted && r.reverts+1 >= MaxReverts:
 		d.RequeueAt = calendar.Earliest(d.RequeueAt, r.revertsSince.Add(RevertBackoff))
 		d.State, d.NextChange, d.Reason = v1alpha1.StateAwake, time.Time{}, s.Workload.RevertedReason(MaxReverts, timestamp(d.RequeueAt))
 		d.Warnings = append(d.Warnings, d.Reason)
-	case live > floor, hpaMayScaleUp, r.found && !moved && live < floor, moved && role == roleDeployTool, !r.manualUntil.IsZero() && !r.manualUntil.After(s.Now):
-		d.Action, d.Replicas = ActionSleep, floor
+	case live > target, hpaMayScaleUp, r.found && !scaled && live < target, scaled && role == roleDeployTool, !r.manualUntil.IsZero() && !r.manualUntil.After(s.Now):
+		d.Action, d.Replicas = ActionSleep, target
 		s.removeDownscalerState()
 		s.setAnnotation(v1alpha1.AnnotationReplicasBeforeSleep, formatCount(d.AwakeReplicas))
-		s.setAnnotation(v1alpha1.AnnotationSleptTo, textIf(floor > 0, formatCount(floor)))
+		s.setAnnotation(v1alpha1.AnnotationSleptTo, textIf(target > 0, formatCount(target)))
 		s.setAnnotation(v1alpha1.AnnotationByHandUntil, "")
 		if !r.found || !r.manualUntil.IsZero() || s.annotations[v1alpha1.AnnotationSleptAt] == "" {
 			s.setAnnotation(v1alpha1.AnnotationSleptAt, timestamp(s.Now))
 		}
-		if undone {
+		if reverted {
 			s.setAnnotation(v1alpha1.AnnotationUndone, fmt.Sprintf("%d since %s", r.reverts+1, timestamp(r.revertsSince)))
 		}
 	}
 }
 
-// recordSleepOnRequest records whether asleep-until is all that has stopped the workload.
+// recordSleepOnRequest records whether asleep-until is the only reason that the workload sleeps.
 func (s *evaluation) recordSleepOnRequest(now period) {
 	wasRunning := !s.saved.found || !s.saved.manualUntil.IsZero()
 	switch {
@@ -174,7 +174,7 @@ func (s *evaluation) recordSleepOnRequest(now period) {
 	}
 }
 
-// forceAnnotation sets an annotation, with a write of its own if the decision has none.
+// forceAnnotation is setAnnotation, but also causes a write if the decision has none.
 func (s *evaluation) forceAnnotation(key, value string) {
 	s.setAnnotation(key, value)
 	if s.decision.Action == ActionNone {
@@ -183,5 +183,5 @@ func (s *evaluation) forceAnnotation(key, value string) {
 }
 
 func (s *evaluation) keepManualScale(until time.Time) {
-	s.setPeriod(period{v1alpha1.StateAwake, until, reasonf(CodeByHand, "someone started it by hand while it slept, so it is left as it is until %s", timestamp(until))})
+	s.setPeriod(period{v1alpha1.StateAwake, until, reasonf(CodeByHand, "it was scaled up manually while asleep, so that count is kept until %s", timestamp(until))})
 }

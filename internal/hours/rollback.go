@@ -10,12 +10,12 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// `kubectl rollout undo` replaces a Deployment's annotations with those of an old revision, and leaves its count and
-// its labels alone. So every write copies the record to a label, as "saved_floor_time", from which it can be put back.
+// `kubectl rollout undo` replaces a Deployment's annotations with those of an old revision, but keeps its replica count and labels.
+// So every write backs up the sleep state in a label, as SAVED-REPLICAS_ASLEEP-REPLICAS_UNIX-TIME.
 
 const onRequestSuffix = "_r"
 
-// backupLabel returns the label's value for a workload with these annotations, or "" if it needs none.
+// backupLabel returns the label's value for a workload with these annotations, or "" if it needs no backup.
 func (k *Kind) backupLabel(annotations map[string]string) string {
 	r := readSleepState(annotations)
 	sleptAt, dated := ParseTime(annotations[v1alpha1.AnnotationSleptAt])
@@ -37,7 +37,7 @@ func (k *Kind) setBackupLabel(object Object) {
 	object.SetLabels(labels)
 }
 
-// annotationsFromBackup returns the annotations that put the record back, or nil if nothing has replaced it.
+// annotationsFromBackup returns the annotations that restore the sleep state, or nil if no rollback has replaced it.
 func (w Workload) annotationsFromBackup() map[string]string {
 	text, onRequest := strings.CutSuffix(w.Object.GetLabels()[v1alpha1.LabelSleepRecord], onRequestSuffix)
 	parts := strings.Split(text, "_")
@@ -47,7 +47,7 @@ func (w Workload) annotationsFromBackup() map[string]string {
 	saved, hasCount := parseCount(parts[0])
 	sleptTo, hasFloor := parseCount(parts[1])
 	seconds, err := strconv.ParseUint(parts[2], 10, 37)
-	// A person who corrects or removes the saved count leaves the time alone.
+	// Only a different time shows a rollback. A user who edits or removes the saved count leaves the time alone.
 	sleptAt, _ := ParseTime(w.Object.GetAnnotations()[v1alpha1.AnnotationSleptAt])
 	if !hasCount || !hasFloor || err != nil || sleptAt.Unix() == int64(seconds) {
 		return nil
@@ -62,12 +62,12 @@ func (w Workload) annotationsFromBackup() map[string]string {
 	}
 }
 
-// hasStaleSleepState reports whether a rollback brought the record of some earlier night to a Deployment that was awake.
+// hasStaleSleepState reports whether a rollback copied an earlier night's sleep state to a Deployment that was awake.
 func (w Workload) hasStaleSleepState() bool {
 	return w.Object.GetLabels()[v1alpha1.LabelSleepRecord] == "" && w.Kind.backupLabel(w.Object.GetAnnotations()) != ""
 }
 
-// decideWithBackup decides on the workload with its record put back, and adds that to the decision's write.
+// decideWithBackup restores the sleep state if a rollback replaced it, decides, and adds the restored annotations to the write.
 func (w Workload) decideWithBackup(decide func(Workload) Decision) Decision {
 	restored := w.annotationsFromBackup()
 	var d Decision

@@ -21,33 +21,33 @@ func TestTheSavedCountSurvivesARollback(t *testing.T) {
 	}{
 		"to a revision that never slept":      {nil, []step{{19, nil, 0}, {32, undo(nil), 3}}},
 		"to one with an old count":            {nil, []step{{19, nil, 0}, {21, undo(lastWeek), 0}, {32, nil, 3}}},
-		"from a floor":                        {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {21, undo(nil), 1}, {32, nil, 3}}},
-		"with a scaling by hand after it":     {nil, []step{{19, nil, 0}, {21, then(undo(nil), scaledBy("kubectl/scale", 1)), 1}, {32, nil, 3}}},
+		"while at asleepReplicas":             {[]edit{keepsAsleep(1)}, []step{{19, nil, 1}, {21, undo(nil), 1}, {32, nil, 3}}},
+		"with a manual scale after it":        {nil, []step{{19, nil, 0}, {21, then(undo(nil), scaledBy("kubectl/scale", 1)), 1}, {32, nil, 3}}},
 		"with a deploy after it":              {nil, []step{{19, nil, 0}, {21, then(undo(nil), scaledBy("helm", 5)), 0}, {32, undo(nil), 5}}},
-		"after a person corrected the count":  {nil, []step{{19, nil, 0}, {20, annotation(saved, "4"), 0}, {32, undo(nil), 4}}},
-		"after a person removed the count":    {nil, []step{{19, nil, 0}, {20, forget, 0}, {32, undo(nil), 0}}},
+		"after a user corrected the count":    {nil, []step{{19, nil, 0}, {20, annotation(saved, "4"), 0}, {32, undo(nil), 4}}},
+		"after a user removed the count":      {nil, []step{{19, nil, 0}, {20, forget, 0}, {32, undo(nil), 0}}},
 		"by day, an old count raises nothing": {nil, []step{{12, then(scaledBy("kubectl/scale", 4), undo(lastWeek)), 4}, {19, nil, 0}, {32, nil, 4}}},
-		"on request, it is not left to wait":  {[]edit{onRequest}, []step{{12, until(asleepUntil, 14), 0}, {15, undo(nil), 3}}},
-		"a garbled label is only thrown away": {nil, []step{{12, func(s *fixture) { s.set.Labels = map[string]string{v1alpha1.LabelSleepRecord: "7_0_x"} }, 3}}},
+		"on request, asleep-until still ends": {[]edit{onRequest}, []step{{12, until(asleepUntil, 14), 0}, {15, undo(nil), 3}}},
+		"an invalid label is only removed":    {nil, []step{{12, func(s *fixture) { s.set.Labels = map[string]string{v1alpha1.LabelSleepRecord: "7_0_x"} }, 3}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The scene's edits are for a StatefulSet, whose metadata and count the Deployment shares.
+			// The fixture edits a StatefulSet, so copy its metadata and count to a Deployment.
 			s := newFixture(scenario.setUp...)
 			decide := func(h int) Decision {
 				s.Workload, s.Now = Deployments.Read(&appsv1.Deployment{ObjectMeta: s.set.ObjectMeta, Spec: appsv1.DeploymentSpec{Replicas: s.set.Spec.Replicas}}), hour(h)
 				return Decide(s.Input)
 			}
-			for _, b := range scenario.steps {
-				if b.edit != nil {
-					b.edit(s)
+			for _, step := range scenario.steps {
+				if step.edit != nil {
+					step.edit(s)
 				}
-				d := decide(b.hour)
+				d := decide(step.hour)
 				after := s.Workload.Apply(d).(*appsv1.Deployment)
-				if s.set.ObjectMeta, s.set.Spec.Replicas = after.ObjectMeta, after.Spec.Replicas; *after.Spec.Replicas != b.want {
-					t.Fatalf("at hour %d: got %d replicas, want %d; decided %+v", b.hour, *after.Spec.Replicas, b.want, d)
+				if s.set.ObjectMeta, s.set.Spec.Replicas = after.ObjectMeta, after.Spec.Replicas; *after.Spec.Replicas != step.want {
+					t.Fatalf("at hour %d: got %d replicas, want %d; decided %+v", step.hour, *after.Spec.Replicas, step.want, d)
 				}
-				if again := decide(b.hour); again.Action != ActionNone {
-					t.Fatalf("at hour %d: one write did not settle it: %+v", b.hour, again)
+				if again := decide(step.hour); again.Action != ActionNone {
+					t.Fatalf("at hour %d: a second write is needed: %+v", step.hour, again)
 				}
 			}
 			if metav1.HasLabel(s.set.ObjectMeta, v1alpha1.LabelSleepRecord) {

@@ -18,7 +18,8 @@ func (in *Input) ScheduleName() string {
 	return cmp.Or(in.workloadLabel(), in.Namespace.Labels[v1alpha1.LabelSchedule])
 }
 
-// settingSources returns the workload alone, or an autoscaler and its target, which keep the same hours. The autoscaler's settings win.
+// settingSources returns the objects whose labels and annotations apply, in order of precedence.
+// A ScaledObject and its target share their working hours, and the ScaledObject's settings win.
 func (in *Input) settingSources() (first, second metav1.Object) {
 	switch {
 	case in.ScaledObject != nil:
@@ -48,120 +49,121 @@ func (in *Input) workloadAnnotations() map[string]string {
 	return both
 }
 
-// optedIn reports whether other tools' annotations count. A label that names no Schedule is no consent.
+// optedIn reports whether other tools' annotations apply. A label that names a missing Schedule does not opt in.
 func (in *Input) optedIn() bool {
 	return in.Namespace.Labels[v1alpha1.LabelInject] == v1alpha1.ModeEnabled || in.Schedule != nil || in.ScheduleName() == v1alpha1.ScheduleAlways
 }
 
-// period is a state that holds until a time, or for good if that is zero.
+// period is a state that lasts until a time, or indefinitely if that time is zero.
 type period struct {
 	state  v1alpha1.State
 	until  time.Time
 	reason Reason
 }
 
-// settings is what a workload's labels and annotations ask for.
+// settings are the parsed labels and annotations of a workload and its namespace.
 type settings struct {
-	// overrides come before the rule, and the first that has not ended wins.
+	// overrides take precedence over rule. The first one that has not expired wins.
 	overrides []period
 	rule      func(now time.Time, sleeping bool) period
-	// schedule is set if the rule is a Schedule's.
+	// schedule is set if rule comes from a Schedule.
 	schedule       *Schedule
 	downscaler     downscalers.Hours
 	asleepReplicas countOrPercent
 	triggers       triggers
 	warnings       []Reason
-	// stoppedByHours says that it sleeps by its hours, and not just by asleep-until. Some rules then wait for a request.
+	// stoppedByHours is true if working hours put the workload to sleep, rather than only asleep-until.
+	// Under wakeOnRequest, or a stop time with no start time, it then sleeps until someone wakes it.
 	stoppedByHours bool
 }
 
 func readSettings(in *Input) *settings {
-	h, annotations := &settings{}, in.workloadAnnotations()
+	s, annotations := &settings{}, in.workloadAnnotations()
 	name, labelled := in.ScheduleName(), in.workloadLabel() != ""
 	if in.optedIn() {
-		h.downscaler = downscalers.Read(annotations, in.Namespace.Annotations)
+		s.downscaler = downscalers.Read(annotations, in.Namespace.Annotations)
 	}
-	// What is said of the workload beats what is said of its namespace, and on a level Podtide's label wins.
-	if labelled || name != "" && !h.downscaler.OnWorkload {
-		h.downscaler.Rule, h.downscaler.Start, h.downscaler.Stop = nil, nil, nil
+	// A workload's settings override its namespace's. On the same object, Podtide's label overrides a downscaler's annotations.
+	if labelled || name != "" && !s.downscaler.OnWorkload {
+		s.downscaler.Rule, s.downscaler.Start, s.downscaler.Stop = nil, nil, nil
 	}
-	for _, problem := range h.downscaler.Errors {
-		h.stayAwake(h.warn(CodeInvalidAnnotation, "%s", problem))
-		h.downscaler.Start, h.downscaler.Stop = nil, nil
+	for _, problem := range s.downscaler.Errors {
+		s.stayAwake(s.warn(CodeInvalidAnnotation, "%s", problem))
+		s.downscaler.Start, s.downscaler.Stop = nil, nil
 	}
-	for _, warning := range h.downscaler.Warnings {
-		h.warn(CodeInvalidAnnotation, "%s", warning)
+	for _, warning := range s.downscaler.Warnings {
+		s.warn(CodeInvalidAnnotation, "%s", warning)
 	}
 	if text := annotations[v1alpha1.AnnotationWakeOrder]; text != "" {
 		if _, valid := parseCount(text); !valid {
-			h.warn(CodeInvalidAnnotation, `%s is %.60q, so it wakes last; write a number from 0 up, such as "1"`, v1alpha1.AnnotationWakeOrder, text)
+			s.warn(CodeInvalidAnnotation, `%s is %.60q, so it wakes last; write a number from 0 up, such as "1"`, v1alpha1.AnnotationWakeOrder, text)
 		}
 	}
-	h.readTriggers(in)
-	h.readAsleepReplicas(in, annotations)
-	if name == v1alpha1.ScheduleAlways && h.downscaler.Rule == nil {
-		h.stayAwake(reasonf(CodeAlways, "%s is %s", v1alpha1.LabelSchedule, v1alpha1.ScheduleAlways))
-		return h
+	s.readTriggers(in)
+	s.readAsleepReplicas(in, annotations)
+	if name == v1alpha1.ScheduleAlways && s.downscaler.Rule == nil {
+		s.stayAwake(reasonf(CodeAlways, "%s is %s", v1alpha1.LabelSchedule, v1alpha1.ScheduleAlways))
+		return s
 	}
 	if in.ForceUptimePod != "" && in.optedIn() {
-		h.stayAwake(reasonf(CodeExempt, "pod %s has the annotation %s", in.ForceUptimePod, downscalers.ForceUptime))
+		s.stayAwake(reasonf(CodeExempt, "pod %s has the annotation %s", in.ForceUptimePod, downscalers.ForceUptime))
 	}
-	h.readOverrides("the workload", annotations)
-	h.readOverrides("the namespace", in.Namespace.Annotations)
+	s.readOverrides("the workload", annotations)
+	s.readOverrides("the namespace", in.Namespace.Annotations)
 	switch {
-	case h.downscaler.Rule != nil:
-		h.rule = h.byAnnotations
+	case s.downscaler.Rule != nil:
+		s.rule = s.byAnnotations
 	case name == "":
-		h.stayAwake(reasonf(CodeNoSchedule, "neither it nor its namespace has the label %s", v1alpha1.LabelSchedule))
+		s.stayAwake(reasonf(CodeNoSchedule, "neither it nor its namespace has the label %s", v1alpha1.LabelSchedule))
 	case in.Schedule == nil:
-		h.stayAwake(h.warn(CodeScheduleNotFound, "there is no Schedule %.63q; create it, or correct the label %s", name, v1alpha1.LabelSchedule))
+		s.stayAwake(s.warn(CodeScheduleNotFound, "there is no Schedule %.63q; create it, or correct the label %s", name, v1alpha1.LabelSchedule))
 	case in.Schedule.Err != nil:
-		h.stayAwake(h.warn(CodeInvalidSchedule, "Schedule %s is invalid: %v", name, in.Schedule.Err))
+		s.stayAwake(s.warn(CodeInvalidSchedule, "Schedule %s is invalid: %v", name, in.Schedule.Err))
 	default:
-		h.schedule, h.rule = in.Schedule, h.bySchedule
+		s.schedule, s.rule = in.Schedule, s.bySchedule
 	}
-	return h
+	return s
 }
 
-func (h *settings) bySchedule(now time.Time, sleeping bool) period {
-	switch state, until := h.schedule.Calendar.At(now); {
+func (s *settings) bySchedule(now time.Time, sleeping bool) period {
+	switch state, until := s.schedule.Calendar.At(now); {
 	case state == v1alpha1.StateAsleep:
-		return period{state, until, reasonf(CodeAfterHours, "outside the working hours of Schedule %s", h.schedule.Name)}
-	case sleeping && h.schedule.Spec.WakeOnRequest:
-		return period{state: v1alpha1.StateAsleep, reason: reasonf(CodeWaitsForRequest, "Schedule %s wakes only on request, as by `podtide wake`", h.schedule.Name)}
+		return period{state, until, reasonf(CodeAfterHours, "outside the working hours of Schedule %s", s.schedule.Name)}
+	case sleeping && s.schedule.Spec.WakeOnRequest:
+		return period{state: v1alpha1.StateAsleep, reason: reasonf(CodeWaitsForRequest, "Schedule %s wakes only on request, as by `podtide wake`", s.schedule.Name)}
 	default:
-		return period{state, until, reasonf(CodeWorkingHours, "within the working hours of Schedule %s", h.schedule.Name)}
+		return period{state, until, reasonf(CodeWorkingHours, "within the working hours of Schedule %s", s.schedule.Name)}
 	}
 }
 
-func (h *settings) byAnnotations(now time.Time, sleeping bool) period {
-	state, until := h.downscaler.Rule(now, sleeping || h.stopIsDue(now))
+func (s *settings) byAnnotations(now time.Time, sleeping bool) period {
+	state, until := s.downscaler.Rule(now, sleeping || s.stopIsDue(now))
 	if state == v1alpha1.StateAsleep {
-		return period{state, until, reasonf(CodeAfterHours, "outside the hours that its %s annotations give", h.downscaler.Tool)}
+		return period{state, until, reasonf(CodeAfterHours, "outside the working hours in its %s annotations", s.downscaler.Tool)}
 	}
-	return period{state, until, reasonf(CodeWorkingHours, "within the hours that its %s annotations give", h.downscaler.Tool)}
+	return period{state, until, reasonf(CodeWorkingHours, "within the working hours in its %s annotations", s.downscaler.Tool)}
 }
 
-func (h *settings) readOverrides(holder string, annotations map[string]string) {
+func (s *settings) readOverrides(holder string, annotations map[string]string) {
 	const unreadable = `%s on %s is %.60q, so %s; write a time with its zone, such as "2027-03-15T22:00:00+01:00"`
 	if text := annotations[v1alpha1.AnnotationAwakeUntil]; text != "" {
 		if until, ok := ParseTime(text); ok {
-			h.overrides = append(h.overrides, period{v1alpha1.StateAwake, until, reasonf(CodeAwakeUntil, "%s is kept awake until %s", holder, timestamp(until))})
+			s.overrides = append(s.overrides, period{v1alpha1.StateAwake, until, reasonf(CodeAwakeUntil, "%s is kept awake until %s", holder, timestamp(until))})
 		} else {
-			// Whoever wrote it needs the workload, and we can't tell for how long.
-			h.stayAwake(h.warn(CodeInvalidAwakeUntil, unreadable, v1alpha1.AnnotationAwakeUntil, holder, text, "it stays awake"))
+			// Someone needs the workload awake, and it is unknown for how long.
+			s.stayAwake(s.warn(CodeInvalidAwakeUntil, unreadable, v1alpha1.AnnotationAwakeUntil, holder, text, "it stays awake"))
 		}
 	}
 	if text := annotations[v1alpha1.AnnotationAsleepUntil]; text != "" {
 		if until, ok := ParseTime(text); ok {
-			h.overrides = append(h.overrides, period{v1alpha1.StateAsleep, until, reasonf(CodeAsleepUntil, "%s is kept asleep until %s", holder, timestamp(until))})
+			s.overrides = append(s.overrides, period{v1alpha1.StateAsleep, until, reasonf(CodeAsleepUntil, "%s is kept asleep until %s", holder, timestamp(until))})
 		} else {
-			h.warn(CodeInvalidAsleepUntil, unreadable, v1alpha1.AnnotationAsleepUntil, holder, text, "it is ignored")
+			s.warn(CodeInvalidAsleepUntil, unreadable, v1alpha1.AnnotationAsleepUntil, holder, text, "it is ignored")
 		}
 	}
 }
 
-// countOrPercent is how many replicas stay while asleep.
+// countOrPercent is a number of replicas, or a percentage of the awake count.
 type countOrPercent struct {
 	amount  int32
 	percent bool
@@ -174,67 +176,67 @@ func (f countOrPercent) resolve(awake int32) int32 {
 	return min(f.amount, awake)
 }
 
-func (h *settings) readAsleepReplicas(in *Input, annotations map[string]string) {
+func (s *settings) readAsleepReplicas(in *Input, annotations map[string]string) {
 	key := v1alpha1.AnnotationAsleepReplicas
 	text := annotations[key]
-	if text == "" && h.downscaler.AsleepReplicas != "" {
-		key, text = h.downscaler.AsleepReplicasKey, h.downscaler.AsleepReplicas
+	if text == "" && s.downscaler.AsleepReplicas != "" {
+		key, text = s.downscaler.AsleepReplicasKey, s.downscaler.AsleepReplicas
 	}
 	if text = cmp.Or(text, in.Namespace.Annotations[key]); text == "" {
-		if in.Schedule != nil && h.downscaler.Rule == nil {
-			h.asleepReplicas.amount = in.Schedule.Spec.AsleepReplicas
+		if in.Schedule != nil && s.downscaler.Rule == nil {
+			s.asleepReplicas.amount = in.Schedule.Spec.AsleepReplicas
 		}
 		return
 	}
 	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	amount, valid := parseCount(number)
-	if h.asleepReplicas = (countOrPercent{amount, percent}); !valid {
-		h.stayAwake(h.warn(CodeInvalidAnnotation, `%s is %.60q, so it stays awake; write a count or a percentage, such as "1" or "25%%"`, key, text))
+	if s.asleepReplicas = (countOrPercent{amount, percent}); !valid {
+		s.stayAwake(s.warn(CodeInvalidAnnotation, `%s is %.60q, so it stays awake; write a count or a percentage, such as "1" or "25%%"`, key, text))
 	}
 }
 
-func (h *settings) stayAwake(reason Reason) {
-	h.overrides = append(h.overrides, period{state: v1alpha1.StateAwake, reason: reason})
+func (s *settings) stayAwake(reason Reason) {
+	s.overrides = append(s.overrides, period{state: v1alpha1.StateAwake, reason: reason})
 }
 
-func (h *settings) warn(code Code, format string, args ...any) Reason {
+func (s *settings) warn(code Code, format string, args ...any) Reason {
 	reason := reasonf(code, format, args...)
-	h.warnings = append(h.warnings, reason)
+	s.warnings = append(s.warnings, reason)
 	return reason
 }
 
-// at returns the period that a time is in, for a workload that was or was not sleeping just before.
-func (h *settings) at(now time.Time, sleeping bool) period {
-	exempt, edge := h.downscaler.Exempt.At(now)
+// at returns the period that contains now. sleeping is whether the workload was asleep just before.
+func (s *settings) at(now time.Time, sleeping bool) period {
+	exempt, edge := s.downscaler.Exempt.At(now)
 	if exempt {
 		return period{v1alpha1.StateAwake, edge, reasonf(CodeExempt, "a kube-downscaler annotation excludes it, or forces its uptime")}
 	}
-	found := h.byOverrideOrRule(now, sleeping)
+	found := s.byOverrideOrRule(now, sleeping)
 	found.until = calendar.Earliest(found.until, edge)
 	return found
 }
 
-func (h *settings) byOverrideOrRule(now time.Time, sleeping bool) period {
-	for _, override := range h.overrides {
+func (s *settings) byOverrideOrRule(now time.Time, sleeping bool) period {
+	for _, override := range s.overrides {
 		if override.until.IsZero() || now.Before(override.until) {
 			return override
 		}
 	}
-	return h.rule(now, sleeping)
+	return s.rule(now, sleeping)
 }
 
-// maxLookahead bounds a look ahead through periods that agree with each other, which may be endless.
+// maxLookahead limits a search through consecutive periods of the same state, which may never end.
 const maxLookahead = 256
 
-// nextChange looks past the end of a period that the next one agrees with.
-func (h *settings) nextChange(current period) time.Time {
-	sleeping := h.stoppedByHours && current.state == v1alpha1.StateAsleep
+// nextChange returns when the state next changes, skipping periods that have the same state. It is zero for never.
+func (s *settings) nextChange(current period) time.Time {
+	sleeping := s.stoppedByHours && current.state == v1alpha1.StateAsleep
 	for range maxLookahead {
 		if current.until.IsZero() {
 			break
 		}
 		sleeping = sleeping || current.state == v1alpha1.StateAsleep && current.reason.Code != CodeAsleepUntil
-		next := h.at(current.until, sleeping)
+		next := s.at(current.until, sleeping)
 		if next.state != current.state {
 			return current.until
 		}
@@ -243,17 +245,17 @@ func (h *settings) nextChange(current period) time.Time {
 	return time.Time{}
 }
 
-// manualScaleExpiry is when a sleeping workload wakes. For one that only a person wakes it is when it would next
-// be put to sleep, and failing that a day from now.
-func (h *settings) manualScaleExpiry(asleep period, now time.Time) time.Time {
-	if wakes := h.nextChange(asleep); !wakes.IsZero() {
+// manualScaleExpiry returns how long a count that a user sets on a sleeping workload is kept: until the workload would wake.
+// If it wakes only on request, the count is kept until the next window closes, or else for a day.
+func (s *settings) manualScaleExpiry(asleep period, now time.Time) time.Time {
+	if wakes := s.nextChange(asleep); !wakes.IsZero() {
 		return wakes
 	}
-	current := h.at(now, false)
+	current := s.at(now, false)
 	for step := 0; current.state == v1alpha1.StateAsleep && !current.until.IsZero() && step < maxLookahead; step++ {
-		current = h.at(current.until, false)
+		current = s.at(current.until, false)
 	}
-	if closes := h.nextChange(current); !closes.IsZero() {
+	if closes := s.nextChange(current); !closes.IsZero() {
 		return closes
 	}
 	return now.Add(24 * time.Hour)

@@ -10,20 +10,20 @@ import (
 	"github.com/podtide/podtide/internal/hours/downscalers"
 )
 
-// sleepState is what earlier writes left in a workload's annotations. Its owner can write there too.
+// sleepState is what Podtide stores in a sleeping workload's annotations. Users can edit them, so any value may be invalid.
 type sleepState struct {
-	// found says that it was put to sleep and not yet woken. from is the annotation with the count.
+	// found is true if the workload has a saved count. annotation is the key that holds it.
 	found      bool
 	annotation string
-	// invalid says that the saved count is not a count.
+	// invalid is true if the saved count cannot be parsed.
 	invalid bool
-	// onRequest says that asleep-until stopped it, and that its hours have not done so since.
+	// onRequest is true if only asleep-until has put it to sleep, and not its working hours.
 	onRequest         bool
 	replicas, sleptTo int32
 	manualUntil       time.Time
 	reverts           int32
 	revertsSince      time.Time
-	// pausedAt is the count at which a ScaledObject was already paused when a downscaler lowered it, or "".
+	// pausedAt is the count at which a ScaledObject was already paused before a downscaler paused it, or "".
 	pausedAt string
 }
 
@@ -48,7 +48,7 @@ func (in *Input) sleepState() sleepState {
 	return r
 }
 
-// readSleepState takes the count from the usual annotation, or else from the first of the others that is present.
+// readSleepState takes the saved count from podtide.io/replicas-before-sleep, or else from the first of others that is present.
 func readSleepState(annotations map[string]string, others ...string) sleepState {
 	r := sleepState{annotation: v1alpha1.AnnotationReplicasBeforeSleep}
 	for _, other := range others {
@@ -78,7 +78,7 @@ func parseCount(text string) (int32, bool) {
 	return int32(parsed), true
 }
 
-// ParseTime reads RFC 3339, which allows lower case, and a space for the T as `date --rfc-3339` prints it.
+// ParseTime parses RFC 3339. It also accepts lower case, and a space for the T as `date --rfc-3339` prints.
 func ParseTime(text string) (time.Time, bool) {
 	if text == "" {
 		return time.Time{}, false
@@ -86,7 +86,7 @@ func ParseTime(text string) (time.Time, bool) {
 	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700"} {
 		if parsed, err := time.Parse(layout, text); err == nil && parsed.IsZero() {
-			// The zero time means "for good" here, while whoever serialises an unset time means "not at all".
+			// A tool that writes the zero time means "unset", but in this package it means "indefinitely". Return a time in the past.
 			return time.Unix(0, 0).UTC(), true
 		} else if err == nil {
 			return parsed.UTC(), true
@@ -95,15 +95,15 @@ func ParseTime(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// Apply returns a copy of the object as the decision leaves it. The count and its record change together,
-// so they must be stored in one write.
+// Apply returns a copy of the object with the decision applied. The replica count and the saved count change together,
+// so the caller must store the copy in one write.
 func (w Workload) Apply(decision Decision) Object {
 	changed := w.Object.DeepCopyObject().(Object)
 	if decision.Action == ActionNone {
 		return changed
 	}
 	annotate(changed, decision.Annotations)
-	// A write that only adds to a rolled-back workload, as `podtide wake` does, must leave it the means to be mended.
+	// After a rollback the backup label is the only copy of the sleep state. An unrelated write, such as `podtide wake`, must keep it.
 	if _, rewritesState := decision.Annotations[v1alpha1.AnnotationSleptAt]; rewritesState || w.annotationsFromBackup() == nil {
 		w.Kind.setBackupLabel(changed)
 	}

@@ -10,40 +10,40 @@ import (
 	"github.com/podtide/podtide/internal/calendar"
 )
 
-// triggers are the things that happen at a time instead of holding for one. The workload records how far they have been
-// acted on, so one that fell while Podtide was down is made up for, once.
+// triggers are a workload's cron events: restart, start and stop. An annotation records up to when they have been handled,
+// so an event that was missed while Podtide was down runs once.
 type triggers struct {
 	restart calendar.Trigger
-	// digest stands for their text, so that a time which was added later is not made up for.
+	// digest is a hash of the cron expressions. When they are edited, past events of the new expressions do not run.
 	digest string
-	// handledUntil is that record. If there is none, fresh is set and since is now.
+	// handledUntil comes from the annotation. If that is missing or has another digest, firstSeen is true and handledUntil is now.
 	handledUntil time.Time
 	firstSeen    bool
-	// stopDeferred says that a stop fell before since, and waits for the end of awake-until.
+	// stopDeferred is true if a stop fired before handledUntil and is waiting for awake-until to expire.
 	stopDeferred bool
 }
 
 const stopDeferredSuffix = " stop-due"
 
-func (h *settings) readTriggers(in *Input) {
+func (s *settings) readTriggers(in *Input) {
 	annotations := in.Workload.Object.GetAnnotations()
-	t, own := &h.triggers, annotations[v1alpha1.AnnotationRestartCron]
-	t.restart = h.downscaler.Restart
+	t, own := &s.triggers, annotations[v1alpha1.AnnotationRestartCron]
+	t.restart = s.downscaler.Restart
 	if own != "" {
 		var err error
 		if t.restart, err = calendar.ParseCron(own); err != nil {
-			h.warn(CodeInvalidAnnotation, "%s is %.60q, so it is ignored: %v", v1alpha1.AnnotationRestartCron, own, err)
+			s.warn(CodeInvalidAnnotation, "%s is %.60q, so it is ignored: %v", v1alpha1.AnnotationRestartCron, own, err)
 		} else if !in.Workload.Kind.restartable {
-			h.warn(CodeInvalidAnnotation, "%s is ignored, since only Deployments and StatefulSets can be restarted; remove it", v1alpha1.AnnotationRestartCron)
+			s.warn(CodeInvalidAnnotation, "%s is ignored, since only Deployments and StatefulSets can be restarted; remove it", v1alpha1.AnnotationRestartCron)
 		}
 	}
 	if !in.Workload.Kind.restartable {
 		t.restart = nil
 	}
 	if in.Workload.Kind.IsOnOff() || in.ScaledObject != nil {
-		h.downscaler.Start = nil
+		s.downscaler.Start = nil
 	}
-	t.digest = fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(own+h.downscaler.TriggerText)))
+	t.digest = fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(own+s.downscaler.TriggerText)))
 	text, matches := strings.CutSuffix(annotations[v1alpha1.AnnotationCaughtUpTo], " "+t.digest)
 	text, deferred := strings.CutSuffix(text, stopDeferredSuffix)
 	since, valid := ParseTime(text)
@@ -53,13 +53,13 @@ func (h *settings) readTriggers(in *Input) {
 	}
 }
 
-// stopIsDue reports whether a stop that has no start has fallen, and has not been acted on.
-func (h *settings) stopIsDue(now time.Time) bool {
-	return h.downscaler.Stop != nil && h.triggers.stopDeferred || h.downscaler.Stop.Fired(h.triggers.handledUntil, now)
+// stopIsDue reports whether a stop time without a start time has fired and is not handled yet.
+func (s *settings) stopIsDue(now time.Time) bool {
+	return s.downscaler.Stop != nil && s.triggers.stopDeferred || s.downscaler.Stop.Fired(s.triggers.handledUntil, now)
 }
 
-// startIsDue reports whether Another Autoscaler would have set the count by now. A workload that Podtide
-// has not seen before may have been scaled since, so it is only ever raised.
+// startIsDue reports whether Another Autoscaler would have set the count by now. If Podtide has not seen the workload before,
+// someone may have scaled it since that start, so the count is only ever raised.
 func (s *evaluation) startIsDue() bool {
 	start := s.settings.downscaler.Start
 	if start == nil || !s.settings.triggers.firstSeen {
@@ -68,7 +68,7 @@ func (s *evaluation) startIsDue() bool {
 	return s.Workload.Replicas < s.settings.downscaler.StartReplicas && start.Last(s.Now).After(s.Workload.Object.GetCreationTimestamp().Time)
 }
 
-// runTriggers adds a restart that is due, and moves the record on.
+// runTriggers adds a restart to the decision if one is due, and records the events as handled.
 func (s *evaluation) runTriggers() {
 	t, d := s.settings.triggers, &s.decision
 	deferred := d.Reason.Code == CodeAwakeUntil && s.settings.stopIsDue(s.Now)
@@ -85,7 +85,7 @@ func (s *evaluation) runTriggers() {
 	}
 	restart := t.restart.Fired(t.handledUntil, s.Now) && s.Workload.Replicas > 0 && d.Replicas > 0
 	if restart && d.Action != ActionNone {
-		return // The next decision, on the workload as this write leaves it, restarts it.
+		return // The restart follows in the next reconcile, after this write.
 	}
 	if restart {
 		d.Action, d.Replicas = ActionRestart, s.Workload.Replicas

@@ -7,13 +7,13 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// Entry is a workload with the decision on it.
+// Entry is a workload and its decision.
 type Entry struct {
 	Workload Workload
 	Decision Decision
 }
 
-// WakeOrder returns a workload's place in its namespace's order. One that has none comes after all that do.
+// WakeOrder returns a workload's podtide.io/wake-order. A workload without one wakes last.
 func WakeOrder(object Object) (index int32, ordered bool) {
 	if index, ordered = parseCount(object.GetAnnotations()[v1alpha1.AnnotationWakeOrder]); !ordered {
 		return math.MaxInt32, false
@@ -21,7 +21,7 @@ func WakeOrder(object Object) (index int32, ordered bool) {
 	return index, true
 }
 
-// OrderTimeout is how long each place in the order may take. schedule may be nil.
+// OrderTimeout is how long each stage of the wake order may take. schedule may be nil.
 func OrderTimeout(schedule *Schedule) time.Duration {
 	const fallback = 5 * time.Minute
 	if schedule == nil {
@@ -30,7 +30,7 @@ func OrderTimeout(schedule *Schedule) time.Duration {
 	return schedule.Spec.OrderTimeout.Or(fallback)
 }
 
-// ComesAfter reports whether the entry's write comes after that of another workload in its namespace.
+// ComesAfter reports whether this workload must wait for another in its namespace. Workloads sleep in reverse wake order.
 func (e Entry) ComesAfter(other Object) bool {
 	own, _ := WakeOrder(e.Workload.Object)
 	others, _ := WakeOrder(other)
@@ -43,7 +43,7 @@ func (e Entry) ComesAfter(other Object) bool {
 	return false
 }
 
-// IsTransitioningTo reports whether the workload is to be in a state, and its pods are not there yet.
+// IsTransitioningTo reports whether the desired state is the given one, and the pods have not reached it yet.
 func (e Entry) IsTransitioningTo(state v1alpha1.State) bool {
 	w, d := e.Workload, e.Decision
 	if d.State != state {

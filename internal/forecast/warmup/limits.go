@@ -21,11 +21,11 @@ const (
 	maxPlaceholders = 20_000
 )
 
-// limit is what is left of a quota or of a Schedule's limit.
+// limit tracks what remains of a ResourceQuota or of a Schedule's warmUpLimit.
 type limit struct {
 	name      string
 	remaining corev1.ResourceList
-	// quota is nil for a Schedule's.
+	// quota is nil for a warmUpLimit.
 	quota *corev1.ResourceQuota
 }
 
@@ -36,19 +36,19 @@ type limitSet struct {
 }
 
 func newLimitSet(cluster Cluster) *limitSet {
-	l := &limitSet{byNamespace: map[string][]*limit{}, bySchedule: map[string]*limit{}}
+	s := &limitSet{byNamespace: map[string][]*limit{}, bySchedule: map[string]*limit{}}
 	for i := range cluster.Quotas {
 		quota := &cluster.Quotas[i]
-		l.byNamespace[quota.Namespace] = append(l.byNamespace[quota.Namespace], &limit{"ResourceQuota " + quota.Name, quota.Spec.Hard.DeepCopy(), quota})
+		s.byNamespace[quota.Namespace] = append(s.byNamespace[quota.Namespace], &limit{"ResourceQuota " + quota.Name, quota.Spec.Hard.DeepCopy(), quota})
 	}
 	for _, pod := range cluster.Pods {
-		for _, a := range l.byNamespace[pod.Namespace] {
-			if !podutil.IsFinished(pod) && a.appliesTo(pod) {
-				a.subtract(usageOf(pod))
+		for _, l := range s.byNamespace[pod.Namespace] {
+			if !podutil.IsFinished(pod) && l.appliesTo(pod) {
+				l.subtract(usageOf(pod))
 			}
 		}
 	}
-	return l
+	return s
 }
 
 func newScheduleLimit(schedule *hours.Schedule) *limit {
@@ -64,45 +64,46 @@ func newScheduleLimit(schedule *hours.Schedule) *limit {
 }
 
 // reserve charges one placeholder pod to every limit that applies, or returns the name of the limit that it would exceed.
-func (l *limitSet) reserve(s Candidate) (exceeded string) {
-	if l.reserved == maxPlaceholders {
+func (s *limitSet) reserve(c Candidate) (exceeded string) {
+	if s.reserved == maxPlaceholders {
 		return fmt.Sprintf("Podtide's cap of %d placeholder pods", maxPlaceholders)
 	}
-	own := l.bySchedule[s.Schedule.Name]
+	own := s.bySchedule[c.Schedule.Name]
 	if own == nil {
-		own = newScheduleLimit(s.Schedule)
-		l.bySchedule[s.Schedule.Name] = own
+		own = newScheduleLimit(c.Schedule)
+		s.bySchedule[c.Schedule.Name] = own
 	}
-	usage := usageOf(s.Pod)
-	applying := slices.DeleteFunc(append(slices.Clone(l.byNamespace[s.Pod.Namespace]), own), func(a *limit) bool { return !a.appliesTo(s.Pod) })
-	for _, a := range applying {
-		for name, left := range a.remaining {
-			if amount := usage[name]; amount.Sign() > 0 && amount.Cmp(left) > 0 || amount.Sign() <= 0 && a.requires(name) {
-				return a.name
+	usage := usageOf(c.Pod)
+	applying := slices.DeleteFunc(append(slices.Clone(s.byNamespace[c.Pod.Namespace]), own), func(l *limit) bool { return !l.appliesTo(c.Pod) })
+	for _, l := range applying {
+		for name, remaining := range l.remaining {
+			if amount := usage[name]; amount.Sign() > 0 && amount.Cmp(remaining) > 0 || amount.Sign() <= 0 && l.requires(name) {
+				return l.name
 			}
 		}
 	}
-	for _, a := range applying {
-		a.subtract(usage)
+	for _, l := range applying {
+		l.subtract(usage)
 	}
-	l.reserved++
+	s.reserved++
 	return ""
 }
 
-// requires reports whether the API server refuses a pod that doesn't request a resource. Such a stand-in would cost no quota.
-func (a *limit) requires(name corev1.ResourceName) bool {
+// requires reports whether the quota makes the API server reject pods that do not request a resource.
+// Without this check, such placeholders would be unlimited.
+func (l *limit) requires(name corev1.ResourceName) bool {
 	requested := corev1.ResourceName(strings.TrimPrefix(string(name), "requests."))
-	return a.quota != nil && (requested == corev1.ResourceCPU || requested == corev1.ResourceMemory)
+	return l.quota != nil && (requested == corev1.ResourceCPU || requested == corev1.ResourceMemory)
 }
 
-func (a *limit) subtract(usage corev1.ResourceList) {
-	for name, left := range a.remaining {
-		left.Sub(usage[name])
-		a.remaining[name] = left
+func (l *limit) subtract(usage corev1.ResourceList) {
+	for name, remaining := range l.remaining {
+		remaining.Sub(usage[name])
+		l.remaining[name] = remaining
 	}
 }
 
-// usageOf lists a pod's use under every name that a quota may give it.
+// usageOf returns a pod's usage under every name that a quota may use for it.
 func usageOf(pod *corev1.Pod) corev1.ResourceList {
 	one := *resource.NewQuantity(1, resource.DecimalSI)
 	usage := corev1.ResourceList{}
@@ -116,16 +117,16 @@ func usageOf(pod *corev1.Pod) corev1.ResourceList {
 	return usage
 }
 
-// appliesTo takes a scope that it doesn't know as matching, which can only mean fewer machines.
-func (a *limit) appliesTo(pod *corev1.Pod) bool {
-	if a.quota == nil {
+// appliesTo treats an unknown quota scope as matching, which errs towards fewer machines.
+func (l *limit) appliesTo(pod *corev1.Pod) bool {
+	if l.quota == nil {
 		return true
 	}
 	var scopes []corev1.ScopedResourceSelectorRequirement
-	if selector := a.quota.Spec.ScopeSelector; selector != nil {
+	if selector := l.quota.Spec.ScopeSelector; selector != nil {
 		scopes = slices.Clone(selector.MatchExpressions)
 	}
-	for _, scope := range a.quota.Spec.Scopes {
+	for _, scope := range l.quota.Spec.Scopes {
 		scopes = append(scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})
 	}
 	return !slices.ContainsFunc(scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool { return !inScope(pod, scope) })

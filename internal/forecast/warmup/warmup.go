@@ -1,5 +1,5 @@
-// Package warmup makes stand-ins for the pods that sleeping workloads will have when they wake, so that the planner
-// buys and holds their nodes. It is pure. Tenants can write the counts, so stand-ins never exceed a quota or a Schedule's limit.
+// Package warmup creates placeholder pods for workloads that are about to wake, so that the planner launches and keeps their nodes.
+// It is pure. Tenants can edit the saved replica counts, so placeholders never exceed a ResourceQuota or a Schedule's warmUpLimit.
 package warmup
 
 import (
@@ -23,7 +23,8 @@ const (
 	uidPrefix      = "warm-up/"
 )
 
-// Opening returns when the window opens that a Schedule is warming up or holding nodes for, or the zero time.
+// Opening returns the start of the window that a Schedule is warming up for, or the zero time if it is not warming up.
+// Warm-up lasts from warmUp before that start until warmUpTimeout after it.
 func Opening(schedule *hours.Schedule, now time.Time) time.Time {
 	if schedule == nil || schedule.Err != nil || schedule.Spec.WarmUp.Or(0) <= 0 || schedule.Spec.WakeOnRequest {
 		return time.Time{}
@@ -42,43 +43,43 @@ func timeout(schedule *hours.Schedule) time.Duration {
 	return schedule.Spec.WarmUpTimeout.Or(defaultTimeout)
 }
 
-// IsDue reports whether a workload is to wake when its Schedule's window opens, and has not yet.
-func IsDue(e hours.Entry, opens time.Time) bool {
+// IsDue reports whether a workload is still asleep and will wake at the given start of a window.
+func IsDue(e hours.Entry, wakeTime time.Time) bool {
 	w, d := e.Workload, e.Decision
-	if opens.IsZero() || d.Schedule == "" || d.AwakeReplicas <= w.Replicas || w.Template == nil || len(w.Template.Spec.Containers) == 0 || w.Template.Spec.NodeName != "" {
+	if wakeTime.IsZero() || d.Schedule == "" || d.AwakeReplicas <= w.Replicas || w.Template == nil || len(w.Template.Spec.Containers) == 0 || w.Template.Spec.NodeName != "" {
 		return false
 	}
-	// A ScaledObject's target is within its hours, and has no write of its own, until KEDA raises it.
-	return d.Action == hours.ActionWake || d.Reason.Code == hours.CodeWorkingHours || d.State == v1alpha1.StateAsleep && d.NextChange.Equal(opens)
+	// A ScaledObject's target never has ActionWake. It is in working hours and waits for KEDA to scale it up.
+	return d.Action == hours.ActionWake || d.Reason.Code == hours.CodeWorkingHours || d.State == v1alpha1.StateAsleep && d.NextChange.Equal(wakeTime)
 }
 
-// Candidate is a workload that is Due.
+// Candidate is a workload for which IsDue is true.
 type Candidate struct {
 	hours.Entry
 	Schedule *hours.Schedule
-	// Pod is one of its pods as it would be stored, but without a StatefulSet's claims.
+	// Pod is one of its pods after admission, without a StatefulSet's claims.
 	Pod *corev1.Pod
 }
 
-// Demand is the stand-ins for one workload.
+// Demand holds the placeholder pods of one workload.
 type Demand struct {
-	// Owner is as lastrun.Owner gives it, and Pods how many the workload has once awake, as far as the limits allow.
+	// Owner identifies the workload, as podrecord.Owner does. Pods counts its existing pods and its placeholders.
 	Owner        string
 	Pods         int
 	Placeholders []*corev1.Pod
-	// The nodes are held from now until the pods exist, or until Ends.
+	// Opens is when the workload wakes. Its nodes are kept until its pods exist, or at the latest until Expires.
 	Opens, Expires time.Time
 }
 
-// Cluster is what limits and places stand-ins.
+// Cluster holds the objects that limit how many placeholders there are, and where they can run.
 type Cluster struct {
 	Pods   []*corev1.Pod
 	Claims []corev1.PersistentVolumeClaim
 	Quotas []corev1.ResourceQuota
 }
 
-// Demands hands out what the limits allow a pod at a time, to each namespace in turn, so that one that asks for
-// too much leaves the others theirs. It also says which workloads were cut short, and by what.
+// Demands creates placeholders round-robin over the namespaces, so that one namespace cannot use up a shared limit.
+// capped has a warning for each workload that reached a limit.
 func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []Demand, capped []string) {
 	existing, limits := indexPods(cluster.Pods), newLimitSet(cluster)
 	claims := map[types.NamespacedName]bool{}
@@ -89,31 +90,31 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	ordinals := make([]int, len(candidates))
 	var queues [][]int
 	queueIndex := map[string]int{}
-	for i, s := range candidates {
-		owner, opens := podrecord.Owner(s.Workload), Opening(s.Schedule, now)
-		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: opens, Expires: opens.Add(timeout(s.Schedule))}
-		ordinals[i] = s.firstOrdinal()
-		if _, known := queueIndex[s.Pod.Namespace]; !known {
-			queueIndex[s.Pod.Namespace], queues = len(queues), append(queues, nil)
+	for i, c := range candidates {
+		owner, wakeTime := podrecord.Owner(c.Workload), Opening(c.Schedule, now)
+		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: wakeTime, Expires: wakeTime.Add(timeout(c.Schedule))}
+		ordinals[i] = c.firstOrdinal()
+		if _, known := queueIndex[c.Pod.Namespace]; !known {
+			queueIndex[c.Pod.Namespace], queues = len(queues), append(queues, nil)
 		}
-		queues[queueIndex[s.Pod.Namespace]] = append(queues[queueIndex[s.Pod.Namespace]], i)
+		queues[queueIndex[c.Pod.Namespace]] = append(queues[queueIndex[c.Pod.Namespace]], i)
 	}
 	for len(queues) > 0 {
 		for t, queue := range queues {
 			i := queue[0]
-			s, demand := candidates[i], &demands[i]
-			if queues[t] = queue[1:]; demand.Pods >= int(s.Decision.AwakeReplicas) {
+			c, demand := candidates[i], &demands[i]
+			if queues[t] = queue[1:]; demand.Pods >= int(c.Decision.AwakeReplicas) {
 				continue
 			}
-			if limit := limits.reserve(s); limit != "" {
+			if limit := limits.reserve(c); limit != "" {
 				capped = append(capped, fmt.Sprintf("%s %s/%s: warm-up covers %d of its %d pods, which is all that %s allows",
-					s.Workload.Kind.Kind, s.Pod.Namespace, s.Workload.Object.GetName(), demand.Pods, s.Decision.AwakeReplicas, limit))
+					c.Workload.Kind.Kind, c.Pod.Namespace, c.Workload.Object.GetName(), demand.Pods, c.Decision.AwakeReplicas, limit))
 				continue
 			}
-			for existing.names[types.NamespacedName{Namespace: s.Pod.Namespace, Name: s.podName(ordinals[i])}] {
+			for existing.names[types.NamespacedName{Namespace: c.Pod.Namespace, Name: c.podName(ordinals[i])}] {
 				ordinals[i]++
 			}
-			demand.Placeholders, demand.Pods = append(demand.Placeholders, s.placeholder(ordinals[i], claims)), demand.Pods+1
+			demand.Placeholders, demand.Pods = append(demand.Placeholders, c.placeholder(ordinals[i], claims)), demand.Pods+1
 			ordinals[i]++
 			queues[t] = append(queues[t], i)
 		}
@@ -123,38 +124,38 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 }
 
 // hasStablePodNames reports whether the workload's pods are named NAME-ORDINAL.
-func (s Candidate) hasStablePodNames() bool {
-	return s.Workload.Kind == hours.StatefulSets || s.Workload.Kind == hours.Notebooks
+func (c Candidate) hasStablePodNames() bool {
+	return c.Workload.Kind == hours.StatefulSets || c.Workload.Kind == hours.Notebooks
 }
 
-func (s Candidate) firstOrdinal() int {
-	if set, isSet := s.Workload.Object.(*appsv1.StatefulSet); isSet && set.Spec.Ordinals != nil {
+func (c Candidate) firstOrdinal() int {
+	if set, isSet := c.Workload.Object.(*appsv1.StatefulSet); isSet && set.Spec.Ordinals != nil {
 		return int(set.Spec.Ordinals.Start)
 	}
 	return 0
 }
 
 // podName is the real pod's name where that is known, so that the real pod inherits the machine launched for its placeholder.
-func (s Candidate) podName(ordinal int) string {
-	if s.hasStablePodNames() {
-		return fmt.Sprint(s.Workload.Object.GetName(), "-", ordinal)
+func (c Candidate) podName(ordinal int) string {
+	if c.hasStablePodNames() {
+		return fmt.Sprint(c.Workload.Object.GetName(), "-", ordinal)
 	}
-	return fmt.Sprint(s.Workload.Object.GetName(), "-warm-up-", ordinal)
+	return fmt.Sprint(c.Workload.Object.GetName(), "-warm-up-", ordinal)
 }
 
-func (s Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool) *corev1.Pod {
-	pod := *s.Pod
-	pod.Name = s.podName(ordinal)
-	if s.hasStablePodNames() {
+func (c Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool) *corev1.Pod {
+	pod := *c.Pod
+	pod.Name = c.podName(ordinal)
+	if c.hasStablePodNames() {
 		podutil.SetStatefulSetLabels(&pod, ordinal)
 	}
 	pod.UID = types.UID(uidPrefix + pod.Namespace + "/" + pod.Name)
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
 		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
 	}}
-	// A claim that is made with its pod can be in any zone.
+	// An ephemeral claim is created with its pod, so it does not restrict the zone.
 	pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Ephemeral != nil })
-	if set, isSet := s.Workload.Object.(*appsv1.StatefulSet); isSet {
+	if set, isSet := c.Workload.Object.(*appsv1.StatefulSet); isSet {
 		for _, template := range set.Spec.VolumeClaimTemplates {
 			pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name })
 			if name := template.Name + "-" + pod.Name; claims[types.NamespacedName{Namespace: pod.Namespace, Name: name}] {
@@ -167,14 +168,14 @@ func (s Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool
 	return &pod
 }
 
-// IsStandIn reports whether an object is a stand-in, and so is in no cluster.
+// IsPlaceholder reports whether an object is a placeholder pod, which exists in no cluster.
 func IsPlaceholder(object any) bool {
 	pod, isPod := object.(*corev1.Pod)
 	return isPod && strings.HasPrefix(string(pod.UID), uidPrefix)
 }
 
-// StandIns returns one for each pod that is still missing, and the demands that are not over.
-// A real pod takes the place of a stand-in as soon as it exists, since from then on it holds a node itself.
+// Placeholders returns a placeholder for each pod that is still missing, and the demands that are still active.
+// A real pod replaces a placeholder as soon as it exists, because the planner then sees the real pod.
 func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placeholders []*corev1.Pod, active []Demand) {
 	if len(demands) == 0 {
 		return nil, nil

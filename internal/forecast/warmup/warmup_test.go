@@ -71,11 +71,11 @@ func TestPlaceholdersStayWithinQuotasAndTheWarmUpLimit(t *testing.T) {
 		limit   corev1.ResourceList
 		want    []int
 	}{
-		"the default limit":              {Cluster{}, nil, []int{997, 3}},
-		"the Schedule's limit, shared":   {Cluster{}, amount("cpu", "10"), []int{7, 3}},
-		"a quota":                        {Cluster{Quotas: quota(amount("requests.cpu", "4500m"))}, nil, []int{4, 3}},
-		"less what runs already":         {Cluster{Quotas: quota(amount("pods", "4")), Pods: webPods(1)}, nil, []int{3, 3}},
-		"but not a quota for other pods": {Cluster{Quotas: quota(amount("pods", "0"), corev1.ResourceQuotaScopeBestEffort)}, amount("pods", "8"), []int{5, 3}},
+		"the default limit":                  {Cluster{}, nil, []int{997, 3}},
+		"the Schedule's limit, shared":       {Cluster{}, amount("cpu", "10"), []int{7, 3}},
+		"a quota":                            {Cluster{Quotas: quota(amount("requests.cpu", "4500m"))}, nil, []int{4, 3}},
+		"a quota, less its running pods":     {Cluster{Quotas: quota(amount("pods", "4")), Pods: webPods(1)}, nil, []int{3, 3}},
+		"a quota whose scope does not match": {Cluster{Quotas: quota(amount("pods", "0"), corev1.ResourceQuotaScopeBestEffort)}, amount("pods", "8"), []int{5, 3}},
 	} {
 		schedule := office(test.limit)
 		demands, capped := Demands([]Candidate{candidateIn("a", 100000, schedule), candidateIn("b", 3, schedule)}, test.cluster, minute(-5))
@@ -104,7 +104,7 @@ func TestRealPodsReplacePlaceholders(t *testing.T) {
 	demands, _ := Demands([]Candidate{candidateIn("a", 3, office(nil))}, Cluster{Pods: webPods(1)}, minute(-5))
 	for _, test := range []struct{ minute, pods, placeholders, active int }{{-1, 1, 2, 1}, {0, 2, 1, 1}, {0, 3, 0, 0}, {9, 1, 2, 1}, {10, 1, 0, 0}} {
 		if placeholders, active := Placeholders(demands, webPods(test.pods), minute(test.minute)); len(placeholders) != test.placeholders || len(active) != test.active {
-			t.Errorf("%+v: got %d stand-ins and %d open", test, len(placeholders), len(active))
+			t.Errorf("%+v: got %d placeholders and %d active demands", test, len(placeholders), len(active))
 		}
 	}
 }

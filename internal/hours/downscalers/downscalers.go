@@ -1,5 +1,5 @@
-// Package downscalers reads the annotations of Another Autoscaler, py-kube-downscaler and GoKubeDownscaler. It is pure,
-// and turns what those tools do at a tick into a state that can be computed from the clock at any time.
+// Package downscalers reads the annotations of Another Autoscaler, py-kube-downscaler and GoKubeDownscaler. It is pure.
+// Those tools act when a timer fires. This package computes the resulting state for any given time.
 package downscalers
 
 import (
@@ -10,33 +10,33 @@ import (
 	"github.com/podtide/podtide/internal/calendar"
 )
 
-// Rule returns the state at a time, and when to ask again, which is zero for never.
-// Where the annotations leave a workload as it is, sleeping decides.
+// Rule returns the state at a time, and when that may next change, or zero for never.
+// If the annotations ask for no change at that time, sleeping is the state.
 type Rule func(now time.Time, sleeping bool) (v1alpha1.State, time.Time)
 
-// Hours is what the annotations on a workload and its namespace ask for.
+// Hours holds the parsed annotations of a workload and its namespace.
 type Hours struct {
 	// Rule is nil if they set no hours.
 	Rule Rule
-	// Tool is whose annotations the Rule comes from, and OnWorkload says that some are the workload's own.
+	// Tool names the tool that Rule comes from. OnWorkload is true if any of its annotations are on the workload itself.
 	Tool       string
 	OnWorkload bool
-	// Exempt is when the workload must be awake, whatever its hours.
+	// Exempt holds the periods in which the workload must be awake, regardless of Rule.
 	Exempt Periods
-	// AsleepReplicas is the count or percentage to keep while asleep, as written in the annotation FloorFrom.
+	// AsleepReplicas is the count or percentage to keep while asleep, as written in the annotation AsleepReplicasKey.
 	AsleepReplicas, AsleepReplicasKey string
 
-	// Start sets the count to StartReplicas. Stop is set only if nothing but a person would wake the workload again.
+	// Start sets the count to StartReplicas. Stop is set only if there is no start, so that only a user can wake the workload.
 	Start, Stop, Restart calendar.Trigger
 	StartReplicas        int32
-	// TriggerText is the text that those three come from.
+	// TriggerText is the text of the annotations behind Start, Stop and Restart.
 	TriggerText string
 
-	// Errors are the annotations that cannot be read, and Quirks those that don't do what they seem to.
+	// Errors describe annotations that cannot be parsed. Warnings describe valid ones that probably do not do what was meant.
 	Errors, Warnings []string
 }
 
-// Read interprets the annotations. If a workload has the hours of both tools, Another Autoscaler's win.
+// Read parses the annotations. If a workload has hours from both Another Autoscaler and a downscaler, Another Autoscaler's win.
 func Read(workload, namespace map[string]string) Hours {
 	var h Hours
 	h.readKubeDownscaler(workload, namespace)

@@ -15,7 +15,7 @@ var keys = []string{
 	"downscaler/force-downtime",
 }
 
-// A time to look again that is not in the future would have the controller spin.
+// A next change that is not in the future would make the controller requeue in a hot loop.
 func FuzzTheNextChangeIsInTheFuture(f *testing.F) {
 	f.Add(uint8(0), "Mon-Fri 06:30-20:30 Europe/Berlin", uint8(1), "2027-01-01T00:00:00+00:00-2027-01-02T12:00:00+00:00", uint32(0))
 	f.Add(uint8(2), "Sat 00:00-24:00 UTC,Sun 22:00-02:00 CET", uint8(3), "always", uint32(7_434_000))
@@ -37,7 +37,7 @@ func FuzzTheNextChangeIsInTheFuture(f *testing.F) {
 		}
 		for _, next := range times {
 			if !next.IsZero() && !next.After(now) {
-				t.Fatalf("at %s, %q looks again at %s", now, annotations, next)
+				t.Fatalf("at %s, %q has its next change at %s", now, annotations, next)
 			}
 		}
 	})

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// usesGoKubeDownscalerSyntax reports whether annotations use a key or a period that only GoKubeDownscaler understands.
-// The two downscalers combine a workload's annotations with its namespace's differently, and nothing else tells them apart.
+// usesGoKubeDownscalerSyntax reports whether annotations use a key or a period that only GoKubeDownscaler accepts.
+// The two downscalers inherit namespace annotations differently, and this is the only way to tell which one was used.
 func usesGoKubeDownscalerSyntax(annotations map[string]string) bool {
 	if hasAny(annotations, downscaleReplicas, "downscaler/scale-children", "downscaler/upscale-excluded") {
 		return true

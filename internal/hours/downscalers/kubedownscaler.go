@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// ForceUptime, on a running pod too, keeps workloads awake.
+// ForceUptime keeps workloads awake. It can be set on a workload, a namespace or a running pod.
 const ForceUptime = "downscaler/force-uptime"
 
 const (
@@ -19,7 +19,7 @@ const (
 	forceDowntime   = "downscaler/force-downtime"
 	exclude         = "downscaler/exclude"
 	excludeUntil    = "downscaler/exclude-until"
-	// py-kube-downscaler and GoKubeDownscaler each have their own name for the floor.
+	// py-kube-downscaler and GoKubeDownscaler have different keys for the replica count while asleep.
 	downtimeReplicas  = "downscaler/downtime-replicas"
 	downscaleReplicas = "downscaler/downscale-replicas"
 )
@@ -63,8 +63,8 @@ func (h *Hours) readKubeDownscaler(workload, namespace map[string]string) {
 	h.Rule = asleepDuring(forced, h.Rule)
 }
 
-// inherit returns the namespace's annotations that apply to the workload. py-kube-downscaler applies them all, while
-// GoKubeDownscaler drops each family of them that the workload has a member of.
+// inherit returns the namespace's annotations that apply to the workload. py-kube-downscaler applies them all.
+// GoKubeDownscaler ignores a family of related keys if the workload sets any key of that family.
 func (h *Hours) inherit(workload, namespace map[string]string) map[string]string {
 	if !usesGoKubeDownscalerSyntax(workload) && !usesGoKubeDownscalerSyntax(namespace) {
 		for _, key := range hoursKeys {

@@ -6,10 +6,10 @@ import (
 	"github.com/podtide/podtide/internal/calendar"
 )
 
-// period says whether it holds at a time, and when that next changes.
+// period reports whether it is active at a time, and when that next changes.
 type period func(now time.Time) (active bool, boundary time.Time)
 
-// Periods hold while any one of them does.
+// Periods are active while any one of them is.
 type Periods []period
 
 func constant(active bool) period {
@@ -18,7 +18,7 @@ func constant(active bool) period {
 
 var always = Periods{constant(true)}
 
-// At reports whether the periods hold, and the next time that one of them starts or ends.
+// At reports whether any period is active, and when one next starts or ends.
 func (periods Periods) At(now time.Time) (active bool, boundary time.Time) {
 	for _, p := range periods {
 		one, next := p(now)
@@ -27,7 +27,7 @@ func (periods Periods) At(now time.Time) (active bool, boundary time.Time) {
 	return active, boundary
 }
 
-// boundaries fires whenever a period starts, or whenever one ends.
+// boundaries returns a trigger that fires when a period starts or, if start is false, when one ends.
 func (periods Periods) boundaries(start bool) calendar.Trigger {
 	return func(after time.Time) (first time.Time) {
 		for _, p := range periods {

@@ -22,7 +22,7 @@ func byScalePeriods(upscale, downscale Periods) Rule {
 		if isUp != isDown {
 			sleeping = isDown
 		} else if !isUp && len(upscale) > 0 {
-			// Between periods it stays as the last one left it.
+			// Between periods, the one that ended last decides.
 			if lastUp, lastDown := upscale.boundaries(false).Last(now), downscale.boundaries(false).Last(now); !lastUp.Equal(lastDown) {
 				sleeping = lastDown.After(lastUp)
 			}

@@ -7,26 +7,26 @@ import (
 )
 
 const (
-	// OriginalReplicas is where both downscalers save what a workload had.
+	// OriginalReplicas is the annotation in which both downscalers save a workload's replica count.
 	OriginalReplicas = "downscaler/original-replicas"
 	// OriginalPause is where py-kube-downscaler also saves the count at which a ScaledObject was already paused.
 	OriginalPause = "downscaler/original-pause-replicas"
 )
 
-// IsDownscaler reports whether a field manager is a downscaler's. py-kube-downscaler takes the name of its client library.
+// IsDownscaler reports whether a field manager is a downscaler. py-kube-downscaler uses the name of its client library, pykube.
 func IsDownscaler(manager string) bool {
 	return strings.Contains(manager, "pykube") || manager == goManager
 }
 
 const goManager = "gokubedownscaler"
 
-// WasSuspended reads what GoKubeDownscaler saved of a CronJob, which is its spec.suspend. py-kube-downscaler saves a count.
+// WasSuspended reads the spec.suspend that GoKubeDownscaler saved for a CronJob. py-kube-downscaler saves a count instead.
 func WasSuspended(annotations map[string]string) (suspended, valid bool) {
 	text := annotations[OriginalReplicas]
 	return equalsWord(text, "true"), equalsWord(text, "true") || equalsWord(text, "false")
 }
 
-// WasPausedAt reads what a downscaler saved of a ScaledObject: the count at which it was paused before, or "" if it was not.
+// WasPausedAt returns the count at which a ScaledObject was paused before a downscaler paused it, or "" if it was not paused.
 // manager is the field manager that last paused it.
 func WasPausedAt(annotations map[string]string, manager string) (count string, valid bool) {
 	switch text := strings.TrimSpace(annotations[OriginalReplicas]); {

@@ -10,13 +10,13 @@ import (
 )
 
 var (
-	// zones saves reading the database for each workload. Only real names go in, in lower case, so it stays small.
+	// zones caches loaded zones by lower-case name. Only valid names are stored, so it stays small.
 	zones sync.Map
 
 	zoneName = regexp.MustCompile(`^[-+\w]+(/[-+\w]+)*$`)
 	letters  = regexp.MustCompile(`[A-Za-z]+`)
 
-	// irregularWords are those in the database's names that are not simply capitalised. Go cannot list its zones.
+	// irregularWords are the words in zone names that are not simply capitalised. Go has no way to list the zones.
 	irregularWords = strings.Fields(`au es of ACT GB GMT IN LHI NSW UCT US UTC
 		BajaNorte BajaSur ComodRivadavia DeNoronha DumontDUrville EasterIsland McMurdo`)
 )

@@ -13,7 +13,7 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Index is the index that a Decider's cache needs, with Keys, on each kind of workload and on Related.
+// Index names the field index that a Gatherer needs. Register it, with IndexKeys, for every workload kind and for IndexedObjects.
 const Index = "hours"
 
 const (
@@ -26,7 +26,7 @@ func IndexedObjects() []client.Object {
 	return []client.Object{&corev1.Pod{}, &autoscalingv2.HorizontalPodAutoscaler{}, &v1alpha1.NodeRequest{}}
 }
 
-// IndexKeys returns what an object is looked up by.
+// IndexKeys returns an object's keys in Index.
 func IndexKeys(object client.Object) (keys []string) {
 	switch object := object.(type) {
 	case *corev1.Pod:

@@ -1,5 +1,5 @@
-// Package inputs gathers what working hours are decided from, out of informer caches or files alike,
-// so that a plan and the controller cannot disagree. It only reads.
+// Package inputs gathers the inputs of working-hours decisions, from an informer cache, a live client or files.
+// `podtide plan` and the controller both use it, so they cannot disagree. It never writes.
 package inputs
 
 import (
@@ -24,15 +24,15 @@ import (
 // Query says what to read.
 type Query struct {
 	Reader client.Reader
-	// Kinds defaults to workload.Kinds. Those that the cluster lacks are passed over.
+	// Kinds defaults to hours.Kinds. Kinds that the cluster does not serve are skipped.
 	Kinds []*hours.Kind
-	// Pods are the cluster's, which every caller has already.
+	// Pods are all the cluster's pods. Every caller has listed them already.
 	Pods         []*corev1.Pod
 	OwnNamespace string
 	Now          time.Time
 }
 
-// Entry is a workload, the decision on it, and what that was made from.
+// Entry is a workload with its decision and that decision's input.
 type Entry struct {
 	hours.Entry
 	Input hours.Input
@@ -40,8 +40,8 @@ type Entry struct {
 	HPA hours.ReplicaRange
 }
 
-// Read returns every workload with its decision, sorted by namespace, name and kind. It lists each kind once,
-// so the reader may be a live client. A namespace that the reader lacks is opted in, and has no other labels.
+// Read returns every workload with its decision, sorted by namespace, name and kind. It lists each kind once, so the reader
+// may be a live client. A namespace that is missing from the reader counts as opted in, with no other labels.
 func Read(ctx context.Context, q Query) ([]Entry, error) {
 	if q.Kinds == nil {
 		q.Kinds = hours.Kinds

@@ -47,7 +47,7 @@ func Scalable(ctx context.Context, reader client.Reader, name string) (*hours.Ki
 
 func path(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }
 
-// KindsWith returns the usual kinds, and those that the named CRDs define.
+// KindsWith returns hours.Kinds and the kinds that the named CRDs define.
 func KindsWith(ctx context.Context, reader client.Reader, names []string) ([]*hours.Kind, error) {
 	kinds := slices.Clone(hours.Kinds)
 	for _, name := range names {

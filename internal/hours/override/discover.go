@@ -15,11 +15,11 @@ import (
 	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
-// Kinds returns every kind that Podtide could have put to sleep, whatever it was told to: the usual ones, and each
-// custom resource with a scale subresource. Only restoring reads their CRDs, which a tenant may not.
+// Kinds returns every kind that Podtide could have put to sleep, whatever --scalable was: hours.Kinds, and every custom resource
+// with a scale subresource. It reads their CRDs only for restore, because tenants may lack that permission.
 func Kinds(ctx context.Context, resources discovery.DiscoveryInterface, reader client.Reader, restore bool) ([]*hours.Kind, error) {
 	_, lists, err := resources.ServerGroupsAndResources()
-	// An extension server that is down serves no CRD.
+	// An aggregated API server that is down does not matter, because it serves no CRDs.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}

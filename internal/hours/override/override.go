@@ -1,5 +1,5 @@
-// Package override is what `podtide wake` and `podtide sleep` do to a cluster. For one namespace it only annotates
-// the workloads, so that rights in that namespace are enough. A failure on one workload holds up no other.
+// Package override implements `podtide wake` and `podtide sleep`. Within a namespace it only annotates workloads,
+// so permissions in that namespace are enough. If one workload fails, the others are still changed.
 package override
 
 import (
@@ -25,25 +25,25 @@ import (
 
 // Request is an override of working hours.
 type Request struct {
-	// Namespace is empty for all of them. Names, if any, choose among its workloads.
+	// Namespace is empty for all namespaces. Names, if set, selects workloads within it.
 	Namespace string
 	Names     []string
 	State     v1alpha1.State
-	// Until is zero to leave no override behind.
+	// Until is when the override expires. If it is zero, no override annotation is written.
 	Until, Now time.Time
-	// Restore gives sleeping workloads their counts itself, and touches no others. It needs no controller.
+	// Restore scales sleeping workloads back up directly, so that no controller is needed. It leaves other workloads alone.
 	Restore bool
-	// OwnNamespace is Podtide's, where nothing sleeps.
+	// OwnNamespace is the namespace that Podtide runs in, where nothing sleeps.
 	OwnNamespace string
 }
 
-// Result is what was done.
+// Result lists what a request changed.
 type Result struct {
 	Changed  []Change
 	Warnings []string
 }
 
-// Change is a workload that is now as it was asked to be.
+// Change is a workload that the request was applied to.
 type Change struct {
 	// Title is "Kind namespace/name".
 	Title string
@@ -51,7 +51,7 @@ type Change struct {
 	Until time.Time
 }
 
-// Apply carries out a request on the workloads of the given kinds.
+// Apply applies a request to the workloads of the given kinds.
 func Apply(ctx context.Context, c client.Client, kinds []*hours.Kind, request Request) (Result, error) {
 	var (
 		result  Result
@@ -85,7 +85,7 @@ func Apply(ctx context.Context, c client.Client, kinds []*hours.Kind, request Re
 				change := Change{title, request.Until}
 				if until, longer := awakeForLonger(edited, request); longer {
 					change.Until = until
-					result.Warnings = append(result.Warnings, title+": was already kept awake for longer than you asked, and that time stands")
+					result.Warnings = append(result.Warnings, title+": is already kept awake for longer than you asked, so the later time applies")
 				}
 				result.Changed = append(result.Changed, change)
 			}
@@ -108,7 +108,7 @@ func find(ctx context.Context, c client.Client, kinds []*hours.Kind, request Req
 		switch {
 		case meta.IsNoMatchError(listErr):
 		case apierrors.IsForbidden(listErr) && !request.Restore && kind != hours.Deployments:
-			warnings = append(warnings, fmt.Sprintf("you may not list %ss, so any are left as they are", kind.Kind))
+			warnings = append(warnings, fmt.Sprintf("you may not list %ss, so they are not changed", kind.Kind))
 		default:
 			err = errors.Join(err, listErr)
 		}
@@ -127,12 +127,12 @@ func find(ctx context.Context, c client.Client, kinds []*hours.Kind, request Req
 	return found, warnings, err
 }
 
-// NotFoundError says that a request names nothing that exists.
+// NotFoundError means that a request names a workload that does not exist, or a namespace without workloads.
 type NotFoundError struct{ message string }
 
 func (e *NotFoundError) Error() string { return e.message }
 
-// ErrNothingSleeps says that every workload asked to sleep stays awake. The result's warnings say why.
+// ErrNothingSleeps means that none of the requested workloads can sleep. The result's warnings say why.
 var ErrNothingSleeps = errors.New("nothing was put to sleep, for the reasons above")
 
 var (
@@ -168,7 +168,7 @@ func write(ctx context.Context, c client.Client, w hours.Workload, request Reque
 	return stored, err
 }
 
-// edit returns the workload as the request leaves it, or nil if it is to be left alone.
+// edit returns a copy of the workload with the request applied, or nil if it needs no change.
 func edit(w hours.Workload, request Request, objects *related) (hours.Object, error) {
 	decision := hours.Decision{Action: hours.ActionAnnotate, Annotations: map[string]string{}}
 	switch owner := metav1.GetControllerOf(w.Object); {
@@ -187,7 +187,7 @@ func edit(w hours.Workload, request Request, objects *related) (hours.Object, er
 	if request.State == v1alpha1.StateAsleep {
 		set, unset = unset, set
 		if w.Object.GetAnnotations()[v1alpha1.AnnotationByHandUntil] != "" {
-			// Ended and not removed, or the person's count would be taken for a new one.
+			// Expire the annotation rather than remove it. Otherwise the manually set count would look like a new manual scale.
 			decision.Annotations[v1alpha1.AnnotationByHandUntil] = request.Now.Add(-time.Minute).UTC().Format(time.RFC3339)
 		}
 	}
@@ -204,7 +204,7 @@ func edit(w hours.Workload, request Request, objects *related) (hours.Object, er
 	return edited, nil
 }
 
-// awakeForLonger returns the end of an earlier request to stay awake, if this one would cut it short.
+// awakeForLonger returns the workload's awake-until, and whether the request would shorten it.
 func awakeForLonger(object hours.Object, request Request) (time.Time, bool) {
 	until, _ := hours.ParseTime(object.GetAnnotations()[v1alpha1.AnnotationAwakeUntil])
 	return until, request.State == v1alpha1.StateAwake && !request.Until.IsZero() && until.After(request.Until)

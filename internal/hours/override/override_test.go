@@ -35,7 +35,7 @@ func TestApply(t *testing.T) {
 	type outcome struct {
 		Replicas    int32
 		Annotations pairs
-		// Reported is the end that the user is told of.
+		// Reported is the expiry time that the user is shown.
 		Reported string
 		Refused  bool
 	}
@@ -48,16 +48,16 @@ func TestApply(t *testing.T) {
 	}{
 		"wake lengthens a shorter time": {wake, office, nil, pairs{awakeUntil: sooner}, outcome{1, pairs{awakeUntil: asked}, asked, false}, ""},
 		"wake keeps a longer time":      {wake, office, nil, pairs{awakeUntil: later, asleepUntil: later}, outcome{1, pairs{awakeUntil: later}, later, false}, "for longer"},
-		"sleep ends it":                 {sleep, office, nil, pairs{awakeUntil: later}, outcome{1, pairs{asleepUntil: asked}, asked, false}, ""},
+		"sleep removes awake-until":     {sleep, office, nil, pairs{awakeUntil: later}, outcome{1, pairs{asleepUntil: asked}, asked, false}, ""},
 
-		"sleep fails in a protected namespace": {sleepInOwnNamespace, office, nil, nil, outcome{1, nil, "", true}, "nothing in shop is ever put to sleep"},
-		"and in one that is always awake":      {sleep, always, nil, nil, outcome{1, nil, "", true}, "is always"},
-		"and on a workload that is":            {sleep, office, always, nil, outcome{1, nil, "", true}, "is always"},
-		"a workload's own label beats always":  {sleep, always, office, nil, outcome{1, pairs{asleepUntil: asked}, asked, false}, ""},
+		"sleep fails in a protected namespace":     {sleepInOwnNamespace, office, nil, nil, outcome{1, nil, "", true}, "nothing in shop is ever put to sleep"},
+		"sleep fails in an always-awake namespace": {sleep, always, nil, nil, outcome{1, nil, "", true}, "is always"},
+		"sleep fails on an always-awake workload":  {sleep, office, always, nil, outcome{1, nil, "", true}, "is always"},
+		"a workload's own label beats always":      {sleep, always, office, nil, outcome{1, pairs{asleepUntil: asked}, asked, false}, ""},
 
-		"kube-downscaler's count is restored":   {restore, always, nil, pairs{original: "6", "downscaler/downtime-replicas": "1"}, outcome{6, pairs{"downscaler/downtime-replicas": "1"}, restored, false}, ""},
-		"even once the Schedule has gone":       {restore, office, nil, pairs{original: "6", "downscaler/downtime-replicas": "1"}, outcome{6, pairs{"downscaler/downtime-replicas": "1"}, restored, false}, ""},
-		"but not where Podtide is not opted in": {restore, nil, nil, pairs{original: "6"}, outcome{1, pairs{original: "6"}, "", false}, ""},
+		"kube-downscaler's count is restored": {restore, always, nil, pairs{original: "6", "downscaler/downtime-replicas": "1"}, outcome{6, pairs{"downscaler/downtime-replicas": "1"}, restored, false}, ""},
+		"it is restored without the Schedule": {restore, office, nil, pairs{original: "6", "downscaler/downtime-replicas": "1"}, outcome{6, pairs{"downscaler/downtime-replicas": "1"}, restored, false}, ""},
+		"it is not restored without opt-in":   {restore, nil, nil, pairs{original: "6"}, outcome{1, pairs{original: "6"}, "", false}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			web := &appsv1.Deployment{

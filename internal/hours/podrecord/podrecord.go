@@ -1,5 +1,5 @@
-// Package podrecord records how a workload's pods ran before it slept: what admission added to their template, and
-// what they cost. It is pure. A workload's owner can rewrite the record, so nothing read from it is unbounded.
+// Package podrecord records what a workload's pods looked like before it slept: what admission added to the template,
+// and what they cost. It is pure. Tenants can edit the record, so every value read from it is bounded.
 package podrecord
 
 import (
@@ -20,12 +20,11 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// maxRecordBytes bounds the record's text.
 const maxRecordBytes = 8 << 10
 
 // Record is the value of the annotation podtide.io/last-run.
 type Record struct {
-	// Added is what a pod requested beyond its template, in thousandths. Being a difference, it outlives a deploy.
+	// Added is what the pod requested beyond its template, in milli-units. As a difference, it stays valid when the template changes.
 	Added        map[corev1.ResourceName]int64 `json:"addedMilli,omitempty"`
 	NodeSelector map[string]string             `json:"nodeSelector,omitempty"`
 	Tolerations  []corev1.Toleration           `json:"tolerations,omitempty"`
@@ -35,7 +34,7 @@ type Record struct {
 	NodePrice float64 `json:"nodePrice,omitempty"`
 }
 
-// Of compares a pod with its template. machine is nil if the pod's node is not Podtide's.
+// Of returns the record of how a pod differs from its template. machine is nil if Podtide did not launch the pod's node.
 func Of(w hours.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Record {
 	template, requests := &w.Template.Spec, podutil.Requests(pod)
 	r := Record{Added: map[corev1.ResourceName]int64{}, NodeSelector: maps.Clone(pod.Spec.NodeSelector)}
@@ -69,7 +68,7 @@ func Of(w hours.Workload, pod *corev1.Pod, machine *v1alpha1.NodeRequest) Record
 	return r
 }
 
-// String returns the annotation's value, which is empty if there is nothing to record, or too much.
+// String returns the annotation's value. It is empty if the record is empty or too large.
 func (r Record) String() string {
 	text, err := json.Marshal(r)
 	if err != nil || len(text) > maxRecordBytes || string(text) == "{}" {
@@ -78,7 +77,7 @@ func (r Record) String() string {
 	return string(text)
 }
 
-// Read returns a workload's record, and false if it has none that can be read.
+// Read returns a workload's record, or false if it is missing or invalid.
 func Read(object metav1.Object) (Record, bool) {
 	var r Record
 	text := object.GetAnnotations()[v1alpha1.AnnotationLastRun]
@@ -90,8 +89,8 @@ func Read(object metav1.Object) (Record, bool) {
 	return r, true
 }
 
-// ApplyTo gives a pod that was made from a template the size and the placement that the record shows.
-// A request that admission now raises stays at least that large, since the policies may have changed overnight.
+// ApplyTo gives a pod that was made from a template the recorded requests and node constraints.
+// If admission has raised a request further, the higher value stays, because the policies may have changed overnight.
 func (r Record) ApplyTo(pod *corev1.Pod, template *corev1.PodSpec) {
 	const maxMilli = 1 << 60
 	written, spec := requestsOf(template), &pod.Spec
@@ -132,7 +131,7 @@ func requestsOf(template *corev1.PodSpec) corev1.ResourceList {
 		}
 		return copies
 	}
-	// This runs for every change to every workload, so it copies only what counts.
+	// This runs on every change to every workload, so it copies only the fields that affect requests.
 	pod := corev1.Pod{Spec: corev1.PodSpec{
 		InitContainers: sized(template.InitContainers), Containers: sized(template.Containers),
 		Resources: template.Resources.DeepCopy(), Overhead: template.Overhead.DeepCopy(),
@@ -148,7 +147,7 @@ func requiredAffinity(spec *corev1.PodSpec) *corev1.NodeSelector {
 	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-// Trim returns as much of a template's spec as Of reads, to keep a cache small.
+// Trim returns only the parts of a template's spec that Of reads, to keep the cache small.
 func Trim(spec *corev1.PodSpec) corev1.PodSpec {
 	trimmed := corev1.PodSpec{
 		NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
@@ -160,7 +159,7 @@ func Trim(spec *corev1.PodSpec) corev1.PodSpec {
 	return trimmed
 }
 
-// OwnerOfPod returns the same text as Owner does for the workload that a pod belongs to, or "".
+// OwnerOfPod returns the Owner key of the workload that a pod belongs to, or "".
 func OwnerOfPod(pod *corev1.Pod) string {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
@@ -178,7 +177,7 @@ func OwnerOfPod(pod *corev1.Pod) string {
 	return pod.Namespace + "/" + name
 }
 
-// Owner identifies a workload to its pods. A Notebook's belong to a StatefulSet of its name.
+// Owner returns the key that matches a workload with its pods. A Notebook's pods belong to a StatefulSet of the same name.
 func Owner(w hours.Workload) string {
 	if w.Kind.Kind == "StatefulSet" || w.Kind == hours.Notebooks {
 		return w.Object.GetNamespace() + "/set/" + w.Object.GetName()

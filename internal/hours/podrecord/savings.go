@@ -28,7 +28,7 @@ func (s Savings) Rounded() Savings {
 	return Savings{math.Round(s.NodeHours*1e4) / 1e4, math.Round(s.Money*1e4) / 1e4}
 }
 
-// Stored reads a Schedule's total, which may be nil.
+// Stored parses the total in a Schedule's status, which may be nil.
 func Stored(total *v1alpha1.Savings) Savings {
 	if total == nil {
 		return Savings{}
@@ -36,12 +36,12 @@ func Stored(total *v1alpha1.Savings) Savings {
 	return Savings{v1alpha1.Price(total.NodeHours).Amount(), v1alpha1.Price(total.Money).Amount()}
 }
 
-// ToStatus is the inverse of Stored.
+// ToStatus converts the savings to the form in a Schedule's status.
 func (s Savings) ToStatus() *v1alpha1.Savings {
 	return &v1alpha1.Savings{NodeHours: string(v1alpha1.NewPrice(s.NodeHours)), Money: string(v1alpha1.NewPrice(s.Money))}
 }
 
-// SavedPerHour is what a workload saves in each hour that it stays as it is.
+// SavedPerHour is what a workload saves per hour at its current replica count.
 func SavedPerHour(w hours.Workload) Savings {
 	const maxPods = 150_000
 	saved, err := strconv.Atoi(w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep])

@@ -1,4 +1,4 @@
-// Package pods answers the questions about a pod that every part of Podtide asks: whether it has finished, what owns it
+// Package pods holds the pod helpers that all of Podtide shares: whether a pod has finished, what owns it,
 // and what it requests. It is pure, and is imported as podutil.
 package pods
 
@@ -45,7 +45,7 @@ func Requests(pod *corev1.Pod) corev1.ResourceList {
 	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: IsResizing(&pod.Status)})
 }
 
-// IsResizing reports whether a pod's status has resources of its own. At any other time they repeat the spec's.
+// IsResizing reports whether an in-place resize is under way. Only then do the resources in a pod's status differ from its spec.
 func IsResizing(status *corev1.PodStatus) bool {
 	return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodResizePending || c.Type == corev1.PodResizeInProgress
