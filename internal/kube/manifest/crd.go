@@ -25,9 +25,10 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/podtide/podtide/config"
+	"github.com/podtide/podtide/internal/text"
 )
 
-// definition is what the API server makes of one version of a CRD.
+// definition holds the API server's validators for one version of a CRD.
 type definition struct {
 	structure *structuralschema.Structural
 	openAPI   validation.SchemaValidator
@@ -66,7 +67,7 @@ func compile(versioned *apiextensionsv1.JSONSchemaProps) (*definition, error) {
 	return &definition{structure, openAPI, cel.NewValidator(structure, true, celconfig.PerCallLimit)}, nil
 }
 
-// applyCRD returns one of Podtide's resources with its defaults, or the first fault that kubectl apply would report.
+// applyCRD returns one of Podtide's resources with its defaults, or the first problem that kubectl apply would report.
 func applyCRD(doc Document) (Document, error) {
 	all, err := definitions()
 	if err != nil {
@@ -77,7 +78,7 @@ func applyCRD(doc Document) (Document, error) {
 		return doc, fmt.Errorf("compile the %s CRD: %w", doc.GVK.Kind, err)
 	}
 	var object map[string]any
-	if err := utiljson.Unmarshal(doc.JSON, &object); err != nil {
+	if err := utiljson.Unmarshal(normalize(doc.JSON), &object); err != nil {
 		return doc, doc.Errorf("", "%v", err)
 	}
 	_, _, unknown, _ := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
@@ -85,9 +86,9 @@ func applyCRD(doc Document) (Document, error) {
 		return doc, doc.Errorf(unknown[0], "unknown field; check its spelling and indentation")
 	}
 	unknown = pruning.PruneWithOptions(object, crd.structure, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	// A later Podtide may report more in a dump's status, and nobody types that.
+	// A dump from a newer Podtide may have more status fields.
 	if at := slices.IndexFunc(unknown, func(path string) bool { return !strings.HasPrefix(path, "status.") }); at >= 0 {
-		return doc, doc.Errorf(unknown[at], "unknown field; the fields here are %s", crd.fieldsBeside(unknown[at]))
+		return doc, doc.Errorf(unknown[at], "unknown field; %s", crd.suggestField(unknown[at]))
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, crd.structure)
 	defaulting.Default(object, crd.structure)
@@ -97,23 +98,23 @@ func applyCRD(doc Document) (Document, error) {
 	if doc.JSON, err = json.Marshal(object); err != nil {
 		return doc, err
 	}
-	if faults := crd.validate(object); len(faults) > 0 {
-		return doc, firstFault(doc, faults)
+	if problems := crd.validate(object); len(problems) > 0 {
+		return doc, firstError(doc, problems)
 	}
 	return doc, nil
 }
 
 func (d *definition) validate(object map[string]any) field.ErrorList {
-	faults := append(validation.ValidateCustomResource(nil, object, d.openAPI), listtype.ValidateListSetsAndMaps(nil, d.structure, object)...)
-	if len(faults) > 0 {
-		return faults // Rules take the object's shape for granted.
+	problems := append(validation.ValidateCustomResource(nil, object, d.openAPI), listtype.ValidateListSetsAndMaps(nil, d.structure, object)...)
+	if len(problems) > 0 {
+		return problems // CEL rules assume that the object matches the schema.
 	}
-	faults, _ = d.rules.Validate(context.Background(), nil, d.structure, object, nil, celconfig.RuntimeCELCostBudget)
-	return faults
+	problems, _ = d.rules.Validate(context.Background(), nil, d.structure, object, nil, celconfig.RuntimeCELCostBudget)
+	return problems
 }
 
-// fieldsBeside lists the fields that are allowed where an unknown one was found.
-func (d *definition) fieldsBeside(path string) string {
+// suggestField lists the fields that are allowed where an unknown one was found, and names the nearest.
+func (d *definition) suggestField(path string) string {
 	parent := *d.structure
 	for part := range strings.SplitSeq(path, ".") {
 		name, _, _ := strings.Cut(part, "[")
@@ -125,16 +126,20 @@ func (d *definition) fieldsBeside(path string) string {
 			parent = *parent.Items
 		}
 	}
-	return strings.Join(slices.Sorted(maps.Keys(parent.Properties)), ", ")
+	names := slices.Sorted(maps.Keys(parent.Properties))
+	if nearest := text.Nearest(lastField(path), names); nearest != "" {
+		return fmt.Sprintf("did you mean %s? The fields here are %s", nearest, strings.Join(names, ", "))
+	}
+	return "the fields here are " + strings.Join(names, ", ")
 }
 
-// firstFault reports the fault nearest the top of the file, because validators walk maps in no fixed order.
-func firstFault(doc Document, faults field.ErrorList) error {
+// firstError reports the problem nearest the top of the file, because validators walk maps in no fixed order.
+func firstError(doc Document, problems field.ErrorList) error {
 	var first *Error
-	for _, fault := range faults {
-		path, message := reword(fault)
+	for _, problem := range problems {
+		path, message := reword(problem)
 		line := doc.lineOf(path)
-		// A fault in the whole object often only sums up one in a field.
+		// A problem in the whole object often just repeats one in a field, so the field's is preferred.
 		if first == nil || first.Field == "" && path != "" || path != "" && (line < first.Line || line == first.Line && path < first.Field) {
 			first = &Error{File: doc.File, Line: line, Field: path, Message: message}
 		}
@@ -142,19 +147,19 @@ func firstFault(doc Document, faults field.ErrorList) error {
 	return first
 }
 
-func reword(fault *field.Error) (path, message string) {
-	path, message = strings.TrimPrefix(fault.Field, "<nil>"), fault.Detail
+func reword(problem *field.Error) (path, message string) {
+	path, message = strings.TrimPrefix(problem.Field, "<nil>"), problem.Detail
 	if _, rest, found := strings.Cut(message, " in body "); found {
 		message = rest
 	}
 	if _, rest, found := strings.Cut(message, " evaluating rule: "); found {
 		message = rest
 	}
-	// A rule cannot point into metadata, so its message does.
+	// A CEL rule's fieldPath cannot point into metadata, so its message names the field.
 	if rest, found := strings.CutPrefix(message, "metadata.name "); found && path == "" {
 		return "metadata.name", rest
 	}
-	switch fault.Type {
+	switch problem.Type {
 	case field.ErrorTypeRequired:
 		return path, "is missing; add it"
 	case field.ErrorTypeDuplicate:
@@ -165,8 +170,8 @@ func reword(fault *field.Error) (path, message string) {
 		}
 		return path, message
 	}
-	if text, ok := fault.BadValue.(string); ok && path != "" {
-		message = fmt.Sprintf("%.100q: %s", text, message)
+	if written, ok := problem.BadValue.(string); ok && path != "" {
+		message = fmt.Sprintf("%.100q: %s", written, message)
 	}
 	return path, message
 }

@@ -1,144 +1,119 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	kjson "sigs.k8s.io/json"
 )
 
-// Decode fills a pointer to a struct, as the API server would. Unknown fields are passed over, since they may be
-// from a later Kubernetes, but a known field in the wrong letter case is an error.
+// Decode fills a pointer to a struct, as the API server would. Unknown fields are ignored, because they may be from a
+// newer Kubernetes; Warnings reports them. A known field in the wrong letter case is an error.
 func (d Document) Decode(into any) error {
-	unknown, err := kjson.UnmarshalStrict(d.JSON, into, kjson.DisallowUnknownFields)
-	if err != nil {
-		// kubectl encodes an object again before it sends it, which turns 3.0 into 3.
-		var object map[string]any
-		if kjson.UnmarshalCaseSensitivePreserveInts(d.JSON, &object) == nil {
-			d.JSON, _ = json.Marshal(object)
-			unknown, err = kjson.UnmarshalStrict(d.JSON, into, kjson.DisallowUnknownFields)
+	unknown, err := d.decodeStrictly(into)
+	for _, path := range unknown {
+		names := fieldsBeside(reflect.TypeOf(into), path)
+		if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, lastField(path)) }); at >= 0 {
+			return d.Errorf(path, "unknown field; names are case-sensitive, so write %s", names[at])
 		}
 	}
-	if err == nil && len(unknown) == 0 {
-		return nil
-	}
-	fresh := func() any { return reflect.New(reflect.TypeOf(into).Elem()).Interface() }
-	if err != nil {
-		decode := func(data []byte) error { return kjson.UnmarshalCaseSensitivePreserveInts(data, fresh()) }
-		at := narrow(d.JSON, func(data []byte) bool { return decode(data) != nil })
-		return d.Errorf(at.path, "%s", explain(json.Unmarshal(at.alone(), fresh()), err, at.value))
-	}
-	// The standard decoder ignores case, so it reads more from a document that has such a field.
-	miscased := func(data []byte) bool {
-		exact, loose := fresh(), fresh()
-		return kjson.UnmarshalCaseSensitivePreserveInts(data, exact) == nil &&
-			(json.Unmarshal(data, loose) != nil || !reflect.DeepEqual(exact, loose))
-	}
-	if !miscased(d.JSON) {
-		return nil
-	}
-	path := narrow(d.JSON, miscased).path
-	for _, fault := range unknown {
-		field, ok := errors.AsType[kjson.FieldError](fault)
-		if ok && (strings.HasPrefix(path, field.FieldPath()+".") || strings.HasPrefix(path, field.FieldPath()+"[")) {
-			path = field.FieldPath()
-		}
-	}
-	return d.Errorf(path, "unknown field; names are case-sensitive, and written like apiVersion or nodeSelector")
+	return err
 }
 
-// part is one value in a document, with the least JSON that must surround it to keep its place.
-type part struct {
-	path          string
-	before, after string
-	value         []byte
-}
-
-func (p part) alone() []byte {
-	return bytes.Join([][]byte{[]byte(p.before), p.value, []byte(p.after)}, nil)
-}
-
-// narrow finds the innermost value that fails by itself. Decoders don't say where a Quantity or a time
-// was bad, nor in which element of a list.
-func narrow(document []byte, fails func([]byte) bool) part {
-	at := part{value: document}
-	for descended := true; descended; {
-		descended = false
-		if empty := map[byte]string{'{': "{}", '[': "[]"}[at.value[0]]; empty == "" || fails([]byte(at.before+empty+at.after)) {
-			break
+// decodeStrictly returns the paths of the unknown fields.
+func (d Document) decodeStrictly(into any) (unknown []string, err error) {
+	target := reflect.TypeOf(into)
+	if err := d.checkNumbers(target); err != nil {
+		return nil, err
+	}
+	strict, err := kjson.UnmarshalStrict(d.JSON, into)
+	if err != nil || slices.ContainsFunc(strict, isDuplicate) {
+		d.JSON = normalize(d.JSON)
+		if err := d.checkNumbers(target); err != nil {
+			return nil, err
 		}
-		index := 0
-		for m := range members(at.value) {
-			inner := part{fmt.Sprintf("%s[%d]", at.path, index), at.before + "[", "]" + at.after, at.value[m.start:m.end]}
-			if at.value[0] == '{' {
-				inner.path = strings.TrimPrefix(at.path+"."+m.key, ".")
-				inner.before, inner.after = at.before+"{"+string(appendString(nil, m.key))+":", "}"+at.after
-			}
-			if descended = fails(inner.alone()); descended {
-				at = inner
-				break
-			}
-			index++
+		reflect.ValueOf(into).Elem().SetZero()
+		if strict, err = kjson.UnmarshalStrict(d.JSON, into, kjson.DisallowUnknownFields); err != nil {
+			return nil, d.locateTypeError(target)
 		}
 	}
-	return at
-}
-
-func explain(narrowed, original error, found []byte) string {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](narrowed); ok {
-		switch kind := mismatch.Type.Kind(); kind {
-		case reflect.String:
-			return mustBe("string", found)
-		case reflect.Bool:
-			return mustBe("boolean", found)
-		case reflect.Slice:
-			return mustBe("array", found)
-		case reflect.Map, reflect.Struct:
-			return mustBe("object", found)
-		default:
-			return mustBe("integer", found)
+	for _, problem := range strict {
+		if field, ok := errors.AsType[kjson.FieldError](problem); ok {
+			unknown = append(unknown, field.FieldPath())
 		}
 	}
-	for _, bad := range []error{resource.ErrFormatWrong, resource.ErrNumeric, resource.ErrSuffix} {
-		if errors.Is(narrowed, bad) {
-			return fmt.Sprintf("%s is not a quantity; write one such as 500m, 2 or 512Mi", describe(found))
-		}
-	}
-	return fmt.Sprintf("cannot read %s: %v", describe(found), original)
+	return unknown, nil
 }
 
-// mustBe words a mismatch between an OpenAPI type and the JSON that was found.
-func mustBe(want string, found []byte) string {
-	switch want {
-	case "string":
-		if found[0] == 't' || found[0] == 'f' {
-			return "must be a string, but YAML reads yes, no, on, off, y, n, true and false as booleans; put it in quotes"
+func isDuplicate(strict error) bool { return strings.HasPrefix(strict.Error(), "duplicate") }
+
+// normalize encodes JSON again, as kubectl does before it sends an object: 3.0 becomes 3, and a repeated key keeps its last value.
+func normalize(data []byte) []byte {
+	var object any
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &object) != nil {
+		return data
+	}
+	normal, _ := json.Marshal(object)
+	return normal
+}
+
+// locateTypeError decodes each value alone. The decoder's own error has no index into a list, and no path at all
+// for a quantity or a time.
+func (d Document) locateTypeError(target reflect.Type) error {
+	for field := range fieldsOf(d.JSON, target) {
+		if field.goType == nil || field.hasTypedChildren() {
+			continue
 		}
-		return fmt.Sprintf("must be a string, not %s; put it in quotes", describe(found))
-	case "boolean":
+		found, _ := json.Marshal(field.value)
+		if err := kjson.UnmarshalCaseSensitivePreserveInts(found, reflect.New(field.goType).Interface()); err != nil {
+			return d.Errorf(field.path, "%s", explain(err, found))
+		}
+	}
+	return d.Errorf("", "a value has the wrong type or is out of range; check the object with kubectl apply --dry-run=server")
+}
+
+func explain(err error, found []byte) string {
+	if errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrNumeric) || errors.Is(err, resource.ErrSuffix) {
+		return fmt.Sprintf("%s is not a quantity; write one such as 500m, 2 or 512Mi", describe(found))
+	}
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return fmt.Sprintf("cannot read %s: %v", describe(found), err)
+	}
+	switch kind := mismatch.Type.Kind(); {
+	case kind == reflect.String, mismatch.Type == reflect.TypeFor[[]byte]():
+		return mustBeString(found)
+	case kind == reflect.Bool:
 		return fmt.Sprintf("must be true or false, without quotes, not %s", describe(found))
-	case "array":
+	case kind == reflect.Slice:
 		return fmt.Sprintf("must be a list, not %s; start each entry with \"- \", or put them in [ ]", describe(found))
-	case "object":
+	case kind == reflect.Map, kind == reflect.Struct:
 		return fmt.Sprintf("must be a map, not %s; write \"key: value\" lines, indented under it", describe(found))
-	default:
-		return fmt.Sprintf("must be a whole number in range, without quotes, not %s", describe(found))
 	}
+	return fmt.Sprintf("must be a whole number in range, without quotes, not %s", describe(found))
+}
+
+func mustBeString(found []byte) string {
+	if found[0] == 't' || found[0] == 'f' {
+		return "must be a string, but YAML reads yes, no, on, off, y, n, true and false as booleans; put it in quotes"
+	}
+	return fmt.Sprintf("must be a string, not %s; put it in quotes", describe(found))
 }
 
 func describe(data []byte) string {
-	switch data[0] {
-	case '{':
+	var content string
+	switch {
+	case data[0] == '{':
 		return "a map"
-	case '[':
+	case data[0] == '[':
 		return "a list"
-	case '"':
-		return fmt.Sprintf("%.60q", unquote(data))
+	case data[0] == '"' && json.Unmarshal(data, &content) == nil:
+		return fmt.Sprintf("%.60q", content)
 	}
 	return fmt.Sprintf("%.60s", data)
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
-// admit decodes a document and fills in what the API server would: a namespace, and a name for a generateName,
-// which index makes unique. Of a kind that it doesn't know, it decodes the metadata only.
-func admit(doc Document, index int) (client.Object, error) {
+// decodeWithDefaults decodes a document and fills in what the API server would: a namespace, and a name for a
+// generateName, which index makes unique. For an unknown kind it decodes only the metadata.
+func decodeWithDefaults(doc Document, index int) (client.Object, error) {
 	var object client.Object = &metav1.PartialObjectMetadata{}
 	blank, _ := scheme.Scheme.New(doc.GVK)
 	typed, known := blank.(client.Object)
@@ -27,12 +27,12 @@ func admit(doc Document, index int) (client.Object, error) {
 		return nil, err
 	}
 	if known && doc.GVK.Group == v1alpha1.GroupVersion.Group {
-		// Decoding words a value of the wrong type better than the schema does.
+		// Decode has better messages for a value of the wrong type than the schema has.
 		written := typed.DeepCopyObject().(client.Object)
 		if err := doc.Decode(written); err != nil {
 			return nil, err
 		}
-		// A rule that reads a missing name fails with a message about something else.
+		// A CEL rule that reads a missing name fails with a misleading message.
 		if written.GetName()+written.GetGenerateName() == "" {
 			return nil, missingName(doc)
 		}
@@ -65,7 +65,7 @@ func missingName(doc Document) error {
 	return doc.Errorf("metadata.name", "is missing; give the %s a name", doc.GVK.Kind)
 }
 
-// servedKinds maps the kinds in stable groups, and Podtide's, by their names in lower case.
+// servedKinds holds Kubernetes' v1 kinds and Podtide's, keyed by their names in lower case.
 var servedKinds = sync.OnceValue(func() map[string]schema.GroupVersionKind {
 	kinds := map[string]schema.GroupVersionKind{}
 	for gvk := range scheme.Scheme.AllKnownTypes() {
@@ -79,7 +79,7 @@ var servedKinds = sync.OnceValue(func() map[string]schema.GroupVersionKind {
 	return kinds
 })
 
-// groupKind files the kinds that have left the extensions group under today's, so that a List finds and refuses them.
+// groupKind maps a kind in the old extensions group to its current group, so that List finds it and reports the old version.
 func groupKind(gvk schema.GroupVersionKind) schema.GroupKind {
 	if gvk.Group == "extensions" {
 		if moved, found := servedKinds()[strings.ToLower(gvk.Kind)]; found {
@@ -89,8 +89,8 @@ func groupKind(gvk schema.GroupVersionKind) schema.GroupKind {
 	return gvk.GroupKind()
 }
 
-// checkSpelling tells a slip, which would silently drop the object, from another project's kind.
-// Those always have a dot in their group.
+// checkSpelling refuses a known kind with the wrong letter case or apiVersion, which would be silently ignored.
+// Another project's kind of the same name always has a dot in its group.
 func checkSpelling(doc Document) error {
 	group := strings.ToLower(doc.GVK.Group)
 	meant, found := servedKinds()[strings.ToLower(doc.GVK.Kind)]

@@ -21,13 +21,34 @@ type Document struct {
 	// JSON is the object as kubectl would send it. It may share memory with the file, so don't change it.
 	JSON []byte
 
-	tree, written func() *yaml.Node
+	origin
+	// generated is true of an object in a dump that a controller created. No person typed it.
+	generated bool
 }
 
-// Node returns the object's mapping as written, with its comments and key order, for the caller to keep.
+// origin ties JSON to the text that it came from.
+type origin struct {
+	// tree has its aliases expanded. It may be shared, and is slow on first use.
+	tree func() *yaml.Node
+	// written returns a new tree with its aliases left in. Only a whole YAML document has one.
+	written func() *yaml.Node
+	// warnings are those that only the parser can see.
+	warnings []*Error
+}
+
+// Node returns the object's mapping as written, with its comments and key order. The caller may edit it.
 // Aliases and merge keys are expanded, so that an edit in one place changes no other.
 func (d Document) Node() *yaml.Node {
-	return clone(d.tree())
+	return expand(d.tree())
+}
+
+// AsWritten is like Node, but keeps anchors, aliases and merge keys.
+// An item of a List still has them expanded, because they may refer to another item.
+func (d Document) AsWritten() *yaml.Node {
+	if d.written == nil {
+		return d.Node()
+	}
+	return d.written()
 }
 
 // Errorf returns an *Error for a field such as spec.awake[0] or metadata.labels[example.com/team].
@@ -70,7 +91,7 @@ func step(node *yaml.Node, path string) (at, value *yaml.Node, rest string) {
 func child(node *yaml.Node, name string) (at, value *yaml.Node) {
 	if node.Kind == yaml.MappingNode {
 		for pair := range slices.Chunk(node.Content, 2) {
-			if pair[0].Value == name || keyName(pair[0]) == name {
+			if pair[0].Value == name {
 				return pair[0], pair[1]
 			}
 		}
@@ -80,14 +101,14 @@ func child(node *yaml.Node, name string) (at, value *yaml.Node) {
 	return nil, nil
 }
 
-// Error is a fault in the input.
+// Error is a problem in the input.
 type Error struct {
 	File string
 	// Line is 0 if the file could not be read at all.
 	Line int
-	// Field is a path such as spec.minSize, if the fault is in one.
+	// Field is a path such as spec.minSize, if the problem is in one field.
 	Field string
-	// Message gives the cause and the cure.
+	// Message gives the cause and the fix.
 	Message string
 }
 

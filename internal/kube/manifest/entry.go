@@ -18,8 +18,8 @@ import (
 	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
-// apply takes the same object a second time. A manifest replaces a manifest, and a dump replaces anything. A manifest
-// over a dump is merged as kubectl apply merges it, so that the status and what others have set stay.
+// apply handles an object that the input gives again. The later one replaces the earlier, unless it is a manifest that
+// follows a dump (an object with a UID). That is merged as by kubectl apply, which keeps the status and others' fields.
 func (e *entry) apply(doc Document, object client.Object) error {
 	if e.object.GetUID() == "" || object.GetUID() != "" || e.source.GVK != doc.GVK {
 		*e = entry{doc, object}
@@ -31,7 +31,7 @@ func (e *entry) apply(doc Document, object client.Object) error {
 	}
 	lastApplied := string(doc.JSON)
 	doc.JSON = merged
-	if object, err = admit(doc, 0); err != nil {
+	if object, err = decodeWithDefaults(doc, 0); err != nil {
 		return err
 	}
 	annotations := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
@@ -99,7 +99,7 @@ func (e *entry) copyInto(into client.Object, gvk schema.GroupVersionKind) error 
 	return nil
 }
 
-// checkVersion refuses to pass over an object only because it is written in another version than the one asked for.
+// checkVersion reports an object in another API version than the caller's. Files are not converted, and skipping it would hide it.
 func (e *entry) checkVersion(want schema.GroupVersionKind) error {
 	if e.source.GVK == want {
 		return nil

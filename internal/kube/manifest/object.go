@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,152 +12,139 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// value is well-formed YAML or JSON that may yet turn out to be an object, a list of them, or neither.
+// value is valid JSON, as written or converted from YAML. It may be an object, a List, or neither.
 type value struct {
-	file string
-	line int
-	json []byte
-	// tree has its aliases expanded. It is shared, and slow on first use.
-	tree func() *yaml.Node
-	// written is a new tree with its aliases left in. Only a whole YAML document has one.
-	written func() *yaml.Node
-	// items returns the elements of json[start:end], which is the value itself or its field items.
-	items func(start, end int) []value
+	span
+	origin
+	// These fields are untyped, so that a wrong type can be reported with its line.
+	apiVersion, kind any
+	metadata         metadata
+
+	hasItems bool
+	items    []value
+	// leftOver is true if the YAML parser stopped before the end of the section.
+	leftOver bool
 }
 
-// header is what identifies an object.
-type header struct {
-	apiVersion, kind, namespace, name string
-	items                             member
-	// depth counts the Lists that a List's items are in.
-	depth int
+type metadata struct {
+	Name      any     `json:"name"`
+	Namespace any     `json:"namespace"`
+	UID       present `json:"uid"`
+	Owners    present `json:"ownerReferences"`
 }
 
-func (h header) isList() bool { return strings.HasSuffix(h.kind, "List") && h.items.key != "" }
+func asString(field any) string {
+	content, _ := field.(string)
+	return content
+}
+
+func (v value) isList() bool { return strings.HasSuffix(asString(v.kind), "List") && v.hasItems }
+
+// withinLimits reports whether the value's tree is cheap enough to build.
+func (v value) withinLimits() bool {
+	return len(v.data) <= maxObjectBytes && nestingDepth(v.data) <= maxDepth
+}
 
 func (v value) errorf(path, format string, args ...any) error {
 	doc := Document{File: v.file, Line: v.line}
-	// Past the limits, a tree costs too much to build for the sake of a closer line.
-	if _, depth := measure(v.json, 0); depth <= maxDepth && len(v.json) <= maxObjectBytes {
+	if v.withinLimits() {
 		doc.tree = v.tree
 	}
 	return doc.Errorf(path, format, args...)
 }
 
-func (v value) header() (head header, err error) {
-	read := func(into *string, path string, data []byte) {
-		if data[0] == '"' {
-			*into = unquote(data)
-		} else if data[0] != 'n' && err == nil {
-			err = v.errorf(path, "%s", mustBe("string", data))
-		}
-	}
-	for field := range members(v.json) {
-		data := v.json[field.start:field.end]
-		switch field.key {
-		case "apiVersion":
-			read(&head.apiVersion, "apiVersion", data)
-		case "kind":
-			read(&head.kind, "kind", data)
-		case "items":
-			if data[0] == '[' || data[0] == 'n' {
-				head.items = field
-			}
-		case "metadata":
-			for inner := range members(data) {
-				switch inner.key {
-				case "name":
-					read(&head.name, "metadata.name", data[inner.start:inner.end])
-				case "namespace":
-					read(&head.namespace, "metadata.namespace", data[inner.start:inner.end])
-				}
-			}
-		}
-	}
-	return head, err
-}
-
-var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
-
-// appendObjects appends the object that v is, or those that it lists. The items of a typed list, such as a PodList,
-// take their type from it.
-func appendObjects(docs []Document, v value, list header) ([]Document, error) {
-	if v.json[0] == '[' && list == (header{}) {
-		return appendItems(docs, v, header{items: member{end: len(v.json)}})
-	}
-	if v.json[0] != '{' {
-		return nil, v.errorf("", "found %s, not a Kubernetes object; an object has lines such as \"apiVersion: v1\" and \"kind: Pod\"", describe(v.json))
-	}
-	head, err := v.header()
-	if err != nil {
-		return nil, err
-	}
-	if itemKind := strings.TrimSuffix(list.kind, "List"); itemKind != "" && head.apiVersion == "" && head.kind == "" {
-		head.apiVersion, head.kind = list.apiVersion, itemKind
-		v = v.withType(head)
-	}
-	if head.isList() {
-		if head.depth = list.depth + 1; head.depth > maxListDepth {
-			return nil, v.errorf("", "Lists are nested more than %d deep; move the items out", maxListDepth)
-		}
-		return appendItems(docs, v, head)
-	}
-	version, err := schema.ParseGroupVersion(head.apiVersion)
+// appendObjects appends the object that v is, or the objects that it lists. depth counts the Lists around v.
+func appendObjects(docs []Document, v value, depth int) (_ []Document, err error) {
+	first := len(docs)
 	switch {
-	case head.kind == "":
-		return nil, v.missing("kind", "kind: Deployment")
-	case !kindName.MatchString(head.kind):
-		return nil, v.errorf("kind", "%.60q is not a kind; write it in plain letters and digits, such as Deployment", head.kind)
-	case strings.EqualFold(head.kind, "List"):
-		return nil, v.errorf("kind", "a list of objects needs \"kind: List\" and a list under \"items:\", both in that letter case")
-	case head.apiVersion == "":
-		return nil, v.missing("apiVersion", "apiVersion: apps/v1")
-	case err != nil:
-		return nil, v.errorf("apiVersion", "%q is not a group and a version; write one such as v1 or apps/v1", head.apiVersion)
-	case len(v.json) > maxObjectBytes:
-		return nil, tooLarge(v.file, v.line)
-	}
-	if _, depth := measure(v.json, 0); depth > maxDepth {
-		return nil, tooDeep(v.file, v.line)
-	}
-	return append(docs, Document{
-		File: v.file, Line: v.line, GVK: version.WithKind(head.kind),
-		Namespace: head.namespace, Name: head.name, JSON: v.json, tree: v.tree, written: v.written,
-	}), nil
-}
-
-func appendItems(docs []Document, v value, list header) (_ []Document, err error) {
-	for _, item := range v.items(list.items.start, list.items.end) {
-		if docs, err = appendObjects(docs, item, list); err != nil {
+	case v.isList() && depth >= maxListDepth:
+		return nil, v.errorf("", "Lists are nested more than %d deep; move the items out", maxListDepth)
+	case v.isList(), v.data[0] == '[' && depth == 0:
+		for _, item := range v.items {
+			if docs, err = appendObjects(docs, item.typedBy(v), depth+1); err != nil {
+				return nil, err
+			}
+		}
+	default:
+		doc, err := v.document()
+		if err != nil {
 			return nil, err
 		}
+		docs = append(docs, doc)
+	}
+	if len(docs) > first {
+		docs[first].warnings = append(docs[first].warnings, v.warnings...)
 	}
 	return docs, nil
 }
 
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
+func (v value) document() (Document, error) {
+	if v.data[0] != '{' {
+		return Document{}, v.errorf("", "found %s, not a Kubernetes object; an object has lines such as \"apiVersion: v1\" and \"kind: Pod\"", describe(v.data))
+	}
+	paths := []string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}
+	for i, field := range []any{v.apiVersion, v.kind, v.metadata.Name, v.metadata.Namespace} {
+		if _, isString := field.(string); !isString && field != nil {
+			found, _ := json.Marshal(field)
+			return Document{}, v.errorf(paths[i], "%s", mustBeString(found))
+		}
+	}
+	apiVersion, kind := asString(v.apiVersion), asString(v.kind)
+	version, err := schema.ParseGroupVersion(apiVersion)
+	switch {
+	case kind == "":
+		err = v.missing("kind", "kind: Deployment")
+	case !kindName.MatchString(kind):
+		err = v.errorf("kind", "%.60q is not a kind; write it in plain letters and digits, such as Deployment", kind)
+	case strings.EqualFold(kind, "List"):
+		err = v.errorf("kind", "a list of objects needs \"kind: List\" and a list under \"items:\", both in that letter case")
+	case apiVersion == "":
+		err = v.missing("apiVersion", "apiVersion: apps/v1")
+	case err != nil:
+		err = v.errorf("apiVersion", "%q is not a group and a version; write one such as v1 or apps/v1", apiVersion)
+	case len(v.data) > maxObjectBytes:
+		err = tooLarge(v.file, v.line)
+	case nestingDepth(v.data) > maxDepth:
+		err = tooDeep(v.file, v.line)
+	}
+	return Document{
+		File: v.file, Line: v.line, GVK: version.WithKind(kind),
+		Namespace: asString(v.metadata.Namespace), Name: asString(v.metadata.Name), JSON: v.data,
+		origin: origin{tree: v.tree, written: v.written}, generated: bool(v.metadata.UID && v.metadata.Owners),
+	}, err
+}
+
 func (v value) missing(key, example string) error {
-	for field := range members(v.json) {
-		if field.key != key && strings.EqualFold(field.key, key) {
-			return v.errorf(field.key, "field names are case-sensitive; write %s", key)
+	if v.withinLimits() {
+		for pair := range slices.Chunk(v.tree().Content, 2) {
+			if name := pair[0].Value; name != key && strings.EqualFold(name, key) {
+				return v.errorf(name, "field names are case-sensitive; write %s", key)
+			}
 		}
 	}
 	return v.errorf("", "the object has no %s; add a line such as %q, or leave the file out if it is not a manifest", key, example)
 }
 
-func (v value) withType(head header) value {
-	data := appendString([]byte(`{"apiVersion":`), head.apiVersion)
-	data = appendString(append(data, `,"kind":`...), head.kind)
-	for field := range members(v.json) {
-		if field.key != "apiVersion" && field.key != "kind" {
-			data = append(append(appendString(append(data, ','), field.key), ':'), v.json[field.start:field.end]...)
-		}
+// typedBy gives an item of a typed list, such as a PodList, the apiVersion and kind that the API server leaves out.
+func (v value) typedBy(list value) value {
+	apiVersion, kind := asString(list.apiVersion), strings.TrimSuffix(asString(list.kind), "List")
+	if kind == "" || v.data[0] != '{' || asString(v.apiVersion)+asString(v.kind) != "" {
+		return v
+	}
+	// The new fields go last, where they win over empty ones.
+	fields := bytes.TrimSpace(v.data[1 : len(v.data)-1])
+	typeMeta, _ := json.Marshal(map[string]string{"apiVersion": apiVersion, "kind": kind})
+	if v.data = typeMeta; len(fields) > 0 {
+		v.data = fmt.Appendf(nil, "{%s,%s", fields, typeMeta[1:])
 	}
 	untyped, line := v.tree, v.line
-	v.json = append(data, '}')
+	v.apiVersion, v.kind = apiVersion, kind
 	v.tree = func() *yaml.Node {
 		root := *untyped()
 		fields := root.Content
-		root.Content = []*yaml.Node{stringNode("apiVersion", line), stringNode(head.apiVersion, line), stringNode("kind", line), stringNode(head.kind, line)}
+		root.Content = []*yaml.Node{StringNode("apiVersion", line), StringNode(apiVersion, line), StringNode("kind", line), StringNode(kind, line)}
 		for pair := range slices.Chunk(fields, 2) {
 			if pair[0].Value != "apiVersion" && pair[0].Value != "kind" {
 				root.Content = append(root.Content, pair...)
@@ -167,10 +156,10 @@ func (v value) withType(head header) value {
 }
 
 func tooLarge(file string, line int) error {
-	return &Error{File: file, Line: line, Message: fmt.Sprintf(
-		"the object is larger than %d MiB, which no cluster stores; if it is a List, write it as kubectl does, or as several documents", maxObjectBytes>>20)}
+	return errorOnLine(file, line,
+		"the object is larger than %d MiB, which no cluster stores; if it is a List, write it as kubectl does, or as several documents", maxObjectBytes>>20)
 }
 
 func tooDeep(file string, line int) error {
-	return &Error{File: file, Line: line, Message: fmt.Sprintf("the object is nested more than %d deep; flatten it", maxDepth)}
+	return errorOnLine(file, line, "the object is nested more than %d deep; flatten it", maxDepth)
 }

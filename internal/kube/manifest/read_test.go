@@ -20,7 +20,7 @@ const (
 
 func mustParse(t testing.TB, input string) []Document {
 	t.Helper()
-	docs, err := parse("f.yaml", []byte(input))
+	docs, err := Parse("f.yaml", []byte(input))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,13 +76,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestBrokenFilesNameTheLineAndTheCure(t *testing.T) {
+func TestBrokenFilesNameTheLineAndTheFix(t *testing.T) {
 	bomb := podA + "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 30; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10))
 	}
 	deep := strings.Repeat("[", 300) + strings.Repeat("]", 300)
-	for name, test := range map[string]struct{ input, place, cure string }{
+	for name, test := range map[string]struct{ input, place, fix string }{
 		"a tab":                     {podA + "---\n" + podB + "\tlabels: {}\n", "f.yaml:10:", "spaces, not tabs"},
 		"bad indentation":           {podA + "  labels:\n    a: b\n    c: d\n   e: f\nspec: {}\n", "f.yaml:8:", "indentation"},
 		"a colon in a value":        {podA + "note: a: b\n", "f.yaml:5:", "quote"},
@@ -116,16 +116,16 @@ func TestBrokenFilesNameTheLineAndTheCure(t *testing.T) {
 		"a List's item is a string": {"kind: List\nitems:\n- " + podAJSON + "\n- b\n", "f.yaml:4:", "not a Kubernetes object"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := parse("f.yaml", []byte(test.input))
-			wantError(t, err, test.place, test.cure)
+			_, err := Parse("f.yaml", []byte(test.input))
+			wantError(t, err, test.place, test.fix)
 		})
 	}
 }
 
-func wantError(t *testing.T, err error, place, cure string) {
+func wantError(t *testing.T, err error, place, fix string) {
 	t.Helper()
-	if err == nil || !strings.HasPrefix(err.Error(), place) || !strings.Contains(err.Error(), cure) {
-		t.Errorf("got %v, want %s … %s", err, place, cure)
+	if err == nil || !strings.HasPrefix(err.Error(), place) || !strings.Contains(err.Error(), fix) {
+		t.Errorf("got %v, want %s … %s", err, place, fix)
 	}
 }
 
@@ -157,8 +157,8 @@ func TestPathsAreReadInOrder(t *testing.T) {
 	if err := os.Truncate("plain", maxFileBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	for path, cure := range map[string]string{"gone.yaml": "no such file", "empty": "holds no .yaml", "plain": "larger than 4 GiB"} {
+	for path, fix := range map[string]string{"gone.yaml": "no such file", "empty": "holds no .yaml", "plain": "larger than 4 GiB"} {
 		_, err := Read([]string{path}, nil)
-		wantError(t, err, path+": ", cure)
+		wantError(t, err, path+": ", fix)
 	}
 }

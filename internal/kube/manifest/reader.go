@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -39,12 +40,17 @@ type entry struct {
 }
 
 // NewReader decodes the documents. Podtide's own resources are defaulted and validated by their CRDs.
-func NewReader(docs []Document) (*Reader, error) { return newReader(docs, admit) }
+func NewReader(docs []Document) (*Reader, error) { return NewTrimmingReader(docs, nil) }
 
-func newReader(docs []Document, admit func(Document, int) (client.Object, error)) (*Reader, error) {
+// NewTrimmingReader is NewReader for a dump of a large cluster, which is nearly all running pods. To save memory, each
+// running pod that a controller created is passed to a cache's transform function, which must change it in place.
+func NewTrimmingReader(docs []Document, transform func(any) (any, error)) (*Reader, error) {
 	r := &Reader{byKey: make(map[objectKey]*entry, len(docs)), byKind: map[schema.GroupKind][]*entry{}}
 	for index, doc := range docs {
-		object, err := admit(doc, index)
+		object, err := decodeWithDefaults(doc, index)
+		if pod, isPod := object.(*corev1.Pod); isPod && transform != nil && doc.generated && len(pod.OwnerReferences) > 0 && pod.Spec.NodeName != "" {
+			_, err = transform(pod)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +72,7 @@ func newReader(docs []Document, admit func(Document, int) (client.Object, error)
 	return r, nil
 }
 
-// Source returns the document that an object from this Reader came from, to report a fault in it.
+// Source returns the document that an object from this Reader came from, to report a problem in it.
 func (r *Reader) Source(object client.Object) (Document, bool) {
 	gvk, err := apiutil.GVKForObject(object, scheme.Scheme)
 	found := r.byKey[objectKey{groupKind(gvk), client.ObjectKeyFromObject(object)}]

@@ -125,7 +125,7 @@ func TestTheSameObjectTwice(t *testing.T) {
 
 func TestBadFieldsAreNamed(t *testing.T) {
 	containers := podA + "spec:\n  containers:\n  - name: a\n  - name: b\n"
-	for name, test := range map[string]struct{ input, place, cure string }{
+	for name, test := range map[string]struct{ input, place, fix string }{
 		"a bad quantity":          {containers + "    resources:\n      limits:\n        nvidia.com/gpu: one\n", "f.yaml:11: spec.containers[1].resources.limits.nvidia.com/gpu:", "512Mi"},
 		"a number for a string":   {containers + "    env:\n    - {name: A, value: 80}\n", "f.yaml:10: spec.containers[1].env[0].value:", "quotes"},
 		"a label of yes":          {podA + "  labels:\n    a: b\n    gpu: yes\n", "f.yaml:7: metadata.labels.gpu:", "as booleans"},
@@ -143,7 +143,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := NewReader(mustParse(t, test.input))
-			wantError(t, err, test.place, test.cure)
+			wantError(t, err, test.place, test.fix)
 		})
 	}
 }
@@ -155,7 +155,7 @@ func TestAWholeNumberInJSONMayHaveAPoint(t *testing.T) {
 	}
 }
 
-func TestAFieldFromALaterReleaseIsPassedOver(t *testing.T) {
+func TestAFieldFromANewerReleaseIsIgnored(t *testing.T) {
 	var pod corev1.Pod
 	if err := mustParse(t, podA+"spec: {warpDrive: true, nodeName: n1}\n")[0].Decode(&pod); err != nil || pod.Spec.NodeName != "n1" {
 		t.Errorf("got node %q and %v, want n1", pod.Spec.NodeName, err)

@@ -3,78 +3,81 @@ package manifest
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"iter"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\uFEFF"
 
-// text is a stretch of a file, in UTF-8, that knows where it starts.
-type text struct {
+// span is a part of a file, in UTF-8, with the line on which it starts.
+type span struct {
 	file string
 	line int
 	data []byte
 }
 
-// decodeText converts a file as an editor or a shell saved it.
-func decodeText(file string, data []byte) (text, error) {
-	if order, ok := utf16Order(data); ok {
-		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
-			return text{}, &Error{File: file, Line: 1, Message: "the file is broken UTF-16; save it as UTF-8"}
-		}
+// Text returns a file's content in UTF-8, with no byte order mark.
+func Text(name string, content []byte) ([]byte, error) {
+	whole, err := readText(name, bytes.NewReader(content), int64(len(content)))
+	return whole.data, err
+}
+
+// readText reads UTF-8, or UTF-16 that has a byte order mark. The size of a pipe is 0.
+func readText(name string, source io.Reader, size int64) (span, error) {
+	data, err := readAll(name, transform.NewReader(source, unicode.BOMOverride(transform.Nop)), size)
+	if err != nil {
+		return span{}, err
 	}
-	if !bytes.Contains(data, []byte("\n")) && bytes.Contains(data, []byte("\r")) {
-		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	if !bytes.Contains(data, []byte("\n")) {
+		data = replaceAll(data, "\r", "\n")
 	}
-	// Files joined by cat keep their marks.
-	if mark := []byte("\n" + byteOrderMark); bytes.Contains(data, mark) {
-		data = bytes.ReplaceAll(data, mark, []byte("\n"))
-	}
-	whole := text{file: file, line: 1, data: bytes.TrimLeft(data, byteOrderMark)}
+	// Files joined by cat keep their byte order marks.
+	whole := span{file: name, line: 1, data: replaceAll(data, "\n"+byteOrderMark, "\n")}
 	if at := bytes.IndexByte(whole.data, 0); at >= 0 {
-		return text{}, whole.errorAt(at, "the file is not text in UTF-8 or UTF-16; save it as UTF-8")
+		return span{}, whole.errorAt(at, "the file is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
 	}
-	if utf8.Valid(whole.data) {
-		return whole, nil
+	if !utf8.Valid(whole.data) {
+		at := bytes.IndexRune(whole.data, utf8.RuneError)
+		return span{}, whole.errorAt(at, "byte 0x%02X is not UTF-8; save the file as UTF-8", whole.data[at])
 	}
-	at := bytes.IndexRune(whole.data, utf8.RuneError)
-	return text{}, whole.errorAt(at, "byte 0x%02X is not UTF-8; save the file as UTF-8", whole.data[at])
+	return whole, nil
 }
 
-func utf16Order(data []byte) (order unicode.Endianness, found bool) {
-	switch {
-	case len(data) < 2:
-		return order, false
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
+// replaceAll copies the data only if there is something to replace.
+func replaceAll(data []byte, old, replacement string) []byte {
+	if !bytes.Contains(data, []byte(old)) {
+		return data
 	}
-	return order, false
+	return bytes.ReplaceAll(data, []byte(old), []byte(replacement))
 }
 
-// cut splits the text at a byte offset.
-func (t text) cut(at int) (before, after text) {
-	return text{t.file, t.line, t.data[:at:at]},
-		text{t.file, t.line + bytes.Count(t.data[:at], []byte("\n")), t.data[at:]}
+// cut splits the span at a byte offset.
+func (s span) cut(at int) (before, after span) {
+	return span{s.file, s.line, s.data[:at:at]},
+		span{s.file, s.line + bytes.Count(s.data[:at], []byte("\n")), s.data[at:]}
 }
 
-func (t text) errorAt(at int, format string, args ...any) *Error {
-	_, rest := t.cut(min(max(at, 0), len(t.data)))
-	return &Error{File: t.file, Line: rest.line, Message: fmt.Sprintf(format, args...)}
+func (s span) errorAt(offset int, format string, args ...any) *Error {
+	_, rest := s.cut(min(max(offset, 0), len(s.data)))
+	return errorOnLine(s.file, rest.line, format, args...)
 }
 
-// sections yields the text's YAML documents one at a time, so that only one is ever held as a tree.
-// Comments and directives above a marker stay with the document below it.
-func (t text) sections() iter.Seq[text] {
-	return func(yield func(text) bool) {
-		rest, length, started, ended := t, 0, false, false
-		for line := range bytes.Lines(t.data) {
+func errorOnLine(file string, line int, format string, args ...any) *Error {
+	return &Error{File: file, Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// sections splits a file at its --- and ... markers. Comments and directives above a marker stay with the section
+// below it. Kubernetes' YAMLReader can't do this job: it copies each section, and loses the line numbers.
+func (s span) sections() iter.Seq[span] {
+	return func(yield func(span) bool) {
+		rest, length, started, ended := s, 0, false, false
+		for line := range bytes.Lines(s.data) {
 			if ended || started && isMarker(line, "---") {
-				var section text
+				var section span
 				if section, rest = rest.cut(length); started && !yield(section) {
 					return
 				}
@@ -95,7 +98,7 @@ func isMarker(line []byte, marker string) bool {
 	return found && (len(rest) == 0 || isSpace(rest[0]))
 }
 
-// isBlank reports whether a line is empty but for a comment.
+// isBlank reports whether a line is empty or only a comment.
 func isBlank(line []byte) bool {
 	at := skipSpace(line, 0)
 	return at == len(line) || line[at] == '#'

@@ -1,133 +1,149 @@
 package manifest
 
 import (
-	"fmt"
+	"bytes"
+	"errors"
+	"io"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// nodeBytes is about what one node of a tree costs beside its text.
-const nodeBytes = 160
-
-// aliasBudget is how many more bytes a file's aliases may add.
-type aliasBudget struct{ left int }
-
-func budgetFor(file text) *aliasBudget {
-	return &aliasBudget{left: maxAliasBytes + aliasGrowth*len(file.data)}
-}
-
-// expansion rewrites a freshly parsed tree so that it says in full what kubectl would read from it.
-type expansion struct {
-	section text
-	aliases *aliasBudget
-}
-
-func (e expansion) errorf(node *yaml.Node, format string, args ...any) error {
-	return &Error{File: e.section.file, Line: node.Line, Message: fmt.Sprintf(format, args...)}
-}
-
-func (e expansion) expand(node *yaml.Node, depth int) error {
-	node.Line += e.section.line - 1
-	node.Anchor = ""
-	if depth > maxDepth {
-		return tooDeep(e.section.file, node.Line)
+// parseTree returns a section's root as written, or nil if the section is empty. Trees give line numbers and comments;
+// an object's values never come from one. leftOver reports text after the root, which kubectl ignores.
+func parseTree(section span) (root *yaml.Node, leftOver bool, err error) {
+	var document yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(section.data))
+	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+		return nil, false, err
 	}
-	if node.Kind == yaml.AliasNode {
-		return e.replaceAlias(node, depth)
+	if len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
+		return nil, false, nil
 	}
+	root = document.Content[0]
+	root.HeadComment = strings.TrimSpace(document.HeadComment + "\n" + root.HeadComment)
+	root.FootComment = strings.TrimSpace(root.FootComment + "\n" + document.FootComment)
+	visit(root, func(node *yaml.Node) {
+		node.Line += section.line - 1
+		if node.Tag == "!!merge" {
+			node.Tag, node.Style = "", 0 // The encoder would print the tag.
+		}
+	})
+	return root, !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF), nil
+}
+
+// visit walks a tree in the order of its text. It does not follow aliases.
+func visit(node *yaml.Node, do func(*yaml.Node)) {
+	do(node)
 	for _, child := range node.Content {
-		if err := e.expand(child, depth+1); err != nil {
-			return err
-		}
+		visit(child, do)
 	}
-	if node.Kind == yaml.MappingNode {
-		return e.settleKeys(node, depth)
-	}
-	return nil
 }
 
-func (e expansion) replaceAlias(alias *yaml.Node, depth int) error {
-	if err := e.charge(alias, alias.Alias, depth); err != nil {
-		return err
+// IsMergeKey reports whether a mapping's key is an unquoted <<.
+func IsMergeKey(key *yaml.Node) bool { return key.Value == "<<" && key.Style == 0 }
+
+// Dereference returns the node that an alias names, and any other node as it is.
+func Dereference(node *yaml.Node) *yaml.Node {
+	if node.Alias != nil {
+		return node.Alias
 	}
-	expanded := clone(alias.Alias)
-	expanded.Line = alias.Line
-	expanded.HeadComment, expanded.LineComment, expanded.FootComment = alias.HeadComment, alias.LineComment, alias.FootComment
-	*alias = *expanded
-	return nil
+	return node
 }
 
-// charge takes the cost of copying target from the budget, before any memory is spent on it.
-func (e expansion) charge(alias, target *yaml.Node, depth int) error {
-	e.aliases.left -= nodeBytes + len(target.Value)
+// MergeSources returns the mappings that the value of a merge key names. The first has precedence.
+func MergeSources(value *yaml.Node) []*yaml.Node {
+	if value = Dereference(value); value.Kind != yaml.SequenceNode {
+		return []*yaml.Node{value}
+	}
+	sources := make([]*yaml.Node, len(value.Content))
+	for i, source := range value.Content {
+		sources[i] = Dereference(source)
+	}
+	return sources
+}
+
+// treeChecker refuses a tree that is unsafe to expand. Kubernetes' parser limits how many values aliases copy, but
+// not how large they are, and it allows that number again for each document.
+type treeChecker struct {
+	file string
+	// aliasBytes is how much the file's aliases may still add.
+	aliasBytes int
+}
+
+func newTreeChecker(file span) *treeChecker {
+	return &treeChecker{file.file, maxAliasBytes + aliasGrowth*len(file.data)}
+}
+
+// check walks a tree and follows its aliases. via is the outermost alias that led to the node, if any did.
+func (c *treeChecker) check(node, via *yaml.Node, depth int) error {
+	line := node.Line
+	if via != nil {
+		line = via.Line
+		c.aliasBytes -= nodeBytes + len(node.Value)
+	}
 	switch {
-	case target == alias:
-		return e.errorf(alias, "*%s is inside the value that it names; move it out", alias.Value)
+	case node == via:
+		return errorOnLine(c.file, line, "*%s is inside the value that it names; move it out", via.Value)
 	case depth > maxDepth:
-		return tooDeep(e.section.file, alias.Line)
-	case e.aliases.left < 0:
-		return e.errorf(alias, "aliases expand to more than %d MiB plus %d times the file's size; write the values out, or split the file",
+		return tooDeep(c.file, line)
+	case c.aliasBytes < 0:
+		return errorOnLine(c.file, line, "aliases expand to more than %d MiB plus %d times the file's size; write the values out, or split the file",
 			maxAliasBytes>>20, aliasGrowth)
+	case node.Alias != nil && via == nil:
+		via = node
 	}
-	for _, child := range target.Content {
-		if err := e.charge(alias, child, depth+1); err != nil {
+	if node.Alias != nil {
+		return c.check(node.Alias, via, depth)
+	}
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			if Dereference(child).Kind != yaml.ScalarNode {
+				return errorOnLine(c.file, child.Line, "a key is a map or a list; %s", templateFix)
+			}
+			if IsMergeKey(child) && slices.ContainsFunc(MergeSources(node.Content[i+1]), func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }) {
+				return errorOnLine(c.file, child.Line, "<< merges maps only; write <<: *name, where &name marks a map")
+			}
+		}
+		if err := c.check(child, via, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func clone(node *yaml.Node) *yaml.Node {
-	copied := *node
-	copied.Content = slices.Clone(node.Content)
-	for i, child := range copied.Content {
-		copied.Content[i] = clone(child)
+// expand copies a checked tree, replacing its aliases and merge keys, so that an edit in one place changes no other.
+// As in kubectl, the last value for a key wins.
+func expand(node *yaml.Node) *yaml.Node {
+	source := Dereference(node)
+	copied := *source
+	copied.Anchor, copied.Content, copied.Line = "", nil, node.Line
+	copied.HeadComment, copied.LineComment, copied.FootComment = node.HeadComment, node.LineComment, node.FootComment
+	if source.Kind != yaml.MappingNode {
+		for _, child := range source.Content {
+			copied.Content = append(copied.Content, expand(child))
+		}
+		return &copied
+	}
+	positions := map[string]int{}
+	set := func(pairs ...*yaml.Node) {
+		for pair := range slices.Chunk(pairs, 2) {
+			if at, repeated := positions[pair[0].Value]; repeated {
+				copy(copied.Content[at:], pair)
+			} else {
+				positions[pair[0].Value], copied.Content = len(copied.Content), append(copied.Content, pair...)
+			}
+		}
+	}
+	for pair := range slices.Chunk(source.Content, 2) {
+		if !IsMergeKey(pair[0]) {
+			set(expand(pair[0]), expand(pair[1]))
+			continue
+		}
+		for _, merged := range slices.Backward(MergeSources(pair[1])) {
+			set(expand(merged).Content...)
+		}
 	}
 	return &copied
 }
-
-// settleKeys applies merge keys and leaves each key once. As in kubectl, whatever is written last wins,
-// and the first of several maps in one merge.
-func (e expansion) settleKeys(mapping *yaml.Node, depth int) error {
-	settled := make([]*yaml.Node, 0, len(mapping.Content))
-	places := make(map[string]int, len(mapping.Content)/2)
-	set := func(key, value *yaml.Node) (repeated bool) {
-		name := keyName(key)
-		place, repeated := places[name]
-		if repeated {
-			settled[place], settled[place+1] = key, value
-		} else {
-			places[name], settled = len(settled), append(settled, key, value)
-		}
-		return repeated
-	}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, value := pair[0], pair[1]
-		if key.Kind != yaml.ScalarNode {
-			return e.errorf(key, "a key is a map or a list; %s", templateCure)
-		}
-		if key.Tag != "!!merge" {
-			if set(key, value) && depth == 0 && key.Value == "kind" {
-				return e.errorf(key, "kind is given twice; put a line with --- between objects")
-			}
-			continue
-		}
-		sources := []*yaml.Node{value}
-		if value.Kind == yaml.SequenceNode {
-			sources = value.Content
-		}
-		for _, source := range slices.Backward(sources) {
-			if source.Kind != yaml.MappingNode {
-				return e.errorf(key, "<< merges maps only; write <<: *name, where &name marks a map")
-			}
-			for merged := range slices.Chunk(source.Content, 2) {
-				set(merged[0], merged[1])
-			}
-		}
-	}
-	mapping.Content = settled
-	return nil
-}
-
-const templateCure = "if this is a template, render it first, as helm template does"

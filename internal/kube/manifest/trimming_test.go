@@ -43,7 +43,7 @@ func TestOnlyAControllersRunningPodsAreTrimmed(t *testing.T) {
 	}
 }
 
-func TestAFaultInATrimmedPodNamesItsLine(t *testing.T) {
+func TestAnErrorInATrimmedPodNamesItsLine(t *testing.T) {
 	docs := mustParse(t, strings.Replace(runningPod, "cpu: 250m", "cpu: lots", 1))
 	_, want := NewReader(docs)
 	if _, got := NewTrimmingReader(docs, kubecache.Transform()); want == nil || got == nil || got.Error() != want.Error() {

@@ -49,7 +49,7 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := []byte(podA + "x: " + rapid.StringMatching(`[-+]?[0-9._][0-9_.xobeEa+-]{0,5}`).Draw(t, "scalar"))
-		docs, err := parse("f.yaml", text)
+		docs, err := Parse("f.yaml", text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -58,7 +58,7 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 }
 
 func TestInfinityIsRefusedAsKubectlRefusesIt(t *testing.T) {
-	_, err := parse("f.yaml", []byte(podA+"x: -.inf"))
+	_, err := Parse("f.yaml", []byte(podA+"x: -.inf"))
 	wantError(t, err, "f.yaml:5:", "quotes")
 }
 
@@ -103,7 +103,7 @@ func TestAListTooLargeForOneTreeIsReadByItem(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		wantError(t, docs[5].Errorf("metadata.name", "is taken"), "f.yaml:46: metadata.name:", "is taken")
-		_, err := parse("f.yaml", []byte(strings.Replace(dump.String(), "name: p4", "name: p: 4", 1)))
+		_, err := Parse("f.yaml", []byte(strings.Replace(dump.String(), "name: p4", "name: p: 4", 1)))
 		wantError(t, err, "f.yaml:46:", "not valid YAML")
 	}
 }
@@ -113,7 +113,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(`{"kind": "PodList", "apiVersion": "v1", "items": [{"metadata": {"name": "a"}, "spec": {"priority": 1}}]}`)
 	f.Add("\ufeff# a\r\n---\r\napiVersion: v1\r\nkind: Other\r\nx: &x {a: [1, yes]}\r\nz: {<<: *x}\r\n...\r\n")
 	f.Fuzz(func(t *testing.T, input string) {
-		docs, err := parse("f.yaml", []byte(input))
+		docs, err := Parse("f.yaml", []byte(input))
 		for _, doc := range docs {
 			if !json.Valid(doc.JSON) || doc.Node().Kind != yaml.MappingNode || doc.AsWritten().Kind != yaml.MappingNode {
 				t.Fatalf("%s is not an object", doc.JSON)
@@ -122,7 +122,7 @@ func FuzzParse(f *testing.F) {
 		if err == nil {
 			_, err = NewReader(docs)
 		}
-		if fault, ok := err.(*Error); err != nil && (!ok || fault.Line < 1) { //nolint:errorlint // It must not even be wrapped.
+		if problem, ok := err.(*Error); err != nil && (!ok || problem.Line < 1) { //nolint:errorlint // It must not even be wrapped.
 			t.Fatalf("%v names no line", err)
 		}
 	})

@@ -1,0 +1,66 @@
+package manifest
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+)
+
+var (
+	// Kubernetes' arithmetic on a quantity such as 1e999999999, or just parsing 1e-999999999, takes hours.
+	hugeExponent = regexp.MustCompile(`^[-+]?[0-9.]*[eE][-+]?0*[1-9][0-9]{3,}$`)
+	negative     = regexp.MustCompile(`^-[0.]*[1-9]`)
+
+	// counts are the fields of a spec that the API server refuses below zero.
+	counts = []string{"replicas", "minReplicas", "maxReplicas", "parallelism", "completions"}
+)
+
+// checkNumbers refuses quantities that are out of range, and negative counts and resources. It must run before the decoder.
+func (d Document) checkNumbers(target reflect.Type) error {
+	if !mayHoldBadNumber(d.JSON) {
+		return nil
+	}
+	for field := range fieldsOf(d.JSON, target) {
+		isQuantity := field.goType == reflect.TypeFor[resource.Quantity]()
+		// Other projects' kinds have no types here, but their pod templates are decoded later.
+		isQuantity = isQuantity || field.goType == nil && (field.parent.name == "requests" || field.parent.name == "limits")
+		isResource := field.parent.goType == reflect.TypeFor[corev1.ResourceList]()
+		isCount := field.goType == reflect.TypeFor[int32]() && field.parent.name == "spec" && slices.Contains(counts, field.name)
+		if !isQuantity && !isCount {
+			continue
+		}
+		switch written := strings.TrimSpace(fmt.Sprint(field.value)); {
+		case isQuantity && hugeExponent.MatchString(written):
+			return d.Errorf(field.path, "%.60q is out of range; write a quantity such as 500m, 2 or 512Mi", written)
+		// Podtide's CRDs have their own rules.
+		case (isResource || isCount) && negative.MatchString(written) && d.GVK.Group != v1alpha1.GroupVersion.Group:
+			return d.Errorf(field.path, "%.60s is negative, which Kubernetes refuses; write 0 or more", written)
+		}
+	}
+	return nil
+}
+
+// mayHoldBadNumber is a quick scan that spares most objects the walk through their fields.
+func mayHoldBadNumber(data []byte) bool {
+	start := 0
+	for at, c := range data {
+		if c >= '0' && c <= '9' || c == '-' || c == '+' || c == '.' || c == 'e' || c == 'E' {
+			continue
+		}
+		if word := data[start:at]; len(word) > 1 {
+			startsValue := start > 0 && (data[start-1] == '"' || data[start-1] == ':' || isSpace(data[start-1]))
+			if startsValue && word[0] == '-' && negative.Match(word) || len(word) > 4 && hugeExponent.Match(word) {
+				return true
+			}
+		}
+		start = at + 1
+	}
+	return false
+}
