@@ -12,10 +12,12 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	kubejson "sigs.k8s.io/json"
+
+	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-// structured gives the type of each setting whose default doesn't show everything that it may hold.
-var structured = map[string]func() any{
+// settingTypes gives the type of each setting whose type can't be told from its default.
+var settingTypes = map[string]func() any{
 	"gpu.tolerations":      func() any { return new([]corev1.Toleration) },
 	"wait.resources":       func() any { return new(corev1.ResourceRequirements) },
 	"wait.securityContext": func() any { return new(corev1.SecurityContext) },
@@ -26,7 +28,7 @@ type albGroup struct {
 	CertificateARN string `json:"certificateArn"`
 }
 
-// checkBuiltInSettings refuses a key that a built-in doesn't read, or a value of another type than its default's.
+// checkBuiltInSettings refuses a key that a built-in doesn't read, or a value whose type differs from the default's.
 func checkBuiltInSettings(root *yaml.Node, defaults map[string]map[string]any) error {
 	for key, settings := range pairs(root) {
 		if key.Value != "settings" {
@@ -55,23 +57,23 @@ func checkSetting(policy string, key, node *yaml.Node, known map[string]any) err
 		return nil
 	}
 	name := policy + "." + key.Value
-	standard, exists := known[key.Value]
+	defaultValue, exists := known[key.Value]
 	if !exists {
 		keys := append(slices.Sorted(maps.Keys(known)), "required")
 		return fmt.Errorf("line %d: there is no setting %s; choose from %s", key.Line, name, strings.Join(keys, ", "))
 	}
 	var into any
-	var cure string
-	switch standard.(type) {
+	var fix string
+	switch defaultValue.(type) {
 	case string:
-		into, cure = new(string), "must be text; put it in quotes"
+		into, fix = new(string), "must be text; put it in quotes"
 	case bool:
-		into, cure = new(bool), "must be true or false, without quotes"
+		into, fix = new(bool), "must be true or false, without quotes"
 	default:
-		into, cure = new([]string), "must be a list of text, as in [a, b]"
+		into, fix = new([]string), "must be a list of text, as in [a, b]"
 	}
-	if newValue := structured[name]; newValue != nil {
-		into, cure = newValue(), ""
+	if newValue := settingTypes[name]; newValue != nil {
+		into, fix = newValue(), ""
 	}
 	err := decodeStrictly(node, into)
 	if err == nil {
@@ -79,7 +81,7 @@ func checkSetting(policy string, key, node *yaml.Node, known map[string]any) err
 	}
 	message := strings.TrimPrefix(err.Error(), "json: ")
 	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
-		message = cmp.Or(cure, fmt.Sprintf("%s is given as %s, which it cannot be; check its indentation and quotes", cmp.Or(mismatch.Field, "it"), mismatch.Value))
+		message = cmp.Or(fix, fmt.Sprintf("%s is given as %s, which it cannot be; check its indentation and quotes", cmp.Or(mismatch.Field, "it"), mismatch.Value))
 	}
 	return fmt.Errorf("line %d: settings.%s: %s", key.Line, name, message)
 }
@@ -91,6 +93,9 @@ func decodeStrictly(node *yaml.Node, into any) error {
 	}
 	encoded, err := json.Marshal(value)
 	if err != nil {
+		return err
+	}
+	if err := manifest.CheckNumbers(encoded, into); err != nil {
 		return err
 	}
 	unknown, err := kubejson.UnmarshalStrict(encoded, into)

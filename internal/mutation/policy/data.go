@@ -14,10 +14,10 @@ import (
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-// dataFiles are the names under which stock OPA finds a directory's data.
+// dataFiles are the names under which OPA finds a directory's data.
 var dataFiles = []string{"data.yaml", "data.yml", "data.json"}
 
-// looksLikeData is also true of the files that someone meant as data, and that are in the wrong place or letter case.
+// looksLikeData also matches a data file in a subdirectory or in the wrong letter case, so that it can be refused.
 func looksLikeData(name string) bool {
 	return slices.Contains(dataFiles, strings.ToLower(path.Base(name)))
 }
@@ -53,7 +53,7 @@ func decodeData(name string, content []byte, policies []string, builtIn map[stri
 			err = checkBuiltInSettings(root, builtIn)
 		}
 		if err != nil {
-			return inFile(name, err)
+			return withFileName(name, err)
 		}
 		fields, _ := value.(map[string]any)
 		overlay(into, fields)
@@ -61,10 +61,10 @@ func decodeData(name string, content []byte, policies []string, builtIn map[stri
 	return nil
 }
 
-// valueOf reads a tree as decoded JSON, by YAML 1.2 as stock OPA does. The parser's own decoder takes
-// time that grows with the square of a mapping's size.
+// valueOf converts a tree to decoded JSON. It follows YAML 1.2, as OPA does, so Kubernetes' YAML 1.1 package won't do.
+// The parser's own decoder takes time that grows with the square of a mapping's size.
 func valueOf(node *yaml.Node) (_ any, err error) {
-	switch node = followed(node); node.Kind {
+	switch node = manifest.Dereference(node); node.Kind {
 	case yaml.SequenceNode:
 		list := make([]any, len(node.Content))
 		for i, entry := range node.Content {
@@ -94,24 +94,20 @@ func scalarOf(node *yaml.Node) (value any, err error) {
 		return node.Value, nil
 	}
 	if err := node.Decode(&value); err != nil {
-		return nil, fmt.Errorf("line %d: %w", node.Line, err)
+		return nil, fmt.Errorf("line %d: %.60q does not match its tag %.60s; remove the tag", node.Line, node.Value, node.Tag)
 	}
 	switch value.(type) {
 	case int, int64, uint64, float64:
 		encoded, err := json.Marshal(value)
-		return json.Number(encoded), err
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %s is not a number in JSON; put it in quotes", node.Line, node.Value)
+		}
+		return json.Number(encoded), nil
 	}
 	return value, nil
 }
 
-func followed(node *yaml.Node) *yaml.Node {
-	if node.Alias != nil {
-		return node.Alias
-	}
-	return node
-}
-
-// pairs yields a mapping's own keys with their values, and then those that only its merge keys give it.
+// pairs yields a mapping's own keys and values, and then those that it inherits through merge keys.
 func pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		if mapping.Kind != yaml.MappingNode {
@@ -120,19 +116,17 @@ func pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 		var sources []*yaml.Node
 		given := map[string]bool{}
 		for pair := range slices.Chunk(mapping.Content, 2) {
-			switch key, value := followed(pair[0]), followed(pair[1]); {
-			case !manifest.IsMergeKey(key):
-				if given[key.Value] = true; !yield(key, value) {
-					return
-				}
-			case value.Kind == yaml.SequenceNode:
-				sources = append(sources, value.Content...)
-			default:
-				sources = append(sources, value)
+			if manifest.IsMergeKey(pair[0]) {
+				sources = append(sources, manifest.MergeSources(pair[1])...)
+				continue
+			}
+			key := manifest.Dereference(pair[0])
+			if given[key.Value] = true; !yield(key, manifest.Dereference(pair[1])) {
+				return
 			}
 		}
 		for _, source := range sources {
-			for key, value := range pairs(followed(source)) {
+			for key, value := range pairs(source) {
 				if !given[key.Value] && !yield(key, value) {
 					return
 				}
@@ -144,7 +138,7 @@ func pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 
 var lineInMessage = regexp.MustCompile(`(?s)^line (\d+): (.*)`)
 
-func inFile(name string, err error) error {
+func withFileName(name string, err error) error {
 	if match := lineInMessage.FindStringSubmatch(err.Error()); match != nil {
 		return fmt.Errorf("%s:%s: %s", name, match[1], match[2])
 	}
@@ -152,7 +146,7 @@ func inFile(name string, err error) error {
 }
 
 // overlay merges objects key by key. Anything else, a list too, replaces what was there.
-// An empty key leaves an object as it was: that is what commenting out everything under it should do.
+// A null leaves an object unchanged, so commenting out everything under a key restores its defaults.
 func overlay(base, over map[string]any) {
 	for key, value := range over {
 		below, belowIsObject := base[key].(map[string]any)

@@ -18,10 +18,10 @@ const (
 	// MaxBytes and MaxFiles bound the files that Podtide reads from one policy directory.
 	MaxBytes = 4 << 20
 	MaxFiles = 2000
-	// maxDepth ends a loop of symbolic links.
+	// maxDepth stops a loop of symbolic links.
 	maxDepth = 16
 
-	// BeforeSuffix and AfterSuffix end the names of a pair of files that shows what the policies make of some objects.
+	// BeforeSuffix and AfterSuffix mark the two files of a test pair: objects before and after they are mutated.
 	BeforeSuffix = ".before.yaml"
 	AfterSuffix  = ".after.yaml"
 )
@@ -29,17 +29,17 @@ const (
 // Files is a policy directory held in memory, so that what was tested is what gets served.
 // The zero value is an empty directory.
 type Files struct {
-	// Root is what messages call the directory.
+	// Root is the directory's name in messages.
 	Root string `json:"root"`
-	// Content is keyed by slash-separated path, and is as it was saved.
+	// Content holds each file's raw bytes, keyed by slash-separated path.
 	Content map[string][]byte `json:"content"`
-	// Installed is a data file that the install lays between the built-ins' settings and the directory's.
+	// Installed is the data file from --policy-settings. It overrides the built-in settings, and the directory's override it.
 	Installed []byte `json:"installed,omitempty"`
 
 	size int
 }
 
-// ReadDirectory reads the files that matter in a policy directory.
+// ReadDirectory reads the Rego, data and test files in a policy directory.
 func ReadDirectory(directory string) (Files, error) {
 	info, err := os.Stat(directory)
 	if err != nil {
@@ -98,7 +98,7 @@ func (f *Files) walk(from fs.FS, directory string, depth int) error {
 	return nil
 }
 
-// Add reads a file if it is one that Podtide uses: Rego, data, or one of a pair.
+// Add reads a file if it is one that Podtide uses: Rego, data, or half of a test pair.
 func (f *Files) Add(name string, open func() (io.ReadCloser, error)) error {
 	if !Uses(name) {
 		return nil
@@ -113,7 +113,7 @@ func (f *Files) Add(name string, open func() (io.ReadCloser, error)) error {
 		return fmt.Errorf("read %s: %w", f.Path(name), err)
 	}
 	if f.size += len(content); f.size > MaxBytes || len(f.Content) >= MaxFiles {
-		return fmt.Errorf("%s: the policy directory is over its limit of %d MiB or %d files", f.Path(name), MaxBytes>>20, MaxFiles)
+		return fmt.Errorf("%s: the policy directory is over its limit of %d MiB or %d files; remove what the policies do not need", f.Path(name), MaxBytes>>20, MaxFiles)
 	}
 	if f.Content == nil {
 		f.Content = map[string][]byte{}
@@ -125,29 +125,29 @@ func (f *Files) Add(name string, open func() (io.ReadCloser, error)) error {
 // Uses reports whether Podtide reads a file, by its path in a policy directory.
 func Uses(name string) bool {
 	hidden := strings.HasPrefix(name, ".") || strings.Contains(name, "/.")
-	return !hidden && (isRego(name) || looksLikeData(name) || isOfPair(name))
+	return !hidden && (isRego(name) || looksLikeData(name) || isTestPair(name))
 }
 
 func isRego(name string) bool     { return strings.HasSuffix(strings.ToLower(name), ".rego") }
 func isRegoTest(name string) bool { return strings.HasSuffix(strings.ToLower(name), "_test.rego") }
-func isOfPair(name string) bool {
+func isTestPair(name string) bool {
 	return strings.HasSuffix(name, BeforeSuffix) || strings.HasSuffix(name, AfterSuffix)
 }
 
 // Names lists the files, sorted.
 func (f Files) Names() []string { return slices.Sorted(maps.Keys(f.Content)) }
 
-// Path is what messages call a file.
+// Path returns a file's name for messages.
 func (f Files) Path(name string) string { return filepath.Join(f.Root, name) }
 
 // WithoutTests returns the files that serving needs.
 func (f Files) WithoutTests() Files {
 	kept := maps.Clone(f.Content)
-	maps.DeleteFunc(kept, func(name string, _ []byte) bool { return isRegoTest(name) || isOfPair(name) })
+	maps.DeleteFunc(kept, func(name string, _ []byte) bool { return isRegoTest(name) || isTestPair(name) })
 	return Files{Root: f.Root, Content: kept, Installed: f.Installed}
 }
 
-// Digest changes whenever a name or a content does.
+// Digest changes whenever a file's name or content changes.
 func (f Files) Digest() string {
 	hash := sha256.New()
 	for _, name := range f.Names() {

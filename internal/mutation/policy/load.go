@@ -15,7 +15,7 @@ import (
 
 const builtInRoot = "built-in"
 
-// Load compiles a policy directory laid over the built-ins. With no directory it gives the built-ins alone.
+// Load compiles a policy directory together with the built-in policies. With no directory, it compiles only those.
 func Load(directory string) (*Set, error) {
 	if directory == "" {
 		return Compile(Files{})
@@ -27,7 +27,7 @@ func Load(directory string) (*Set, error) {
 	return Compile(files)
 }
 
-// LoadFS is Load for any file system. Messages call its root by the given name.
+// LoadFS is Load for any file system. The name stands for its root in messages.
 func LoadFS(from fs.FS, name string) (*Set, error) {
 	files, err := ReadFS(from, name)
 	if err != nil {
@@ -36,7 +36,7 @@ func LoadFS(from fs.FS, name string) (*Set, error) {
 	return Compile(files)
 }
 
-// Compile lays files over the built-ins and compiles the result, leaving out the tests.
+// Compile compiles files, without their tests, together with the built-in policies that they don't replace.
 func Compile(files Files) (*Set, error) {
 	parsed, err := parse(files.WithoutTests())
 	if err != nil {
@@ -45,7 +45,7 @@ func Compile(files Files) (*Set, error) {
 	return parsed.compile()
 }
 
-// program is a policy directory laid over the built-ins, parsed.
+// program is a parsed policy directory, with the built-in policies.
 type program struct {
 	// builtIn holds the built-in modules that none of the directory's own replaces.
 	builtIn, own, tests []*ast.Module
@@ -103,7 +103,7 @@ func parse(files Files) (program, error) {
 
 func (p program) modules() []*ast.Module { return slices.Concat(p.builtIn, p.own) }
 
-// builtInSettings holds the default settings of each built-in policy that is still in force.
+// builtInSettings holds the default settings of each built-in policy that the directory does not replace.
 func (p program) builtInSettings() map[string]map[string]any {
 	all, _ := p.data["settings"].(map[string]any)
 	defaults := map[string]map[string]any{}

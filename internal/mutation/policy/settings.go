@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-// checkData checks the settings that Podtide itself reads. The rest are each policy's own business.
+// checkData checks the settings that Podtide itself reads. The rest are left to the policies.
 func checkData(root *yaml.Node, policies []string) error {
 	if !isMappingOrEmpty(root) {
 		return fmt.Errorf("line %d: the file must be a mapping that starts with `settings:`", root.Line)
@@ -67,7 +67,7 @@ func setting(settings map[string]any, policy, key string) any {
 // positionOfSetting returns the file:line of a key under settings.
 func (f *Files) positionOfSetting(name string) string {
 	for _, file := range dataFiles {
-		roots, _ := manifest.Trees(file, f.Content[file]) // They have been read before.
+		roots, _ := manifest.Trees(file, f.Content[file]) // Any error was reported when the data was loaded.
 		for _, root := range roots {
 			for _, settings := range pairs(root) {
 				for key := range pairs(settings) {
