@@ -22,12 +22,28 @@ var (
 	counts = []string{"replicas", "minReplicas", "maxReplicas", "parallelism", "completions"}
 )
 
-// checkNumbers refuses quantities that are out of range, and negative counts and resources. It must run before the decoder.
-func (d Document) checkNumbers(target reflect.Type) error {
-	if !mayHoldBadNumber(d.JSON) {
-		return nil
+// CheckNumbers refuses quantities that are out of range, and negative counts and resources, in JSON that is about to be
+// decoded into a value. Document.Decode makes the same check.
+func CheckNumbers(data []byte, into any) error {
+	if path, problem := findBadNumber(data, reflect.TypeOf(into), true); problem != "" {
+		return fmt.Errorf("%s: %s", path, problem)
 	}
-	for field := range fieldsOf(d.JSON, target) {
+	return nil
+}
+
+func (d Document) checkNumbers(target reflect.Type) error {
+	// Podtide's CRDs have their own rules for negative numbers.
+	if path, problem := findBadNumber(d.JSON, target, d.GVK.Group != v1alpha1.GroupVersion.Group); problem != "" {
+		return d.Errorf(path, "%s", problem)
+	}
+	return nil
+}
+
+func findBadNumber(data []byte, target reflect.Type, refuseNegative bool) (path, problem string) {
+	if !mayHoldBadNumber(data) {
+		return "", ""
+	}
+	for field := range fieldsOf(data, target) {
 		isQuantity := field.goType == reflect.TypeFor[resource.Quantity]()
 		// Other projects' kinds have no types here, but their pod templates are decoded later.
 		isQuantity = isQuantity || field.goType == nil && (field.parent.name == "requests" || field.parent.name == "limits")
@@ -38,13 +54,12 @@ func (d Document) checkNumbers(target reflect.Type) error {
 		}
 		switch written := strings.TrimSpace(fmt.Sprint(field.value)); {
 		case isQuantity && hugeExponent.MatchString(written):
-			return d.Errorf(field.path, "%.60q is out of range; write a quantity such as 500m, 2 or 512Mi", written)
-		// Podtide's CRDs have their own rules.
-		case (isResource || isCount) && negative.MatchString(written) && d.GVK.Group != v1alpha1.GroupVersion.Group:
-			return d.Errorf(field.path, "%.60s is negative, which Kubernetes refuses; write 0 or more", written)
+			return field.path, fmt.Sprintf("%.60q is out of range; write a quantity such as 500m, 2 or 512Mi", written)
+		case (isResource || isCount) && negative.MatchString(written) && refuseNegative:
+			return field.path, fmt.Sprintf("%.60s is negative, which Kubernetes refuses; write 0 or more", written)
 		}
 	}
-	return nil
+	return "", ""
 }
 
 // mayHoldBadNumber is a quick scan that spares most objects the walk through their fields.

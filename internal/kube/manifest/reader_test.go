@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -126,20 +127,28 @@ func TestTheSameObjectTwice(t *testing.T) {
 func TestBadFieldsAreNamed(t *testing.T) {
 	containers := podA + "spec:\n  containers:\n  - name: a\n  - name: b\n"
 	for name, test := range map[string]struct{ input, place, fix string }{
-		"a bad quantity":          {containers + "    resources:\n      limits:\n        nvidia.com/gpu: one\n", "f.yaml:11: spec.containers[1].resources.limits.nvidia.com/gpu:", "512Mi"},
-		"a number for a string":   {containers + "    env:\n    - {name: A, value: 80}\n", "f.yaml:10: spec.containers[1].env[0].value:", "quotes"},
-		"a label of yes":          {podA + "  labels:\n    a: b\n    gpu: yes\n", "f.yaml:7: metadata.labels.gpu:", "as booleans"},
-		"a string for a number":   {podA + "spec:\n  priority: \"1\"\n", "f.yaml:6: spec.priority:", "without quotes"},
-		"a map for a list":        {podA + "spec:\n  containers:\n    name: a\n", "f.yaml:6: spec.containers:", "must be a list"},
-		"a bad time":              {podA + "  creationTimestamp: today\n", "f.yaml:5: metadata.creationTimestamp:", "2006-01-02"},
-		"a field in other case":   {podA + "spec:\n  NodeSelector:\n    a: b\n", "f.yaml:6: spec.NodeSelector:", "case-sensitive"},
-		"JSON":                    {"{\"apiVersion\": \"v1\", \"kind\": \"Pod\",\n\"spec\": {\n\"hostPID\": 1}}", "f.yaml:3: spec.hostPID:", "true or false"},
-		"an item of a List":       {"kind: List\nitems:\n- apiVersion: v1\n  kind: Pod\n  spec: 1\n", "f.yaml:5: spec:", "must be a map"},
-		"no name":                 {"apiVersion: v1\nkind: Pod\nmetadata: {}\n", "f.yaml:3: metadata.name:", "give the Pod a name"},
-		"a kind in lower case":    {"apiVersion: apps/v1\nkind: deployment\n", "f.yaml:2: kind:", "write Deployment"},
-		"a kind without a group":  {"apiVersion: v1\nkind: Deployment\n", "f.yaml:1: apiVersion:", "write apps/v1"},
-		"Podtide's, misversioned": {"apiVersion: podtide.io/v1\nkind: Schedule\n", "f.yaml:1: apiVersion:", "write podtide.io/v1alpha1"},
-		"Podtide's, misspelt":     {"apiVersion: podtide.io/v1alpha1\nkind: NodePool\n", "f.yaml:2: kind:", "NodeGroup"},
+		"a bad quantity":                     {containers + "    resources:\n      limits:\n        nvidia.com/gpu: one\n", "f.yaml:11: spec.containers[1].resources.limits.nvidia.com/gpu:", "512Mi"},
+		"a number for a string":              {containers + "    env:\n    - {name: A, value: 80}\n", "f.yaml:10: spec.containers[1].env[0].value:", "quotes"},
+		"a label of yes":                     {podA + "  labels:\n    a: b\n    gpu: yes\n", "f.yaml:7: metadata.labels.gpu:", "as booleans"},
+		"a string for a number":              {podA + "spec:\n  priority: \"1\"\n", "f.yaml:6: spec.priority:", "without quotes"},
+		"a map for a list":                   {podA + "spec:\n  containers:\n    name: a\n", "f.yaml:6: spec.containers:", "must be a list"},
+		"a bad time":                         {podA + "  creationTimestamp: today\n", "f.yaml:5: metadata.creationTimestamp:", "2006-01-02"},
+		"a field in other case":              {podA + "spec:\n  NodeSelector:\n    a: b\n", "f.yaml:6: spec.NodeSelector:", "case-sensitive"},
+		"JSON":                               {"{\"apiVersion\": \"v1\", \"kind\": \"Pod\",\n\"spec\": {\n\"hostPID\": 1}}", "f.yaml:3: spec.hostPID:", "true or false"},
+		"an item of a List":                  {"kind: List\nitems:\n- apiVersion: v1\n  kind: Pod\n  spec: 1\n", "f.yaml:5: spec:", "must be a map"},
+		"negative replicas":                  {"apiVersion: apps/v1\nkind: Deployment\nspec:\n  replicas: -1\n", "f.yaml:4: spec.replicas:", "0 or more"},
+		"a negative request":                 {containers + "    resources: {requests: {cpu: -4}}\n", "f.yaml:9: spec.containers[1].resources.requests.cpu:", "0 or more"},
+		"a negative limit in quotes":         {containers + "    resources: {limits: {memory: '-.5Gi'}}\n", "f.yaml:9: spec.containers[1].resources.limits.memory:", "0 or more"},
+		"a huge quantity":                    {containers + "    resources: {limits: {cpu: '1e999999999'}}\n", "f.yaml:9: spec.containers[1].resources.limits.cpu:", "out of range"},
+		"a tiny quantity":                    {podA + "spec:\n  volumes: [{emptyDir: {sizeLimit: ' 1E-999999999'}}]\n", "f.yaml:6: spec.volumes[0].emptyDir.sizeLimit:", "out of range"},
+		"an escaped huge quantity":           {`{"apiVersion": "v1", "kind": "Pod", "spec": {"overhead": {"cpu": "1\u0065-999999999"}}}`, "f.yaml:1: spec.overhead.cpu:", "out of range"},
+		"a huge quantity in an unknown kind": {"apiVersion: example.com/v1\nkind: Run\nspec: {requests: {cpu: 1e999999999}}\n", "f.yaml:3: spec.requests.cpu:", "out of range"},
+		"a number for bytes":                 {"apiVersion: v1\nkind: Secret\ndata: {a: 1}\n", "f.yaml:3: data.a:", "must be a string"},
+		"no name":                            {"apiVersion: v1\nkind: Pod\nmetadata: {}\n", "f.yaml:3: metadata.name:", "give the Pod a name"},
+		"a kind in lower case":               {"apiVersion: apps/v1\nkind: deployment\n", "f.yaml:2: kind:", "write Deployment"},
+		"a kind without a group":             {"apiVersion: v1\nkind: Deployment\n", "f.yaml:1: apiVersion:", "write apps/v1"},
+		"Podtide's, misversioned":            {"apiVersion: podtide.io/v1\nkind: Schedule\n", "f.yaml:1: apiVersion:", "write podtide.io/v1alpha1"},
+		"Podtide's, misspelt":                {"apiVersion: podtide.io/v1alpha1\nkind: NodePool\n", "f.yaml:2: kind:", "NodeGroup"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := NewReader(mustParse(t, test.input))
@@ -152,6 +161,20 @@ func TestAWholeNumberInJSONMayHaveAPoint(t *testing.T) {
 	var pod corev1.Pod
 	if err := mustParse(t, `{"apiVersion": "v1", "kind": "Pod", "spec": {"priority": 3.0}}`)[0].Decode(&pod); err != nil || *pod.Spec.Priority != 3 {
 		t.Errorf("got %+v and %v, want priority 3", pod.Spec, err)
+	}
+}
+
+func TestNumbersThatKubernetesAllowsAreAccepted(t *testing.T) {
+	mustRead(t, podA+"  labels: {commit: '12e45678'}\nspec: {priority: -10, overhead: {cpu: '-0', memory: '1e9'}, containers: [{args: ['-1']}]}\n")
+	group := string(mustParse(t, groupFile)[0].JSON)
+	mustRead(t, strings.Replace(group, `"maxSize":3`, `"maxSize":10.0`, 1))
+}
+
+func TestARepeatedKeyInJSONKeepsOnlyItsLastValue(t *testing.T) {
+	var pod corev1.Pod
+	err := mustParse(t, `{"apiVersion": "v1", "kind": "Pod", "spec": {"nodeName": "a"}, "spec": {"hostname": "b"}}`)[0].Decode(&pod)
+	if diff := cmp.Diff(corev1.PodSpec{Hostname: "b"}, pod.Spec); err != nil || diff != "" {
+		t.Error(err, diff)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	kubecache "github.com/podtide/podtide/internal/kube/cache"
 )
 
-func TestOnlyAControllersRunningPodsAreTrimmed(t *testing.T) {
+func TestOnlyRunningPodsWithAnOwnerAreTrimmed(t *testing.T) {
 	for name, c := range map[string]struct {
 		text    string
 		trimmed bool

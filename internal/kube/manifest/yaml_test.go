@@ -12,7 +12,7 @@ import (
 	kubectlyaml "sigs.k8s.io/yaml"
 )
 
-// sameAsKubectl compares an object with what the library behind kubectl makes of some text.
+// sameAsKubectl compares an object with what kubectl's YAML library reads from some text.
 func sameAsKubectl(t interface{ Fatalf(string, ...any) }, doc Document, text []byte) {
 	var got, want any
 	converted, err := kubectlyaml.YAMLToJSON(text)
@@ -62,7 +62,7 @@ func TestInfinityIsRefusedAsKubectlRefusesIt(t *testing.T) {
 	wantError(t, err, "f.yaml:5:", "quotes")
 }
 
-func TestNodeKeepsCommentsAndOrderAndStandsAlone(t *testing.T) {
+func TestNodeIsACopyWithCommentsAndKeyOrder(t *testing.T) {
 	for name, test := range map[string]struct{ input, want string }{
 		"YAML": {
 			"# about\nkind: Pod # why\napiVersion: v1\nz: &z {a: 'b'}\nx:\n    <<: *z\n",

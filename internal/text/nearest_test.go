@@ -1,0 +1,16 @@
+package text_test
+
+import (
+	"testing"
+
+	"github.com/podtide/podtide/internal/text"
+)
+
+func TestNearestSuggestsOnlyACloseName(t *testing.T) {
+	names := []string{"name", "replicas", "minReplicas"}
+	for written, want := range map[string]string{"replica": "replicas", "nmae": "name", "MINREPLICAS": "minReplicas", "image": "", "": ""} {
+		if got := text.Nearest(written, names); got != want {
+			t.Errorf("%q gives %q, want %q", written, got, want)
+		}
+	}
+}
