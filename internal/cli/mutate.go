@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/internal/cli/report"
@@ -17,7 +19,6 @@ import (
 	"github.com/podtide/podtide/internal/mutation"
 	"github.com/podtide/podtide/internal/mutation/facts"
 	"github.com/podtide/podtide/internal/mutation/policy"
-	"github.com/podtide/podtide/internal/mutation/policy/source"
 	"github.com/podtide/podtide/internal/text"
 )
 
@@ -25,25 +26,27 @@ func mutateCommand() *cobra.Command {
 	var (
 		files            []string
 		policies, output string
+		all              bool
 	)
 	cmd := &cobra.Command{
 		Use:   "mutate -f FILE...",
 		Short: "Print manifests with the policies applied",
 		Long: `Print manifests with the policies applied to pods and to workloads' pod templates.
 
-Namespaces, claims, volumes and ConfigMaps in the input are the facts. A namespace that
-isn't in the input counts as opted in, and the packing scheduler counts as alive.`,
+No cluster is needed. Policies see the Namespaces, PersistentVolumeClaims, PersistentVolumes
+and ConfigMaps that are in the input. A namespace that isn't in the input is treated as
+opted in, and Podtide's scheduler is assumed to be running.`,
 		Example: `  podtide mutate -f examples/mutate -o diff
   helm template ./chart | podtide mutate -f - --policies ./policies`,
 		RunE: func(cmd *cobra.Command, moreFiles []string) error {
-			write := shapedWriters[output]
+			write := mutatedWriters[output]
 			if write == nil {
 				return fmt.Errorf("--output: there is no format %q; choose from yaml, json, diff", output)
 			}
 			if len(files) == 0 {
 				return errors.New("mutate needs input; pass -f with a file, a directory or - for stdin")
 			}
-			set, err := source.Load(cmd.Context(), policies)
+			set, err := loadPolicies(cmd, policies)
 			if err != nil {
 				return err
 			}
@@ -52,40 +55,41 @@ isn't in the input counts as opted in, and the packing scheduler counts as alive
 			if err != nil {
 				return err
 			}
-			shaped, err := shapeDocuments(cmd.Context(), set, documents)
+			mutated, err := mutateDocuments(cmd.Context(), set, documents)
 			if err != nil {
 				return err
 			}
-			if err := write(cmd.OutOrStdout(), shaped); err != nil {
+			if err := write(cmd.OutOrStdout(), mutated); err != nil {
 				return err
 			}
-			return reportShaping(cmd.ErrOrStderr(), shaped)
+			return reportPolicyMessages(cmd, mutated, all)
 		},
 	}
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file, a directory or - for stdin; may be repeated")
 	cmd.Flags().StringVar(&policies, "policies", "", policiesUsage)
 	cmd.Flags().StringVarP(&output, "output", "o", "yaml", "yaml, json (one List) or diff")
+	cmd.Flags().BoolVar(&all, "all", false, "list every warning and denial from the policies, instead of a summary")
 	completeOutput(cmd, "yaml", "json", "diff")
 	return cmd
 }
 
-type shapedDocument struct {
+type mutatedDocument struct {
 	manifest.Document
 	mutation.Result
 }
 
-func (d shapedDocument) title() string {
+func (d mutatedDocument) title() string {
 	name := cmp.Or(d.Name, "(unnamed)")
 	return report.Plain(fmt.Sprintf("%s:%d: %s %s/%s", d.File, d.Line, d.GVK.Kind, cmp.Or(d.Namespace, metav1.NamespaceDefault), name))
 }
 
-func shapeDocuments(ctx context.Context, policies *policy.Set, documents []manifest.Document) ([]shapedDocument, error) {
+func mutateDocuments(ctx context.Context, policies *policy.Set, documents []manifest.Document) ([]mutatedDocument, error) {
 	reader, err := manifest.NewReader(documents)
 	if err != nil {
 		return nil, err
 	}
 	mutator := mutation.Mutator{Policies: policies, Facts: facts.FromFiles(reader)}
-	shaped := make([]shapedDocument, len(documents))
+	mutated := make([]mutatedDocument, len(documents))
 	for i, document := range documents {
 		object, err := mutation.Decode(document.JSON)
 		if err != nil {
@@ -95,39 +99,63 @@ func shapeDocuments(ctx context.Context, policies *policy.Set, documents []manif
 		if err != nil {
 			return nil, document.Errorf("", "%v", err)
 		}
-		shaped[i] = shapedDocument{document, result}
+		mutated[i] = mutatedDocument{document, result}
 	}
-	// An interrupt skips the policies that are left, and what remains must not pass for a result.
-	return shaped, ctx.Err()
+	// After an interrupt the remaining policies are skipped, so the result is incomplete.
+	return mutated, ctx.Err()
 }
 
-func reportShaping(stderr io.Writer, shaped []shapedDocument) error {
-	p, denied := report.New(stderr), 0
-	for _, document := range shaped {
-		for _, warning := range document.Warnings {
-			p.Line("warning: %s: %s", document.title(), warning)
-		}
-		for _, denial := range document.Denials {
-			p.Line("denied: %s: %s", document.title(), denial)
-		}
-		denied += min(len(document.Denials), 1)
+// reportPolicyMessages prints the policies' warnings and denials, and fails if there is a denial.
+func reportPolicyMessages(cmd *cobra.Command, mutated []mutatedDocument, all bool) error {
+	warnings, warned := policyMessages(mutated, all, func(d mutatedDocument) []string { return d.Warnings })
+	denials, denied := policyMessages(mutated, all, func(d mutatedDocument) []string { return d.Denials })
+	p := report.New(cmd.ErrOrStderr())
+	if warned+denied > 1 {
+		p.Line("Of %d objects, policies denied %d and warned about %d.", len(mutated), denied, warned)
+	}
+	for _, warning := range warnings {
+		warn(cmd, "%s", warning)
+	}
+	for _, denial := range denials {
+		p.Line("denied: %s", denial)
 	}
 	if denied > 0 {
-		return checkFailed(fmt.Errorf("policies denied %d of %d objects", denied, len(shaped)))
+		return checkFailed(fmt.Errorf("policies denied %d of %d objects", denied, len(mutated)))
 	}
 	return p.Err()
 }
 
-var shapedWriters = map[string]func(io.Writer, []shapedDocument) error{
-	"yaml": writeShapedYAML,
-	"json": writeShapedJSON,
-	"diff": writeShapedDiff,
+// policyMessages returns a line for each message, and the number of objects that have any.
+// Unless all is set, it counts the objects past the first few for each message, and the lines past a screenful.
+func policyMessages(mutated []mutatedDocument, all bool, messagesOf func(mutatedDocument) []string) (lines []string, objects int) {
+	const maxRepeats, maxLines = 3, 20
+	repeats, omitted := map[string]int{}, 0
+	for _, document := range mutated {
+		objects += min(len(messagesOf(document)), 1)
+		for _, message := range messagesOf(document) {
+			if repeats[message]++; all || repeats[message] <= maxRepeats && len(lines) < maxLines {
+				lines = append(lines, document.title()+": "+message)
+			} else {
+				omitted++
+			}
+		}
+	}
+	if omitted > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more; list them with --all", omitted))
+	}
+	return lines, objects
 }
 
-func writeShapedYAML(out io.Writer, shaped []shapedDocument) error {
-	texts := make([]string, len(shaped))
-	for i, document := range shaped {
-		text, err := document.shapedYAML()
+var mutatedWriters = map[string]func(io.Writer, []mutatedDocument) error{
+	"yaml": writeMutatedYAML,
+	"json": writeMutatedJSON,
+	"diff": writeMutatedDiff,
+}
+
+func writeMutatedYAML(out io.Writer, mutated []mutatedDocument) error {
+	texts := make([]string, len(mutated))
+	for i, document := range mutated {
+		text, err := document.mutatedYAML()
 		if err != nil {
 			return err
 		}
@@ -137,44 +165,61 @@ func writeShapedYAML(out io.Writer, shaped []shapedDocument) error {
 	return err
 }
 
-func writeShapedJSON(out io.Writer, shaped []shapedDocument) error {
+func writeMutatedJSON(out io.Writer, mutated []mutatedDocument) error {
 	list := struct {
 		APIVersion string           `json:"apiVersion"`
 		Kind       string           `json:"kind"`
 		Items      []map[string]any `json:"items"`
-	}{"v1", "List", make([]map[string]any, len(shaped))}
-	for i, document := range shaped {
+	}{"v1", "List", make([]map[string]any, len(mutated))}
+	for i, document := range mutated {
 		list.Items[i] = document.Object
 	}
 	return report.JSON(out, list)
 }
 
-func writeShapedDiff(out io.Writer, shaped []shapedDocument) error {
-	p := report.New(out)
-	for _, document := range shaped {
+func writeMutatedDiff(out io.Writer, mutated []mutatedDocument) error {
+	var diffs []string
+	for _, document := range mutated {
 		if len(document.Patch) == 0 {
 			continue
 		}
-		before, err := yamledit.Encode(document.Node())
+		before, err := document.encode(document.Node(), document.JSON)
 		if err != nil {
 			return err
 		}
-		after, err := document.shapedYAML()
+		after, err := document.mutatedYAML()
 		if err != nil {
 			return err
 		}
-		p.Diff("", text.Diff(document.title(), before, after))
+		diffs = append(diffs, text.Diff(document.title(), before, after))
 	}
+	p := report.New(out)
+	if len(diffs) > 1 {
+		p.Line("Policies change %d of %d objects.", len(diffs), len(mutated))
+	}
+	p.Diff("", strings.Join(diffs, ""))
 	return p.Err()
 }
 
-func (d shapedDocument) shapedYAML() ([]byte, error) {
+func (d mutatedDocument) mutatedYAML() ([]byte, error) {
 	if len(d.Patch) == 0 {
-		return yamledit.Encode(d.AsWritten())
+		return d.encode(d.AsWritten(), d.JSON)
 	}
 	node := d.Node()
-	if err := yamledit.Apply(node, d.Patch); err != nil {
+	want, err := json.Marshal(d.Object)
+	if err == nil {
+		err = yamledit.Apply(node, d.Patch)
+	}
+	if err != nil {
+		return nil, d.Errorf("", "the policies' change cannot be printed as YAML: %v; use -o json", err)
+	}
+	return d.encode(node, want)
+}
+
+func (d mutatedDocument) encode(node *yaml.Node, want []byte) ([]byte, error) {
+	out, err := yamledit.Encode(node, want)
+	if err != nil {
 		return nil, d.Errorf("", "%v", err)
 	}
-	return yamledit.Encode(node)
+	return out, nil
 }

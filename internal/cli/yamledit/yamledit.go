@@ -1,9 +1,8 @@
 // Package yamledit applies a JSON Patch to YAML as its author wrote it.
-// Comments, key order and quoting survive wherever the patch doesn't reach.
+// Comments, key order and quoting survive wherever the patch changes nothing.
 package yamledit
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,14 +13,15 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/podtide/podtide/internal/kube/manifest"
 	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
 // Apply edits a mapping, which holds no aliases, in place.
-func Apply(root *yaml.Node, patch []patch.Operation) error {
-	for _, operation := range patch {
+func Apply(root *yaml.Node, operations []patch.Operation) error {
+	for _, operation := range operations {
 		if err := apply(root, strings.Split(operation.Path, "/")[1:], operation); err != nil {
 			return fmt.Errorf("%s %s: %w", operation.Op, operation.Path, err)
 		}
@@ -51,7 +51,7 @@ func apply(parent *yaml.Node, path []string, operation patch.Operation) error {
 	if err != nil {
 		return err
 	}
-	// An empty collection can only be written in brackets, which says nothing about how to write a full one.
+	// An empty collection has to be in brackets, so they are not the author's choice of style.
 	if len(parent.Content) == 0 && parent.LineComment == "" {
 		parent.Style = 0
 	}
@@ -94,8 +94,8 @@ func find(parent *yaml.Node, name string) (position int, exists bool) {
 	return -1, false
 }
 
-// inWritingOrder puts first the keys that people write first, and sorts the rest.
-func inWritingOrder(object map[string]any) []string {
+// orderedKeys puts keys such as name first, as people write them, and sorts the rest.
+func orderedKeys(object map[string]any) []string {
 	leading := []string{"name", "key", "operator", "value", "image", "command"}
 	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool { return slices.Contains(leading, key) })
 	return append(slices.DeleteFunc(leading, func(key string) bool { return object[key] == nil }), rest...)
@@ -107,11 +107,13 @@ func nodeOf(value any) (*yaml.Node, error) {
 	switch value := value.(type) {
 	case map[string]any:
 		node = &yaml.Node{Kind: yaml.MappingNode}
-		for _, key := range inWritingOrder(value) {
+		for _, key := range orderedKeys(value) {
 			children = append(children, key, value[key])
 		}
 	case []any:
 		node, children = &yaml.Node{Kind: yaml.SequenceNode}, value
+	case string:
+		return manifest.StringNode(value, 0), nil
 	case json.Number:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: string(value)}, nil
 	default:
@@ -126,29 +128,4 @@ func nodeOf(value any) (*yaml.Node, error) {
 		node.Content = append(node.Content, encoded)
 	}
 	return node, nil
-}
-
-// Encode writes one document, indenting its lists as its author did.
-func Encode(root *yaml.Node) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if !indentsLists(root) {
-		encoder.CompactSeqIndent()
-	}
-	if err := errors.Join(encoder.Encode(root), encoder.Close()); err != nil {
-		return nil, err
-	}
-	return out.Bytes(), nil
-}
-
-// indentsLists looks only at lists that the author began below their key: added nodes are on no line.
-func indentsLists(node *yaml.Node) bool {
-	for i := 1; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		key, value := node.Content[i-1], node.Content[i]
-		if value.Kind == yaml.SequenceNode && value.Line > key.Line && value.Column > key.Column {
-			return true
-		}
-	}
-	return slices.ContainsFunc(node.Content, indentsLists)
 }

@@ -35,7 +35,7 @@ func TestApply(t *testing.T) {
 			if err := yamledit.Apply(document.Content[0], []op{test.operation}); err != nil {
 				t.Fatal(err)
 			}
-			got, err := yamledit.Encode(document.Content[0])
+			got, err := yamledit.Encode(document.Content[0], asKubectlReadsIt(t, []byte(test.want)))
 			if diff := cmp.Diff(test.want, string(got)); err != nil || diff != "" {
 				t.Errorf("error %v (-want +got):\n%s", err, diff)
 			}
