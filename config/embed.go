@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Manifests holds each manifest under its path in this directory, but for the workloads: a sandbox runs those as processes.
+// Manifests holds each manifest under its path in this directory, except the workloads: a sandbox runs those as processes.
 //
 //go:embed namespace.yaml crd rbac scheduler webhook
 var Manifests embed.FS

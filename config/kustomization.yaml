@@ -1,4 +1,4 @@
-# The same install as the chart's defaults. It leaves out the simulator's rights, rbac/podtide-simulator.yaml and
+# The same install as the chart's defaults. It leaves out the simulator's RBAC, rbac/podtide-simulator.yaml and
 # rbac/simulator-bindings.yaml. It sets no namespace, since one binding belongs in kube-system.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

@@ -16,7 +16,7 @@ overrides contains {"metadata": {"annotations": {"alb.ingress.kubernetes.io/grou
 	joins
 }
 
-# The second annotation tells Podtide's certificate, which follows the settings, from an author's, which stays.
+# podtide.io/alb-certificate marks the certificate as Podtide's, so it is updated with the settings. A user's own is kept.
 overrides contains {"metadata": {"annotations": {
 	"alb.ingress.kubernetes.io/certificate-arn": certificate,
 	"podtide.io/alb-certificate": certificate,

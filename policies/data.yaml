@@ -24,7 +24,7 @@ settings:
     imagePullPolicy: IfNotPresent
     # Accepts any certificate from an https:// target, such as one signed by a private CA.
     insecureSkipTLSVerify: false
-    # These are raised to a LimitRange's minimum, and cut to what one of the pod's own containers has.
+    # These are raised to a LimitRange's minimum, and capped at what one of the pod's own containers has.
     resources:
       requests: {cpu: 50m, memory: 32Mi}
       limits: {cpu: 50m, memory: 32Mi}

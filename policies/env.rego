@@ -1,6 +1,6 @@
 # METADATA
 # title: Global environment
-# description: Gives containers the variables of the global ConfigMaps. The author's own variables win.
+# description: Gives containers the variables of the global ConfigMaps. A container's own variables win.
 package podtide.policies.env
 
 defaults contains {"spec": {list: [{"name": container.name, "envFrom": sources}]}} if {
@@ -31,7 +31,7 @@ warn contains message if {
 	)
 }
 
-# A source is optional, so that a pod never fails to start for want of a mirror.
+# A source is optional, so that a pod never fails to start because a mirror is missing.
 sources := [{"configMapRef": {"name": global.mirror, "optional": true}} |
 	some global in input.facts.globalEnv
 	not global.nameTaken

@@ -27,8 +27,8 @@ tolerations := [toleration |
 	is_allowed(toleration)
 ]
 
-# One more tolerated node, even a full one, can be a domain with no pods that holds the others to maxSkew.
-# That fact is given only for a spread that honors taints, and a pod that reaches no GPU as it is has nothing to lose.
+# A newly tolerated node, even a full one, can add an empty topology domain, which caps every other domain at maxSkew pods.
+# toleratedResources is set only if the pod's spread honors taints. A pod that can reach no GPU node yet gets the tolerations.
 changes_spread if count({resource | some resource in requested; resource in input.facts.toleratedResources}) > 0
 
 tolerates_any if {
@@ -48,7 +48,7 @@ is_allowed(toleration) if {
 	some entry in allowed
 	object.get(entry, "effect", "") in {"", object.get(toleration, "effect", "")}
 	covers(entry, toleration)
-	not outlasts(toleration, entry)
+	not tolerates_longer(toleration, entry)
 }
 
 covers(entry, toleration) if {
@@ -62,7 +62,7 @@ covers(entry, toleration) if {
 	object.get(entry, "value", "") == object.get(toleration, "value", "")
 }
 
-outlasts(toleration, entry) if object.get(toleration, "tolerationSeconds", 1e18) > entry.tolerationSeconds
+tolerates_longer(toleration, entry) if object.get(toleration, "tolerationSeconds", 1e18) > entry.tolerationSeconds
 
 requested contains resource if {
 	some resource in extended

@@ -3,10 +3,10 @@
 # description: What the wait policy needs to know about a mesh's proxy.
 package podtide.lib.mesh
 
-# An added init container runs after the leading native sidecars, so only a proxy among those is up in time.
+# An added init container runs after the leading native sidecars, so only a proxy among those starts before it.
 proxy_starts_late if {
 	has_proxy
-	not proxy_leads
+	not proxy_starts_first
 }
 
 has_proxy if {
@@ -31,7 +31,7 @@ has_proxy if {
 
 has_proxy if input.object.metadata.annotations["linkerd.io/inject"] == "enabled"
 
-proxy_leads if {
+proxy_starts_first if {
 	some i, container in input.object.spec.initContainers
 	container.name in data.settings.wait.meshProxies
 	every earlier in array.slice(input.object.spec.initContainers, 0, i + 1) {

@@ -1,6 +1,6 @@
 # METADATA
 # title: Packing scheduler
-# description: Hands pods to the packing scheduler, but only while it is alive to bind them.
+# description: Assigns pods to the packing scheduler, but only while it is running.
 package podtide.policies.scheduler
 
 # This is an override because the API server fills in default-scheduler before any webhook sees the pod.

@@ -1,6 +1,6 @@
 # METADATA
 # title: Annotation syntax
-# description: Passes only what podtide-wait can parse, so that a typo is caught before any pod is stuck on it.
+# description: Accepts only what podtide-wait can parse, so that a typo is caught before any pod is stuck on it.
 package podtide.lib.syntax
 
 host := `(?:[a-z0-9_](?:[a-z0-9_.-]*[a-z0-9.])?|\[[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*\])`

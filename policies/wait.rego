@@ -9,28 +9,28 @@ import data.podtide.lib.syntax
 defaults contains {"spec": {"initContainers": [container]}} if {
 	input.object.kind == "Pod"
 	count(targets) > 0
-	count(unreadable) == 0
+	count(invalid_targets) == 0
 	not may_run_on_windows
 
 	# The kubelet expands $(NAME) in arguments, and turns $$ into $.
 	escaped := [replace(target, "$", "$$") | some target in targets]
-	tuning := object.filter(data.settings.wait, ["image", "imagePullPolicy", "securityContext"])
+	configured := object.filter(data.settings.wait, ["image", "imagePullPolicy", "securityContext"])
 	sizing := {"resources": resources | count(resources) > 0}
-	container := object.union_n([tuning, sizing, {
+	container := object.union_n([configured, sizing, {
 		"name": "podtide-wait",
 		"command": ["/podtide-wait"],
 		"args": array.flatten([flags, tls_flags, "--", escaped]),
 	}])
 }
 
-# The author said that this pod must not start early, and a refused pod stops a rollout while the old pods serve.
+# Deny rather than warn: the pod must not start early, and a denial halts the rollout while the old pods keep serving.
 deny contains sprintf("annotation podtide.io/wait-for: %s is not a target; write %q", [shown(i), example]) if {
 	input.object.kind == "Pod"
 	example := "http://web/healthz, tcp://db:5432, dns://cache"
-	some i in unreadable
+	some i in invalid_targets
 }
 
-warn contains sprintf(`annotation podtide.io/wait-timeout: %q is ignored, as it is no duration; write "5m"`, [text]) if {
+warn contains sprintf(`annotation podtide.io/wait-timeout: %q is ignored, as it is not a duration; write "5m"`, [text]) if {
 	count(flags) == 0
 	text := input.object.metadata.annotations["podtide.io/wait-timeout"]
 }
@@ -47,7 +47,7 @@ warn contains "the mesh's proxy starts only after podtide-wait, which may never 
 
 targets := regex.find_n(`[^,\s]+`, input.object.metadata.annotations["podtide.io/wait-for"], -1)
 
-unreadable contains i if {
+invalid_targets contains i if {
 	some i, target in targets
 	not syntax.is_target(target)
 }

@@ -1,4 +1,4 @@
-# How a message names a target. A refusal ends up in Events and logs, and the target may be a connection string.
+# Hides credentials when a message quotes a target. A denial ends up in Events and logs, and the target may be a connection string.
 package podtide.policies.wait
 
 scheme_pattern := `(?i)^(jdbc:)?[a-z][a-z0-9+.-]*://`
@@ -7,7 +7,7 @@ shown(i) := sprintf("entry %d", [i + 1]) if {
 	may_split_a_password
 } else := sprintf("%q", [without_credentials(targets[i])])
 
-# A comma or a space cuts a password into entries that nothing marks as secret.
+# A comma or a space in a password splits it into entries that don't look like credentials.
 may_split_a_password if {
 	regex.match(`[@=]`, input.object.metadata.annotations["podtide.io/wait-for"])
 	some target in targets

@@ -1,6 +1,6 @@
-# podtide-wait's resources. One of the pod's own containers is the model: podtide-wait asks for nothing that it lacks,
-# and for no more than it has. An init container never runs beside it, so the pod's totals and QoS class stay as they
-# were, and with them what quotas, LimitRanges and the scheduler make of the pod.
+# podtide-wait's resources are capped by those of one of the pod's own containers, the reference: it gets no request or
+# limit that the reference lacks, and none that is higher. An init container doesn't run alongside the others, so the pod's
+# effective requests and QoS class don't change, and ResourceQuotas, LimitRanges and the scheduler treat it as before.
 package podtide.policies.wait
 
 resources[bound] := amounts if {
@@ -9,8 +9,8 @@ resources[bound] := amounts if {
 	count(amounts) > 0
 }
 
-# The model has the highest memory limit. Rego sorts text after numbers, so no limit is the highest of all.
-model := max([[memory_limit(container), object.get(container, "resources", {})] |
+# The reference is the container with the highest memory limit. Rego sorts strings after numbers, so "none" is the highest.
+reference := max([[memory_limit(container), object.get(container, "resources", {})] |
 	some container in input.object.spec.containers
 ])[1]
 
@@ -38,8 +38,8 @@ amount(name, bound) := wanted if {
 	not awaits_default_limit(name)
 	minimums := [range.min[name] | some range in container_ranges]
 	wanted := largest(array.concat([setting(name, bound)], minimums))
-	size(wanted) < size(model[bound][name])
-} else := model[bound][name]
+	size(wanted) < size(reference[bound][name])
+} else := reference[bound][name]
 
 setting(name, bound) := data.settings.wait.resources.requests[name] if {
 	bound == "requests"
@@ -49,8 +49,8 @@ setting(name, bound) := data.settings.wait.resources.requests[name] if {
 	data.settings.wait.resources.limits[name] != null
 }
 
-# A lower request would cost a Guaranteed pod its class, or could break a LimitRange's ratio.
-request_follows_limit(name) if size(model.requests[name]) == size(model.limits[name])
+# A lower request would change a Guaranteed pod's QoS class, or could break a LimitRange's ratio.
+request_follows_limit(name) if size(reference.requests[name]) == size(reference.limits[name])
 
 request_follows_limit(name) if {
 	some range in container_ranges
@@ -59,7 +59,7 @@ request_follows_limit(name) if {
 
 # A pod in a file has yet to get its LimitRange's defaults. Both containers will get this limit, so they need the same request.
 awaits_default_limit(name) if {
-	not model.limits[name]
+	not reference.limits[name]
 	some range in container_ranges
 	some field in ["default", "max"]
 	range[field][name]

@@ -14,16 +14,16 @@ defaults contains {"spec": {"affinity": {"nodeAffinity": {"requiredDuringSchedul
 	terms := {"nodeSelectorTerms": array.concat([in_zone], without_zone)}
 }
 
-warn contains sprintf("no zone has all of this pod's volumes, so it can't be scheduled: %s", [whereabouts]) if {
+warn contains sprintf("no zone has all of this pod's volumes, so it can't be scheduled: %s", [claim_zones]) if {
 	count(shared) == 0
 }
 
-warn contains sprintf("this pod's node selector or affinity rules out its volumes' zone: %s", [whereabouts]) if {
+warn contains sprintf("this pod's node selector or affinity rules out its volumes' zone: %s", [claim_zones]) if {
 	count(shared) > 0
 	count(reachable) == 0
 }
 
-# A node with no zone label may be able to attach the volumes, which is for the scheduler to judge.
+# A node with no zone label may be able to attach the volumes, so the scheduler decides.
 without_zone := [{"matchExpressions": [{"key": label, "operator": "DoesNotExist"}]} | input.facts.nodeWithoutZone]
 
 # A spread constraint counts only the nodes that the pod's node affinity allows, unless it says otherwise.
@@ -33,7 +33,7 @@ changes_spread if {
 	not only_ranks_within_zones(constraint)
 }
 
-# This compares the nodes that the pod can run on, each by the pods in its own zone or on itself.
+# Such a constraint scores each node by the pods on it or in its zone, so excluding other zones changes nothing.
 only_ranks_within_zones(constraint) if {
 	constraint.whenUnsatisfiable == "ScheduleAnyway"
 	constraint.topologyKey in {label, "kubernetes.io/hostname"}
@@ -46,9 +46,9 @@ zonal[volume.claim] := {zone | some zone in volume.zones} if {
 
 shared := intersection({zones | some zones in zonal}) if count(zonal) > 0
 
-whereabouts := concat(", ", [sprintf("claim %s is in %s", [claim, concat(" or ", zones)]) | some claim, zones in zonal])
+claim_zones := concat(", ", [sprintf("claim %s is in %s", [claim, concat(" or ", zones)]) | some claim, zones in zonal])
 
-# The shared zones that the author's own rules allow.
+# The shared zones that the pod's own node selector and affinity allow.
 reachable contains zone if {
 	some zone in shared
 	object.get(input.object.spec, ["nodeSelector", label], zone) == zone

@@ -28,7 +28,7 @@ const requestTimeout = 4 * time.Second
 var podKind = metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}
 
 type handler struct {
-	// policies gives nil until there is a good revision.
+	// policies returns nil until there is a good revision.
 	policies func() *policy.Set
 	facts    *facts.Source
 	mirrors  client.Writer
@@ -37,13 +37,13 @@ type handler struct {
 
 var errNoRevision = errors.New("there is no good revision of the policies yet; see `podtide status`")
 
-// mutator holds one revision, so that no object gets half of one and half of the next.
+// mutator pins the current revision, so that an object is never mutated by a mix of two.
 func (h *handler) mutator() *mutation.Mutator {
 	return &mutation.Mutator{Policies: h.policies(), Facts: h.facts}
 }
 
-// ServeHTTP answers a request that it can't judge with an HTTP error, which leaves the decision to the
-// configuration's failurePolicy. A refusal in a successful reply would block the pod.
+// ServeHTTP replies with an HTTP error to a request that it can't process, so that the webhook's failurePolicy
+// decides. A denial in a successful reply would block the pod.
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	started := time.Now()
 	ctx, done := context.WithTimeout(r.Context(), requestTimeout)
@@ -73,14 +73,14 @@ func (h *handler) admit(ctx context.Context, request request) (admissionv1.Admis
 		return admissionv1.AdmissionResponse{}, errNoRevision
 	case request.SubResource != "":
 	case request.Kind == podKind && request.Operation == admissionv1.Create, mutation.IsIngress(request.object):
-		return h.shapeObject(ctx, request)
+		return h.mutateObject(ctx, request)
 	case mutation.Template(request.object) != nil && !mutation.SamePods(request.object, request.oldObject):
 		return h.previewWorkload(ctx, request)
 	}
 	return admissionv1.AdmissionResponse{Allowed: true}, nil
 }
 
-func (h *handler) shapeObject(ctx context.Context, request request) (response admissionv1.AdmissionResponse, err error) {
+func (h *handler) mutateObject(ctx context.Context, request request) (response admissionv1.AdmissionResponse, err error) {
 	result, err := h.mutator().Mutate(ctx, mutation.Request{
 		Object: request.object, Namespace: request.Namespace, UserInfo: request.UserInfo, Defaulted: true,
 		Update: request.Operation == admissionv1.Update,
@@ -90,14 +90,14 @@ func (h *handler) shapeObject(ctx context.Context, request request) (response ad
 	}
 	observePolicies(result)
 	if len(result.Failed) > 0 {
-		// The controller that made the pod shows its warnings to nobody.
-		h.log.Info("Skipped policies that went wrong", "namespace", request.Namespace, "policies", result.Failed, "warnings", result.Warnings)
+		// A controller that creates a pod discards the warnings, so they are logged too.
+		h.log.Info("Skipped policies that failed", "namespace", request.Namespace, "policies", result.Failed, "warnings", result.Warnings)
 	}
 	if dryRun := request.DryRun != nil && *request.DryRun; !dryRun && slices.Contains(result.Applied, globalenv.Policy) {
 		result.Warnings = append(result.Warnings, h.createMissingMirrors(ctx, result)...)
 	}
 
-	response = admissionv1.AdmissionResponse{Allowed: len(result.Denials) == 0, Warnings: forKubectl(result.Warnings)}
+	response = admissionv1.AdmissionResponse{Allowed: len(result.Denials) == 0, Warnings: formatWarnings(result.Warnings)}
 	if len(result.Audited) > 0 {
 		response.AuditAnnotations = map[string]string{"audited": strings.Join(result.Audited, ","), "would": strings.Join(result.Would, "; ")}
 	}
@@ -112,7 +112,7 @@ func (h *handler) shapeObject(ctx context.Context, request request) (response ad
 	return response, err
 }
 
-// createMissingMirrors gets ahead of the mirror controller: a container reads its variables only once, as it starts.
+// createMissingMirrors doesn't wait for the mirror controller, because a container reads its variables only at startup.
 func (h *handler) createMissingMirrors(ctx context.Context, result mutation.Result) (warnings []string) {
 	for _, global := range result.Facts.GlobalEnv {
 		if global.Missing == nil {
@@ -126,18 +126,19 @@ func (h *handler) createMissingMirrors(ctx context.Context, result mutation.Resu
 	return warnings
 }
 
-// previewWorkload only warns. People apply workloads, and would never see what is said about the pods.
+// previewWorkload returns the warnings that a workload's pods will get, and never changes or denies it.
+// Users apply workloads rather than pods, so they would not see those warnings otherwise.
 func (h *handler) previewWorkload(ctx context.Context, request request) (admissionv1.AdmissionResponse, error) {
 	result, err := h.mutator().Mutate(ctx, mutation.Request{Object: request.object, Namespace: request.Namespace, UserInfo: request.UserInfo})
 	var warnings []string
 	for _, denial := range result.Denials {
 		warnings = append(warnings, fmt.Sprintf("this %s's pods will be refused: %s", request.Kind.Kind, denial))
 	}
-	return admissionv1.AdmissionResponse{Allowed: true, Warnings: forKubectl(append(warnings, result.Warnings...))}, err
+	return admissionv1.AdmissionResponse{Allowed: true, Warnings: formatWarnings(append(warnings, result.Warnings...))}, err
 }
 
-// forKubectl says who is speaking, and blanks the control characters for which the API server drops a warning.
-func forKubectl(warnings []string) []string {
+// formatWarnings adds Podtide's name, and blanks control characters, for which the API server would drop the warning.
+func formatWarnings(warnings []string) []string {
 	for i, warning := range warnings {
 		warnings[i] = "podtide: " + strings.Map(func(r rune) rune {
 			if unicode.IsControl(r) {

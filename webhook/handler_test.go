@@ -48,7 +48,7 @@ func send(t *testing.T, h *handler, method string, body io.Reader) (int, *admiss
 	h.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), method, path, body))
 	var review admissionv1.AdmissionReview
 	if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil || review.TypeMeta != reviewType || review.Response == nil {
-		t.Fatalf("the reply %s is no AdmissionReview: %v", recorder.Body, err)
+		t.Fatalf("the reply %s is not an AdmissionReview: %v", recorder.Body, err)
 	}
 	return recorder.Code, review.Response
 }
@@ -82,9 +82,9 @@ func TestReplies(t *testing.T) {
 				Warnings: []string{"podtide: audit: policy scheduler would change spec.schedulerName"}}},
 		{"a pod's update is left alone", `deny contains "no"`, aPod + `, "namespace": "shop", "operation": "UPDATE"`, response{Allowed: true}},
 		{"a deletion is left alone", `deny contains "no"`, `"uid": "u", "operation": "DELETE", "oldObject": ` + job, response{Allowed: true}},
-		{"a workload is only warned", `deny contains "no"`, aJob + `, "operation": "CREATE"`,
+		{"a workload only gets a warning", `deny contains "no"`, aJob + `, "operation": "CREATE"`,
 			response{Allowed: true, Warnings: []string{"podtide: this Job's pods will be refused: policy p: no"}}},
-		{"an update that keeps the template is not", `deny contains "no"`, aJob + `, "operation": "UPDATE", "oldObject": ` + job, response{Allowed: true}},
+		{"an update that keeps the template gets no warning", `deny contains "no"`, aJob + `, "operation": "UPDATE", "oldObject": ` + job, response{Allowed: true}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			status, got := send(t, handlerWith(test.rules), http.MethodPost, strings.NewReader(review(test.request)))
@@ -152,7 +152,7 @@ func TestAMalformedReviewGetsAnErrorReply(t *testing.T) {
 	}
 }
 
-func TestAPodOfTheWrongShapeIsLeftToTheAPIServer(t *testing.T) {
+func TestAMalformedPodIsLeftToTheAPIServer(t *testing.T) {
 	h := handlerWith(`overrides contains {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}`)
 	for _, pod := range []string{`"spec": 1`, `"metadata": [], "spec": {"containers": [null, 1, {"name": {}}], "tolerations": {}, "volumes": [[]]}`} {
 		status, got := send(t, h, http.MethodPost, strings.NewReader(review(`"uid": "u", "namespace": "shop", "operation": "CREATE",

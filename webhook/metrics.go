@@ -20,7 +20,7 @@ import (
 var (
 	requests = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "podtide_admission_requests_total",
-		Help: "Admission requests, by object (pod, ingress, workload, other) and result (shaped, unchanged, denied, error).",
+		Help: "Admission requests, by object (pod, ingress, workload, other) and result (shaped, unchanged, denied, error). The result shaped means mutated.",
 	}, []string{"object", "result"})
 	requestDuration = promauto.With(ctrlmetrics.Registry).NewHistogram(prometheus.HistogramOpts{
 		Name:    "podtide_admission_duration_seconds",
@@ -29,14 +29,14 @@ var (
 	})
 	policyResults = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "podtide_policy_results_total",
-		Help: "Objects that a policy changed (applied), would have changed or refused (audited), or went wrong on (failed).",
+		Help: "Objects that a policy changed (applied), would have changed or denied (audited), or failed on (failed).",
 	}, []string{"policy", "result"})
 	certificateExpiry = metrics.NewGauge("podtide_webhook_certificate_expiry_timestamp_seconds", "When the certificate that this replica serves expires.")
 	schedulerAlive    = metrics.NewGauge("podtide_scheduler_alive", "1 while the packing scheduler's Lease is fresh, and 0 while it is not.")
 )
 
-// startMetrics starts the counters at zero, since Prometheus's increase() can't see a series' first step.
-func startMetrics(cache client.Reader, namespace string, policies func() *policy.Set) {
+// initMetrics starts the counters at zero, since Prometheus's increase() misses a series' first increment.
+func initMetrics(cache client.Reader, namespace string, policies func() *policy.Set) {
 	for _, object := range []string{"pod", "ingress", "workload", "other"} {
 		for _, result := range []string{"shaped", "unchanged", "denied", "error"} {
 			requests.WithLabelValues(object, result)

@@ -12,34 +12,34 @@ import (
 	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
-// The repository's credentials, and the ConfigMaps that hold the last good revision and the missed pods:
+// To read the repository's credentials, and to store the last good revision and the report of unmutated pods:
 // +kubebuilder:rbac:groups="",resources=secrets,resourceNames=podtide-git,verbs=get,namespace=podtide-system
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;create;update
 
-func followPolicies(manager ctrl.Manager, options Options) (*revision.Poller, error) {
+func addPolicyPoller(manager ctrl.Manager, options Options) (*revision.Poller, error) {
 	from, err := source.Parse(options.Policies)
 	if err != nil {
 		return nil, err
 	}
-	follower := &revision.Poller{
+	poller := &revision.Poller{
 		Source: from, Settings: options.PolicySettings, Interval: options.PoliciesInterval, Namespace: options.Namespace, Secret: options.PoliciesSecret,
-		Live: manager.GetAPIReader(), Writer: manager.GetClient(), Events: manager.GetEventRecorder("podtide-policies"),
+		APIReader: manager.GetAPIReader(), Writer: manager.GetClient(), Events: manager.GetEventRecorder("podtide-policies"),
 		Log: manager.GetLogger(), Test: tester.RunInChild,
 	}
-	return follower, manager.Add(follower)
+	return poller, manager.Add(poller)
 }
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-func scanForMissedPods(manager ctrl.Manager, options Options, mutator func() *mutation.Mutator) error {
+func addUnmutatedPodScanner(manager ctrl.Manager, options Options, mutator func() *mutation.Mutator) error {
 	if options.MissedPodsInterval <= 0 {
 		return nil
 	}
 	return manager.Add(&unmutated.Scanner{
 		Interval: options.MissedPodsInterval, Replace: options.ReplaceMissedPods, Namespace: options.Namespace, Mutator: mutator,
-		Client: manager.GetClient(), Live: manager.GetAPIReader(), Events: manager.GetEventRecorder("podtide-policies"),
+		Client: manager.GetClient(), APIReader: manager.GetAPIReader(), Events: manager.GetEventRecorder("podtide-policies"),
 		Log: manager.GetLogger(), Now: time.Now,
 	})
 }

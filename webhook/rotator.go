@@ -23,16 +23,16 @@ import (
 	"github.com/podtide/podtide/internal/mutation/certs"
 )
 
-const authorityKey = "ca.crt"
+const caKey = "ca.crt"
 
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,resourceNames=podtide,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups="",resources=secrets,resourceNames=podtide-webhook-tls,verbs=get;list;watch;update,namespace=podtide-system
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create,namespace=podtide-system
 
-// keeper keeps the shared certificate fresh, trusted and served. Every replica runs one.
-// Each write is conditional, so whoever loses a race takes the winner's certificate.
-// Where the configuration asks cert-manager for its bundle, the keeper writes nothing and only chooses what to serve.
-type keeper struct {
+// rotator renews the certificate that all replicas share, adds its CA to the caBundle, and serves it.
+// Every replica runs one. Writes are conditional, so a replica that loses a race uses the winner's certificate.
+// If the configuration has cert-manager's injection annotation, the rotator writes nothing and only chooses what to serve.
+type rotator struct {
 	client    client.Client
 	namespace string
 	now       func() time.Time
@@ -42,107 +42,107 @@ type keeper struct {
 	trusted  atomic.Bool
 }
 
-func (k *keeper) setup(manager ctrl.Manager) error {
-	theOneRequest := ctrlhandler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
+func (r *rotator) setup(manager ctrl.Manager) error {
+	enqueueConfiguration := ctrlhandler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: ConfigurationName}}}
 	})
 	return ctrl.NewControllerManagedBy(manager).
 		Named("certificate").
-		Watches(&registrationv1.MutatingWebhookConfiguration{}, theOneRequest).
-		Watches(&corev1.Secret{}, theOneRequest).
+		Watches(&registrationv1.MutatingWebhookConfiguration{}, enqueueConfiguration).
+		Watches(&corev1.Secret{}, enqueueConfiguration).
 		WithOptions(controller.Options{NeedLeaderElection: new(false)}).
-		Complete(k)
+		Complete(r)
 }
 
-func (k *keeper) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if serving := k.serving.Load(); serving != nil {
+func (r *rotator) getCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if serving := r.serving.Load(); serving != nil {
 		return serving, nil
 	}
 	return nil, errors.New("there is no serving certificate yet")
 }
 
-func (k *keeper) ready() error {
-	if !k.trusted.Load() {
+func (r *rotator) ready() error {
+	if !r.trusted.Load() {
 		return fmt.Errorf("MutatingWebhookConfiguration %s is absent, or doesn't trust this replica's certificate yet", ConfigurationName)
 	}
 	return nil
 }
 
-func (k *keeper) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
-	lookAgainIn, err := k.keep(ctx)
+func (r *rotator) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	requeueAfter, err := r.rotate(ctx)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return ctrl.Result{RequeueAfter: time.Second}, nil
 	}
-	return ctrl.Result{RequeueAfter: lookAgainIn}, err
+	return ctrl.Result{RequeueAfter: requeueAfter}, err
 }
 
-func (k *keeper) keep(ctx context.Context) (lookAgainIn time.Duration, err error) {
+func (r *rotator) rotate(ctx context.Context) (requeueAfter time.Duration, err error) {
 	var configuration registrationv1.MutatingWebhookConfiguration
-	if err := k.client.Get(ctx, client.ObjectKey{Name: ConfigurationName}, &configuration); client.IgnoreNotFound(err) != nil {
+	if err := r.client.Get(ctx, client.ObjectKey{Name: ConfigurationName}, &configuration); client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
 	names, bundles := namesAndBundles(&configuration)
 	if len(names) == 0 {
-		k.trusted.Store(false)
+		r.trusted.Store(false)
 		ctrl.LoggerFrom(ctx).Info("Waiting for the MutatingWebhookConfiguration")
 		return 0, nil
 	}
-	now := k.now()
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: k.namespace, Name: SecretName}, Type: corev1.SecretTypeTLS}
-	if err := k.client.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
+	now := r.now()
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: SecretName}, Type: corev1.SecretTypeTLS}
+	if err := r.client.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
-	shared, delegated := usable(secret, names, now), configuration.Annotations[certmanagerv1.WantInjectAnnotation] != ""
+	shared, usesCertManager := validCertificate(secret, names, now), configuration.Annotations[certmanagerv1.WantInjectAnnotation] != ""
 	switch {
-	case delegated && shared == nil:
+	case usesCertManager && shared == nil:
 		ctrl.LoggerFrom(ctx).Info("Waiting for cert-manager to issue the certificate", "secret", SecretName, "names", names)
-		// One that a clock ahead of ours has dated becomes usable with no event.
+		// If the issuer's clock is ahead of ours, the certificate becomes valid later with no watch event.
 		return 10 * time.Second, nil
-	case !delegated && (shared == nil || !now.Before(shared.RenewAt())):
-		if shared, err = k.issue(ctx, secret, names, now); err != nil {
-			return 0, fmt.Errorf("keep Secret %s/%s: %w", k.namespace, SecretName, err)
+	case !usesCertManager && (shared == nil || !now.Before(shared.RenewAt())):
+		if shared, err = r.issue(ctx, secret, names, now); err != nil {
+			return 0, fmt.Errorf("write Secret %s/%s: %w", r.namespace, SecretName, err)
 		}
 	}
 
-	step := k.rotation.Next(shared, names, bundles, now)
-	k.serving.Store(&step.Serve.TLS)
-	k.trusted.Store(step.Trusted)
+	step := r.rotation.Next(shared, names, bundles, now)
+	r.serving.Store(&step.Serve.TLS)
+	r.trusted.Store(step.Trusted)
 	certificateExpiry.Set(float64(step.Serve.TLS.Leaf.NotAfter.Unix()))
-	if delegated || slices.EqualFunc(bundles, step.Bundles, bytes.Equal) {
-		return step.LookAgainIn, nil
+	if usesCertManager || slices.EqualFunc(bundles, step.Bundles, bytes.Equal) {
+		return step.RequeueAfter, nil
 	}
 	patch := client.StrategicMergeFrom(configuration.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	for i, bundle := range step.Bundles {
 		configuration.Webhooks[i].ClientConfig.CABundle = bundle
 	}
-	if err := k.client.Patch(ctx, &configuration, patch); err != nil {
+	if err := r.client.Patch(ctx, &configuration, patch); err != nil {
 		return 0, fmt.Errorf("set the caBundle: %w", err)
 	}
-	return step.LookAgainIn, nil
+	return step.RequeueAfter, nil
 }
 
-// usable returns the Secret's certificate, or nil if that is absent, expired or for other names.
-func usable(secret *corev1.Secret, names []string, now time.Time) *certs.Pair {
+// validCertificate returns the Secret's certificate, or nil if that is absent, expired or for other names.
+func validCertificate(secret *corev1.Secret, names []string, now time.Time) *certs.Pair {
 	stored := certs.PEM{
-		Certificate: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey], Authority: secret.Data[authorityKey],
+		Certificate: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey], Authority: secret.Data[caKey],
 	}
-	if pair, err := stored.Parse(); err == nil && pair.Serves(names, now) {
+	if pair, err := stored.Parse(); err == nil && pair.IsValidFor(names, now) {
 		return pair
 	}
 	return nil
 }
 
-func (k *keeper) issue(ctx context.Context, secret *corev1.Secret, names []string, now time.Time) (*certs.Pair, error) {
+func (r *rotator) issue(ctx context.Context, secret *corev1.Secret, names []string, now time.Time) (*certs.Pair, error) {
 	issued, err := certs.Issue(names, now)
 	if err != nil {
 		return nil, err
 	}
-	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, authorityKey: issued.Authority}
+	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, caKey: issued.Authority}
 	//chaos:guard an expired certificate is replaced
 	if secret.ResourceVersion == "" {
-		err = k.client.Create(ctx, secret)
+		err = r.client.Create(ctx, secret)
 	} else {
-		err = k.client.Update(ctx, secret)
+		err = r.client.Update(ctx, secret)
 	}
 	if err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func (k *keeper) issue(ctx context.Context, secret *corev1.Secret, names []strin
 	return issued.Parse()
 }
 
-// namesAndBundles returns the names that the API server dials, and each webhook's CA bundle.
+// namesAndBundles returns the host names that the API server connects to, and each webhook's CA bundle.
 func namesAndBundles(configuration *registrationv1.MutatingWebhookConfiguration) (names []string, bundles [][]byte) {
 	for _, webhook := range configuration.Webhooks {
 		bundles = append(bundles, webhook.ClientConfig.CABundle)

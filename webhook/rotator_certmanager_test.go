@@ -12,7 +12,7 @@ import (
 	"github.com/podtide/podtide/internal/mutation/certs"
 )
 
-func delegatedReplicas(t *testing.T) *replicas {
+func certManagerReplicas(t *testing.T) *replicas {
 	r := newReplicas(t)
 	configuration := r.configuration()
 	configuration.Annotations = map[string]string{certmanagerv1.WantInjectAnnotation: "own/podtide-webhook"}
@@ -20,9 +20,9 @@ func delegatedReplicas(t *testing.T) *replicas {
 	return r
 }
 
-func (r *replicas) reissue() (authority []byte) {
+func (r *replicas) reissue() (ca []byte) {
 	issued, secret := must(certs.Issue([]string{"hook.own.svc"}, r.now)), r.secret()
-	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, authorityKey: issued.Authority}
+	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, caKey: issued.Authority}
 	r.check(r.Update(r.t.Context(), secret))
 	return issued.Authority
 }
@@ -33,13 +33,13 @@ func (r *replicas) inject(bundle []byte) {
 	r.check(r.Update(r.t.Context(), configuration))
 }
 
-func TestCertManagersNewAuthorityIsServedOnlyOnceItIsInjected(t *testing.T) {
+func TestCertManagersNewCAIsUsedOnlyOnceItIsInjected(t *testing.T) {
 	for name, injected := range map[string]func(old, next []byte) []byte{
 		"by an injector that merges":   func(old, next []byte) []byte { return slices.Concat(old, next) },
 		"by an injector that replaces": func(_, next []byte) []byte { return next },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := delegatedReplicas(t)
+			r := certManagerReplicas(t)
 			old, next := r.bundle(), r.reissue()
 			pass := func(bundle []byte) {
 				for range 40 {
@@ -48,7 +48,7 @@ func TestCertManagersNewAuthorityIsServedOnlyOnceItIsInjected(t *testing.T) {
 					r.now = r.now.Add(2 * time.Second)
 				}
 				if !bytes.Equal(r.bundle(), bundle) {
-					t.Fatal("the keeper wrote to a bundle that is cert-manager's")
+					t.Fatal("the rotator wrote to a bundle that is cert-manager's")
 				}
 			}
 			pass(old)
@@ -60,12 +60,12 @@ func TestCertManagersNewAuthorityIsServedOnlyOnceItIsInjected(t *testing.T) {
 }
 
 func TestCertManagersSecretIsNeverWritten(t *testing.T) {
-	r := delegatedReplicas(t)
+	r := certManagerReplicas(t)
 	before := r.secret().ResourceVersion
 	r.now = r.now.AddDate(0, 11, 0)
 	r.reconcile()
 	if r.secret().ResourceVersion != before {
-		t.Error("the keeper renewed a certificate that is cert-manager's")
+		t.Error("the rotator renewed a certificate that is cert-manager's")
 	}
 
 	r.check(r.Delete(t.Context(), r.secret()))
@@ -73,6 +73,6 @@ func TestCertManagersSecretIsNeverWritten(t *testing.T) {
 	r.mustBeTrusted("hook.own.svc", r.bundle())
 	var secrets corev1.SecretList
 	if r.check(r.List(t.Context(), &secrets)); len(secrets.Items) > 0 {
-		t.Error("the keeper replaced a Secret that is cert-manager's")
+		t.Error("the rotator replaced a Secret that is cert-manager's")
 	}
 }

@@ -14,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 )
 
-// replicas are two keepers on one cluster, with a clock that the test moves.
+// replicas are two rotators on one cluster, with a clock that the test moves.
 type replicas struct {
 	client.Client
-	t       *testing.T
-	now     time.Time
-	keepers []*keeper
+	t        *testing.T
+	now      time.Time
+	rotators []*rotator
 }
 
 func newReplicas(t *testing.T) *replicas {
@@ -30,9 +30,9 @@ func newReplicas(t *testing.T) *replicas {
 		Webhooks:   []registrationv1.MutatingWebhook{{Name: "a", ClientConfig: registrationv1.WebhookClientConfig{Service: service, CABundle: []byte("\n")}}},
 	}).Build()
 	for range 2 {
-		r.keepers = append(r.keepers, &keeper{client: r.Client, namespace: "own", now: func() time.Time { return r.now }})
+		r.rotators = append(r.rotators, &rotator{client: r.Client, namespace: "own", now: func() time.Time { return r.now }})
 	}
-	if r.keepers[0].ready() == nil {
+	if r.rotators[0].ready() == nil {
 		t.Error("a replica is ready before it has a certificate")
 	}
 	r.reconcile()
@@ -41,7 +41,7 @@ func newReplicas(t *testing.T) *replicas {
 }
 
 func (r *replicas) reconcile() {
-	for _, k := range r.keepers {
+	for _, k := range r.rotators {
 		must(k.Reconcile(r.t.Context(), ctrl.Request{}))
 	}
 }
@@ -72,8 +72,8 @@ func (r *replicas) mustBeTrusted(name string, bundle []byte) {
 	r.t.Helper()
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(bundle)
-	for _, k := range r.keepers {
-		_, err := must(k.current(nil)).Leaf.Verify(x509.VerifyOptions{DNSName: name, Roots: roots, CurrentTime: r.now})
+	for _, k := range r.rotators {
+		_, err := must(k.getCertificate(nil)).Leaf.Verify(x509.VerifyOptions{DNSName: name, Roots: roots, CurrentTime: r.now})
 		r.check(err)
 		r.check(k.ready())
 	}
@@ -91,7 +91,7 @@ func TestRotationNeverServesWhatAnAPIServerMayNotTrust(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReplicas(t)
-			old := r.secret().Data[authorityKey]
+			old := r.secret().Data[caKey]
 			cause(r)
 			for range 40 {
 				lagging := r.bundle()
@@ -100,12 +100,12 @@ func TestRotationNeverServesWhatAnAPIServerMayNotTrust(t *testing.T) {
 				r.mustBeTrusted("hook.own.svc", lagging)
 				r.mustBeTrusted("hook.own.svc", r.bundle())
 			}
-			if current := r.secret().Data[authorityKey]; bytes.Equal(current, old) || !bytes.Equal(r.bundle(), current) {
-				t.Errorf("the bundle is\n%s\nwant only the new authority; the old was\n%s", r.bundle(), old)
+			if current := r.secret().Data[caKey]; bytes.Equal(current, old) || !bytes.Equal(r.bundle(), current) {
+				t.Errorf("the bundle is\n%s\nwant only the new CA; the old was\n%s", r.bundle(), old)
 			}
-			settled := r.configuration().ResourceVersion
-			if r.reconcile(); r.configuration().ResourceVersion != settled {
-				t.Error("a configuration that was right was written to")
+			before := r.configuration().ResourceVersion
+			if r.reconcile(); r.configuration().ResourceVersion != before {
+				t.Error("an up-to-date configuration was written to")
 			}
 		})
 	}
@@ -121,7 +121,7 @@ func TestTheCertificateFollowsTheClientConfig(t *testing.T) {
 	r.mustBeTrusted("::1", r.bundle())
 
 	r.check(r.Delete(t.Context(), configuration))
-	if r.reconcile(); r.keepers[0].ready() == nil {
+	if r.reconcile(); r.rotators[0].ready() == nil {
 		t.Error("a replica is ready with no configuration")
 	}
 }

@@ -2,11 +2,11 @@ package webhook
 
 import "net/http"
 
-// shedding has each caller close its connection once the replica is leaving. The API server does not repeat an
-// admission, so a kept-alive connection that we closed under it would let a pod through unshaped.
-func shedding(next http.Handler, leaving <-chan struct{}) http.Handler {
+// closeConnectionsOnShutdown asks each caller to close its connection once shutdown has begun. The API server doesn't
+// retry an admission request, so closing a keep-alive connection from this side could admit a pod unmutated.
+func closeConnectionsOnShutdown(next http.Handler, shuttingDown <-chan struct{}) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if isClosed(leaving) {
+		if isClosed(shuttingDown) {
 			w.Header().Set("Connection", "close")
 		}
 		next.ServeHTTP(w, r)

@@ -1,5 +1,5 @@
-// Package webhook is the admission edge: it serves the shaping pipeline to the API server, and keeps its own
-// certificate trusted. Every replica admits, leader or not, and a dry run changes nothing.
+// Package webhook is the mutating admission webhook. It serves the mutation pipeline to the API server, and rotates
+// its own certificate. Every replica serves requests, leader or not, and a dry run has no side effects.
 package webhook
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"reflect"
 	"strconv"
 	"time"
 
@@ -27,7 +28,7 @@ import (
 )
 
 const (
-	// ConfigurationName names the MutatingWebhookConfiguration whose caBundle the webhook keeps.
+	// ConfigurationName names the MutatingWebhookConfiguration whose caBundle the webhook manages.
 	ConfigurationName = v1alpha1.WebhookConfiguration
 	// SecretName names the Secret, in Podtide's namespace, in which replicas share their certificate.
 	SecretName = certs.SecretName
@@ -39,28 +40,29 @@ const (
 type Options struct {
 	// Namespace is Podtide's own.
 	Namespace string
-	// Policies is a directory, an OPA bundle or a git URL to lay over the built-ins, or empty. Each revision is
-	// tested by running this program again as `podtide policy gate`.
+	// Policies is a directory, an OPA bundle or a git URL with policies that add to the built-ins, or empty.
+	// Each revision is tested by running this program again as `podtide policy gate`.
 	Policies string
-	// PolicySettings is a data.yaml that lies between the built-ins' settings and those of Policies.
+	// PolicySettings is a data.yaml that overrides the built-ins' settings, and that the one in Policies overrides.
 	PolicySettings []byte
 	// PoliciesSecret names the Secret with the credentials for a git URL. It need not exist.
 	PoliciesSecret string
-	// PoliciesInterval is how often to look for a new revision.
+	// PoliciesInterval is how often to poll for a new revision.
 	PoliciesInterval time.Duration
-	// MissedPodsInterval is how often to look for pods that were admitted unshaped. Zero never does.
+	// MissedPodsInterval is how often to look for pods that were admitted unmutated. Zero disables the scan.
 	MissedPodsInterval time.Duration
-	// ReplaceMissedPods evicts those that are stuck because of it.
+	// ReplaceMissedPods evicts the pods that are stuck because they were admitted unmutated.
 	ReplaceMissedPods bool
 	// Address is the host:port to listen on.
 	Address string
-	// Leaving is closed some time before the manager stops. From then on the replica is not ready, and sheds its connections.
+	// Leaving is closed when shutdown begins, some time before the manager stops.
+	// From then on the replica is not ready, and asks callers to close their connections.
 	Leaving <-chan struct{}
 	// OnRequest, if set, is called as each request arrives.
 	OnRequest func()
 }
 
-// Facts, and the mirrors that a pod can't wait for:
+// To read facts, and to create a mirror ConfigMap that a new pod needs at once:
 // +kubebuilder:rbac:groups="",resources=namespaces;persistentvolumeclaims;persistentvolumes,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=limitranges;nodes,verbs=list;watch
 // +kubebuilder:rbac:groups=node.k8s.io,resources=runtimeclasses,verbs=list;watch
@@ -75,7 +77,7 @@ type Options struct {
 // Setup adds the webhook to a manager, and returns a check that passes once the API server can call it.
 // The manager's cache must select its one Secret and its one configuration by name: it may read no others.
 func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
-	policies, err := followPolicies(manager, options)
+	policies, err := addPolicyPoller(manager, options)
 	if err != nil {
 		return nil, err
 	}
@@ -83,16 +85,16 @@ func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Informers that are asked for now have synced before there is a certificate, and so before any request.
+	// Informers that are created now sync before the certificate is loaded, and so before the first request.
 	for _, kind := range []client.Object{
 		&corev1.Namespace{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}, &corev1.ConfigMap{}, &coordinationv1.Lease{},
 		&corev1.LimitRange{}, &corev1.Node{}, &nodev1.RuntimeClass{},
 	} {
 		if _, err := manager.GetCache().GetInformer(context.Background(), kind); err != nil {
-			return nil, fmt.Errorf("watch %T: %w", kind, err)
+			return nil, fmt.Errorf("watch %s objects: %w", reflect.TypeOf(kind).Elem().Name(), err)
 		}
 	}
-	certificates := &keeper{client: manager.GetClient(), namespace: options.Namespace, now: time.Now}
+	certificates := &rotator{client: manager.GetClient(), namespace: options.Namespace, now: time.Now}
 	if err := certificates.setup(manager); err != nil {
 		return nil, err
 	}
@@ -100,16 +102,16 @@ func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
 		Host:    host,
 		Port:    port,
-		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = certificates.current }},
+		TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = certificates.getCertificate }},
 	})
-	startMetrics(manager.GetCache(), options.Namespace, policies.Serving)
+	initMetrics(manager.GetCache(), options.Namespace, policies.Serving)
 	admission := &handler{
 		policies: policies.Serving,
 		facts:    facts.FromCluster(manager.GetCache(), manager.GetAPIReader(), options.Namespace, time.Now),
 		mirrors:  manager.GetClient(),
 		log:      manager.GetLogger(),
 	}
-	server.Register(path, announcing(shedding(admission, options.Leaving), options.OnRequest))
+	server.Register(path, withRequestHook(closeConnectionsOnShutdown(admission, options.Leaving), options.OnRequest))
 	listening := server.StartedChecker()
 	ready := func(request *http.Request) error {
 		if isClosed(options.Leaving) {
@@ -123,7 +125,7 @@ func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
 		}
 		return listening(request)
 	}
-	return ready, errors.Join(manager.Add(server), scanForMissedPods(manager, options, func() *mutation.Mutator {
+	return ready, errors.Join(manager.Add(server), addUnmutatedPodScanner(manager, options, func() *mutation.Mutator {
 		if ready(nil) != nil {
 			return nil
 		}
@@ -131,12 +133,12 @@ func Setup(manager ctrl.Manager, options Options) (healthz.Checker, error) {
 	}))
 }
 
-func announcing(next http.Handler, announce func()) http.Handler {
-	if announce == nil {
+func withRequestHook(next http.Handler, onRequest func()) http.Handler {
+	if onRequest == nil {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		announce()
+		onRequest()
 		next.ServeHTTP(w, r)
 	})
 }

@@ -1,4 +1,4 @@
-# docs/install.md explains the choices. A key that is not listed here fails the install, but for the names under policies.settings.
+# docs/install.md explains the choices. A key that is not listed here fails the install, except under policies.settings.
 
 image:
   # Where `make image` pushed it. Pods that wait for dependencies pull it too.
@@ -8,7 +8,7 @@ image:
   # Wins over the tag: sha256:…
   digest: ""
   pullPolicy: IfNotPresent
-# For Podtide's own pods. Those that wait for dependencies pull with their own, or their node's.
+# For Podtide's own pods. The podtide-wait init container uses its own pod's pull secrets, or its node's.
 imagePullSecrets: []
 
 # This cluster's name in the tags of awsFleet machines.
@@ -16,7 +16,7 @@ clusterName: ""
 # debug, info, warn or error.
 logLevel: info
 
-# Each maps a name to the spec of such a resource.
+# Each maps a name to the spec of a NodeGroup, Schedule or ClusterLimit.
 nodeGroups: {}
 schedules: {}
 clusterLimits: {}
@@ -29,7 +29,7 @@ policies:
   # In place of a source: a ConfigMap of yours that holds .rego files and a data.yaml.
   configMap: ""
   interval: 30s
-  # As under `settings:` in a data.yaml. They lie over the built-ins' and under the source's own.
+  # As under `settings:` in a data.yaml. They override the built-in defaults, and the source's own data.yaml overrides them.
   settings: {}
 
 webhook:
@@ -38,7 +38,7 @@ webhook:
   hostNetwork: false
   port: 9443
   metricsPort: 8080
-  # auto uses cert-manager where it is installed. Or cert-manager, or self-managed.
+  # auto, cert-manager or self-managed. auto uses cert-manager if it is installed.
   certificates: auto
   # Evict pods that are stuck because they were admitted while the webhook was down.
   replaceMissedPods: false
@@ -50,7 +50,7 @@ nodes:
   enabled: true
   # Plan and report, and change no machine or node.
   dryRun: false
-  # Keep the ConfigMap kube-system/cluster-autoscaler-status written.
+  # Write the ConfigMap kube-system/cluster-autoscaler-status, as Cluster Autoscaler does.
   autoscalerStatus: false
   # Grant what the simulated provider needs, which includes creating Nodes. For test clusters only.
   simulated: false
@@ -88,17 +88,17 @@ scheduler:
 nodeSelector: {kubernetes.io/os: linux}
 tolerations:
   - {key: CriticalAddonsOnly, operator: Exists}
-# Nodes that Podtide doesn't manage come first, so that its own pods keep no group from zero.
+# Prefer nodes that Podtide doesn't manage, so that its own pods don't stop a group from scaling to zero.
 affinity:
   nodeAffinity:
     preferredDuringSchedulingIgnoredDuringExecution:
       - {weight: 100, preference: {matchExpressions: [{key: podtide.io/node-group, operator: DoesNotExist}]}}
-# The default is a class of the chart's own, above every workload's.
+# By default the chart creates a PriorityClass that is higher than any workload's.
 priorityClassName: ""
 
 networkPolicy:
   enabled: false
-  # NetworkPolicy peers. An empty list lets anyone in, on that one port.
+  # NetworkPolicy peers. An empty list allows any source on that port.
   webhookFrom: []
   metricsFrom: []
 

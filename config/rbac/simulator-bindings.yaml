@@ -1,4 +1,4 @@
-# The simulated provider plays the kubelet, so it may create Nodes and write pods' status.
+# The simulated provider acts as the kubelet, so it may create Nodes and write pods' status.
 # A production install leaves out this file and podtide-simulator.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,4 +1,4 @@
-# The webhook has an account of its own, so that the process in every pod's path can't touch a machine.
+# The webhook has its own ServiceAccount, so that the process that handles every new pod has no cloud credentials.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

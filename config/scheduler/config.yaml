@@ -1,8 +1,8 @@
-# The packing scheduler fills nodes instead of spreading pods over them, so that spare nodes fall empty.
+# The packing scheduler fills nodes instead of spreading pods over them, so that unneeded nodes become empty.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 leaderElection:
-  # The webhook sends pods here only while this Lease is fresh.
+  # The webhook assigns pods to this scheduler only while this Lease is being renewed.
   leaderElect: true
   resourceNamespace: podtide-system
   resourceName: podtide-scheduler
@@ -30,7 +30,7 @@ profiles:
               - {name: gpu.intel.com/xe, weight: 5}
               - {name: aws.amazon.com/neuron, weight: 5}
               - {name: aws.amazon.com/neuroncore, weight: 5}
-      # The built-in spread would scatter every Deployment. Spread rules that an author wrote still apply.
+      # The built-in spread would scatter every Deployment. A pod's own topologySpreadConstraints still apply.
       - name: PodTopologySpread
         args:
           defaultingType: List

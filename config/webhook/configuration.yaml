@@ -11,10 +11,10 @@ webhooks:
     admissionReviewVersions: [v1]
     clientConfig:
       service: {name: podtide-webhook, namespace: podtide-system, path: /mutate}
-    # While Podtide is down, pods are admitted unshaped.
+    # While Podtide is down, pods are admitted unmutated.
     failurePolicy: Ignore
     timeoutSeconds: 5
-    # Containers that a later webhook adds are shaped too.
+    # Containers that a later webhook adds are mutated too.
     reinvocationPolicy: IfNeeded
     # The one side effect is creating a global ConfigMap's mirror.
     sideEffects: NoneOnDryRun
@@ -26,7 +26,7 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, podtide-system]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
-      # Workloads are never changed or refused. They are sent so that kubectl shows the warnings about their pods.
+      # Workloads are never changed or denied. They are sent so that kubectl shows the warnings about their pods.
       - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], operations: [CREATE, UPDATE], scope: Namespaced}
       - {apiGroups: [batch], apiVersions: [v1], resources: [jobs, cronjobs], operations: [CREATE, UPDATE], scope: Namespaced}
       - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE], scope: Namespaced}

@@ -21,19 +21,19 @@ import (
 	"github.com/podtide/podtide/internal/mutation/globalenv"
 )
 
-// lookAgain paces the checks on what isn't watched, to keep memory small: pods, and users' own ConfigMaps.
-const lookAgain = time.Minute
+// requeueAfter is how often to recheck pods and users' own ConfigMaps, which aren't watched, to save memory.
+const requeueAfter = time.Minute
 
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch,namespace=podtide-system
 
-// Setup adds the controller to a manager, whose cache need hold only the global ConfigMaps and their mirrors.
+// Setup adds the controller to a manager, whose cache only needs the global ConfigMaps and their mirrors.
 func Setup(manager ctrl.Manager, ownNamespace string) error {
 	r := &reconciler{
 		client:       manager.GetClient(),
-		live:         manager.GetAPIReader(),
+		apiReader:    manager.GetAPIReader(),
 		events:       manager.GetEventRecorder("podtide-mirror"),
 		ownNamespace: ownNamespace,
 	}
@@ -44,10 +44,10 @@ func Setup(manager ctrl.Manager, ownNamespace string) error {
 		Complete(r)
 }
 
-// reconciler keeps the mirrors of one namespace at a time.
+// reconciler syncs the mirrors of one namespace.
 type reconciler struct {
 	client       client.Client
-	live         client.Reader
+	apiReader    client.Reader
 	events       recorder.EventRecorder
 	ownNamespace string
 }
@@ -81,7 +81,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	var errs []error
 	var waiting bool
 	for name, source := range sources {
-		blocked, err := r.copy(ctx, source, namespace.Name, mirrors[name])
+		blocked, err := r.syncMirror(ctx, source, namespace.Name, mirrors[name])
 		waiting, errs = waiting || blocked, append(errs, err)
 		delete(mirrors, name)
 	}
@@ -89,7 +89,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := errors.Join(append(errs, err)...); err != nil || !waiting && !inUse {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: lookAgain}, nil
+	return ctrl.Result{RequeueAfter: requeueAfter}, nil
 }
 
 // sourcesFor returns the global ConfigMaps that a namespace should have, by the names of their mirrors.
@@ -105,7 +105,7 @@ func (r *reconciler) sourcesFor(ctx context.Context, namespace *corev1.Namespace
 		if name, fits := globalenv.MirrorName(source.Name); fits {
 			sources[name] = source
 		} else {
-			r.events.Eventf(source, nil, corev1.EventTypeWarning, "NameTooLong", "Mirror", "The name leaves no room for a mirror's prefix; shorten it")
+			r.events.Eventf(source, nil, corev1.EventTypeWarning, "NameTooLong", "Mirror", "The name is too long to take a mirror's prefix; shorten it")
 		}
 	}
 	return sources, err
@@ -123,21 +123,21 @@ func (r *reconciler) mirrorsIn(ctx context.Context, namespace string) (map[strin
 	return mirrors, err
 }
 
-// copy creates or updates a mirror. It reports whether a user's ConfigMap is in the way.
-func (r *reconciler) copy(ctx context.Context, source *corev1.ConfigMap, namespace string, mirror *corev1.ConfigMap) (blocked bool, err error) {
+// syncMirror creates or updates a mirror. It reports whether a user's ConfigMap already has the mirror's name.
+func (r *reconciler) syncMirror(ctx context.Context, source *corev1.ConfigMap, namespace string, mirror *corev1.ConfigMap) (blocked bool, err error) {
 	if mirror != nil {
 		if maps.Equal(mirror.Data, source.Data) {
 			return false, nil
 		}
 		mirror.Data = source.Data
-		return false, r.wrote(ctx, "update", source, mirror, r.client.Update(ctx, mirror))
+		return false, r.reportWrite(ctx, "update", source, mirror, r.client.Update(ctx, mirror))
 	}
 	mirror = globalenv.NewMirror(source, namespace)
 	if err := r.client.Create(ctx, mirror); !apierrors.IsAlreadyExists(err) {
-		return false, r.wrote(ctx, "create", source, mirror, err)
+		return false, r.reportWrite(ctx, "create", source, mirror, err)
 	}
 	var existing corev1.ConfigMap
-	if err := r.live.Get(ctx, client.ObjectKeyFromObject(mirror), &existing); err != nil || globalenv.IsMirror(&existing, r.ownNamespace) {
+	if err := r.apiReader.Get(ctx, client.ObjectKeyFromObject(mirror), &existing); err != nil || globalenv.IsMirror(&existing, r.ownNamespace) {
 		return false, err
 	}
 	r.events.Eventf(source, &existing, corev1.EventTypeWarning, "NameTaken", "Mirror",
@@ -145,23 +145,23 @@ func (r *reconciler) copy(ctx context.Context, source *corev1.ConfigMap, namespa
 	return true, nil
 }
 
-// removeUnused deletes the given mirrors, and reports whether it kept any for a pod's sake.
+// removeUnused deletes the given mirrors, and reports whether it kept any because a pod refers to it.
 func (r *reconciler) removeUnused(ctx context.Context, namespace string, mirrors map[string]*corev1.ConfigMap) (kept bool, err error) {
-	unused, err := withoutThoseInUse(ctx, r.live, namespace, mirrors)
+	unused, err := unusedMirrors(ctx, r.apiReader, namespace, mirrors)
 	if err != nil {
 		return false, fmt.Errorf("list pods: %w", err)
 	}
 	var errs []error
 	for _, mirror := range unused {
-		// The precondition spares a ConfigMap that a user has taken over since it was read.
+		// The precondition protects a ConfigMap that a user has taken over since it was read.
 		err := r.client.Delete(ctx, mirror, client.Preconditions{ResourceVersion: &mirror.ResourceVersion})
-		errs = append(errs, r.wrote(ctx, "delete", nil, mirror, err))
+		errs = append(errs, r.reportWrite(ctx, "delete", nil, mirror, err))
 	}
 	return len(unused) < len(mirrors), errors.Join(errs...)
 }
 
-// wrote reports a write. One that lost a race is no failure: the winner's change brings the namespace back here.
-func (r *reconciler) wrote(ctx context.Context, verb string, source, mirror *corev1.ConfigMap, err error) error {
+// reportWrite counts and logs a write. A conflict is not an error, since the other write requeues the namespace.
+func (r *reconciler) reportWrite(ctx context.Context, verb string, source, mirror *corev1.ConfigMap, err error) error {
 	switch {
 	case err == nil:
 		writes.WithLabelValues(verb).Inc()

@@ -12,14 +12,14 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// withoutThoseInUse reads a namespace's pods a page at a time, and stops once every mirror is accounted for.
-// That happens only while a mirror is on its way out, and saves caching every pod in the cluster.
-func withoutThoseInUse(ctx context.Context, live client.Reader, namespace string, mirrors map[string]*corev1.ConfigMap) (map[string]*corev1.ConfigMap, error) {
+// unusedMirrors returns the mirrors that no pod refers to. It lists pods from the API server, page by page:
+// this is needed only before a mirror is deleted, so it isn't worth caching every pod in the cluster.
+func unusedMirrors(ctx context.Context, apiReader client.Reader, namespace string, mirrors map[string]*corev1.ConfigMap) (map[string]*corev1.ConfigMap, error) {
 	unused := maps.Clone(mirrors)
 	if len(unused) == 0 {
 		return unused, nil
 	}
-	for pods, err := range kubecache.Pages(ctx, live, &corev1.PodList{}, client.InNamespace(namespace)) {
+	for pods, err := range kubecache.Pages(ctx, apiReader, &corev1.PodList{}, client.InNamespace(namespace)) {
 		if err != nil {
 			return nil, err
 		}
@@ -35,7 +35,7 @@ func withoutThoseInUse(ctx context.Context, live client.Reader, namespace string
 	return unused, nil
 }
 
-// configMapsOf names what a pod would read if a container of its were to start again.
+// configMapsOf returns the ConfigMaps that a pod would read if one of its containers restarted.
 func configMapsOf(pod *corev1.Pod) []string {
 	if podutil.IsFinished(pod) {
 		return nil

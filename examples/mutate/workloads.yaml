@@ -52,4 +52,4 @@ spec:
       image: quay.io/jupyter/pytorch-notebook:cuda12-latest
       resources:
         limits:
-          nvidia.com/gpu: 1 # earns the GPU tolerations
+          nvidia.com/gpu: 1 # gets the GPU tolerations

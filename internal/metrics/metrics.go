@@ -1,5 +1,5 @@
-// Package metrics holds the kinds of metric that the Prometheus client lacks. Every component is linked into
-// one program, so its invariant is that a gauge is absent, and never a false zero, in a process that doesn't know its value.
+// Package metrics adds gauge types that the Prometheus client lacks. All components are linked into one program,
+// so a gauge must be absent, rather than zero, in a process that doesn't know its value.
 package metrics
 
 import (
@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// Gauge has no labels, and is absent until it is told its value.
+// Gauge has no labels, and is absent until it has a value.
 type Gauge struct {
 	desc *prometheus.Desc
 	read atomic.Pointer[func() (float64, bool)]
@@ -26,7 +26,7 @@ func NewGauge(name, help string) *Gauge {
 // Set gives the gauge a value.
 func (g *Gauge) Set(value float64) { g.Follow(func() (float64, bool) { return value, true }) }
 
-// Follow has each scrape call read, which must not block.
+// Follow makes each scrape get the value from read, which must not block.
 func (g *Gauge) Follow(read func() (value float64, known bool)) { g.read.Store(&read) }
 
 // Describe is part of prometheus.Collector.
@@ -41,14 +41,14 @@ func (g *Gauge) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// Board is a set of gauges that are replaced all at once. A scrape that came between a Reset and
-// the next Set would find a series missing, and restart the clock of its alert.
+// Board is a set of gauges whose series are replaced atomically. With a GaugeVec, a scrape between Reset and
+// the next Set would miss a series, which restarts the `for` timer of its alert.
 type Board struct {
-	descs  []*prometheus.Desc
-	posted atomic.Pointer[Readings]
+	descs   []*prometheus.Desc
+	current atomic.Pointer[Readings]
 }
 
-// Readings are a Board's series. Each may be added once.
+// Readings are the values of a set of gauges. Each series may be added once.
 type Readings []prometheus.Metric
 
 // Add adds one series.
@@ -56,32 +56,32 @@ func (r *Readings) Add(gauge *prometheus.Desc, value float64, labels ...string) 
 	*r = append(*r, prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...))
 }
 
-// NewBoard registers a Board.
+// NewBoard registers a set of gauges.
 func NewBoard(gauges ...*prometheus.Desc) *Board {
-	b := &Board{descs: gauges}
-	b.Post(nil)
-	metrics.Registry.MustRegister(b)
-	return b
+	s := &Board{descs: gauges}
+	s.Post(nil)
+	metrics.Registry.MustRegister(s)
+	return s
 }
 
 // Post replaces every series.
-func (b *Board) Post(readings Readings) { b.posted.Store(&readings) }
+func (s *Board) Post(readings Readings) { s.current.Store(&readings) }
 
 // Describe is part of prometheus.Collector.
-func (b *Board) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range b.descs {
+func (s *Board) Describe(descs chan<- *prometheus.Desc) {
+	for _, desc := range s.descs {
 		descs <- desc
 	}
 }
 
 // Collect is part of prometheus.Collector.
-func (b *Board) Collect(out chan<- prometheus.Metric) {
-	for _, metric := range *b.posted.Load() {
+func (s *Board) Collect(out chan<- prometheus.Metric) {
+	for _, metric := range *s.current.Load() {
 		out <- metric
 	}
 }
 
-// Prune deletes the series whose value for a label is not one to keep.
+// Prune deletes the series for whose label value keep returns false.
 func Prune(vector *prometheus.MetricVec, label string, keep func(value string) bool) {
 	all := make(chan prometheus.Metric)
 	go func() {
@@ -103,9 +103,9 @@ func Prune(vector *prometheus.MetricVec, label string, keep func(value string) b
 	}
 }
 
-// Is spells a truth as a gauge's value.
-func Is(holds bool) float64 {
-	if holds {
+// Is returns 1 for true and 0 for false.
+func Is(value bool) float64 {
+	if value {
 		return 1
 	}
 	return 0

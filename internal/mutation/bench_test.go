@@ -9,13 +9,13 @@ import (
 	"github.com/podtide/podtide/internal/mutation"
 )
 
-// BenchmarkShape takes a pod on which all five built-ins fire from JSON to its patch as JSON.
-func BenchmarkShape(b *testing.B) {
+// BenchmarkMutate takes a pod on which all five built-ins fire from JSON to its patch as JSON.
+func BenchmarkMutate(b *testing.B) {
 	var variables strings.Builder
 	for i := range 60 {
 		fmt.Fprintf(&variables, `{name: SETTING_NUMBER_%d, value: "a value of the length that settings have"},`, i)
 	}
-	s := story{
+	s := testCase{
 		cluster: append(bound("data", volumeAffinity("topology.ebs.csi.aws.com/zone", "us-east-1b")),
 			`kind: ConfigMap, metadata: {name: logs, namespace: podtide-system, labels: {podtide.io/global-env: "true"}}`),
 		metadata: `labels: {app: web, pod-template-hash: 5d9f7c}, annotations: {podtide.io/wait-for: "tcp://db:5432, http://api/healthz"}`,

@@ -15,9 +15,9 @@ import (
 // Explanation is what one policy did to a stored pod.
 type Explanation struct {
 	Policy string `json:"policy"`
-	// Fields come from the pod's own record.
+	// Fields are read from the pod's podtide.io/changes annotation.
 	Fields []string `json:"fields"`
-	// Reason says why a policy set none. It is worked out from the labels, facts and policies as they are now.
+	// Reason says why the policy set no field. It is inferred from the current labels, facts and policies.
 	Reason string `json:"reason,omitempty"`
 }
 
@@ -28,7 +28,7 @@ func AsSubmitted(stored map[string]any) map[string]any {
 	delete(pod, "status")
 	spec := maps.Clone(fields(pod, "spec"))
 	delete(spec, "ephemeralContainers")
-	// A scheduler binds a pod without taking ownership of nodeName, so an owner means that the author wrote it.
+	// Binding a pod adds no field manager for nodeName, so a manager means that the pod was submitted with it.
 	if !slices.ContainsFunc(list(stored, "metadata", "managedFields"), wroteNodeName) {
 		delete(spec, "nodeName")
 	}
@@ -40,7 +40,7 @@ func wroteNodeName(manager any) bool {
 	return lookup(manager, "fieldsV1", "f:spec", "f:nodeName") != nil
 }
 
-// Explain accounts for every policy, and for any that the pod records but that has since been removed.
+// Explain covers every current policy, and any removed one that the pod's annotations name.
 func (s *Mutator) Explain(ctx context.Context, stored map[string]any) ([]Explanation, error) {
 	request := Request{Object: AsSubmitted(stored), Namespace: stringAt(stored, "metadata", "namespace"), Defaulted: true}
 	var namespace facts.Namespace
@@ -66,8 +66,8 @@ func (s *Mutator) Explain(ctx context.Context, stored map[string]any) ([]Explana
 			explanation.Reason = "it was skipped: " + record.Failed[name]
 		default:
 			policy := s.Policies.Policies[slices.Index(s.Policies.Names(), name)]
-			if explanation.Reason = switchedOff(policy, namespace, request.Object); explanation.Reason == "" {
-				explanation.Reason, err = s.whyIdle(ctx, policy, namespace, request)
+			if explanation.Reason = whyDisabled(policy, namespace, request.Object); explanation.Reason == "" {
+				explanation.Reason, err = s.whyUnchanged(ctx, policy, namespace, request)
 			}
 		}
 		if err != nil {
@@ -78,7 +78,7 @@ func (s *Mutator) Explain(ctx context.Context, stored map[string]any) ([]Explana
 	return explanations, nil
 }
 
-func switchedOff(policy *policy.Policy, namespace facts.Namespace, pod map[string]any) string {
+func whyDisabled(policy *policy.Policy, namespace facts.Namespace, pod map[string]any) string {
 	switch {
 	case namespace.Exempt:
 		return fmt.Sprintf("pods in %s are never changed", namespace.Name)
@@ -99,7 +99,7 @@ func switchedOff(policy *policy.Policy, namespace facts.Namespace, pod map[strin
 	return ""
 }
 
-func (s *Mutator) whyIdle(ctx context.Context, policy *policy.Policy, namespace facts.Namespace, request Request) (string, error) {
+func (s *Mutator) whyUnchanged(ctx context.Context, policy *policy.Policy, namespace facts.Namespace, request Request) (string, error) {
 	alone := Mutator{Policies: s.Policies.Only(policy), Facts: s.Facts}
 	result, err := alone.Mutate(ctx, request)
 	switch {

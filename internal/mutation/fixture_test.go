@@ -17,8 +17,8 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
-// story is a pod, what surrounds it, and what should come of it. The YAML is in flow style, without its outer braces.
-type story struct {
+// testCase is a pod, its cluster and the expected result. The YAML is in flow style, without its outer braces.
+type testCase struct {
 	name string
 	// rules holds the Rego of policies, by name.
 	rules map[string]string
@@ -28,7 +28,7 @@ type story struct {
 	cluster                              []string
 	metadata, spec                       string
 
-	// applied is the record on the pod, and want holds the fields of its spec that differ afterwards.
+	// applied is the expected podtide.io/applied annotation, and want holds the spec's fields that should change.
 	applied, want     string
 	warnings, denials []string
 }
@@ -44,7 +44,7 @@ func object(flow string) map[string]any {
 	return must(mutation.Decode(must(yaml.YAMLToJSON([]byte("{" + flow + "}")))))
 }
 
-func (s story) mutator() *mutation.Mutator {
+func (s testCase) mutator() *mutation.Mutator {
 	directory := fstest.MapFS{"data.yaml": {Data: []byte("settings: {" + s.settings + "}")}}
 	for name, rules := range s.rules {
 		directory[name+".rego"] = &fstest.MapFile{Data: []byte("package podtide.policies." + name + "\n" + rules)}
@@ -61,7 +61,7 @@ func (s story) mutator() *mutation.Mutator {
 	return &mutation.Mutator{Policies: must(policy.LoadFS(directory, "mine")), Facts: facts.FromFiles(reader)}
 }
 
-func (s story) pod() map[string]any {
+func (s testCase) pod() map[string]any {
 	pod := object(`apiVersion: v1, kind: Pod, metadata: {generateName: app-, ` + s.metadata + `}, spec: {` + s.spec + `}`)
 	if spec := pod["spec"].(map[string]any); spec["containers"] == nil {
 		spec["containers"] = object(`containers: [{name: app, image: app}]`)["containers"]
@@ -69,9 +69,9 @@ func (s story) pod() map[string]any {
 	return pod
 }
 
-// tell also checks that each patch applies as the API server would apply it, and that a second call changes nothing.
-func tell(t *testing.T, stories []story) {
-	for _, s := range stories {
+// runCases also checks that each patch applies as the API server would apply it, and that a second call changes nothing.
+func runCases(t *testing.T, cases []testCase) {
+	for _, s := range cases {
 		t.Run(s.name, func(t *testing.T) {
 			mutator, pod := s.mutator(), s.pod()
 			request := mutation.Request{Object: pod, Namespace: cmp.Or(s.namespace, "shop"), Defaulted: true}
@@ -86,7 +86,7 @@ func tell(t *testing.T, stories []story) {
 				want = must(mutation.Decode(must(jsonpatch.MergePatch(must(json.Marshal(want)), record))))
 			}
 			if diff := gocmp.Diff(want, result.Object); diff != "" {
-				t.Errorf("shaped pod (-want +got):\n%s", diff)
+				t.Errorf("mutated pod (-want +got):\n%s", diff)
 			}
 			if diff := gocmp.Diff(s.warnings, result.Warnings) + gocmp.Diff(s.denials, result.Denials); diff != "" {
 				t.Errorf("messages (-want +got):\n%s", diff)
@@ -105,6 +105,6 @@ func checkPatch(t *testing.T, original map[string]any, result mutation.Result) {
 	patch := must(jsonpatch.DecodePatch(must(json.Marshal(result.Patch))))
 	patched := must(mutation.Decode(must(patch.Apply(must(json.Marshal(original))))))
 	if diff := gocmp.Diff(result.Object, patched); diff != "" {
-		t.Errorf("the patch gives another object (-shaped +patched):\n%s", diff)
+		t.Errorf("the patch gives another object (-mutated +patched):\n%s", diff)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
-// inputFor builds Rego's `input`. These keys are public contract, and none of them is ever null or left out.
+// inputFor builds Rego's `input`. These keys are public API, and none of them is ever null or left out.
 func inputFor(pod map[string]any, namespace facts.Namespace, request Request, known facts.Facts) policy.Input {
 	user, operation := request.UserInfo, "CREATE"
 	if request.Update {
@@ -65,7 +65,6 @@ func inputFor(pod map[string]any, namespace facts.Namespace, request Request, kn
 	})
 }
 
-// claimsOf leaves out generic ephemeral volumes, whose claims are made only once the pod exists.
 // tolerationsForSpread returns the pod's tolerations if a DoNotSchedule spread constraint counts only the nodes that they allow.
 func tolerationsForSpread(pod map[string]any) (tolerations []corev1.Toleration, honored bool) {
 	if !slices.ContainsFunc(list(pod, "spec", "topologySpreadConstraints"), func(constraint any) bool {
@@ -81,6 +80,7 @@ func tolerationsForSpread(pod map[string]any) (tolerations []corev1.Toleration, 
 	return tolerations, true
 }
 
+// claimsOf leaves out generic ephemeral volumes, whose claims are created only once the pod exists.
 func claimsOf(pod map[string]any) []string {
 	var claims []string
 	for _, volume := range list(pod, "spec", "volumes") {

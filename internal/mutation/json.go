@@ -27,7 +27,7 @@ func Encode(typed any) (map[string]any, error) {
 	return Decode(encoded)
 }
 
-// lookup returns nil if anything on the path is absent or not an object. So do its typed forms below.
+// lookup returns nil if anything on the path is absent or not an object. fields, list and stringAt then return zero values.
 func lookup(value any, path ...string) any {
 	for _, name := range path {
 		object, _ := value.(map[string]any)

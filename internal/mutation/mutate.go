@@ -1,7 +1,7 @@
-// Package mutation is the one pipeline from an object to its patch: opt-in labels, facts, policies, merge.
-// The webhook and the commands share it, so files get the cluster's own answers.
+// Package mutation computes an object's patch: it checks the opt-in labels, gathers facts, evaluates the policies
+// and merges their output. The webhook and the CLI share it, so a file gives the same result as the cluster.
 //
-// Every policy sees the object as submitted, and one that goes wrong costs a warning and nothing else.
+// Every policy sees the object as submitted. A policy that fails is skipped with a warning, and the others still apply.
 package mutation
 
 import (
@@ -30,7 +30,7 @@ type Mutator struct {
 	Facts    *facts.Source
 }
 
-// Request is an object to shape.
+// Request is an object to mutate.
 type Request struct {
 	// Object is a pod, a workload with a pod template or an Ingress, as decoded by Decode. It is not changed.
 	Object    map[string]any
@@ -42,59 +42,59 @@ type Request struct {
 	Update bool
 }
 
-// Result is what the policies make of an object.
+// Result is the outcome of mutating an object.
 type Result struct {
 	// Object is the request's object with Patch applied.
 	Object map[string]any
 	Patch  []patch.Operation
 	// Changes say which policy set which field of the pod.
 	Changes []patch.Change
-	// Applied, Audited and Failed name the policies that changed the object, that would have changed or
-	// refused it but for audit mode, and that were skipped because they went wrong.
+	// Applied names the policies that changed the object, Audited those in audit mode that would have changed or
+	// denied it, and Failed those that were skipped because of an error.
 	Applied, Audited, Failed []string
 	// Failures says why each of Failed was skipped.
 	Failures []string
-	// TimedOut says that one of them was stopped at its deadline.
+	// TimedOut says that one of Failed was stopped at its deadline.
 	TimedOut bool
 	// Would says what the audited policies would have done.
 	Would    []string
 	Warnings []string
-	// Denials are the reasons to refuse the object. If there are any, it is left unchanged.
+	// Denials are the reasons to deny the object. If there are any, it is left unchanged.
 	Denials []string
-	// Facts are what the policies were told.
+	// Facts are the policies' input.facts.
 	Facts facts.Facts
 }
 
 // Mutate runs the pipeline. Objects of other kinds pass unchanged. It fails only if the namespace can't be read.
 func (s *Mutator) Mutate(ctx context.Context, request Request) (Result, error) {
 	result := Result{Object: request.Object}
-	subject, holdsPod := subjectOf(request)
-	if !holdsPod {
+	target, isTarget := targetOf(request)
+	if !isTarget {
 		return result, nil
 	}
-	reading, done := context.WithTimeout(ctx, factsTimeout)
+	factsCtx, done := context.WithTimeout(ctx, factsTimeout)
 	defer done()
-	namespace, err := s.Facts.Namespace(reading, request.Namespace)
+	namespace, err := s.Facts.Namespace(factsCtx, request.Namespace)
 	if err != nil {
 		return result, err
 	}
-	chosen := result.choosePolicies(s.Policies, namespace, subject.pod)
+	chosen := result.choosePolicies(s.Policies, namespace, target.pod)
 	if len(chosen) == 0 {
 		return result, nil
 	}
-	result.checkMisplacedAnnotations(request.Object, subject)
-	if result.Facts, err = s.gather(reading, subject, namespace); err != nil {
+	result.checkMisplacedAnnotations(request.Object, target)
+	if result.Facts, err = s.gather(factsCtx, target, namespace); err != nil {
 		result.warn("policies ran without some facts: %v", err)
 	}
 
-	input := inputFor(subject.pod, namespace, request, result.Facts)
+	input := inputFor(target.pod, namespace, request, result.Facts)
 	var enforced, audited []proposal
 	for _, policy := range chosen {
 		if !policy.MayMatch(input) {
 			continue
 		}
 		audit := namespace.Mode(policy.Name) == v1alpha1.ModeAudit
-		switch proposal := result.consult(ctx, subject, policy, input, audit); {
+		switch proposal := result.evaluate(ctx, target, policy, input, audit); {
 		case len(proposal.fragments) == 0:
 		case audit:
 			audited = append(audited, proposal)
@@ -103,23 +103,23 @@ func (s *Mutator) Mutate(ctx context.Context, request Request) (Result, error) {
 		}
 	}
 	if len(result.Denials) == 0 {
-		result.apply(subject, enforced, audited, s.Policies.Revision)
+		result.apply(target, enforced, audited, s.Policies.Revision)
 	}
 	slices.Sort(result.Audited)
 	result.Audited = slices.Compact(result.Audited)
 	return s.sizeWaitContainer(ctx, request, result), nil
 }
 
-func (s *Mutator) gather(ctx context.Context, subject subject, namespace facts.Namespace) (facts.Facts, error) {
-	if subject.isIngress {
+func (s *Mutator) gather(ctx context.Context, target target, namespace facts.Namespace) (facts.Facts, error) {
+	if target.isIngress {
 		return facts.Facts{}, nil
 	}
-	tolerations, honored := tolerationsForSpread(subject.pod)
+	tolerations, honored := tolerationsForSpread(target.pod)
 	return s.Facts.Gather(ctx, facts.Query{
-		Namespace: namespace.Name, Claims: claimsOf(subject.pod), SchedulerLease: s.Policies.SchedulerLease(),
-		RuntimeClass:       stringAt(subject.pod, "spec", "runtimeClassName"),
+		Namespace: namespace.Name, Claims: claimsOf(target.pod), SchedulerLease: s.Policies.SchedulerLease(),
+		RuntimeClass:       stringAt(target.pod, "spec", "runtimeClassName"),
 		SpreadHonorsTaints: honored, Tolerations: tolerations,
-		Unmirrored: namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
+		SkipLiveMirrorLookup: namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
 	})
 }
 
@@ -129,8 +129,8 @@ type proposal struct {
 	fragments []patch.Fragment
 }
 
-// consult evaluates a policy, records its messages and returns its fragments.
-func (r *Result) consult(ctx context.Context, subject subject, policy *policy.Policy, input policy.Input, audit bool) proposal {
+// evaluate evaluates a policy, records its messages and returns its fragments.
+func (r *Result) evaluate(ctx context.Context, target target, policy *policy.Policy, input policy.Input, audit bool) proposal {
 	proposed := proposal{policy: policy.Name}
 	decision, err := policy.Evaluate(ctx, input)
 	if err != nil {
@@ -154,10 +154,10 @@ func (r *Result) consult(ctx context.Context, subject subject, policy *policy.Po
 	for _, object := range decision.Defaults {
 		proposed.fragments = append(proposed.fragments, patch.Fragment{Policy: policy.Name, Strength: patch.Default, Object: object})
 	}
-	proposed.fragments = slices.DeleteFunc(proposed.fragments, func(fragment patch.Fragment) bool { return subject.isForOtherKind(fragment.Object) })
+	proposed.fragments = slices.DeleteFunc(proposed.fragments, func(fragment patch.Fragment) bool { return target.isForOtherKind(fragment.Object) })
 	for _, fragment := range proposed.fragments {
-		if err := subject.schema().Check(fragment.Object); err != nil {
-			r.skip(policy.Name, "it would make the "+subject.noun()+" invalid: "+err.Error())
+		if err := target.schema().Check(fragment.Object); err != nil {
+			r.skip(policy.Name, "it would make the "+target.noun()+" invalid: "+err.Error())
 			return proposal{policy: policy.Name}
 		}
 	}
@@ -166,8 +166,8 @@ func (r *Result) consult(ctx context.Context, subject subject, policy *policy.Po
 
 func isDeadline(err error) bool { return errors.Is(err, policy.ErrDeadline) }
 
-func (r *Result) apply(subject subject, enforced, audited []proposal, revision string) {
-	merged, enforced := r.mergeValid(subject, nil, enforced)
+func (r *Result) apply(target target, enforced, audited []proposal, revision string) {
+	merged, enforced := r.mergeValid(target, nil, enforced)
 	for _, conflict := range merged.Conflicts {
 		if conflict.Winner == conflict.Loser {
 			r.warn("policy %s gives %s more than one value", conflict.Winner, conflict.Field)
@@ -176,7 +176,7 @@ func (r *Result) apply(subject subject, enforced, audited []proposal, revision s
 		}
 	}
 	if len(audited) > 0 {
-		wouldBe, _ := r.mergeValid(subject, enforced, audited)
+		wouldBe, _ := r.mergeValid(target, enforced, audited)
 		for _, proposal := range audited {
 			if fields := fieldsChangedBy(proposal.policy, wouldBe.Changes); fields != "" {
 				r.audit(proposal.policy, "change "+fields)
@@ -187,37 +187,37 @@ func (r *Result) apply(subject subject, enforced, audited []proposal, revision s
 		return
 	}
 	r.Changes, r.Applied = merged.Changes, merged.Policies()
-	recorded := r.record(subject.schema(), merged.Object, revision)
-	r.Object, r.Patch = subject.embed(r.Object, recorded.Object, slices.Concat(merged.Patch, recorded.Patch))
+	recorded := r.record(target.schema(), merged.Object, revision)
+	r.Object, r.Patch = target.embed(r.Object, recorded.Object, slices.Concat(merged.Patch, recorded.Patch))
 }
 
 // mergeValid merges the candidates on top of proposals already accepted, skipping any that would make the pod invalid.
-func (r *Result) mergeValid(subject subject, accepted, candidates []proposal) (patch.Result, []proposal) {
+func (r *Result) mergeValid(target target, accepted, candidates []proposal) (patch.Result, []proposal) {
 	all := slices.Concat(accepted, candidates)
-	if merged, problem := subject.try(all); problem == "" {
+	if merged, problem := target.mergeAndValidate(all); problem == "" {
 		return merged, all
 	}
-	// One policy may mount the volume that another adds, so a refusal is final only once a round accepts nothing.
+	// One policy may mount a volume that another adds, so rejected candidates are retried until a round accepts none.
 	problems := map[string]string{}
 	for before := -1; len(accepted) > before; {
 		before = len(accepted)
 		candidates = slices.DeleteFunc(slices.Clone(candidates), func(candidate proposal) bool {
 			with := append(slices.Clone(accepted), candidate)
-			if _, problems[candidate.policy] = subject.try(with); problems[candidate.policy] != "" {
+			if _, problems[candidate.policy] = target.mergeAndValidate(with); problems[candidate.policy] != "" {
 				return false
 			}
 			accepted = with
 			return true
 		})
 	}
-	for _, refused := range candidates {
-		r.skip(refused.policy, "it would make the "+subject.noun()+" invalid: "+problems[refused.policy])
+	for _, rejected := range candidates {
+		r.skip(rejected.policy, "it would make the "+target.noun()+" invalid: "+problems[rejected.policy])
 	}
-	merged, _ := subject.try(accepted)
+	merged, _ := target.mergeAndValidate(accepted)
 	return merged, accepted
 }
 
-// fieldsChangedBy lists the first few, since the API server cuts long warnings short.
+// fieldsChangedBy lists the first few, since the API server truncates long warnings.
 func fieldsChangedBy(policy string, changes []patch.Change) string {
 	var fields []string
 	for _, change := range changes {

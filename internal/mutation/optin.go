@@ -12,8 +12,8 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
-// choosePolicies returns the policies that the namespace's and the pod's labels leave switched on.
-// A label that can't be understood changes nothing, and gets a warning.
+// choosePolicies returns the policies that the namespace's and the pod's labels enable.
+// An invalid label is ignored with a warning.
 func (r *Result) choosePolicies(set *policy.Set, namespace facts.Namespace, pod map[string]any) []*policy.Policy {
 	if namespace.Exempt || isMirrorPod(pod) {
 		return nil
@@ -42,7 +42,7 @@ func (r *Result) choosePolicies(set *policy.Set, namespace facts.Namespace, pod 
 	return chosen
 }
 
-// isMirrorPod spots a kubelet's record of a static pod. A change would not reach the pod, and could have the record refused.
+// isMirrorPod detects a static pod's mirror pod. Mutating it would not affect the real pod, and could get it rejected.
 func isMirrorPod(pod map[string]any) bool {
 	return lookup(pod, "metadata", "annotations", corev1.MirrorPodAnnotationKey) != nil && stringAt(pod, "spec", "nodeName") != ""
 }
@@ -50,12 +50,12 @@ func isMirrorPod(pod map[string]any) bool {
 func (r *Result) checkNamespaceLabels(set *policy.Set, namespace facts.Namespace) {
 	before := len(r.Warnings)
 	for key, value := range namespace.Labels {
-		name, refines := strings.CutPrefix(key, v1alpha1.LabelPolicyPrefix)
+		name, isPolicyLabel := strings.CutPrefix(key, v1alpha1.LabelPolicyPrefix)
 		switch {
-		case !refines && key != v1alpha1.LabelInject:
+		case !isPolicyLabel && key != v1alpha1.LabelInject:
 		case !facts.IsMode(value):
 			r.warn("label %s: %q on namespace %s is ignored; write enabled, audit or disabled", key, value, namespace.Name)
-		case refines && !slices.Contains(set.Names(), name):
+		case isPolicyLabel && !slices.Contains(set.Names(), name):
 			r.warn("label %s on namespace %s names no policy; the policies are %s", key, namespace.Name, strings.Join(set.Names(), ", "))
 		}
 	}
@@ -69,13 +69,13 @@ func (r *Result) skippedPolicies(set *policy.Set, annotation string) map[string]
 	names := set.Names()
 	skipped := map[string]bool{}
 	var unknown []string
-	for _, written := range splitNames(annotation) {
-		i := slices.Index(names, written)
+	for _, requested := range splitNames(annotation) {
+		i := slices.Index(names, requested)
 		if i < 0 {
-			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, written) })
+			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, requested) })
 		}
 		if i < 0 {
-			unknown = append(unknown, written)
+			unknown = append(unknown, requested)
 		} else {
 			skipped[names[i]] = true
 		}
@@ -90,10 +90,10 @@ func (r *Result) skippedPolicies(set *policy.Set, annotation string) map[string]
 var podAnnotations = []string{v1alpha1.AnnotationSkip, v1alpha1.AnnotationWaitFor, v1alpha1.AnnotationWaitTimeout}
 
 // checkMisplacedAnnotations catches a pod's annotation that was written on its workload.
-func (r *Result) checkMisplacedAnnotations(object map[string]any, subject subject) {
+func (r *Result) checkMisplacedAnnotations(object map[string]any, target target) {
 	for _, name := range podAnnotations {
-		if lookup(object, "metadata", "annotations", name) != nil && lookup(subject.pod, "metadata", "annotations", name) == nil {
-			r.warn("annotation %s does nothing on a %s; move it to %s.metadata.annotations", name, stringAt(object, "kind"), strings.Join(subject.path, "."))
+		if lookup(object, "metadata", "annotations", name) != nil && lookup(target.pod, "metadata", "annotations", name) == nil {
+			r.warn("annotation %s does nothing on a %s; move it to %s.metadata.annotations", name, stringAt(object, "kind"), strings.Join(target.path, "."))
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Pod returns a pod built from a template as the cluster would store it: with the API server's defaults
-// for scheduling, and shaped. Give a DaemonSet's pod its owner reference. The argument is not changed.
+// Pod returns a pod built from a template as the cluster would store it: mutated, and with the API server's defaults
+// that affect scheduling. A DaemonSet's pod must already have its owner reference. The argument is not changed.
 func (s *Mutator) Pod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, Result, error) {
 	typed := *pod
 	typed.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
@@ -20,20 +20,20 @@ func (s *Mutator) Pod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, Result
 		return nil, Result{}, err
 	}
 	namespace := cmp.Or(pod.Namespace, metav1.NamespaceDefault)
-	subject, _ := subjectOf(Request{Object: object, Namespace: namespace})
-	result, err := s.Mutate(ctx, Request{Object: subject.pod, Namespace: namespace, Defaulted: true})
+	target, _ := targetOf(Request{Object: object, Namespace: namespace})
+	result, err := s.Mutate(ctx, Request{Object: target.pod, Namespace: namespace, Defaulted: true})
 	if err != nil {
 		return nil, result, err
 	}
 	// The API server fills in its defaults again after a webhook, for the containers that were added.
-	subject, _ = subjectOf(Request{Object: result.Object, Namespace: namespace})
-	encoded, err := json.Marshal(subject.pod)
+	target, _ = targetOf(Request{Object: result.Object, Namespace: namespace})
+	encoded, err := json.Marshal(target.pod)
 	if err != nil {
 		return nil, result, err
 	}
-	shaped := &corev1.Pod{}
-	if err := json.Unmarshal(encoded, shaped); err != nil {
-		return nil, result, fmt.Errorf("decode the shaped pod: %w", err)
+	mutated := &corev1.Pod{}
+	if err := json.Unmarshal(encoded, mutated); err != nil {
+		return nil, result, fmt.Errorf("decode the mutated pod: %w", err)
 	}
-	return shaped, result, nil
+	return mutated, result, nil
 }

@@ -12,22 +12,22 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-// These keep the record small beside the object.
+// These limits keep the annotation small.
 const (
 	maxRecordedFields  = 12
 	maxRecordedFailure = 200
 	maxRecordBytes     = 8 << 10
 )
 
-// Record is the annotation podtide.io/changes. Like podtide.io/applied, it never decides anything.
+// Record is the annotation podtide.io/changes. Like podtide.io/applied, it is informational and never affects mutation.
 type Record struct {
 	// Set holds the fields that each policy set or, after a "-", removed. "…" stands for more.
 	Set map[string][]string `json:"set"`
-	// Failed says why each policy that went wrong was skipped.
+	// Failed says why each policy that failed was skipped.
 	Failed map[string]string `json:"failed,omitempty"`
 }
 
-// ParseRecord gives an empty Record for an annotation that is absent or that someone has mangled.
+// ParseRecord returns an empty Record for an annotation that is absent or malformed.
 func ParseRecord(annotation string) Record {
 	var record Record
 	if annotation == "" || json.Unmarshal([]byte(annotation), &record) != nil || record.Set == nil {
@@ -36,7 +36,8 @@ func ParseRecord(annotation string) Record {
 	return record
 }
 
-// record adds to what an earlier call wrote. Files get only the policies' names: a revision in a template would roll its pods.
+// record writes Podtide's annotations, adding to those from an earlier invocation. With no revision, as for files,
+// it writes only podtide.io/applied: a revision in a pod template would cause a rollout each time it changed.
 func (r *Result) record(schema *patch.Schema, object map[string]any, revision string) patch.Result {
 	earlier := fields(object, "metadata", "annotations")
 	names := slices.Concat(r.Applied, splitNames(stringAt(earlier, v1alpha1.AnnotationApplied)))
@@ -50,7 +51,7 @@ func (r *Result) record(schema *patch.Schema, object map[string]any, revision st
 		}
 	}
 	recorded := schema.Merge(object, []patch.Fragment{{Strength: patch.Override, Object: nest(annotations, "metadata", "annotations")}})
-	// The record is not worth having the object refused.
+	// Leave the annotations out rather than have the API server reject the object.
 	if annotationBytes(recorded.Object) > apivalidation.TotalAnnotationSizeLimitB {
 		return patch.Result{Object: object}
 	}

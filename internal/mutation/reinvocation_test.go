@@ -9,8 +9,8 @@ import (
 	"github.com/podtide/podtide/internal/mutation"
 )
 
-func TestALaterCallShapesOnlyWhatWasAddedSince(t *testing.T) {
-	s := story{rules: map[string]string{
+func TestReinvocationMutatesOnlyWhatWasAddedSince(t *testing.T) {
+	s := testCase{rules: map[string]string{
 		"sidecar": `defaults contains {"spec": {"containers": [{"name": "logs", "image": "logs"}]}}`,
 		"vars":    `defaults contains {"spec": {"containers": [{"name": c.name, "env": [{"name": "A"}]}]}} if some c in input.object.spec.containers`,
 	}}
@@ -47,8 +47,8 @@ func TestALaterCallShapesOnlyWhatWasAddedSince(t *testing.T) {
 	}
 }
 
-func TestARunawayPolicyCostsAWarningAndTheOthersApply(t *testing.T) {
-	tell(t, []story{{
+func TestARunawayPolicyIsSkippedWithAWarningAndTheOthersApply(t *testing.T) {
+	runCases(t, []testCase{{
 		name:    "a billion numbers",
 		rules:   map[string]string{"loop": "warn contains `w` if { some n in numbers.range(1, 1000000000); n < 0 }"},
 		applied: "scheduler", want: "schedulerName: podtide-scheduler",
@@ -57,7 +57,7 @@ func TestARunawayPolicyCostsAWarningAndTheOthersApply(t *testing.T) {
 }
 
 func TestAFragmentForAPodIsNotGivenToAnIngress(t *testing.T) {
-	mutator := story{rules: map[string]string{"careless": `defaults contains {"spec": {"priorityClassName": "low"}}`}}.mutator()
+	mutator := testCase{rules: map[string]string{"careless": `defaults contains {"spec": {"priorityClassName": "low"}}`}}.mutator()
 	ingress := object(`apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {ingressClassName: nginx}`)
 	if result := must(mutator.Mutate(t.Context(), mutation.Request{Object: ingress, Namespace: "shop"})); len(result.Patch)+len(result.Warnings) > 0 {
 		t.Errorf("got the patch %v and the warnings %q", result.Patch, result.Warnings)

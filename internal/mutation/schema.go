@@ -44,14 +44,14 @@ func InputSchema() []byte {
 	return encoded
 }
 
-// AddedUnknownFields lists the fields that Kubernetes' types lack and that shaping gave an object.
-func AddedUnknownFields(original, shaped map[string]any) []string {
+// AddedUnknownFields lists the fields that mutation added to an object and that Kubernetes' types don't have.
+func AddedUnknownFields(original, mutated map[string]any) []string {
 	unknown := func(object map[string]any) []string {
-		if subject, isShaped := subjectOf(Request{Object: object, Defaulted: true}); isShaped {
-			return subject.schema().UnknownFields(subject.written)
+		if target, isTarget := targetOf(Request{Object: object, Defaulted: true}); isTarget {
+			return target.schema().UnknownFields(target.original)
 		}
 		return nil
 	}
-	authors := unknown(original)
-	return slices.DeleteFunc(unknown(shaped), func(field string) bool { return slices.Contains(authors, field) })
+	preexisting := unknown(original)
+	return slices.DeleteFunc(unknown(mutated), func(field string) bool { return slices.Contains(preexisting, field) })
 }

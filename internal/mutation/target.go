@@ -30,7 +30,7 @@ func Template(object map[string]any) map[string]any {
 	return nil
 }
 
-// SamePods reports whether two versions of a workload would get the same answer, as they do when it is only scaled.
+// SamePods reports whether two versions of a workload would be mutated alike, as when it is only scaled.
 func SamePods(workload, other map[string]any) bool {
 	return reflect.DeepEqual(Template(workload), Template(other)) && !slices.ContainsFunc(podAnnotations, func(name string) bool {
 		return stringAt(workload, "metadata", "annotations", name) != stringAt(other, "metadata", "annotations", name)
@@ -41,15 +41,15 @@ func templatePath(object map[string]any) []string {
 	return templatePaths[[2]string{stringAt(object, "apiVersion"), stringAt(object, "kind")}]
 }
 
-// subject is the pod in an object: the object itself, or its template.
-type subject struct {
-	// written is the pod or template as its author wrote it, found at path. Fragments are merged into this.
-	written map[string]any
-	path    []string
-	// pod is what the webhook would be sent, and so what policies see: written plus assumed.
+// target is the part of an object that policies mutate: a pod, a workload's pod template or an Ingress.
+type target struct {
+	// original is the pod or template as submitted, found at path. Fragments are merged into it.
+	original map[string]any
+	path     []string
+	// pod is what policies see: original plus the fields in assumed, which a controller and the API server would add.
 	pod     map[string]any
 	assumed []patch.Fragment
-	// isIngress marks the one subject that is no pod. Then written and pod are both the Ingress.
+	// isIngress means that original and pod are both an Ingress.
 	isIngress bool
 }
 
@@ -58,22 +58,22 @@ func IsIngress(object map[string]any) bool {
 	return stringAt(object, "apiVersion") == "networking.k8s.io/v1" && stringAt(object, "kind") == "Ingress"
 }
 
-func (s subject) schema() *patch.Schema {
+func (s target) schema() *patch.Schema {
 	if s.isIngress {
 		return patch.Ingress()
 	}
 	return patch.Pod()
 }
 
-func (s subject) noun() string {
+func (s target) noun() string {
 	if s.isIngress {
 		return "Ingress"
 	}
 	return "pod"
 }
 
-// isForOtherKind spots the fragment of a policy that doesn't check input.object.kind.
-func (s subject) isForOtherKind(fragment map[string]any) bool {
+// isForOtherKind detects a pod's fragment on an Ingress or the reverse, from a policy that doesn't check input.object.kind.
+func (s target) isForOtherKind(fragment map[string]any) bool {
 	own, other := patch.Pod().Field("spec"), patch.Ingress().Field("spec")
 	if s.isIngress {
 		own, other = other, own
@@ -86,22 +86,22 @@ func (s subject) isForOtherKind(fragment map[string]any) bool {
 	return false
 }
 
-func subjectOf(request Request) (subject, bool) {
+func targetOf(request Request) (target, bool) {
 	object := request.Object
 	if IsIngress(object) {
-		// A refusal would keep a controller from lifting its finalizer.
-		return subject{written: object, pod: object, isIngress: true}, lookup(object, "metadata", "deletionTimestamp") == nil
+		// An Ingress that is being deleted is skipped: a denial would stop a controller from removing its finalizer.
+		return target{original: object, pod: object, isIngress: true}, lookup(object, "metadata", "deletionTimestamp") == nil
 	}
 	path := templatePath(object)
 	if path == nil && (stringAt(object, "apiVersion") != "v1" || stringAt(object, "kind") != "Pod") {
-		return subject{}, false
+		return target{}, false
 	}
-	written := fields(object, path...)
-	if fields(written, "spec") == nil {
-		return subject{}, false
+	original := fields(object, path...)
+	if fields(original, "spec") == nil {
+		return target{}, false
 	}
 	if request.Defaulted && path == nil {
-		return subject{written: written, pod: written}, true
+		return target{original: original, pod: original}, true
 	}
 
 	metadata := map[string]any{"namespace": request.Namespace}
@@ -109,12 +109,12 @@ func subjectOf(request Request) (subject, bool) {
 		metadata["generateName"] = stringAt(object, "metadata", "name") + "-"
 		metadata["ownerReferences"] = []any{ownerOfPods(object)}
 	}
-	toCome := map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": specDefaults(written)}
-	return subject{
-		written: written,
-		path:    path,
-		pod:     patch.Pod().Merge(written, []patch.Fragment{{Strength: patch.Default, Object: toCome}}).Object,
-		assumed: []patch.Fragment{{Strength: patch.Assumed, Object: toCome}},
+	serverDefaults := map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": specDefaults(original)}
+	return target{
+		original: original,
+		path:     path,
+		pod:      patch.Pod().Merge(original, []patch.Fragment{{Strength: patch.Default, Object: serverDefaults}}).Object,
+		assumed:  []patch.Fragment{{Strength: patch.Assumed, Object: serverDefaults}},
 	}, true
 }
 
@@ -131,7 +131,7 @@ func ownerOfPods(workload map[string]any) map[string]any {
 	}
 }
 
-// specDefaults are those of the API server's defaults that bear on scheduling.
+// specDefaults returns the API server's defaults that affect scheduling.
 func specDefaults(pod map[string]any) map[string]any {
 	spec := map[string]any{"schedulerName": corev1.DefaultSchedulerName}
 	var tolerations []any
@@ -153,26 +153,26 @@ func specDefaults(pod map[string]any) map[string]any {
 	return spec
 }
 
-// try merges proposals, and returns the first problem that the pod would have and its author didn't give it.
-func (s subject) try(proposals []proposal) (merged patch.Result, problem string) {
+// mergeAndValidate merges proposals, and returns the first validation error that they would introduce.
+func (s target) mergeAndValidate(proposals []proposal) (merged patch.Result, problem string) {
 	fragments := slices.Clone(s.assumed)
 	for _, proposal := range proposals {
 		fragments = append(fragments, proposal.fragments...)
 	}
-	merged = s.schema().Merge(s.written, fragments)
+	merged = s.schema().Merge(s.original, fragments)
 	if len(merged.Patch) == 0 {
 		return merged, ""
 	}
-	return merged, newProblem(s.written, merged.Object, s.isIngress)
+	return merged, firstNewProblem(s.original, merged.Object, s.isIngress)
 }
 
-// embed puts a shaped pod back where it was found, and points its patch there.
-func (s subject) embed(object, shaped map[string]any, patch []patch.Operation) (map[string]any, []patch.Operation) {
+// embed puts a mutated template back into its workload, and prefixes the patch's paths to match.
+func (s target) embed(object, mutated map[string]any, patch []patch.Operation) (map[string]any, []patch.Operation) {
 	if s.path != nil {
 		prefix := "/" + strings.Join(s.path, "/")
 		for i := range patch {
 			patch[i].Path = prefix + patch[i].Path
 		}
 	}
-	return replaced(object, shaped, s.path), patch
+	return replaced(object, mutated, s.path), patch
 }

@@ -14,43 +14,43 @@ import (
 
 var containerLists = []string{"initContainers", "containers"}
 
-// identity is what the API server doesn't let a webhook change.
-var identity = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}}
+// immutableFields are those that the API server doesn't let a webhook change.
+var immutableFields = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}}
 
-// newProblem returns a reason for which the API server would refuse the shaped pod and not the original, if it finds one.
-// Kubernetes' own validation can't be imported, so this covers the mistakes that fragments are prone to.
-func newProblem(original, shaped map[string]any, isIngress bool) string {
+// firstNewProblem returns a reason why the API server would reject the mutated object but not the original, or "".
+// Kubernetes' own validation can't be imported, so this covers the mistakes that policies commonly make.
+func firstNewProblem(original, mutated map[string]any, isIngress bool) string {
 	problemsOf := problemsOfPod
 	if isIngress {
 		problemsOf = problemsOfIngress
 	}
-	for _, path := range identity {
-		if stringAt(original, path...) != stringAt(shaped, path...) {
+	for _, path := range immutableFields {
+		if stringAt(original, path...) != stringAt(mutated, path...) {
 			return strings.Join(path, ".") + " can't be changed"
 		}
 	}
-	if !isIngress && isShared(fields(shaped, "metadata"), fields(original, "metadata")) {
-		shaped = map[string]any{"spec": shaped["spec"]} // Checking labels is slow.
+	if !isIngress && isShared(fields(mutated, "metadata"), fields(original, "metadata")) {
+		mutated = map[string]any{"spec": mutated["spec"]} // Checking labels is slow.
 	}
-	found := problemsOf(shaped)
+	found := problemsOf(mutated)
 	if len(found) == 0 {
 		return ""
 	}
-	authors := problemsOf(original)
+	preexisting := problemsOf(original)
 	for _, problem := range found {
-		if _, old := slices.BinarySearch(authors, problem); !old {
+		if _, old := slices.BinarySearch(preexisting, problem); !old {
 			return problem
 		}
 	}
 	return ""
 }
 
-// isShared reports whether the merge left an object alone, in which case it didn't copy it.
+// isShared reports whether a and b are the same map. The merge copies only the maps that it changes.
 func isShared(a, b map[string]any) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
-// problems name entries and not positions, so that they compare across a merge.
+// problems are validation errors. They refer to list entries by name, not index, so they can be compared across a merge.
 type problems []string
 
 func problemsOfPod(pod map[string]any) problems {
@@ -75,7 +75,7 @@ func problemsOfPod(pod map[string]any) problems {
 }
 
 func (p *problems) checkMetadata(object map[string]any) {
-	// This leaves room for Podtide's own records under the API server's 256 KiB.
+	// This leaves space for Podtide's own annotations under the API server's 256 KiB.
 	const maxAnnotations = 240 << 10
 	p.checkLabels("label", fields(object, "metadata", "labels"))
 	for key := range fields(object, "metadata", "annotations") {
@@ -147,20 +147,20 @@ func (p *problems) checkContainer(name string, container any, volumes map[string
 	p.checkResources(name, fields(container, "resources"))
 }
 
-// vastExponent marks an amount that would take minutes to compare with another.
-var vastExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{3}`)
+// hugeExponent matches a quantity that would take minutes to compare with another.
+var hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{3}`)
 
 func (p *problems) checkResources(container string, resources map[string]any) {
 	for _, bound := range []string{"requests", "limits"} {
 		for name, amount := range fields(resources, bound) {
-			if vastExponent.MatchString(stringAt(amount)) {
+			if hugeExponent.MatchString(stringAt(amount)) {
 				p.add("the %s of container %s have an amount that is out of range", bound, container)
 				return
 			}
 			quantity, _ := resource.ParseQuantity(stringAt(amount))
 			switch extended := strings.Contains(name, "/"); {
 			case quantity.Sign() < 0:
-				p.add("the %s of container %s have less than no %s", bound, container, name)
+				p.add("the %s of container %s have a negative amount of %s", bound, container, name)
 			case extended && quantity.MilliValue()%1000 != 0:
 				p.add("container %s needs a whole number of %s", container, name)
 			case !extended && !strings.HasPrefix(name, "hugepages-"):
@@ -206,7 +206,7 @@ func (p *problems) checkPlacement(spec map[string]any) {
 
 func (p *problems) oneOf(what, value string, allowed ...string) {
 	if !slices.Contains(allowed, value) {
-		p.add("%s %q is none of %s", what, value, strings.TrimPrefix(strings.Join(allowed, ", "), ", "))
+		p.add("%s %q must be one of %s", what, value, strings.TrimPrefix(strings.Join(allowed, ", "), ", "))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 func (p *problems) checkContainerDetails(name string, container any, isInit bool) {
 	if image := stringAt(container, "image"); image != strings.TrimSpace(image) {
-		p.add("the image of container %s has space round it", name)
+		p.add("the image of container %s has leading or trailing whitespace", name)
 	}
 	p.oneOf("terminationMessagePolicy", stringAt(container, "terminationMessagePolicy"), "", "File", "FallbackToLogsOnError")
 	p.oneOf("container restartPolicy", stringAt(container, "restartPolicy"), "", "Always", "OnFailure", "Never")
@@ -133,15 +133,15 @@ func (p *problems) checkSecurity(context map[string]any) {
 	}
 }
 
-// volumeNeeds names the field that each common volume source can't do without.
-var volumeNeeds = map[string]string{
+// requiredVolumeFields maps each common volume source to its required field.
+var requiredVolumeFields = map[string]string{
 	"configMap": "name", "secret": "secretName", "persistentVolumeClaim": "claimName", "hostPath": "path", "csi": "driver", "nfs": "server",
 }
 
 func (p *problems) checkVolumes(spec map[string]any) {
 	for _, volume := range list(spec, "volumes") {
 		for source := range fields(volume) {
-			if needed := volumeNeeds[source]; needed != "" && stringAt(volume, source, needed) == "" {
+			if needed := requiredVolumeFields[source]; needed != "" && stringAt(volume, source, needed) == "" {
 				p.add("volume %s needs %s.%s", stringAt(volume, "name"), source, needed)
 			}
 			p.between(lookup(volume, source), 0, 0o777, "defaultMode")
@@ -167,7 +167,7 @@ func (p *problems) checkPodSettings(spec map[string]any) {
 	}
 	for _, address := range addresses {
 		if _, err := netip.ParseAddr(stringAt(address)); err != nil {
-			p.add("%q is no IP address", stringAt(address))
+			p.add("%q is not an IP address", stringAt(address))
 		}
 	}
 	if spec["hostPID"] == true && spec["shareProcessNamespace"] == true {
@@ -204,9 +204,9 @@ func (p *problems) checkWindows(spec map[string]any) {
 // between checks those of the named numbers that are set.
 func (p *problems) between(object any, least, most int64, names ...string) {
 	for _, name := range names {
-		if written := stringAt(object, name); written != "" {
-			if value, _ := strconv.ParseInt(written, 10, 64); value < least || value > most {
-				p.add("%s must be from %d to %d, not %s", name, least, most, written)
+		if number := stringAt(object, name); number != "" {
+			if value, _ := strconv.ParseInt(number, 10, 64); value < least || value > most {
+				p.add("%s must be from %d to %d, not %s", name, least, most, number)
 			}
 		}
 	}

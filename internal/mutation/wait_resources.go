@@ -12,7 +12,8 @@ import (
 const waitPolicy = "wait"
 
 // sizeWaitContainer runs the built-in wait policy again if another policy has changed a container's resources.
-// podtide-wait asks only for what the pod's containers do, and a quota refuses a pod in which one container asks for nothing.
+// podtide-wait requests only the resources that the pod's containers do, and a ResourceQuota rejects a pod
+// in which any container lacks a request.
 func (s *Mutator) sizeWaitContainer(ctx context.Context, request Request, first Result) Result {
 	resizes := func(change patch.Change) bool {
 		return change.Policy != waitPolicy && strings.Contains(change.Field, "].resources")

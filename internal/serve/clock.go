@@ -13,22 +13,22 @@ func (o Options) hoursClock() (func() time.Time, error) {
 	if o.HoursClockFile == "" {
 		return func() time.Time { return time.Now().Add(o.HoursClockOffset) }, nil
 	}
-	first, err := timeIn(o.HoursClockFile)
+	first, err := readTimeFile(o.HoursClockFile)
 	if err != nil {
 		return nil, fmt.Errorf("--hours-clock-file: %w", err)
 	}
 	var last atomic.Pointer[time.Time]
 	last.Store(&first)
 	return func() time.Time {
-		// A file that is being written holds no time for a moment.
-		if now, err := timeIn(o.HoursClockFile); err == nil {
+		// The file is briefly empty or partial while it is being written.
+		if now, err := readTimeFile(o.HoursClockFile); err == nil {
 			last.Store(&now)
 		}
 		return *last.Load()
 	}, nil
 }
 
-func timeIn(path string) (time.Time, error) {
+func readTimeFile(path string) (time.Time, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return time.Time{}, err

@@ -9,8 +9,8 @@ import (
 	"github.com/podtide/podtide/internal/kube/lease"
 )
 
-// fenced puts a component's election, its controllers and its writes to the API server behind the fence.
-func fenced(build component, fence *lease.Fence) component {
+// withFence stops a component's leader election, controllers and API writes once its Lease may have expired.
+func withFence(build component, fence *lease.Fence) component {
 	return func(config *rest.Config, base ctrl.Options, options Options, shared *process) (ctrl.Manager, healthz.Checker, error) {
 		guarded := rest.CopyConfig(config)
 		guarded.Wrap(fence.Wrap)

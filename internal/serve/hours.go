@@ -12,10 +12,10 @@ import (
 )
 
 func hoursComponent(config *rest.Config, base ctrl.Options, options Options, shared *process) (ctrl.Manager, healthz.Checker, error) {
-	// Every workload is written at the same moment, so the rate is bounded here. Each kind has this allowance.
+	// All of a Schedule's workloads are scaled at the same moment, so writes are rate-limited. The limit is per kind.
 	config, eventSlots := rest.CopyConfig(config), make(chan struct{}, 2)
 	config.QPS, config.Burst = 150, 300
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fewEvents{next, eventSlots} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return eventLimiter{next, eventSlots} })
 	base.Cache, base.NewCache = hours.CacheOptions(), shared.pods.NewCache
 	manager, err := ctrl.NewManager(config, base)
 	if err != nil {
@@ -28,17 +28,17 @@ func hoursComponent(config *rest.Config, base ctrl.Options, options Options, sha
 	})
 }
 
-// fewEvents bounds the Events in flight. The recorder sends each from a goroutine of its own, and at a boundary
-// thousands would queue in a slow API server ahead of the writes that matter, and of the leader's Lease.
-type fewEvents struct {
+// eventLimiter limits concurrent Event writes. The recorder sends each from its own goroutine, so when a window opens
+// or closes, thousands would queue in a slow API server ahead of the scaling writes and the Lease renewal.
+type eventLimiter struct {
 	next  http.RoundTripper
 	slots chan struct{}
 }
 
-// WrappedRoundTripper lets client-go reach the transport, which it otherwise warns of at each timeout.
-func (f fewEvents) WrappedRoundTripper() http.RoundTripper { return f.next }
+// WrappedRoundTripper lets client-go unwrap the transport. Without it, client-go logs a warning at each timeout.
+func (f eventLimiter) WrappedRoundTripper() http.RoundTripper { return f.next }
 
-func (f fewEvents) RoundTrip(request *http.Request) (*http.Response, error) {
+func (f eventLimiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	if strings.Contains(request.URL.Path, "/apis/events.k8s.io/") {
 		select {
 		case f.slots <- struct{}{}:

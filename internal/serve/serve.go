@@ -1,5 +1,5 @@
 // Package serve runs Podtide's components in one process. Each has its own manager, and so its own
-// leader Lease: however they are spread over Deployments, no part ever has two leaders.
+// leader Lease: however they are spread over Deployments, no component ever has two leaders.
 package serve
 
 import (
@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// DefaultLeaseDuration is long because the API server is slowest just when Podtide is busiest, and
-	// the usual 10 seconds to renew would end the process then.
+	// DefaultLeaseDuration is long because the API server is slowest just when Podtide is busiest.
+	// With the usual 10 seconds to renew, the process would lose its Lease and exit then.
 	DefaultLeaseDuration = 45 * time.Second
 	shortestLease        = 3 * time.Second
 )
@@ -42,7 +42,7 @@ type Options struct {
 	WebhookAddress string
 	MetricsAddress string
 	LeaderElect    bool
-	// LeaseDuration is how long a part has no leader after its leader has crashed.
+	// LeaseDuration is how long a component has no leader after its leader has crashed.
 	LeaseDuration time.Duration
 	// These are described in webhook.Options.
 	PolicySettings                       []byte
@@ -59,18 +59,18 @@ type Options struct {
 	HoursClockOffset time.Duration
 	// HoursClockFile, if set, holds that clock's time instead.
 	HoursClockFile string
-	// ShutdownDelay is how long to go on serving, unready, after being told to stop.
+	// ShutdownDelay is how long to keep serving, while reporting not ready, after a termination signal.
 	ShutdownDelay time.Duration
 }
 
 // process is what the components share.
 type process struct {
-	leaving  <-chan struct{}
-	hoursNow func() time.Time
-	pods     kubecache.SharedPods
+	shuttingDown <-chan struct{}
+	hoursNow     func() time.Time
+	pods         kubecache.SharedPods
 }
 
-// component builds one part's manager from the options that all parts share.
+// component builds one component's manager from the options that all share.
 // It may return a check that must pass before the process is ready.
 type component func(config *rest.Config, base ctrl.Options, options Options, shared *process) (ctrl.Manager, healthz.Checker, error)
 
@@ -80,7 +80,7 @@ var components = map[string]component{
 	"webhook": webhookComponent,
 }
 
-// ComponentNames lists the parts that can be run.
+// ComponentNames lists the components that can be run.
 func ComponentNames() []string {
 	return slices.Sorted(maps.Keys(components))
 }
@@ -110,11 +110,11 @@ func (o Options) Check() error {
 
 // Run serves until ctx ends or a component fails.
 func Run(ctx context.Context, config *rest.Config, options Options) (err error) {
-	shared := &process{leaving: ctx.Done()}
+	shared := &process{shuttingDown: ctx.Done()}
 	if shared.hoursNow, err = options.hoursClock(); err != nil {
 		return err
 	}
-	ctx, stop := outlast(ctx, options.ShutdownDelay)
+	ctx, stop := withShutdownDelay(ctx, options.ShutdownDelay)
 	defer stop()
 
 	var managers []ctrl.Manager
@@ -122,7 +122,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 	ready := map[string]healthz.Checker{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.Components))) {
 		fence := lease.NewFence(time.Now)
-		manager, check, err := fenced(components[name], fence)(config, baseOptions(name, options), options, shared)
+		manager, check, err := withFence(components[name], fence)(config, baseOptions(name, options), options, shared)
 		if err != nil {
 			return fmt.Errorf("set up %s: %w", name, err)
 		}
@@ -147,8 +147,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) (err error) 
 	return running.Wait()
 }
 
-// outlast returns a context that ends that long after ctx does.
-func outlast(ctx context.Context, delay time.Duration) (context.Context, context.CancelFunc) {
+// withShutdownDelay returns a context that is cancelled delay after ctx is.
+func withShutdownDelay(ctx context.Context, delay time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() { time.AfterFunc(delay, cancel) })
 	return later, cancel
@@ -165,7 +165,7 @@ func baseOptions(name string, options Options) ctrl.Options {
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 new(options.LeaseDuration),
-		// With one retry, the deadline is the time that a lease.Fence allows.
+		// RenewDeadline plus one RetryPeriod is at most the 8/9 of the Lease for which a lease.Fence stays open.
 		RenewDeadline: new(options.LeaseDuration * 7 / 9),
 		RetryPeriod:   new(min(2*time.Second, options.LeaseDuration/9)),
 	}

@@ -31,7 +31,7 @@ func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
 	}
 }
 
-func TestTheClockFollowsItsFileAndOutlastsAHalfWrittenOne(t *testing.T) {
+func TestTheClockReadsItsFileAndIgnoresAHalfWrittenOne(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "clock")
 	write := func(text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/podtide/podtide/webhook"
 )
 
-// webhookComponent shapes pods, and keeps the mirrors that they refer to.
+// webhookComponent mutates pods, and syncs the mirror ConfigMaps that they refer to.
 func webhookComponent(config *rest.Config, base ctrl.Options, options Options, shared *process) (ctrl.Manager, healthz.Checker, error) {
 	base.Cache = webhookCache(options.Namespace)
 	manager, err := ctrl.NewManager(config, base)
@@ -30,7 +30,7 @@ func webhookComponent(config *rest.Config, base ctrl.Options, options Options, s
 	}
 	ready, err := webhook.Setup(manager, webhook.Options{
 		Namespace: options.Namespace, Address: options.WebhookAddress, PolicySettings: options.PolicySettings,
-		Leaving:  shared.leaving,
+		Leaving:  shared.shuttingDown,
 		Policies: options.Policies, PoliciesSecret: options.PoliciesSecret, PoliciesInterval: options.PoliciesInterval,
 		MissedPodsInterval: options.MissedPodsInterval, ReplaceMissedPods: options.ReplaceMissedPods,
 	})
@@ -40,7 +40,7 @@ func webhookComponent(config *rest.Config, base ctrl.Options, options Options, s
 	return manager, ready, mirror.Setup(manager, options.Namespace)
 }
 
-// checkWebhookOptions leaves the policies unread: if they are broken, the cluster may hold a good revision.
+// checkWebhookOptions doesn't load the policies: if they are broken, the webhook can still serve the last good revision.
 func checkWebhookOptions(options Options) error {
 	switch {
 	case options.PoliciesInterval <= 0:
@@ -52,7 +52,7 @@ func checkWebhookOptions(options Options) error {
 	return err
 }
 
-// webhookCache has the API server do the filtering, so memory doesn't grow with other people's ConfigMaps or Secrets.
+// webhookCache has the API server do the filtering, so memory doesn't grow with unrelated ConfigMaps or Secrets.
 func webhookCache(ownNamespace string) cache.Options {
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	return kubecache.Paged(cache.Options{

@@ -104,7 +104,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	return server
 }
 
-// closedPort refuses connections, and stays this test's to listen on.
+// closedPort returns an address that refuses connections, and is reserved for this test to listen on.
 func closedPort(t *testing.T) string {
 	port, reservation, err := host.ReservePort()
 	must(t, err)
@@ -225,7 +225,7 @@ func TestATimeoutEndsAWaitForAServerThatNeverAnswers(t *testing.T) {
 	start(t, "--timeout=200ms", "--", url).exits(1).logs("timed out after 200ms while waiting for " + url + ": no answer yet")
 }
 
-func TestASignalEndsTheWaitAndIsNoSuccess(t *testing.T) {
+func TestASignalEndsTheWaitWithAFailure(t *testing.T) {
 	for signal, status := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGINT: 130} {
 		target := "tcp://" + closedPort(t)
 		w := start(t, target).logs("waiting for")

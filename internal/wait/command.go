@@ -1,4 +1,4 @@
-// Package wait blocks until HTTP, TCP and DNS targets are up. It runs before other people's containers,
+// Package wait blocks until HTTP, TCP and DNS targets are up. It runs as an init container in users' pods,
 // so it imports only the standard library, and never logs a target's credentials.
 package wait
 
@@ -61,7 +61,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	// A container's first process gets no default handling of signals.
+	// PID 1 in a container has no default signal handlers.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	go func() { cancel(interruption{(<-signals).(syscall.Signal)}) }()
@@ -69,7 +69,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		time.AfterFunc(settings.timeout, func() { cancel(fmt.Errorf("timed out after %s", settings.timeout)) })
 	}
 
-	if forAll(ctx, settings.targets, newProber(settings).probe, log.New(stderr, "", log.LstdFlags|log.LUTC)) {
+	if waitForAll(ctx, settings.targets, newProber(settings).probe, log.New(stderr, "", log.LstdFlags|log.LUTC)) {
 		return exitReady
 	}
 	if cause, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
@@ -101,7 +101,7 @@ func parseArguments(args []string) (settings, error) {
 		}
 		return settings{}, errors.New(strings.Join(words, " "))
 	}
-	// Without a value, either flag takes the first target for one.
+	// A flag that lacks its value consumes the first target, so these messages hide credentials too.
 	if s.timeout, err = time.ParseDuration(*timeout); err != nil || s.timeout < 0 {
 		return settings{}, fmt.Errorf("--timeout %q is not a duration; write 90s or 5m", withoutCredentials(*timeout))
 	}

@@ -3,7 +3,7 @@ package wait
 import "strings"
 
 const (
-	hidden = "xxxxx"
+	redacted = "xxxxx"
 	// separators begin the parameters of a URL or a connection string, which may hold a token.
 	separators = "?#;="
 )
@@ -17,16 +17,16 @@ func withoutCredentials(text string) string {
 	switch at := strings.LastIndex(text, "@"); {
 	case at < 0:
 	case strings.ContainsAny(text[:at], separators):
-		return prefix + hidden // Either the @ or the separator may be part of a password.
+		return prefix + redacted // Either the @ or the separator may be part of a password.
 	default:
-		text = hidden + text[at:]
+		text = redacted + text[at:]
 	}
 	return prefix + withoutParameters(text)
 }
 
 func withoutParameters(text string) string {
 	if i := strings.IndexAny(text, separators); i >= 0 && i < len(text)-1 {
-		return text[:i+1] + hidden
+		return text[:i+1] + redacted
 	}
 	return text
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
-// The policy reads targets in Rego. One that it admits and this package refuses would leave a pod crashing.
+// The wait policy parses targets in Rego. If it admitted one that this package rejects, the pod would crash-loop.
 func TestEveryTargetThatThePolicyAdmitsParses(t *testing.T) {
 	builtIns, err := policy.Load("")
 	must(t, err)

@@ -55,7 +55,7 @@ func (p prober) probe(ctx context.Context, t target) error {
 func (p prober) connect(ctx context.Context, address string) error {
 	connection, err := p.dialer.DialContext(ctx, "tcp", address)
 	if err == nil {
-		_ = connection.Close() // It was accepted, which is all that was asked.
+		_ = connection.Close() // The connection was accepted, so the target is up.
 	}
 	return err
 }
@@ -77,7 +77,7 @@ func (p prober) get(ctx context.Context, address *url.URL) error {
 	return nil
 }
 
-// reason drops the URL, which may hold credentials, and the local port, which makes each try look new.
+// reason strips from an error the URL, which may hold credentials, and the local port, which differs on each attempt.
 func reason(err error) error {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Errorf("look up %s: %s", dns.Name, strings.TrimSpace(dns.Err[strings.LastIndex(dns.Err, ":")+1:]))
@@ -89,9 +89,9 @@ func reason(err error) error {
 		return operation.Err
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		// What follows a quotation mark is a URL too, such as the one in a broken redirect.
-		why, _, _ := strings.Cut(request.Err.Error(), ` "`)
-		return errors.New(why)
+		// Quoted text is a URL too, such as the Location of a broken redirect.
+		message, _, _ := strings.Cut(request.Err.Error(), ` "`)
+		return errors.New(message)
 	}
 	return err
 }

@@ -12,23 +12,23 @@ type target struct{ url *url.URL }
 
 func parseTarget(text string) (target, error) {
 	address, err := url.Parse(text)
-	var fault string
+	var problem string
 	switch {
 	case strings.HasPrefix(text, "-"):
-		fault = "flags go before the targets"
+		problem = "flags go before the targets"
 	case err != nil:
 		// The parser's own message may quote part of a password.
-		fault = "it is not a URL; write http://web/healthz, tcp://db:5432 or dns://cache, and percent-encode any password"
+		problem = "it is not a URL; write http://web/healthz, tcp://db:5432 or dns://cache, and percent-encode any password"
 	default:
-		fault = faultIn(address)
+		problem = validateTarget(address)
 	}
-	if fault != "" {
-		return target{}, fmt.Errorf("target %q: %s", withoutCredentials(text), fault)
+	if problem != "" {
+		return target{}, fmt.Errorf("target %q: %s", withoutCredentials(text), problem)
 	}
 	return target{address}, nil
 }
 
-func faultIn(address *url.URL) string {
+func validateTarget(address *url.URL) string {
 	hostOnly := address.User == nil && (address.Path == "" || address.Path == "/") && address.RawQuery == ""
 	port, err := strconv.ParseUint(address.Port(), 10, 16)
 	hasHost, hasPort, portValid := address.Hostname() != "", address.Port() != "", err == nil && port > 0

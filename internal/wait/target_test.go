@@ -31,7 +31,7 @@ func TestTargets(t *testing.T) {
 	}
 }
 
-func TestBadArgumentsAreRefusedWithTheCure(t *testing.T) {
+func TestBadArgumentsAreRefusedWithTheFix(t *testing.T) {
 	tests := map[string]struct{ args, want string }{
 		"no target":                 {"--timeout=5s --", "there is no target"},
 		"no scheme":                 {"db:5432", `target "db:5432": it must begin with http://`},

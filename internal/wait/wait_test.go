@@ -22,7 +22,7 @@ func logOfWaiting(t *testing.T, limit time.Duration, down func(elapsed time.Dura
 		db, err := parseTarget("tcp://db:5432")
 		must(t, err)
 		began := time.Now()
-		forAll(ctx, []target{db}, func(context.Context, target) error { return down(time.Since(began)) }, log.New(&output, "", 0))
+		waitForAll(ctx, []target{db}, func(context.Context, target) error { return down(time.Since(began)) }, log.New(&output, "", 0))
 	})
 	return strings.Split(strings.TrimSpace(output.String()), "\n")
 }

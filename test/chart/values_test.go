@@ -89,7 +89,7 @@ func TestWrongValuesFailNamingTheKey(t *testing.T) {
 	}
 }
 
-func TestAPartThatIsOffLosesItsPodsAndPermissions(t *testing.T) {
+func TestADisabledComponentLosesItsPodsAndPermissions(t *testing.T) {
 	whole := render(t, "--no-hooks").keys()
 	for values, gone := range map[string][]string{
 		"webhook.enabled=false":                   {"podtide-webhook", "podtide-settings", "MutatingWebhookConfiguration"},
@@ -216,7 +216,7 @@ func TestOptionsReachThePods(t *testing.T) {
 	}
 }
 
-func TestHelmNeverDeletesAGroupThatWouldEndItsMachines(t *testing.T) {
+func TestHelmNeverDeletesAGroupThatWouldTerminateItsMachines(t *testing.T) {
 	all := render(t, "--set=nodeGroups.a.deletionPolicy=Delete,nodeGroups.b.maxSize=1000000,nodeGroups.c=null")
 	policyOf := func(name string) string { return all["NodeGroup /"+name].GetAnnotations()["helm.sh/resource-policy"] }
 	expect(t, "the groups", []any{"keep", "", 1e6, true}, []any{policyOf("a"), policyOf("b"), all["NodeGroup /b"].Object["spec"].(map[string]any)["maxSize"], all["NodeGroup /c"] == nil})

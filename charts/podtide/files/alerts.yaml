@@ -2,7 +2,7 @@
 groups:
   - name: podtide
     rules:
-      # A Deployment with no pods has no targets, and a part that is switched off never had any.
+      # A Deployment with no pods has no targets, and a disabled component never had any.
       - alert: PodtideDown
         expr: |-
           max by (job) (present_over_time(up{job=~"podtide-(webhook|controllers)"}[6h])) unless on (job) up{job=~"podtide-(webhook|controllers)"} == 1
@@ -10,7 +10,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No replica of {{ or $labels.job "Podtide" }} answers.
+          summary: No replica of {{ or $labels.job "Podtide" }} is up.
           runbook: docs/operations.md#podtidedown
       - alert: PodtideNoLeader
         expr: max by (name) (leader_election_master_status{name=~"podtide-(webhook|nodes|hours)"}) == 0
@@ -28,28 +28,28 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: The API server's calls to the webhook fail, so pods are admitted unshaped.
+          summary: The API server's calls to the webhook fail, so pods are admitted unmutated.
           runbook: docs/operations.md#podtidewebhookfailsopen
       - alert: PodtideAdmissionErrors
         expr: sum(rate(podtide_admission_requests_total{result="error"}[5m])) / sum(rate(podtide_admission_requests_total[5m])) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The webhook can't judge {{ $value | humanizePercentage }} of its requests.
+          summary: The webhook fails to process {{ $value | humanizePercentage }} of its requests.
           runbook: docs/operations.md#podtideadmissionerrors
       - alert: PodtideAdmissionSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(podtide_admission_duration_seconds_bucket[5m]))) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: One admission in a hundred takes over a second.
+          summary: The 99th percentile of admission latency is over a second.
           runbook: docs/operations.md#podtideadmissionslow
       - alert: PodtidePodsMissed
         expr: max(podtide_missed_pods{stuck="true"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Pods that are stuck because they were admitted unshaped: {{ $value }}."
+          summary: "Pods that are stuck because they were admitted unmutated: {{ $value }}."
           runbook: docs/operations.md#podtidepodsmissed
       - alert: PodtideCertificateExpiring
         expr: min(podtide_webhook_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
@@ -63,7 +63,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Policy {{ $labels.policy }} goes wrong, and is skipped.
+          summary: Policy {{ $labels.policy }} is failing, and is skipped.
           runbook: docs/operations.md#podtidepolicyfailing
       - alert: PodtidePolicyRevisionRefused
         expr: max by (revision, position) (podtide_policy_revision_refused) == 1
@@ -86,7 +86,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The packing scheduler is down, so pods that were given to it stay pending.
+          summary: The packing scheduler is down, so pods that are assigned to it stay pending.
           runbook: docs/operations.md#podtideschedulerdown
 
   - name: podtide-nodes
@@ -98,7 +98,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No plan is being made, so no node comes or goes.
+          summary: The node autoscaler has stopped planning, so no nodes are launched or removed.
           runbook: docs/operations.md#podtideplanningstalled
       - alert: PodtidePodsWaiting
         expr: time() - min(podtide_oldest_waiting_pod_timestamp_seconds) > 900
@@ -112,9 +112,9 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "Pending pods that no machine would help, for {{ $labels.code }}: {{ $value }}."
+          summary: "Pending pods that no new node can run, for the reason {{ $labels.code }}: {{ $value }}."
           runbook: docs/operations.md#podtidepodsunschedulable
-      # The reason is left out, since a group that goes from one to another is still not ready.
+      # The reason is left out, so that a change of reason doesn't reset the alert.
       - alert: PodtideGroupNotReady
         expr: max by (group) (podtide_group_problem{condition="Ready"}) == 1
         for: 10m
@@ -129,7 +129,7 @@ groups:
         annotations:
           summary: Another autoscaler also scales NodeGroup {{ $labels.group }}.
           runbook: docs/operations.md#podtidegroupcontested
-      # The condition may lapse while one machine is tried, and the alert should not.
+      # The condition may clear briefly while one launch is retried, and the alert should keep firing.
       - alert: PodtideLaunchesBackingOff
         expr: max by (group) (max_over_time(podtide_group_problem{condition="BackingOff"}[10m])) == 1
         for: 1m
@@ -149,9 +149,9 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A machine of NodeGroup {{ $labels.group }} has been ending for over an hour.
+          summary: A machine of NodeGroup {{ $labels.group }} has been terminating for over an hour.
           runbook: docs/operations.md#podtideremovalstuck
-      # A node is not overdue while it drains, so the range bridges drains that time out.
+      # A node is not overdue while it drains, so the range keeps the alert firing across drains that time out.
       - alert: PodtideNodeOverdue
         expr: time() - min by (group) (min_over_time(podtide_oldest_overdue_timestamp_seconds[30m])) > 6 * 3600
         for: 45m
@@ -167,5 +167,5 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Workloads that can't be woken or put to sleep, for {{ $labels.code }}: {{ $value }}."
+          summary: "Workloads that can't be woken or put to sleep, for the reason {{ $labels.code }}: {{ $value }}."
           runbook: docs/operations.md#podtidehoursnotkept

@@ -1,5 +1,5 @@
 {{/*
-Fails at a key that a CRD's schema lacks. Helm 3 would only warn, and the API server would drop it.
+Fails on a key that a CRD's schema lacks. Helm 3 would only warn, and the API server would drop it.
 Takes a value, its schema and its path.
 */}}
 {{- define "podtide.checkFields" -}}
@@ -13,7 +13,7 @@ Takes a value, its schema and its path.
 {{- include "podtide.checkFields" (list $inner . (print $path "." $key)) }}
 {{- else }}
 {{- if not (kindIs "invalid" $inner) }}
-{{- fail (printf "%s.%s is no field; choose from %s" $path $key (keys $fields | sortAlpha | join ", ")) }}
+{{- fail (printf "%s.%s is not a field; choose from %s" $path $key (keys $fields | sortAlpha | join ", ")) }}
 {{- end }}
 {{- end }}
 {{- end }}

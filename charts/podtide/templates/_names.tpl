@@ -29,7 +29,7 @@ labels:
 {{- end }}
 {{- end }}
 
-{{/* The parts that the controllers run, with commas. */}}
+{{/* The --components value of the controllers' Deployment. */}}
 {{- define "podtide.components" -}}
 {{ list (ternary "nodes" "" .Values.nodes.enabled) (ternary "hours" "" .Values.hours.enabled) | compact | join "," }}
 {{- end }}

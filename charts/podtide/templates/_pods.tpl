@@ -1,4 +1,4 @@
-{{/* What all of Podtide's pods share. Each takes the root and a component's name. */}}
+{{/* Pod fields that all of Podtide's pods share. Takes the root and a component's name. */}}
 
 {{- define "podtide.placement" -}}
 {{- $root := index . 0 }}
@@ -65,7 +65,7 @@ spec:
     matchLabels:
       {{- include "podtide.selector" .name | nindent 6 }}
   strategy:
-    {{- /* On the host's network, a new pod may need the very port that an old one holds. */}}
+    {{- /* On the host's network, a new pod may need the same port that an old one holds. */}}
     rollingUpdate: {{ if $pod.hostNetwork }}{maxSurge: 0, maxUnavailable: 1}{{ else }}{maxSurge: 1, maxUnavailable: 0}{{ end }}
   template:
     metadata:

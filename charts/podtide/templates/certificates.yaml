@@ -1,5 +1,5 @@
 {{- if and .Values.webhook.enabled (include "podtide.usesCertManager" .) }}
-{{- /* The authority keeps its key when it is renewed, so no renewal changes what the API server must trust. */ -}}
+{{- /* The CA keeps its key when it is renewed, so the API server's caBundle stays valid. */ -}}
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:

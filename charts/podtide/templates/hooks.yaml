@@ -21,7 +21,7 @@ spec:
       labels:
         {{- include "podtide.selector" .name | nindent 8 }}
       annotations:
-        # A mesh's proxy would keep the Job from ending.
+        # A mesh's proxy would keep the Job from completing.
         sidecar.istio.io/inject: "false"
         linkerd.io/inject: disabled
     spec:
@@ -38,7 +38,7 @@ spec:
           {{- include "podtide.containerSecurity" . | nindent 10 }}
 {{- end }}
 
-{{- /* A hook's rights go once it has succeeded. */}}
+{{- /* A hook's RBAC objects are deleted once it has succeeded. */}}
 {{- $cleanUp := "before-hook-creation,hook-succeeded" }}
 {{- $annotations := dict "helm.sh/hook" "pre-delete" "helm.sh/hook-delete-policy" $cleanUp }}
 {{- $args := list "uninstall" (print "--namespace=" .Release.Namespace) "--hook-job=podtide-uninstall" }}

@@ -11,7 +11,7 @@ metadata:
   name: {{ quote $name }}
   labels:
     {{- include "podtide.labels" $ | nindent 4 }}
-  {{- /* Deleting such a group ends its machines, which no uninstall may do, even one without hooks. */}}
+  {{- /* Deleting such a group terminates its machines, which an uninstall must never do, even with --no-hooks. */}}
   {{- if eq (toString $spec.deletionPolicy) "Delete" }}
   annotations:
     helm.sh/resource-policy: keep

@@ -1,6 +1,6 @@
 # METADATA
 # title: Default requests
-# description: Gives each container the requests that it lacks. Where it has a limit, that is its request already.
+# description: Gives each container the requests that it lacks. Kubernetes has already defaulted a request that has a limit.
 package podtide.policies.requests
 
 defaults contains {"spec": {list: [{"name": container.name, "resources": {"requests": data.settings.requests.amounts}}]}} if {

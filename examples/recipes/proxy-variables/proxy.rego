@@ -1,6 +1,6 @@
 # METADATA
 # title: Proxy variables
-# description: Sets each variable in both letter cases, since programs disagree, unless the author set either.
+# description: Sets each variable in both letter cases, since programs disagree, unless the container sets either.
 package podtide.policies.proxy
 
 defaults contains {"spec": {list: [{"name": container.name, "env": variables}]}} if {

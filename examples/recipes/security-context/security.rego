@@ -1,6 +1,6 @@
 # METADATA
 # title: Security context
-# description: Fills in what Pod Security restricted asks for. What the author wrote stays.
+# description: Fills in what Pod Security restricted asks for. Values that the pod already has are kept.
 package podtide.policies.security
 
 defaults contains {"spec": {"securityContext": data.settings.security.pod}} if {

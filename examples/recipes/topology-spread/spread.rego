@@ -1,6 +1,6 @@
 # METADATA
 # title: Topology spread
-# description: Spreads an application's replicas over zones, unless its author wrote a spread.
+# description: Spreads an application's replicas over zones, unless the pod has its own spread constraints.
 package podtide.policies.spread
 
 defaults contains {"spec": {"topologySpreadConstraints": [{

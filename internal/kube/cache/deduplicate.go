@@ -12,7 +12,8 @@ import (
 // deduplicator lets the replicas of a workload hold one copy of what they have in common, which is nearly everything.
 // It changes no pod's value, but the pods must be read-only from then on. The zero value is safe for concurrent use.
 type deduplicator struct {
-	// A table of fixed size needs no news of deletions. Controllers that meet in a slot only share less.
+	// recent holds the latest pod of each owner, by hash. Its size is fixed, so deletions need no handling.
+	// A hash collision only means less sharing.
 	recent [4096]atomic.Pointer[corev1.Pod]
 }
 
@@ -26,14 +27,14 @@ func (s *deduplicator) share(pod *corev1.Pod) {
 	}
 	slot := &s.recent[maphash.Comparable(seed, [2]string{pod.Namespace, owner.Name})%uint64(len(s.recent))]
 	defer slot.Store(pod)
-	earlier := slot.Load()
-	if earlier == nil || earlier == pod {
+	previous := slot.Load()
+	if previous == nil || previous == pod {
 		return
 	}
-	share(&pod.Labels, &earlier.Labels)
-	share(&pod.Annotations, &earlier.Annotations)
-	share(&pod.OwnerReferences, &earlier.OwnerReferences)
-	spec, other := &pod.Spec, &earlier.Spec
+	share(&pod.Labels, &previous.Labels)
+	share(&pod.Annotations, &previous.Annotations)
+	share(&pod.OwnerReferences, &previous.OwnerReferences)
+	spec, other := &pod.Spec, &previous.Spec
 	share(&spec.Containers, &other.Containers)
 	share(&spec.InitContainers, &other.InitContainers)
 	share(&spec.Volumes, &other.Volumes)

@@ -7,17 +7,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Pages reads a list from the API server a page at a time, each into a new copy of empty. A failure comes last, with no page.
-func Pages[List client.ObjectList](ctx context.Context, live client.Reader, empty List, options ...client.ListOption) iter.Seq2[List, error] {
+// Pages reads a list from the API server a page at a time, each into a new copy of empty. An error ends the sequence.
+func Pages[List client.ObjectList](ctx context.Context, apiReader client.Reader, empty List, options ...client.ListOption) iter.Seq2[List, error] {
 	return func(yield func(List, error) bool) {
-		asked := (&client.ListOptions{Limit: pageSize}).ApplyOptions(options)
-		for more := true; more; more = asked.Continue != "" {
+		listOptions := (&client.ListOptions{Limit: pageSize}).ApplyOptions(options)
+		for more := true; more; more = listOptions.Continue != "" {
 			page, _ := empty.DeepCopyObject().(List)
-			if err := live.List(ctx, page, asked); err != nil {
+			if err := apiReader.List(ctx, page, listOptions); err != nil {
 				yield(empty, err)
 				return
 			}
-			if asked.Continue = page.GetContinue(); !yield(page, nil) {
+			if listOptions.Continue = page.GetContinue(); !yield(page, nil) {
 				return
 			}
 		}

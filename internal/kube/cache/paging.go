@@ -16,16 +16,16 @@ import (
 
 const pageSize = 250
 
-// Paged returns options that apply their DefaultTransform to each page. It must work in place, and may see an object twice.
-// Unless the API server can stream them, an informer decodes all its objects before it transforms any, and a start
-// would take ten times the memory of what is kept.
+// Paged makes informers list in pages, and apply DefaultTransform to each page before they read the next.
+// Otherwise an informer that can't stream its initial list decodes every object before it transforms any, and needs
+// ten times the memory at startup. The transform must work in place, and may see an object twice.
 func Paged(options cache.Options) cache.Options {
 	options.NewInformer = func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-		whole := toolscache.ToListerWatcherWithContext(source)
+		full := toolscache.ToListerWatcherWithContext(source)
 		paged := &toolscache.ListWatch{
-			WatchFuncWithContext: whole.WatchWithContext,
-			ListWithContextFunc: func(ctx context.Context, asked metav1.ListOptions) (runtime.Object, error) {
-				return list(ctx, whole, asked, options.DefaultTransform)
+			WatchFuncWithContext: full.WatchWithContext,
+			ListWithContextFunc: func(ctx context.Context, listOptions metav1.ListOptions) (runtime.Object, error) {
+				return list(ctx, full, listOptions, options.DefaultTransform)
 			},
 		}
 		return toolscache.NewSharedIndexInformer(paged, kind, resync, indexers)
@@ -34,7 +34,7 @@ func Paged(options cache.Options) cache.Options {
 }
 
 func list(ctx context.Context, source toolscache.ListerWithContext, options metav1.ListOptions, transform toolscache.TransformFunc) (runtime.Object, error) {
-	// The latest version is as good as any that an informer asks for, and the only one that is always served in pages.
+	// The API server may ignore Limit when a resourceVersion is given. The latest version satisfies any informer.
 	options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := source.ListWithContext(ctx, options)

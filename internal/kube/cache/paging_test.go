@@ -51,14 +51,14 @@ type pagedReader struct {
 }
 
 func (r pagedReader) List(_ context.Context, list client.ObjectList, options ...client.ListOption) error {
-	asked := (&client.ListOptions{}).ApplyOptions(options)
-	from, _ := strconv.Atoi(asked.Continue)
+	listOptions := (&client.ListOptions{}).ApplyOptions(options)
+	from, _ := strconv.Atoi(listOptions.Continue)
 	if from == r.failAt {
 		return errors.New("the token has expired")
 	}
 	page := list.(*corev1.PodList)
-	for i := from; i < min(from+int(asked.Limit), r.pods); i++ {
-		page.Items = append(page.Items, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: asked.Namespace}})
+	for i := from; i < min(from+int(listOptions.Limit), r.pods); i++ {
+		page.Items = append(page.Items, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: listOptions.Namespace}})
 	}
 	if next := from + len(page.Items); next < r.pods {
 		page.Continue = strconv.Itoa(next)
@@ -73,7 +73,7 @@ func TestPagesEndWithTheListOrAFailure(t *testing.T) {
 	}{
 		"an empty list is one page": {pagedReader{failAt: -1}, []string{"0"}},
 		"every page is read":        {pagedReader{pods: 2*pageSize + 1, failAt: -1}, []string{"250", "250", "1"}},
-		"a failure is not an end":   {pagedReader{pods: 2*pageSize + 1, failAt: pageSize}, []string{"250", "the token has expired"}},
+		"a failure is reported":     {pagedReader{pods: 2*pageSize + 1, failAt: pageSize}, []string{"250", "the token has expired"}},
 	} {
 		var got []string
 		for page, err := range Pages(t.Context(), c.reader, &corev1.PodList{}, client.InNamespace("shop")) {

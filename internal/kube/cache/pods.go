@@ -13,7 +13,7 @@ import (
 // SharedPods holds the cluster's pods once for all the components that read them. They are most of the process's memory.
 type SharedPods struct{ cache cache.Cache }
 
-// NewCache makes a manager's cache. The first call also makes the pods'.
+// NewCache makes a manager's cache. The first call also makes the shared pod cache.
 func (p *SharedPods) NewCache(config *rest.Config, options cache.Options) (_ cache.Cache, err error) {
 	if p.cache == nil {
 		if p.cache, err = cache.New(config, Paged(cache.Options{

@@ -10,7 +10,7 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Transform returns a cache's transform. It trims each object, and has a workload's pods share what is left.
+// Transform returns a cache's transform. It trims each object, and deduplicates the fields that a workload's pods have in common.
 func Transform() func(any) (any, error) {
 	var replicas deduplicator
 	return func(object any) (any, error) {
@@ -22,8 +22,8 @@ func Transform() func(any) (any, error) {
 	}
 }
 
-// Trim drops from an object, in place, what no plan reads. Most of a pod's bulk is its environment, probes and
-// managed fields. A cache may trim a pod twice, so nothing that replicas share is written to the second time.
+// Trim drops, in place, the fields that the planner never reads. Most of a pod's size is its env, probes and
+// managed fields. A cache may trim a pod twice, and the second call must not write to fields that replicas share.
 func Trim(object any) {
 	if meta, hasMeta := object.(metav1.Object); hasMeta {
 		meta.SetManagedFields(nil)
@@ -57,15 +57,15 @@ func Trim(object any) {
 	}
 }
 
-// trimReplicaSet keeps only the size of its pods. Most ReplicaSets are old revisions with no pods, and keep nothing.
+// trimReplicaSet keeps only what determines its pods' requests. Most ReplicaSets are old revisions with no pods, and keep nothing.
 func trimReplicaSet(set *appsv1.ReplicaSet) {
-	whole, atZero := set.Spec.Template.Spec, set.Spec.Replicas != nil && *set.Spec.Replicas == 0
+	full, atZero := set.Spec.Template.Spec, set.Spec.Replicas != nil && *set.Spec.Replicas == 0
 	set.Labels, set.Annotations, set.Spec, set.Status = nil, nil, appsv1.ReplicaSetSpec{}, appsv1.ReplicaSetStatus{}
 	if atZero {
 		set.OwnerReferences = nil
 		return
 	}
-	set.Spec.Template.Spec = corev1.PodSpec{NodeName: whole.NodeName, Resources: whole.Resources, InitContainers: whole.InitContainers, Containers: whole.Containers}
+	set.Spec.Template.Spec = corev1.PodSpec{NodeName: full.NodeName, Resources: full.Resources, InitContainers: full.InitContainers, Containers: full.Containers}
 	trimPodSpec(&set.Spec.Template.Spec)
 }
 
@@ -103,7 +103,7 @@ func trimPodStatus(status *corev1.PodStatus) {
 	}
 }
 
-// compact drops elements, and lets go of their memory too.
+// compact drops elements, and copies the rest so that the old array is freed.
 func compact[T any](list []T, drop func(T) bool) []T {
 	if list = slices.DeleteFunc(list, drop); len(list) == 0 {
 		return nil

@@ -1,8 +1,7 @@
 // Package lease stops a leader from acting once its Lease may have expired.
 //
-// client-go's leader election notices a lost Lease only after a full renew deadline of failures, counted from when it
-// next runs. A process that was frozen would act for that long beside the new leader. A Fence instead reads the clock
-// before every request.
+// client-go notices a lost Lease only after failing to renew it for a whole RenewDeadline. A process that was frozen
+// and then resumed would act alongside the new leader for that long. A Fence checks the clock before every request.
 package lease
 
 import (
@@ -21,8 +20,8 @@ var ErrLost = errors.New("the leader's Lease may have expired")
 
 var errReleased = errors.New("the leader has released its Lease")
 
-// Fence is a leader election lock that knows how long its holder may act. Once closed it stays closed, since
-// whatever the process had decided is out of date. A standby has an open Fence, and runs no controller.
+// Fence is a leader election lock that tracks how long its holder may act. It closes when that time is up, and stays
+// closed, because the process's state is stale by then. A standby's Fence is open, but a standby runs no controllers.
 type Fence struct {
 	// Interface must be set before the election starts.
 	resourcelock.Interface
@@ -31,8 +30,8 @@ type Fence struct {
 	close  context.CancelCauseFunc
 
 	mutex sync.Mutex
-	// until is zero while the process is a standby.
-	until time.Time
+	// validUntil is zero while the process is a standby.
+	validUntil time.Time
 }
 
 type fenceKey struct{}
@@ -44,7 +43,7 @@ func NewFence(now func() time.Time) *Fence {
 	return f
 }
 
-// Context is the one to run controllers in. It ends when the Fence closes, which abandons their requests in flight.
+// Context is the context for controllers. It is cancelled when the Fence closes, which aborts their requests in flight.
 func (f *Fence) Context() context.Context { return f.closed }
 
 // Check fails if ctx comes from a Fence that is closed. Cloud clients call it before each attempt.
@@ -58,9 +57,9 @@ func Check(ctx context.Context) error {
 func (f *Fence) check() error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	// The monotonic clock stands still while a machine is suspended, and the wall clock may be set back, so both count.
+	// The monotonic clock stops while a machine is suspended, and the wall clock may be set back, so both are checked.
 	//chaos:guard a leader stops once its Lease may have expired
-	if now := f.now(); !f.until.IsZero() && (now.After(f.until) || now.Round(0).After(f.until.Round(0))) {
+	if now := f.now(); !f.validUntil.IsZero() && (now.After(f.validUntil) || now.Round(0).After(f.validUntil.Round(0))) {
 		f.close(fmt.Errorf("%w: %s was not renewed in time", ErrLost, f.Describe()))
 	}
 	return context.Cause(f.closed)
@@ -82,7 +81,7 @@ func (f *Fence) Run(ctx context.Context) error {
 	}
 }
 
-// Get closes the Fence if another process holds the Lease. client-go would go on to release the Lease of that process.
+// Get closes the Fence if another process holds the Lease. Otherwise client-go would release that process's Lease.
 func (f *Fence) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	if err := f.check(); err != nil {
 		return nil, nil, err
@@ -90,7 +89,7 @@ func (f *Fence) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	record, raw, err := f.Interface.Get(ctx)
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if err == nil && !f.until.IsZero() && record.HolderIdentity != f.Identity() {
+	if err == nil && !f.validUntil.IsZero() && record.HolderIdentity != f.Identity() {
 		f.close(fmt.Errorf("%w: %s is now held by %q", ErrLost, f.Describe(), record.HolderIdentity))
 		return nil, nil, context.Cause(f.closed)
 	}
@@ -108,8 +107,8 @@ func (f *Fence) Update(ctx context.Context, record resourcelock.LeaderElectionRe
 }
 
 func (f *Fence) write(ctx context.Context, record resourcelock.LeaderElectionRecord, store func(context.Context, resourcelock.LeaderElectionRecord) error) error {
-	// A standby counts from when it sees the write, so the holder counts from before it is sent. Standbys compare
-	// renewals in whole seconds, and so may have started counting at an earlier one in the same second.
+	// The holder must see its Lease expire before any standby does, so it counts from before the write is sent.
+	// It rounds down too: standbys compare renewals in whole seconds, and may be counting from an earlier one in that second.
 	renewed := f.now().Add(-time.Duration(record.RenewTime.Nanosecond()))
 	if err := f.check(); err != nil {
 		return err
@@ -123,7 +122,7 @@ func (f *Fence) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	// The last ninth of the Lease is left for a request in flight to arrive.
-	f.until = renewed.Add(time.Duration(record.LeaseDurationSeconds) * time.Second * 8 / 9)
+	f.validUntil = renewed.Add(time.Duration(record.LeaseDurationSeconds) * time.Second * 8 / 9)
 	return nil
 }
 
@@ -135,7 +134,7 @@ type transport struct {
 	next  http.RoundTripper
 }
 
-// WrappedRoundTripper lets client-go reach the transport, which it otherwise warns of at each timeout.
+// WrappedRoundTripper lets client-go unwrap the transport. Without it, client-go logs a warning at each timeout.
 func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -46,27 +46,27 @@ func (e *election) write(holder string) error {
 	return e.fence.Update(context.Background(), resourcelock.LeaderElectionRecord{HolderIdentity: holder, LeaseDurationSeconds: 45, RenewTime: metav1.NewTime(e.now)})
 }
 
-func (e *election) pass(d time.Duration) { e.now = e.now.Add(d) }
+func (e *election) advance(d time.Duration) { e.now = e.now.Add(d) }
 
 func TestALeaderWritesOnlyWhileItsLeaseMustStillHold(t *testing.T) {
 	for name, c := range map[string]struct {
-		play   func(*election)
+		steps  func(*election)
 		writes bool
 	}{
-		"a standby is not fenced": {func(e *election) { e.pass(time.Hour) }, true},
+		"a standby is not fenced": {func(e *election) { e.advance(time.Hour) }, true},
 		"a leader that has renewed": {func(e *election) {
 			_ = e.write("us")
-			e.pass(39 * time.Second)
+			e.advance(39 * time.Second)
 			_ = e.write("us")
-			e.pass(39 * time.Second)
+			e.advance(39 * time.Second)
 		}, true},
-		"a leader that was frozen":      {func(e *election) { _ = e.write("us"); e.pass(41 * time.Second) }, false},
-		"a late renewal does not count": {func(e *election) { _ = e.write("us"); e.pass(41 * time.Second); _ = e.write("us") }, false},
-		"a slow reply uses up the time": {func(e *election) { e.writeTakes = 30 * time.Second; _ = e.write("us"); e.pass(11 * time.Second) }, false},
+		"a leader that was frozen":      {func(e *election) { _ = e.write("us"); e.advance(41 * time.Second) }, false},
+		"a late renewal does not count": {func(e *election) { _ = e.write("us"); e.advance(41 * time.Second); _ = e.write("us") }, false},
+		"a slow reply uses up the time": {func(e *election) { e.writeTakes = 30 * time.Second; _ = e.write("us"); e.advance(11 * time.Second) }, false},
 		"the time counts from the whole second": {func(e *election) {
-			e.pass(900 * time.Millisecond)
+			e.advance(900 * time.Millisecond)
 			_ = e.write("us")
-			e.pass(39500 * time.Millisecond)
+			e.advance(39500 * time.Millisecond)
 		}, false},
 		"a leader that has released its Lease": {func(e *election) { _ = e.write("us"); _ = e.write("") }, false},
 		"a leader that sees another holder": {func(e *election) {
@@ -77,7 +77,7 @@ func TestALeaderWritesOnlyWhileItsLeaseMustStillHold(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newElection()
-			c.play(e)
+			c.steps(e)
 			server := httptest.NewServer(http.NotFoundHandler())
 			defer server.Close()
 			client := &http.Client{Transport: e.fence.Wrap(server.Client().Transport)}

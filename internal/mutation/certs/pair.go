@@ -1,6 +1,6 @@
-// Package certs makes the webhook's serving certificate, and decides when to serve and trust which.
-// It is given the time and does no I/O. Its invariant: a certificate is trusted before it is served,
-// and stays trusted until every replica has had time to stop serving it.
+// Package certs issues the webhook's serving certificate, and decides when to rotate it. It takes the time as an
+// argument and does no I/O. A certificate's CA is in the caBundle before the certificate is served, and stays there
+// until every replica has had time to stop serving it.
 package certs
 
 import (
@@ -22,24 +22,24 @@ const (
 	clockSkew = time.Hour
 )
 
-// PEM is a certificate, its key and its authority's certificate, as a Secret holds them.
+// PEM is a certificate, its key and its CA's certificate, as a Secret holds them.
 type PEM struct{ Certificate, Key, Authority []byte }
 
-// Pair is a parsed serving certificate with its authority.
+// Pair is a parsed serving certificate with its CA.
 type Pair struct {
 	TLS       tls.Certificate
 	Authority *x509.Certificate
 }
 
-// Issue makes a certificate for DNS names and IP addresses. Each has an authority of its own, whose key is
-// thrown away, so there is one kind of rotation and nothing stored can sign for another name.
+// Issue makes a certificate for DNS names and IP addresses. Each gets a new CA whose key is discarded, so the CA
+// needs no separate rotation, and no stored key can sign for another name.
 func Issue(names []string, now time.Time) (PEM, error) {
-	authorityKey, authorityErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	caKey, caErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	key, keyErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err := errors.Join(authorityErr, keyErr); err != nil {
+	if err := errors.Join(caErr, keyErr); err != nil {
 		return PEM{}, err
 	}
-	authority := &x509.Certificate{
+	ca := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "podtide-ca-" + rand.Text()},
 		NotBefore:             now.Add(-clockSkew),
 		NotAfter:              now.Add(lifetime),
@@ -49,8 +49,8 @@ func Issue(names []string, now time.Time) (PEM, error) {
 	}
 	leaf := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "podtide-webhook"},
-		NotBefore:   authority.NotBefore,
-		NotAfter:    authority.NotAfter,
+		NotBefore:   ca.NotBefore,
+		NotAfter:    ca.NotAfter,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
@@ -61,16 +61,16 @@ func Issue(names []string, now time.Time) (PEM, error) {
 			leaf.DNSNames = append(leaf.DNSNames, name)
 		}
 	}
-	authorityDER, authorityErr := x509.CreateCertificate(rand.Reader, authority, authority, authorityKey.Public(), authorityKey)
-	leafDER, leafErr := x509.CreateCertificate(rand.Reader, leaf, authority, key.Public(), authorityKey)
+	caDER, caErr := x509.CreateCertificate(rand.Reader, ca, ca, caKey.Public(), caKey)
+	leafDER, leafErr := x509.CreateCertificate(rand.Reader, leaf, ca, key.Public(), caKey)
 	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	if err := errors.Join(authorityErr, leafErr, keyErr); err != nil {
+	if err := errors.Join(caErr, leafErr, keyErr); err != nil {
 		return PEM{}, err
 	}
 	return PEM{
 		Certificate: encode(leafDER),
 		Key:         pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
-		Authority:   encode(authorityDER),
+		Authority:   encode(caDER),
 	}, nil
 }
 
@@ -80,15 +80,15 @@ func (p PEM) Parse() (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	authorities := Decode(p.Authority)
-	if len(authorities) == 0 {
+	cas := Decode(p.Authority)
+	if len(cas) == 0 {
 		return nil, errors.New("there is no CA certificate")
 	}
-	return &Pair{TLS: keyPair, Authority: authorities[0]}, nil
+	return &Pair{TLS: keyPair, Authority: cas[0]}, nil
 }
 
-// Serves reports whether a client that trusts the pair's authority would accept it for every name.
-func (p *Pair) Serves(names []string, now time.Time) bool {
+// IsValidFor reports whether a client that trusts the pair's CA would accept it for every name.
+func (p *Pair) IsValidFor(names []string, now time.Time) bool {
 	roots := x509.NewCertPool()
 	roots.AddCert(p.Authority)
 	for _, name := range names {
@@ -109,7 +109,7 @@ func encode(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
-// Decode passes over anything that is not a certificate, such as an installer's placeholder.
+// Decode parses a PEM bundle. It skips anything that is not a certificate, such as an installer's placeholder.
 func Decode(bundle []byte) []*x509.Certificate {
 	var certificates []*x509.Certificate
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {

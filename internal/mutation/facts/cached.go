@@ -10,41 +10,41 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Remembering stands in for an informer cache in a command that runs once: it asks each question only once.
-// What it returns is shared, and must not be changed.
+// Cached memoizes a reader's Get and List calls, in place of an informer cache in a command that runs once.
+// The objects that it returns are shared, and must not be changed.
 func Cached(reader client.Reader) client.Reader {
-	return &remembering{reader: reader, answers: map[string]answer{}}
+	return &cachedReader{reader: reader, results: map[string]cachedResult{}}
 }
 
-type remembering struct {
+type cachedReader struct {
 	reader  client.Reader
 	mutex   sync.Mutex
-	answers map[string]answer
+	results map[string]cachedResult
 }
 
-type answer struct {
+type cachedResult struct {
 	object runtime.Object
 	err    error
 }
 
-func (r *remembering) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+func (r *cachedReader) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
 	return r.once(key.String(), into, func() error { return r.reader.Get(ctx, key, into, options...) })
 }
 
-func (r *remembering) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
-	asked := new(client.ListOptions).ApplyOptions(options)
-	return r.once(asked.Namespace+"?"+asked.AsListOptions().String(), into, func() error { return r.reader.List(ctx, into, options...) })
+func (r *cachedReader) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
+	listOptions := new(client.ListOptions).ApplyOptions(options)
+	return r.once(listOptions.Namespace+"?"+listOptions.AsListOptions().String(), into, func() error { return r.reader.List(ctx, into, options...) })
 }
 
-func (r *remembering) once(question string, into runtime.Object, ask func() error) error {
+func (r *cachedReader) once(cacheKey string, into runtime.Object, fetch func() error) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	question = fmt.Sprintf("%T %s", into, question)
-	if known, asked := r.answers[question]; asked {
+	cacheKey = fmt.Sprintf("%T %s", into, cacheKey)
+	if known, found := r.results[cacheKey]; found {
 		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(known.object).Elem())
 		return known.err
 	}
-	err := ask()
-	r.answers[question] = answer{into.DeepCopyObject(), err}
+	err := fetch()
+	r.results[cacheKey] = cachedResult{into.DeepCopyObject(), err}
 	return err
 }

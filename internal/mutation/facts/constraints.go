@@ -24,7 +24,7 @@ type RuntimeClass struct {
 	NodeSelector  map[string]string
 }
 
-// TrimNode drops, in place, what no fact is read from.
+// TrimNode drops, in place, the fields that no fact uses.
 func TrimNode(node *corev1.Node) {
 	node.ManagedFields, node.Annotations, node.Spec = nil, nil, corev1.NodeSpec{Taints: node.Spec.Taints}
 	node.Status = corev1.NodeStatus{Allocatable: node.Status.Allocatable}
@@ -33,7 +33,7 @@ func TrimNode(node *corev1.Node) {
 
 func (s *Source) limitRanges(ctx context.Context, namespace string) ([]corev1.LimitRangeItem, error) {
 	scope := namespace
-	if s.live == nil {
+	if s.apiReader == nil {
 		scope = metav1.NamespaceAll // One request then serves every namespace.
 	}
 	var ranges corev1.LimitRangeList
@@ -54,7 +54,7 @@ func (s *Source) limitRanges(ctx context.Context, namespace string) ([]corev1.Li
 	return items, nil
 }
 
-// runtimeClass lists them all, since the node controllers may not get one.
+// runtimeClass uses List, since the node controllers' role doesn't allow Get.
 func (s *Source) runtimeClass(ctx context.Context, name string) (RuntimeClass, error) {
 	if name == "" {
 		return RuntimeClass{}, nil
@@ -74,7 +74,7 @@ func (s *Source) runtimeClass(ctx context.Context, name string) (RuntimeClass, e
 	return found, nil
 }
 
-// nodeWithoutZone asks only for a pod that has a volume in a zone.
+// nodeWithoutZone reports whether some node has no zone label. It lists nodes only for a pod with a zonal volume.
 func (s *Source) nodeWithoutZone(ctx context.Context, volumes []Volume) (bool, error) {
 	if !slices.ContainsFunc(volumes, func(volume Volume) bool { return len(volume.Zones) > 0 }) {
 		return false, nil
@@ -88,7 +88,8 @@ func (s *Source) nodeWithoutZone(ctx context.Context, volumes []Volume) (bool, e
 	return len(nodes.Items) > 0, nil
 }
 
-// toleratedResources asks only for a pod whose spread depends on its tolerations.
+// toleratedResources returns the allocatable resources of the nodes whose taints the pod tolerates.
+// It lists nodes only for a pod with a spread constraint that honors taints.
 func (s *Source) toleratedResources(ctx context.Context, query Query) ([]string, error) {
 	if !query.SpreadHonorsTaints {
 		return nil, nil

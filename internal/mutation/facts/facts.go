@@ -1,5 +1,5 @@
-// Package facts gathers what a policy may know besides the object. Informer caches and files are read
-// by the same code, so that both give the same answers. It only ever reads.
+// Package facts gathers the cluster state that policies see besides the object: input.namespace and input.facts.
+// The same code reads informer caches and files, so both give the same result. It never writes.
 package facts
 
 import (
@@ -25,16 +25,16 @@ type Source struct {
 	OwnNamespace string
 
 	cache client.Reader
-	// lists answers the questions that are the same for many pods.
+	// lists serves the List calls whose result is the same for many pods.
 	lists client.Reader
-	// live is nil for files.
-	live client.Reader
-	now  func() time.Time
+	// apiReader is nil for files.
+	apiReader client.Reader
+	now       func() time.Time
 }
 
-// FromCluster reads from a cache, and asks live about whatever may be too new for it.
-func FromCluster(cache, live client.Reader, ownNamespace string, now func() time.Time) *Source {
-	return &Source{OwnNamespace: ownNamespace, cache: cache, lists: cache, live: live, now: now}
+// FromCluster reads from a cache, and falls back to apiReader for an object that the cache may not have seen yet.
+func FromCluster(cache, apiReader client.Reader, ownNamespace string, now func() time.Time) *Source {
+	return &Source{OwnNamespace: ownNamespace, cache: cache, lists: cache, apiReader: apiReader, now: now}
 }
 
 // FromFiles reads from files: a namespace that isn't in them counts as opted in, and the scheduler as alive.
@@ -52,8 +52,8 @@ type Query struct {
 	Tolerations        []corev1.Toleration
 	// SchedulerLease is empty if the scheduler counts as alive without one.
 	SchedulerLease string
-	// Unmirrored says that the namespace gets no mirrors, so that a missing one is no reason to ask the API server.
-	Unmirrored bool
+	// SkipLiveMirrorLookup is set for a namespace that gets no mirrors, where a cache miss is expected.
+	SkipLiveMirrorLookup bool
 }
 
 // Facts is Rego's input.facts.
@@ -105,11 +105,11 @@ func (s *Source) Gather(ctx context.Context, query Query) (Facts, error) {
 }
 
 func (s *Source) scheduler(ctx context.Context, name string) (Scheduler, error) {
-	if name == "" || s.live == nil {
+	if name == "" || s.apiReader == nil {
 		return Scheduler{Alive: true}, nil
 	}
 	key := client.ObjectKey{Namespace: s.OwnNamespace, Name: name}
-	// The cache's word is final: asking again for each pod would add load just when the control plane is ailing.
+	// Only the cache is read: an API call for each pod would add load just when the control plane is unhealthy.
 	var lease coordinationv1.Lease
 	err := s.cache.Get(ctx, key, &lease, client.UnsafeDisableDeepCopy)
 	return Scheduler{Alive: IsHeld(&lease, s.now()), Lease: key.String()}, client.IgnoreNotFound(err)
@@ -128,7 +128,7 @@ func IsHeld(lease *coordinationv1.Lease, now time.Time) bool {
 
 func (s *Source) globalEnv(ctx context.Context, query Query) ([]GlobalEnv, error) {
 	namespace, mirrors := query.Namespace, s
-	if query.Unmirrored {
+	if query.SkipLiveMirrorLookup {
 		mirrors = &Source{cache: s.cache}
 	}
 	var sources corev1.ConfigMapList
@@ -145,7 +145,7 @@ func (s *Source) globalEnv(ctx context.Context, query Query) ([]GlobalEnv, error
 		if !fits {
 			continue
 		}
-		existing, err := read(ctx, mirrors, client.ObjectKey{Namespace: namespace, Name: name}, anyWillDo[*corev1.ConfigMap])
+		existing, err := read(ctx, mirrors, client.ObjectKey{Namespace: namespace, Name: name}, alwaysCurrent[*corev1.ConfigMap])
 		if err != nil {
 			errs = append(errs, err)
 			continue
@@ -173,17 +173,17 @@ func unusableVariable(variables map[string]string) (first string) {
 	return first
 }
 
-// read returns nil if the object doesn't exist. It asks the API server unless the cache has a copy
-// that is settled. The result may be the cache's own, and must not be changed.
+// read returns nil if the object doesn't exist. It asks the API server unless the cache has a copy that
+// isCurrent accepts. The result may be the cache's own, and must not be changed.
 func read[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, s *Source, key client.ObjectKey, settled func(P) bool) (P, error) {
+}](ctx context.Context, s *Source, key client.ObjectKey, isCurrent func(P) bool) (P, error) {
 	object := P(new(T))
 	err := s.cache.Get(ctx, key, object, client.UnsafeDisableDeepCopy)
-	if s.live != nil && (err != nil || !settled(object)) {
+	if s.apiReader != nil && (err != nil || !isCurrent(object)) {
 		object = new(T)
-		err = s.live.Get(ctx, key, object)
+		err = s.apiReader.Get(ctx, key, object)
 	}
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -194,4 +194,4 @@ func read[T any, P interface {
 	return object, nil
 }
 
-func anyWillDo[P any](P) bool { return true }
+func alwaysCurrent[P any](P) bool { return true }

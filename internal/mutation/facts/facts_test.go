@@ -17,7 +17,7 @@ import (
 
 var noon = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
 
-func holding(t *testing.T, objects ...string) client.Reader {
+func readerOf(t *testing.T, objects ...string) client.Reader {
 	t.Helper()
 	const always = "{apiVersion: v1, kind: Namespace, metadata: {name: other}}"
 	documents, err := manifest.Read([]string{"-"}, strings.NewReader("---\n"+strings.Join(append(objects, always), "\n---\n")))
@@ -37,8 +37,8 @@ func (unreachable) Get(context.Context, client.ObjectKey, client.Object, ...clie
 	return errors.New("no answer")
 }
 
-func cluster(cache, live client.Reader) *facts.Source {
-	return facts.FromCluster(cache, live, "podtide-system", func() time.Time { return noon })
+func cluster(cache, apiReader client.Reader) *facts.Source {
+	return facts.FromCluster(cache, apiReader, "podtide-system", func() time.Time { return noon })
 }
 
 const (
@@ -52,13 +52,13 @@ func volume(labels, spec string) string {
 
 var dataClaim = facts.Query{Namespace: "shop", Claims: []string{"data", "data"}}
 
-func TestWhatIsTooNewForTheCacheIsReadLive(t *testing.T) {
+func TestWhatIsTooNewForTheCacheIsReadFromTheAPIServer(t *testing.T) {
 	inA := volume(`topology.kubernetes.io/zone: a`, `storageClassName: gp3`)
-	current := holding(t, boundClaim, inA)
+	current := readerOf(t, boundClaim, inA)
 	for name, source := range map[string]*facts.Source{
-		"the cache has neither":                   cluster(holding(t), current),
-		"the cache lacks the volume":              cluster(holding(t, boundClaim), current),
-		"the cache still shows the claim unbound": cluster(holding(t, unboundClaim, inA), current),
+		"the cache has neither":                   cluster(readerOf(t), current),
+		"the cache lacks the volume":              cluster(readerOf(t, boundClaim), current),
+		"the cache still shows the claim unbound": cluster(readerOf(t, unboundClaim, inA), current),
 		"a current cache needs no API server":     cluster(current, unreachable{}),
 	} {
 		got, err := source.Gather(t.Context(), dataClaim)
@@ -68,14 +68,14 @@ func TestWhatIsTooNewForTheCacheIsReadLive(t *testing.T) {
 		}
 	}
 
-	got, err := cluster(holding(t), unreachable{}).Gather(t.Context(), dataClaim)
+	got, err := cluster(readerOf(t), unreachable{}).Gather(t.Context(), dataClaim)
 	if err == nil || !strings.Contains(err.Error(), "claim data") || !got.Scheduler.Alive {
 		t.Errorf("a failed read gave %+v and %v, want the other facts and an error naming the claim", got, err)
 	}
 
-	labelled := holding(t, `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {podtide.io/inject: enabled}}}`)
-	notYet := holding(t, `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}`)
-	for _, cache := range []client.Reader{holding(t), notYet} {
+	labelled := readerOf(t, `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {podtide.io/inject: enabled}}}`)
+	notYet := readerOf(t, `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}`)
+	for _, cache := range []client.Reader{readerOf(t), notYet} {
 		if namespace, err := cluster(cache, labelled).Namespace(t.Context(), "shop"); err != nil || !namespace.OptedIn() {
 			t.Errorf("a namespace that has just opted in reads as %+v, %v", namespace, err)
 		}
@@ -105,7 +105,7 @@ func TestZonesOfAVolume(t *testing.T) {
 		{"the old label can list several", `failure-domain.beta.kubernetes.io/zone: a__b`, ``, []string{"a", "b"}},
 		{"an id with no zone", ``, `awsElasticBlockStore: {volumeID: "aws:///vol-1"}`, nil},
 	} {
-		got, err := facts.FromFiles(holding(t, boundClaim, volume(test.labels, test.spec))).Gather(t.Context(), dataClaim)
+		got, err := facts.FromFiles(readerOf(t, boundClaim, volume(test.labels, test.spec))).Gather(t.Context(), dataClaim)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -122,7 +122,7 @@ func TestTheSchedulerIsAliveWhileItsLeaseIsHeldAndFresh(t *testing.T) {
 		`holderIdentity: "", leaseDurationSeconds: 15, renewTime: "2027-03-01T12:00:00.000000Z"`: false,
 		`holderIdentity: a`: false,
 	} {
-		cache := holding(t, `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: packer, namespace: podtide-system}, spec: {`+spec+`}}`)
+		cache := readerOf(t, `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: packer, namespace: podtide-system}, spec: {`+spec+`}}`)
 		got, err := cluster(cache, unreachable{}).Gather(t.Context(), facts.Query{SchedulerLease: "packer"})
 		if err != nil || got.Scheduler != (facts.Scheduler{Alive: want, Lease: "podtide-system/packer"}) {
 			t.Errorf("%s: got %+v, %v", spec, got.Scheduler, err)
@@ -137,8 +137,8 @@ func TestOnlyPodtidesOwnCopyIsAMirror(t *testing.T) {
 		`labels: {podtide.io/mirror: "true"}, annotations: {podtide.io/mirror-of: podtide-system/other}`: true,
 		`annotations: {podtide.io/mirror-of: podtide-system/logs}`:                                       true,
 	} {
-		live := holding(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: podtide-logs, namespace: shop, `+metadata+`}}`)
-		got, err := cluster(holding(t, source), live).Gather(t.Context(), facts.Query{Namespace: "shop"})
+		apiReader := readerOf(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: podtide-logs, namespace: shop, `+metadata+`}}`)
+		got, err := cluster(readerOf(t, source), apiReader).Gather(t.Context(), facts.Query{Namespace: "shop"})
 		if diff := cmp.Diff([]facts.GlobalEnv{{Name: "logs", Mirror: "podtide-logs", NameTaken: taken}}, got.GlobalEnv); err != nil || diff != "" {
 			t.Errorf("%s: error %v (-want +got):\n%s", metadata, err, diff)
 		}

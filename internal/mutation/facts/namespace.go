@@ -31,7 +31,7 @@ func NamespaceOf(namespace *corev1.Namespace, ownNamespace string) Namespace {
 
 // Namespace reads a namespace.
 func (s *Source) Namespace(ctx context.Context, name string) (Namespace, error) {
-	// The API server sends only what has opted in, so a cache that disagrees is behind.
+	// The API server calls the webhook only for namespaces that have opted in, so a cache that says otherwise is stale.
 	namespace, err := read(ctx, s, client.ObjectKey{Name: name}, func(cached *corev1.Namespace) bool {
 		mode := cached.Labels[v1alpha1.LabelInject]
 		return mode != "" && mode != v1alpha1.ModeDisabled
@@ -41,14 +41,14 @@ func (s *Source) Namespace(ctx context.Context, name string) (Namespace, error) 
 	}
 	if namespace == nil {
 		namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		if s.live == nil {
+		if s.apiReader == nil {
 			namespace.Labels = map[string]string{v1alpha1.LabelInject: v1alpha1.ModeEnabled}
 		}
 	}
 	return NamespaceOf(namespace, s.OwnNamespace), nil
 }
 
-// OptedIn reports whether any policy may look at the namespace's objects.
+// OptedIn reports whether any policy may run on the namespace's objects.
 func (n Namespace) OptedIn() bool {
 	mode := n.Labels[v1alpha1.LabelInject]
 	return !n.Exempt && (mode == v1alpha1.ModeEnabled || mode == v1alpha1.ModeAudit)

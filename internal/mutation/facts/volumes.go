@@ -21,7 +21,7 @@ type Volume struct {
 }
 
 // zoneKeys are the node labels known to hold the same value as topology.kubernetes.io/zone.
-// Another driver's zones may be named differently, and requiring one of those would strand the pod.
+// Another driver's zones may be named differently, and requiring one of those would make the pod unschedulable.
 var zoneKeys = []string{
 	corev1.LabelTopologyZone,
 	corev1.LabelFailureDomainBetaZone,
@@ -45,18 +45,18 @@ func (s *Source) volumes(ctx context.Context, namespace string, claims []string)
 }
 
 func (s *Source) boundVolume(ctx context.Context, key client.ObjectKey) (*corev1.PersistentVolume, error) {
-	// A claim that is being deleted may already have a successor of the same name.
+	// A claim that is being deleted may already have been recreated.
 	claim, err := read(ctx, s, key, func(cached *corev1.PersistentVolumeClaim) bool {
 		return cached.Spec.VolumeName != "" && cached.DeletionTimestamp == nil
 	})
 	if claim == nil || claim.Spec.VolumeName == "" {
 		return nil, err
 	}
-	return read(ctx, s, client.ObjectKey{Name: claim.Spec.VolumeName}, anyWillDo[*corev1.PersistentVolume])
+	return read(ctx, s, client.ObjectKey{Name: claim.Spec.VolumeName}, alwaysCurrent[*corev1.PersistentVolume])
 }
 
 func zonesOf(volume *corev1.PersistentVolume) []string {
-	if zones, stated := zonesInAffinity(volume.Spec.NodeAffinity); stated {
+	if zones, hasZones := zonesInAffinity(volume.Spec.NodeAffinity); hasZones {
 		return zones
 	}
 	if label := cmp.Or(volume.Labels[corev1.LabelTopologyZone], volume.Labels[corev1.LabelFailureDomainBetaZone]); label != "" {
@@ -80,23 +80,23 @@ func zonesOf(volume *corev1.PersistentVolume) []string {
 	return nil
 }
 
-// zonesInAffinity also reports whether the affinity speaks of zones at all.
-// Terms are ORed, so one that allows any zone, or the empty one, frees the volume.
-func zonesInAffinity(affinity *corev1.VolumeNodeAffinity) (zones []string, stated bool) {
+// zonesInAffinity also reports whether the affinity mentions zones at all.
+// Terms are ORed, so if one allows any zone, or the empty zone, the volume is not zonal.
+func zonesInAffinity(affinity *corev1.VolumeNodeAffinity) (zones []string, hasZones bool) {
 	if affinity == nil || affinity.Required == nil {
 		return nil, false
 	}
-	all, free := sets.New[string](), false
+	all, anyZone := sets.New[string](), false
 	for _, term := range affinity.Required.NodeSelectorTerms {
 		allowed := zonesInTerm(term)
-		stated = stated || allowed != nil
-		free = free || allowed == nil || allowed.Has("")
+		hasZones = hasZones || allowed != nil
+		anyZone = anyZone || allowed == nil || allowed.Has("")
 		all = all.Union(allowed)
 	}
-	if free {
-		return nil, stated
+	if anyZone {
+		return nil, hasZones
 	}
-	return sets.List(all), stated
+	return sets.List(all), hasZones
 }
 
 // zonesInTerm returns nil for a term that names no zone.

@@ -1,5 +1,5 @@
-// Package globalenv says what a mirror of a global ConfigMap looks like, for the controller that keeps
-// mirrors and the webhook that refers to them. A ConfigMap that fails IsMirror is a user's, and is never touched.
+// Package globalenv defines mirrors: the copies of a global ConfigMap in other namespaces. The mirror controller
+// and the webhook share it. A ConfigMap that fails IsMirror belongs to a user, and is never changed.
 package globalenv
 
 import (
@@ -29,7 +29,7 @@ func Mirrors() labels.Selector {
 	return labels.SelectorFromValidatedSet(labels.Set{v1alpha1.LabelMirror: "true"})
 }
 
-// MirrorName names the mirrors of a global ConfigMap. It is false if the source's name leaves no room for the prefix.
+// MirrorName names the mirrors of a global ConfigMap. It returns false if the prefixed name would be too long.
 func MirrorName(source string) (string, bool) {
 	return prefix + source, len(prefix+source) <= validation.DNS1123SubdomainMaxLength
 }
@@ -49,7 +49,7 @@ func NewMirror(source *corev1.ConfigMap, namespace string) *corev1.ConfigMap {
 }
 
 // IsMirror reports whether the Podtide in ownNamespace made a ConfigMap.
-// A copy that a user saved under another name keeps the label, but its annotation no longer fits.
+// A copy that a user saved under another name keeps the label, but its annotation no longer matches.
 func IsMirror(configMap *corev1.ConfigMap, ownNamespace string) bool {
 	source, prefixed := strings.CutPrefix(configMap.Name, prefix)
 	return prefixed && configMap.Labels[v1alpha1.LabelMirror] == "true" &&

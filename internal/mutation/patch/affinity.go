@@ -15,19 +15,19 @@ type clause struct {
 
 var requirementLists = []string{"matchExpressions", "matchFields"}
 
-// grantClauses ANDs each clause into every term. Terms are ORed, so appending one would widen the choice of nodes.
-func (m *merger) grantClauses(clauses []clause, terms []any, at *place) (next []any, changed bool) {
+// applyClauses ANDs each clause into every term. Terms are ORed, so appending one would widen the choice of nodes.
+func (m *merger) applyClauses(clauses []clause, terms []any, at *fieldPath) (next []any, changed bool) {
 	for _, clause := range clauses {
 		var narrowed bool
 		if terms, narrowed = m.and(terms, clause.terms, at); narrowed {
-			m.credit(clause.policy, at)
+			m.recordChange(clause.policy, at)
 			changed = true
 		}
 	}
 	return terms, changed
 }
 
-func (m *merger) and(terms, alternatives []any, at *place) (next []any, changed bool) {
+func (m *merger) and(terms, alternatives []any, at *fieldPath) (next []any, changed bool) {
 	next = slices.Clone(terms)
 	var added []any
 	if len(terms) == 0 {
@@ -49,8 +49,8 @@ func (m *merger) and(terms, alternatives []any, at *place) (next []any, changed 
 	return append(next, added...), changed || len(added) > 0
 }
 
-// narrow returns a term, which is not empty, with the requirements of another that it doesn't imply already.
-func (m *merger) narrow(term, other any, at *place) any {
+// narrow adds to a non-empty term those requirements of other that it doesn't already imply.
+func (m *merger) narrow(term, other any, at *fieldPath) any {
 	narrowed := maps.Clone(term.(map[string]any))
 	for _, list := range requirementLists {
 		present := items(get(term, list))

@@ -5,43 +5,43 @@ import (
 	"slices"
 )
 
-// merger grants a wish, copying only what it changes and writing the patch as it goes.
+// merger applies the desired state to an object. It copies only what it changes, and builds the patch as it goes.
 type merger struct {
 	Result
-	// credited is the last place that changed, and creditedTo the policies that changed it.
-	credited   *place
-	creditedTo []string
+	// lastChanged is the last path that changed, and lastChangedBy the policies that changed it.
+	lastChanged   *fieldPath
+	lastChangedBy []string
 }
 
-// grant returns what the place holds afterwards. For both values nil means absent.
-func (m *merger) grant(w *wish, s *Schema, current any, at *place) (next any, changed bool) {
-	m.noteConflicts(w, current, at)
-	switch w.form {
+// apply returns the new value at a path. In current and next, nil means absent.
+func (m *merger) apply(d *desired, s *Schema, current any, at *fieldPath) (next any, changed bool) {
+	m.recordConflicts(d, current, at)
+	switch d.form {
 	case formRemoval:
 		if current == nil {
 			return nil, false
 		}
-		m.remove(w.policy, at)
+		m.remove(d.policy, at)
 		return nil, true
 	case formValue:
-		if w.strength == Assumed || current != nil && (w.strength != Override || s.equal(current, w.value)) {
+		if d.strength == Assumed || current != nil && (d.strength != Override || s.equal(current, d.value)) {
 			return current, false
 		}
-		m.credit(w.policy, at)
-		m.write(current, w.value, at)
-		return w.value, true
+		m.recordChange(d.policy, at)
+		m.write(current, d.value, at)
+		return d.value, true
 	default:
 	}
 
-	if formOf(s, current) == w.form {
-		return m.grantInside(w, s, current, at)
+	if formOf(s, current) == d.form {
+		return m.applyChildren(d, s, current, at)
 	}
-	if current != nil && w.strength != Override {
+	if current != nil && d.strength != Override {
 		return current, false
 	}
-	next, changed = m.grantInside(w, s, nil, at.asNew())
-	if !changed && w.emptyBy != "" {
-		m.credit(w.emptyBy, at)
+	next, changed = m.applyChildren(d, s, nil, at.asNew())
+	if !changed && d.emptyWantedBy != "" {
+		m.recordChange(d.emptyWantedBy, at)
 		next, changed = map[string]any{}, true
 	}
 	if !changed {
@@ -51,27 +51,27 @@ func (m *merger) grant(w *wish, s *Schema, current any, at *place) (next any, ch
 	return next, true
 }
 
-func (m *merger) grantInside(w *wish, s *Schema, current any, at *place) (any, bool) {
-	switch w.form {
+func (m *merger) applyChildren(d *desired, s *Schema, current any, at *fieldPath) (any, bool) {
+	switch d.form {
 	case formEntries:
-		return m.grantEntries(w, s, items(current), at)
+		return m.applyEntries(d, s, items(current), at)
 	case formClauses:
-		return m.grantClauses(w.clauses, items(current), at)
+		return m.applyClauses(d.clauses, items(current), at)
 	default:
 		fields, _ := current.(map[string]any)
-		return m.grantFields(w, s, fields, at)
+		return m.applyFields(d, s, fields, at)
 	}
 }
 
-func (m *merger) grantFields(w *wish, s *Schema, current map[string]any, at *place) (next map[string]any, changed bool) {
+func (m *merger) applyFields(d *desired, s *Schema, current map[string]any, at *fieldPath) (next map[string]any, changed bool) {
 	next = current
-	for _, name := range sortedKeys(w.fields) {
-		wished := w.fields[name]
-		excluded := excludedBy(name, w, s, current)
-		if excluded != "" && wished.strength != Override {
+	for _, name := range sortedKeys(d.fields) {
+		want := d.fields[name]
+		excluded := excludedBy(name, d, s, current)
+		if excluded != "" && want.strength != Override {
 			continue
 		}
-		value, fieldChanged := m.grant(wished, s.field(name), current[name], at.child(name))
+		value, fieldChanged := m.apply(want, s.field(name), current[name], at.child(name))
 		if !fieldChanged {
 			continue
 		}
@@ -85,29 +85,29 @@ func (m *merger) grantFields(w *wish, s *Schema, current map[string]any, at *pla
 		}
 		next[name] = value
 		if excluded != "" {
-			m.remove(wished.policy, at.child(excluded))
+			m.remove(want.policy, at.child(excluded))
 			delete(next, excluded)
 		}
 	}
 	return next, changed
 }
 
-// excludedBy returns the author's field, if any, that can't be set together with the named one.
-func excludedBy(name string, w *wish, s *Schema, current map[string]any) string {
-	if !s.isChoice(name) || current[name] != nil {
+// excludedBy returns the object's own field, if any, that can't be set together with the named one.
+func excludedBy(name string, d *desired, s *Schema, current map[string]any) string {
+	if !s.isOneOf(name) || current[name] != nil {
 		return ""
 	}
 	for _, other := range sortedKeys(current) {
-		removed := w.fields[other] != nil && w.fields[other].form == formRemoval
-		if s.isChoice(other) && current[other] != nil && !removed {
+		removed := d.fields[other] != nil && d.fields[other].form == formRemoval
+		if s.isOneOf(other) && current[other] != nil && !removed {
 			return other
 		}
 	}
 	return ""
 }
 
-func (m *merger) grantEntries(w *wish, s *Schema, current []any, at *place) (next []any, changed bool) {
-	// An author may repeat a key, and Kubernetes may honour any of the repeats: all of them are merged.
+func (m *merger) applyEntries(d *desired, s *Schema, current []any, at *fieldPath) (next []any, changed bool) {
+	// A list may repeat a key, and Kubernetes may use any of the duplicates, so all of them are merged.
 	positions := make(map[string][]int, len(current))
 	for i, entry := range current {
 		identity := s.list.identify(entry)
@@ -115,16 +115,16 @@ func (m *merger) grantEntries(w *wish, s *Schema, current []any, at *place) (nex
 	}
 	next = slices.Clone(current)
 	var added []any
-	for _, wished := range w.entries {
-		for _, i := range positions[wished.identity] {
-			if entry, entryChanged := m.grant(wished, s.element, current[i], at.entry(i, wished.identity)); entryChanged {
+	for _, want := range d.entries {
+		for _, i := range positions[want.identity] {
+			if entry, entryChanged := m.apply(want, s.element, current[i], at.entry(i, want.identity)); entryChanged {
 				next[i], changed = entry, true
 			}
 		}
-		if len(positions[wished.identity]) > 0 || s.list.covered(wished.value, next) || s.list.covered(wished.value, added) {
+		if len(positions[want.identity]) > 0 || s.list.covered(want.value, next) || s.list.covered(want.value, added) {
 			continue
 		}
-		if entry, isNew := m.grant(wished, s.element, nil, at.entry(0, wished.identity).asNew()); isNew {
+		if entry, isNew := m.apply(want, s.element, nil, at.entry(0, want.identity).asNew()); isNew {
 			added = append(added, entry)
 		}
 	}
@@ -138,37 +138,37 @@ func (m *merger) grantEntries(w *wish, s *Schema, current []any, at *place) (nex
 	return next, true
 }
 
-// noteConflicts leaves out the rivals that the author's value would have beaten anyway.
-func (m *merger) noteConflicts(w *wish, current any, at *place) {
-	for _, rival := range w.rivals {
-		mattered := rival.strength == Override || rival.strength == Default && current == nil
-		ownOverride := rival.policy == w.policy && rival.strength != w.strength
-		if !mattered || ownOverride || w.strength == Assumed {
+// recordConflicts skips a losing default where the object has its own value, since it would not have applied anyway.
+func (m *merger) recordConflicts(d *desired, current any, at *fieldPath) {
+	for _, loser := range d.losers {
+		mattered := loser.strength == Override || loser.strength == Default && current == nil
+		ownOverride := loser.policy == d.policy && loser.strength != d.strength
+		if !mattered || ownOverride || d.strength == Assumed {
 			continue
 		}
-		if conflict := (Conflict{at.field(), w.policy, rival.policy}); !slices.Contains(m.Conflicts, conflict) {
+		if conflict := (Conflict{at.field(), d.policy, loser.policy}); !slices.Contains(m.Conflicts, conflict) {
 			m.Conflicts = append(m.Conflicts, conflict)
 		}
 	}
 }
 
-// credit names an added list entry once for each policy, and not each field in it.
-func (m *merger) credit(policy string, at *place) {
+// recordChange attributes a change to a policy. An added list entry is recorded once per policy, not once per field.
+func (m *merger) recordChange(policy string, at *fieldPath) {
 	for above := at.parent; above != nil && above.isNew; above = above.parent {
 		if above.isEntry {
 			at = above
 		}
 	}
-	if at != m.credited {
-		m.credited, m.creditedTo = at, m.creditedTo[:0]
+	if at != m.lastChanged {
+		m.lastChanged, m.lastChangedBy = at, m.lastChangedBy[:0]
 	}
-	if !slices.Contains(m.creditedTo, policy) {
-		m.creditedTo = append(m.creditedTo, policy)
+	if !slices.Contains(m.lastChangedBy, policy) {
+		m.lastChangedBy = append(m.lastChangedBy, policy)
 		m.Changes = append(m.Changes, Change{Field: at.field(), Policy: policy})
 	}
 }
 
-func (m *merger) write(current, value any, at *place) {
+func (m *merger) write(current, value any, at *fieldPath) {
 	if at.isNew {
 		return
 	}
@@ -179,7 +179,7 @@ func (m *merger) write(current, value any, at *place) {
 	m.Patch = append(m.Patch, Operation{op, at.pointer(), value})
 }
 
-func (m *merger) remove(policy string, at *place) {
+func (m *merger) remove(policy string, at *fieldPath) {
 	m.Changes = append(m.Changes, Change{Field: at.field(), Policy: policy, Removed: true})
 	m.Patch = append(m.Patch, Operation{Op: "remove", Path: at.pointer()})
 }

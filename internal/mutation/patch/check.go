@@ -7,17 +7,17 @@ import (
 	"strconv"
 )
 
-// Check refuses a fragment that the API server could not decode, or whose list entries can't be told apart.
+// Check rejects a fragment that the API server could not decode, or whose list entries lack their merge key.
 // Fields that this build doesn't know pass.
 func (s *Schema) Check(fragment map[string]any) error {
-	return s.check(fragment, &place{})
+	return s.check(fragment, &fieldPath{})
 }
 
-func (s *Schema) check(value any, at *place) error {
+func (s *Schema) check(value any, at *fieldPath) error {
 	if s == nil || value == nil {
 		return nil
 	}
-	if s.parsesItself {
+	if s.customJSON {
 		if json.Unmarshal([]byte(canonical(value)), reflect.New(s.goType).Interface()) != nil {
 			return fmt.Errorf("%s: %s is not a valid %s", at.field(), canonical(value), s.goType.Name())
 		}
@@ -53,8 +53,8 @@ func (s *Schema) check(value any, at *place) error {
 	return nil
 }
 
-// checkFields reports the first wrong field by name, so that the message is always the same.
-func (s *Schema) checkFields(fields map[string]any, at *place) error {
+// checkFields reports the invalid field whose name sorts first, so that the message is deterministic.
+func (s *Schema) checkFields(fields map[string]any, at *fieldPath) error {
 	var first error
 	var firstName string
 	for name, value := range fields {
@@ -65,7 +65,7 @@ func (s *Schema) checkFields(fields map[string]any, at *place) error {
 	return first
 }
 
-func (s *Schema) checkEntries(entries []any, at *place) error {
+func (s *Schema) checkEntries(entries []any, at *fieldPath) error {
 	for i, entry := range entries {
 		at := at.entry(i, strconv.Itoa(i))
 		if entry == nil {

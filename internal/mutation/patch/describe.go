@@ -15,16 +15,16 @@ func (s *Schema) FieldNames() []string { return slices.Sorted(maps.Keys(s.fields
 // Entry returns the schema of a list's entries or a map's values, and nil for any other type.
 func (s *Schema) Entry() *Schema { return s.element }
 
-// CheckValue is Check for any part of a fragment. Its message follows the name of that part.
-func (s *Schema) CheckValue(value any) error { return s.check(value, &place{}) }
+// CheckValue is Check for any part of a fragment. The caller prefixes the error with that part's path.
+func (s *Schema) CheckValue(value any) error { return s.check(value, &fieldPath{}) }
 
-// UnknownFields lists the fields of a fragment that this build has never heard of, sorted.
+// UnknownFields lists the fields of a fragment that this build doesn't know, sorted.
 func (s *Schema) UnknownFields(fragment map[string]any) []string {
-	return slices.Sorted(slices.Values(s.unknownFields(fragment, &place{})))
+	return slices.Sorted(slices.Values(s.unknownFields(fragment, &fieldPath{})))
 }
 
-func (s *Schema) unknownFields(value any, at *place) []string {
-	if s == nil || s.parsesItself {
+func (s *Schema) unknownFields(value any, at *fieldPath) []string {
+	if s == nil || s.customJSON {
 		return nil
 	}
 	var unknown []string
@@ -53,7 +53,7 @@ type JSONSchema struct {
 func Describe(kinds ...*Schema) *JSONSchema {
 	first := kinds[0]
 	switch kind := first.goType.Kind(); {
-	case first.parsesItself:
+	case first.customJSON:
 		return &JSONSchema{}
 	case kind == reflect.Struct:
 		fields := map[string][]*Schema{}

@@ -2,12 +2,13 @@ package patch
 
 import "slices"
 
-// source is where a wish came from.
+// source is the fragment that a desired value came from.
 type source struct {
 	policy   string
 	strength Strength
 }
 
+// form says how a value merges.
 type form int
 
 const (
@@ -18,20 +19,20 @@ const (
 	formClauses
 )
 
-// wish is what all the fragments together want at one place. They are added strongest first,
-// so the first to mention a place decides what it holds.
-type wish struct {
+// desired is the combined value that all fragments want at one path. Fragments are added strongest first,
+// so the first to set a path wins.
+type desired struct {
 	source
 	form form
-	// rivals wanted something else here, and lost.
-	rivals []source
+	// losers wanted a different value here.
+	losers []source
 
 	value  any
-	fields map[string]*wish
-	// emptyBy wants the object to exist even with nothing in it.
-	emptyBy string
-	entries []*wish
-	// identity tells an entry from the others in its list.
+	fields map[string]*desired
+	// emptyWantedBy names a policy that wants the object to exist even if it is empty.
+	emptyWantedBy string
+	entries       []*desired
+	// identity is an entry's merge key within its list.
 	identity string
 	clauses  []clause
 }
@@ -41,7 +42,7 @@ func formOf(s *Schema, value any) form {
 	case nil:
 		return formRemoval
 	case map[string]any:
-		if s == nil || !s.whole {
+		if s == nil || !s.atomic {
 			return formFields
 		}
 	case []any:
@@ -55,87 +56,87 @@ func formOf(s *Schema, value any) form {
 	return formValue
 }
 
-// add returns w, or a new wish if w is nil, with value added.
-func (w *wish) add(s *Schema, value any, from source) *wish {
+// add merges value into d, which may be nil, and returns the result.
+func (d *desired) add(s *Schema, value any, from source) *desired {
 	form := formOf(s, value)
 	if form == formValue {
 		value = withoutNulls(value)
 	}
-	if w == nil {
-		w = &wish{source: from, form: form}
+	if d == nil {
+		d = &desired{source: from, form: form}
 		if form == formValue {
-			w.value = value
+			d.value = value
 		}
 	}
-	if form != w.form || form == formValue && !s.equal(w.value, value) {
-		w.rivals = append(w.rivals, from)
-		return w
+	if form != d.form || form == formValue && !s.equal(d.value, value) {
+		d.losers = append(d.losers, from)
+		return d
 	}
 	switch form {
 	case formFields:
-		w.addFields(s, value.(map[string]any), from)
+		d.addFields(s, value.(map[string]any), from)
 	case formEntries:
-		w.addEntries(s, items(value), from)
+		d.addEntries(s, items(value), from)
 	case formClauses:
 		if terms := items(withoutNulls(value)); len(terms) > 0 && from.strength != Assumed {
-			w.clauses = append(w.clauses, clause{from.policy, terms})
+			d.clauses = append(d.clauses, clause{from.policy, terms})
 		}
 	case formValue, formRemoval:
 	}
-	return w
+	return d
 }
 
-func (w *wish) addFields(s *Schema, fields map[string]any, from source) {
-	if len(fields) == 0 && w.emptyBy == "" && from.strength != Assumed && (s == nil || s.optional) {
-		w.emptyBy = from.policy
+func (d *desired) addFields(s *Schema, fields map[string]any, from source) {
+	if len(fields) == 0 && d.emptyWantedBy == "" && from.strength != Assumed && (s == nil || s.optional) {
+		d.emptyWantedBy = from.policy
 	}
-	if w.fields == nil {
-		w.fields = make(map[string]*wish, len(fields))
+	if d.fields == nil {
+		d.fields = make(map[string]*desired, len(fields))
 	}
 	for _, name := range sortedKeys(fields) {
 		value := fields[name]
 		if value == nil && from.strength != Override {
 			continue
 		}
-		if chosen := w.otherChoice(s, name); chosen != nil && value != nil {
-			chosen.rivals = append(chosen.rivals, from)
+		if chosen := d.conflictingOneOf(s, name); chosen != nil && value != nil {
+			chosen.losers = append(chosen.losers, from)
 			continue
 		}
-		w.fields[name] = w.fields[name].add(s.field(name), value, from)
+		d.fields[name] = d.fields[name].add(s.field(name), value, from)
 	}
 }
 
-// otherChoice returns the wish, if any, for a field that excludes the named one.
-func (w *wish) otherChoice(s *Schema, name string) *wish {
-	if !s.isChoice(name) {
+// conflictingOneOf returns the desired value, if any, of a field that is mutually exclusive with the named one.
+func (d *desired) conflictingOneOf(s *Schema, name string) *desired {
+	if !s.isOneOf(name) {
 		return nil
 	}
-	for other, wished := range w.fields {
-		if other != name && s.isChoice(other) && wished.form != formRemoval {
-			return wished
+	for other, want := range d.fields {
+		if other != name && s.isOneOf(other) && want.form != formRemoval {
+			return want
 		}
 	}
 	return nil
 }
 
-func (w *wish) addEntries(s *Schema, entries []any, from source) {
-	position := make(map[string]int, len(w.entries))
-	for i, entry := range w.entries {
+func (d *desired) addEntries(s *Schema, entries []any, from source) {
+	position := make(map[string]int, len(d.entries))
+	for i, entry := range d.entries {
 		position[entry.identity] = i
 	}
 	for _, entry := range entries {
 		identity := s.list.identify(entry)
 		i, known := position[identity]
 		if !known {
-			i = len(w.entries)
-			position[identity], w.entries = i, append(w.entries, nil)
+			i = len(d.entries)
+			position[identity], d.entries = i, append(d.entries, nil)
 		}
-		w.entries[i] = w.entries[i].add(s.element, entry, from)
-		w.entries[i].identity = identity
+		d.entries[i] = d.entries[i].add(s.element, entry, from)
+		d.entries[i].identity = identity
 	}
 }
 
-// withoutNulls drops the null fields of a value that is written as one.
+// withoutNulls drops the null fields of an atomic value.
 func withoutNulls(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

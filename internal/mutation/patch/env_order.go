@@ -8,7 +8,7 @@ import (
 // reference also matches $$, which escapes what follows it.
 var reference = regexp.MustCompile(`\$\$|\$\(([^)]*)\)`)
 
-// variablesIn names the others that a variable's value refers to. The kubelet expands only those defined before it.
+// variablesIn returns the other variables that a variable's value refers to. The kubelet expands only those defined before it.
 func variablesIn(variable any) (names []string) {
 	for _, match := range reference.FindAllStringSubmatch(text(get(variable, "value")), -1) {
 		if name := match[1]; name != "" && name != text(get(variable, "name")) {
@@ -25,18 +25,18 @@ type insertion struct {
 }
 
 // arrange places each added entry at the list's position for new ones, or else right after all that it refers to.
-// The result is in order of index. Present entries keep their order. Added ones that refer to each other in a circle go last.
+// The result is in order of index. Present entries keep their order. Added ones that refer to each other in a cycle go last.
 func (r *listRule) arrange(present, added []any) []insertion {
 	type waiting struct {
 		entry    any
 		refersTo []string
 	}
 	position := r.position(present)
-	// ahead counts, by identity, the entries that are yet to be passed or placed.
-	ahead := map[string]int{}
+	// remaining counts, by identity, the entries that are not yet before the insertion point.
+	remaining := map[string]int{}
 	count := func(entry any, change int) {
 		if r.refersTo != nil {
-			ahead[r.identify(entry)] += change
+			remaining[r.identify(entry)] += change
 		}
 	}
 	queue := make([]waiting, len(added))
@@ -50,7 +50,7 @@ func (r *listRule) arrange(present, added []any) []insertion {
 		count(entry, 1)
 	}
 	isReady := func(w waiting) bool {
-		return !slices.ContainsFunc(w.refersTo, func(identity string) bool { return ahead[identity] > 0 })
+		return !slices.ContainsFunc(w.refersTo, func(identity string) bool { return remaining[identity] > 0 })
 	}
 
 	placed := make([]insertion, 0, len(added))

@@ -11,10 +11,10 @@ import (
 
 // listRule says how the entries of a list merge.
 type listRule struct {
-	// key is Kubernetes' merge key. A list without one is a set, whose entries are each one value.
+	// key is Kubernetes' merge key. A list without one is a set, whose entries are atomic.
 	key      string
 	identify func(entry any) string
-	// covers, if set, says that one entry makes another needless.
+	// covers, if set, says that one entry makes another redundant.
 	covers func(present, wanted any) bool
 	// insertAt, if set, places new entries somewhere other than the end.
 	insertAt func(entries []any) int
@@ -25,7 +25,7 @@ type listRule struct {
 // nodeSelectorTerms marks the one list that is ANDed, not merged.
 var nodeSelectorTerms = &listRule{}
 
-// ruleFor returns nil for a list that is one value.
+// ruleFor returns nil for an atomic list.
 func ruleFor(name string, field reflect.StructField) *listRule {
 	switch field.Type.Elem() {
 	case reflect.TypeFor[corev1.NodeSelectorTerm]():
@@ -68,7 +68,7 @@ func (r *listRule) position(entries []any) int {
 	return r.insertAt(entries)
 }
 
-// first lets the author's variables win, since the last definition counts, and lets them refer to the added ones.
+// first puts added variables before the container's own, which then override them and can refer to them.
 func first([]any) int { return 0 }
 
 func afterLeadingSidecars(initContainers []any) int {
@@ -96,7 +96,7 @@ func identifyEnvSource(source any) string {
 	return identity
 }
 
-// toleration leaves out tolerationSeconds: that is a toleration's value, and the rest says what it tolerates.
+// toleration leaves out tolerationSeconds: two tolerations that differ only in that are the same list entry.
 type toleration struct{ key, operator, value, effect string }
 
 func tolerationOf(entry any) toleration {
@@ -128,8 +128,8 @@ func tolerationCovers(presentEntry, wantedEntry any) bool {
 	return present.key == wanted.key && present.operator == wanted.operator && present.value == wanted.value
 }
 
-// canonical spells a value the same way whatever the order of its keys.
+// canonical encodes a value as JSON with sorted keys.
 func canonical(value any) string {
-	spelled, _ := json.Marshal(withoutNulls(value)) // Decoded JSON always encodes.
-	return string(spelled)
+	encoded, _ := json.Marshal(withoutNulls(value)) // Decoded JSON always encodes.
+	return string(encoded)
 }

@@ -1,8 +1,8 @@
 // Package patch turns an object and the fragments that policies want it to contain into a JSON Patch.
 //
-// It is pure and never writes to its arguments. The fragments are first combined into one wish, without
-// looking at the object, and the wish is then granted in one walk that also builds the patch. So the order
-// of the policies doesn't matter, and merging the same fragments again changes nothing.
+// It is pure and never writes to its arguments. The fragments are first combined into one desired state, without
+// looking at the object. That is then applied in one walk, which also builds the patch. So the order of the policies
+// doesn't matter, and merging is idempotent.
 //
 // Objects and fragments are decoded JSON with json.Number for numbers, so unknown fields survive.
 package patch
@@ -12,15 +12,15 @@ import (
 	"slices"
 )
 
-// Strength says whose value a fragment's value beats. A stronger one sorts first.
+// Strength is a fragment's precedence. A stronger one sorts first.
 type Strength int
 
 const (
-	// Override beats the author's value, and its null removes a field.
+	// Override replaces the object's own value, and its null removes a field.
 	Override Strength = iota
 	// Assumed stands for a value that the API server will fill in: it is never written, and no Default replaces it.
 	Assumed
-	// Default fills in what the author left out.
+	// Default fills in what the object lacks.
 	Default
 )
 
@@ -68,12 +68,12 @@ func (s *Schema) Merge(object map[string]any, fragments []Fragment) Result {
 	slices.SortStableFunc(ordered, func(a, b Fragment) int {
 		return cmp.Or(cmp.Compare(a.Strength, b.Strength), cmp.Compare(a.Policy, b.Policy))
 	})
-	root := &wish{form: formFields}
+	root := &desired{form: formFields}
 	for _, fragment := range ordered {
 		root.addFields(s, fragment.Object, source{fragment.Policy, fragment.Strength})
 	}
 	var m merger
-	m.Object, _ = m.grantFields(root, s, object, &place{})
+	m.Object, _ = m.applyFields(root, s, object, &fieldPath{})
 	return m.Result
 }
 

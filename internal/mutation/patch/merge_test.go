@@ -46,7 +46,7 @@ func encode(t failer, value any) []byte {
 	return encoded
 }
 
-// merged also checks that the original is untouched, and that the API server's library makes the same object of the patch.
+// merged also checks that the original is untouched, and that the API server's library gets the same object by applying the patch.
 func merged(t failer, original map[string]any, fragments ...patch.Fragment) patch.Result {
 	t.Helper()
 	before := encode(t, original)
@@ -110,8 +110,8 @@ func TestOneFragment(t *testing.T) {
 		{"a port's protocol is part of its key", defaults,
 			`containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}]}]`, `containers: [{name: a, ports: [{containerPort: 53}]}]`,
 			`containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53}]}]`},
-		{"args are one value to override", overrides, `containers: [{name: a, args: [p, q]}]`, `containers: [{name: a, args: [r]}]`, `containers: [{name: a, args: [r]}]`},
-		{"args are one value to default", defaults, `containers: [{name: a, args: [p]}]`, `containers: [{name: a, args: [r]}]`, unchanged},
+		{"an override replaces args as a whole", overrides, `containers: [{name: a, args: [p, q]}]`, `containers: [{name: a, args: [r]}]`, `containers: [{name: a, args: [r]}]`},
+		{"a default doesn't add to args", defaults, `containers: [{name: a, args: [p]}]`, `containers: [{name: a, args: [r]}]`, unchanged},
 		{"added env goes first, in order", defaults,
 			`containers: [{name: a, env: [{name: LOG, value: debug}]}]`, `containers: [{name: a, env: [{name: B}, {name: LOG, value: info}, {name: A}]}]`,
 			`containers: [{name: a, env: [{name: B}, {name: A}, {name: LOG, value: debug}]}]`},
@@ -127,7 +127,7 @@ func TestOneFragment(t *testing.T) {
 		{"added env follows the last definition, and takes along what refers to it", defaults,
 			`containers: [{name: a, env: [{name: A}, {name: Z}, {name: A}]}]`, `containers: [{name: a, env: [{name: C, value: $(B)}, {name: B, value: $(A)}]}]`,
 			`containers: [{name: a, env: [{name: A}, {name: Z}, {name: A}, {name: B, value: $(A)}, {name: C, value: $(B)}]}]`},
-		{"an escaped or unknown reference moves no env, and a circle goes last", defaults,
+		{"an escaped or unknown reference moves no env, and a cycle goes last", defaults,
 			`containers: [{name: a, env: [{name: A}]}]`,
 			`containers: [{name: a, env: [{name: B, value: $$(A)}, {name: PATH, value: $(PATH)$(X)}, {name: C, value: $(D)}, {name: D, value: $(C)}]}]`,
 			`containers: [{name: a, env: [{name: B, value: $$(A)}, {name: PATH, value: $(PATH)$(X)}, {name: A}, {name: C, value: $(D)}, {name: D, value: $(C)}]}]`},

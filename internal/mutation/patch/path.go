@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// place is a position in an object. It is spelled out only when something happens there.
-type place struct {
-	parent *place
+// fieldPath is a position in an object. It becomes a string only when a change or an error needs one.
+type fieldPath struct {
+	parent *fieldPath
 	// name is a field's name or, in a list, an entry's identity.
 	name    string
 	index   int
@@ -16,15 +16,15 @@ type place struct {
 	isNew bool
 }
 
-func (p *place) child(name string) *place {
-	return &place{parent: p, name: name, isNew: p.isNew}
+func (p *fieldPath) child(name string) *fieldPath {
+	return &fieldPath{parent: p, name: name, isNew: p.isNew}
 }
 
-func (p *place) entry(index int, identity string) *place {
-	return &place{parent: p, name: identity, index: index, isEntry: true, isNew: p.isNew}
+func (p *fieldPath) entry(index int, identity string) *fieldPath {
+	return &fieldPath{parent: p, name: identity, index: index, isEntry: true, isNew: p.isNew}
 }
 
-func (p *place) asNew() *place {
+func (p *fieldPath) asNew() *fieldPath {
 	inside := *p
 	inside.isNew = true
 	return &inside
@@ -32,8 +32,8 @@ func (p *place) asNew() *place {
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-// pointer spells the place for a JSON Patch.
-func (p *place) pointer() string {
+// pointer formats the path as a JSON Pointer.
+func (p *fieldPath) pointer() string {
 	switch {
 	case p.parent == nil:
 		return ""
@@ -44,8 +44,8 @@ func (p *place) pointer() string {
 	}
 }
 
-// field spells the place for people.
-func (p *place) field() string {
+// field formats the path for messages, as in spec.containers[app].image.
+func (p *fieldPath) field() string {
 	switch {
 	case p.parent == nil:
 		return ""

@@ -116,11 +116,11 @@ func drawFragments(t *rapid.T) []patch.Fragment {
 func TestMergingIsIdempotent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fragments := drawFragments(t)
-		settles(t, anyPod().Draw(t, "pod"), fragments...)
+		checkIdempotent(t, anyPod().Draw(t, "pod"), fragments...)
 	})
 }
 
-func settles(t failer, pod map[string]any, fragments ...patch.Fragment) {
+func checkIdempotent(t failer, pod map[string]any, fragments ...patch.Fragment) {
 	once := merged(t, pod, fragments...)
 	if again := merged(t, once.Object, fragments...); len(again.Patch) > 0 {
 		t.Fatalf("%s was patched again with %s", encode(t, once.Object), encode(t, again.Patch))
@@ -151,7 +151,7 @@ func TestDefaultsOnlyAdd(t *testing.T) {
 	})
 }
 
-// The scheduler's own matching is the judge.
+// The scheduler's own matching is the reference.
 func TestMergedNodeAffinityMatchesTheNodesThatBothMatch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func() map[string]any {
@@ -191,12 +191,12 @@ func FuzzThePatchGivesTheMergedObject(f *testing.F) {
 		for i, text := range []string{pod, defaults, overrides} {
 			decoder := json.NewDecoder(strings.NewReader(text))
 			decoder.UseNumber()
-			// The API server sends no pod that it could not decode, and Check turns such fragments away.
+			// The API server sends no pod that it could not decode, and Check rejects such fragments.
 			if decoder.Decode(&objects[i]) != nil || objects[i] == nil || patch.Pod().Check(objects[i]) != nil {
 				return
 			}
 		}
-		settles(t, objects[0], patch.Fragment{Policy: "a", Strength: patch.Default, Object: objects[1]},
+		checkIdempotent(t, objects[0], patch.Fragment{Policy: "a", Strength: patch.Default, Object: objects[1]},
 			patch.Fragment{Policy: "b", Strength: patch.Override, Object: objects[2]})
 	})
 }

@@ -13,21 +13,21 @@ import (
 )
 
 // Schema says how the values of one Kubernetes type merge. A nil Schema stands for a field that this
-// build has never heard of: its objects merge by key, and anything else is one value.
+// build doesn't know: its objects merge by key, and anything else is atomic.
 type Schema struct {
 	goType reflect.Type
 	// optional marks a pointer, whose empty value means something: `emptyDir: {}`.
 	optional bool
-	// parsesItself marks quantities, times and the like, whose JSON is unlike their Go type.
-	parsesItself bool
-	// whole marks a value that is only ever taken or left as one.
-	whole  bool
+	// customJSON marks quantities, times and the like, whose JSON is unlike their Go type.
+	customJSON bool
+	// atomic marks a value that is replaced as a whole, never merged.
+	atomic bool
 	fields map[string]*Schema
-	// choice holds the fields of which at most one may be set, such as a volume's sources.
-	choice map[string]bool
+	// oneOf holds the fields of which at most one may be set, such as a volume's sources.
+	oneOf map[string]bool
 	// element describes a map's values or a list's entries.
 	element *Schema
-	// list is nil for a list that is one value.
+	// list is nil for an atomic list.
 	list *listRule
 }
 
@@ -41,15 +41,15 @@ var (
 	quantityType    = reflect.TypeFor[resource.Quantity]()
 	unmarshalerType = reflect.TypeFor[json.Unmarshaler]()
 
-	// Half of one of these joined to half of another is invalid, or means what nobody wrote.
-	wholeTypes = map[reflect.Type]bool{
+	// Merging two of these field by field would give an invalid or unintended value.
+	atomicTypes = map[reflect.Type]bool{
 		reflect.TypeFor[corev1.EnvVar]():           true,
 		reflect.TypeFor[corev1.LifecycleHandler](): true,
 		reflect.TypeFor[corev1.SeccompProfile]():   true,
 		reflect.TypeFor[corev1.AppArmorProfile]():  true,
 		reflect.TypeFor[metav1.LabelSelector]():    true,
 	}
-	choiceTypes = map[reflect.Type]bool{
+	oneOfTypes = map[reflect.Type]bool{
 		reflect.TypeFor[corev1.VolumeSource](): true,
 		reflect.TypeFor[corev1.ProbeHandler](): true,
 	}
@@ -60,12 +60,12 @@ func schemaOf(t reflect.Type) *Schema {
 	if s.optional {
 		t = t.Elem()
 	}
-	s.goType, s.whole, s.parsesItself = t, wholeTypes[t], reflect.PointerTo(t).Implements(unmarshalerType)
+	s.goType, s.atomic, s.customJSON = t, atomicTypes[t], reflect.PointerTo(t).Implements(unmarshalerType)
 	switch {
-	case s.parsesItself:
-		s.whole = true
+	case s.customJSON:
+		s.atomic = true
 	case t.Kind() == reflect.Struct:
-		s.fields, s.choice = map[string]*Schema{}, map[string]bool{}
+		s.fields, s.oneOf = map[string]*Schema{}, map[string]bool{}
 		s.addFieldsOf(t)
 	case t.Kind() == reflect.Map, t.Kind() == reflect.Slice:
 		s.element = schemaOf(t.Elem())
@@ -84,12 +84,12 @@ func (s *Schema) addFieldsOf(t reflect.Type) {
 		if field.Type.Kind() == reflect.Slice {
 			child.list = ruleFor(name, field)
 			if child.list != nil && child.list.key == "" {
-				child.element.whole = true
+				child.element.atomic = true
 			}
 		}
 		s.fields[name] = child
-		if choiceTypes[t] {
-			s.choice[name] = true
+		if oneOfTypes[t] {
+			s.oneOf[name] = true
 		}
 	}
 }
@@ -105,9 +105,9 @@ func (s *Schema) field(name string) *Schema {
 	}
 }
 
-func (s *Schema) isChoice(name string) bool { return s != nil && s.choice[name] }
+func (s *Schema) isOneOf(name string) bool { return s != nil && s.oneOf[name] }
 
-// equal compares by meaning where the API server respells a value: it turns 1000m into "1".
+// equal compares quantities by amount, because the API server normalizes them: it turns 1000m into "1".
 func (s *Schema) equal(a, b any) bool {
 	if s != nil && s.goType == quantityType {
 		x, errX := resource.ParseQuantity(text(a))

@@ -15,8 +15,8 @@ import (
 	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
-// Check finds what would leave a policy that compiles silently doing nothing: a reference to a field that the
-// input's JSON Schema lacks, a fragment that fits none of the kinds, and a setting for no policy.
+// Check finds mistakes that compile but make a policy silently do nothing: a reference to a field that the
+// input's JSON Schema lacks, a fragment that fits none of the kinds, and a setting that no policy reads.
 func Check(files Files, inputSchema []byte, kinds ...*patch.Schema) (*Set, error) {
 	parsed, err := parse(files)
 	if err != nil {
@@ -54,7 +54,7 @@ func Check(files Files, inputSchema []byte, kinds ...*patch.Schema) (*Set, error
 	return set, errors.Join(problems...)
 }
 
-// checkRuleNames catches a set that nothing reads and whose name is nearly one of the four, such as override.
+// checkRuleNames catches an unused rule whose name is a near miss for defaults, overrides, warn or deny, such as override.
 func (p program) checkRuleNames(module *ast.Module) []error {
 	var problems []error
 	for _, rule := range module.Rules {
@@ -106,7 +106,7 @@ func checkFragments(module *ast.Module, kinds []*patch.Schema) []error {
 	return problems
 }
 
-// fragmentChecker checks as much of a fragment as is written out, following variables and constants to their definitions.
+// fragmentChecker checks the literal parts of a fragment, following variables and constants to their definitions.
 type fragmentChecker struct {
 	module   *ast.Module
 	rule     *ast.Rule
@@ -159,12 +159,12 @@ func (c *fragmentChecker) checkCall(call ast.Call, schema *patch.Schema, field s
 }
 
 func (c *fragmentChecker) checkField(key, value *ast.Term, schema *patch.Schema, field string, hops int) {
-	name, isWrittenOut := key.Value.(ast.String)
+	name, isLiteral := key.Value.(ast.String)
 	known := schema.FieldNames()
 	switch {
 	case known == nil:
 		c.check(value, schema.Entry(), field+"["+strings.Trim(key.String(), `"`)+"]", hops)
-	case !isWrittenOut:
+	case !isLiteral:
 		// The usual computed key chooses between containers and initContainers.
 		if containers := schema.Field("containers"); containers != nil && c.mentions("containers") {
 			c.check(value, containers, field+".containers", hops)
@@ -236,7 +236,7 @@ func hintFor(detail *ast.RefErrInvalidDetail) string {
 	return nearest(text(detail.Ref[detail.Pos]), known)
 }
 
-// nearest suggests the known name that a slip of the hand would most likely turn into the written one.
+// nearest returns a "did you mean" hint with the known name that is closest to the written one, or "".
 func nearest(written string, known []string) string {
 	best, fewest := "", len(written)/3+2
 	for _, name := range known {

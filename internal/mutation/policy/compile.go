@@ -87,7 +87,7 @@ func position(location *ast.Location) string {
 	return fmt.Sprintf("%s:%d", location.File, location.Row)
 }
 
-// checkRules refuses the slips that would otherwise leave a policy silently doing nothing.
+// checkRules rejects the mistakes that would otherwise leave a policy silently doing nothing.
 func checkRules(module *ast.Module) error {
 	path := module.Package.Path
 	for _, rule := range module.Rules {

@@ -44,11 +44,11 @@ const (
 	maxDigits = 10_000
 )
 
-// expansion bounds a function whose result can be larger than any one of its arguments.
+// expansion limits a function whose result can be larger than any one of its arguments.
 type expansion struct {
 	limit int
 	unit  string
-	// size is an upper estimate of the result. Arguments of the wrong type count for little: the function refuses them.
+	// size is an upper estimate of the result. Arguments of the wrong type count as small, since the function rejects them.
 	size func(arguments []*ast.Term) float64
 }
 
@@ -57,33 +57,33 @@ var expansions = map[string]expansion{
 	"numbers.range_step": {maxEntries, "entries", func(a []*ast.Term) float64 { return span(a)/max(number(a[2]), 1) + 1 }},
 	"net.cidr_expand":    {maxEntries, "entries", addresses},
 	"array.concat":       {maxEntries, "entries", func(a []*ast.Term) float64 { return entries(a[0]) + entries(a[1]) }},
-	"array.flatten":      {maxText, "bytes", firstWeight},
+	"array.flatten":      {maxText, "bytes", sizeOfFirst},
 
-	"bits.lsh": {maxDigits, "digits", func(a []*ast.Term) float64 { return weight(a[0]) + number(a[1])/3 }},
-	"mul":      {maxDigits, "digits", func(a []*ast.Term) float64 { return weight(a[0]) + weight(a[1]) }},
-	"product":  {maxDigits, "digits", firstWeight},
+	"bits.lsh": {maxDigits, "digits", func(a []*ast.Term) float64 { return sizeOf(a[0]) + number(a[1])/3 }},
+	"mul":      {maxDigits, "digits", func(a []*ast.Term) float64 { return sizeOf(a[0]) + sizeOf(a[1]) }},
+	"product":  {maxDigits, "digits", sizeOfFirst},
 
 	"units.parse":       {maxDigits, "digits", digitsOfAmount},
 	"units.parse_bytes": {maxDigits, "digits", digitsOfAmount},
 
-	"concat":                   {maxText, "bytes", func(a []*ast.Term) float64 { return length(a[0])*entries(a[1]) + weight(a[1]) }},
+	"concat":                   {maxText, "bytes", func(a []*ast.Term) float64 { return length(a[0])*entries(a[1]) + sizeOf(a[1]) }},
 	"sprintf":                  {maxText, "bytes", formatted},
-	"internal.template_string": {maxText, "bytes", firstWeight},
-	"json.marshal":             {maxText, "bytes", firstWeight},
-	"yaml.marshal":             {maxText, "bytes", firstWeight},
-	"urlquery.encode_object":   {maxText, "bytes", firstWeight},
-	"urlquery.encode":          {maxText, "bytes", firstWeight},
-	"hex.encode":               {maxText, "bytes", firstWeight},
-	"base64.encode":            {maxText, "bytes", firstWeight},
-	"base64url.encode":         {maxText, "bytes", firstWeight},
-	"base64url.encode_no_pad":  {maxText, "bytes", firstWeight},
+	"internal.template_string": {maxText, "bytes", sizeOfFirst},
+	"json.marshal":             {maxText, "bytes", sizeOfFirst},
+	"yaml.marshal":             {maxText, "bytes", sizeOfFirst},
+	"urlquery.encode_object":   {maxText, "bytes", sizeOfFirst},
+	"urlquery.encode":          {maxText, "bytes", sizeOfFirst},
+	"hex.encode":               {maxText, "bytes", sizeOfFirst},
+	"base64.encode":            {maxText, "bytes", sizeOfFirst},
+	"base64url.encode":         {maxText, "bytes", sizeOfFirst},
+	"base64url.encode_no_pad":  {maxText, "bytes", sizeOfFirst},
 	"replace":                  {maxText, "bytes", func(a []*ast.Term) float64 { return length(a[0]) + growth(a[0], a[1], a[2]) }},
 	"strings.replace_n":        {maxText, "bytes", replacedMany},
 	"regex.replace":            {maxText, "bytes", func(a []*ast.Term) float64 { return (length(a[0]) + 1) * (length(a[2]) + 1) }},
 }
 
-// capabilities also puts the caps in place. OPA keeps its functions in one table for the whole process,
-// and nothing is evaluated before it has been compiled with these.
+// capabilities also installs the size limits in OPA's process-wide function table.
+// Every policy is compiled with these capabilities, so the limits are in place before any evaluation.
 var capabilities = sync.OnceValue(func() *ast.Capabilities {
 	for name, bound := range expansions {
 		topdown.RegisterBuiltinFunc(name, bound.guard(name, topdown.GetBuiltin(name)))
@@ -96,7 +96,7 @@ var capabilities = sync.OnceValue(func() *ast.Capabilities {
 	return all
 })
 
-// guard halts the policy. An ordinary error would only leave the call undefined, and the policy would go on.
+// guard halts a policy that exceeds the limit. An ordinary error would only leave the call undefined, and the policy would go on.
 func (e expansion) guard(name string, function topdown.BuiltinFunc) topdown.BuiltinFunc {
 	return func(call topdown.BuiltinContext, arguments []*ast.Term, next func(*ast.Term) error) error {
 		if e.size(arguments) > float64(e.limit) {
@@ -117,7 +117,7 @@ func number(term *ast.Term) float64 {
 	return min(max(parsed, -math.MaxFloat32), math.MaxFloat32)
 }
 
-// span takes numbers too large to subtract exactly for far apart.
+// span is the distance between the first two arguments. Numbers too large to subtract exactly count as far apart.
 func span(arguments []*ast.Term) float64 {
 	from, to := number(arguments[0]), number(arguments[1])
 	if largest := max(math.Abs(from), math.Abs(to)); largest > 1<<53 {
@@ -127,8 +127,8 @@ func span(arguments []*ast.Term) float64 {
 }
 
 func length(term *ast.Term) float64             { return float64(len(text(term))) }
-func weight(term *ast.Term) float64             { return float64(weigh(term.Value, maxText)) }
-func firstWeight(arguments []*ast.Term) float64 { return weight(arguments[0]) }
+func sizeOf(term *ast.Term) float64             { return float64(estimateSize(term.Value, maxText)) }
+func sizeOfFirst(arguments []*ast.Term) float64 { return sizeOf(arguments[0]) }
 
 func entries(term *ast.Term) float64 {
 	if collection, ok := term.Value.(interface{ Len() int }); ok {
@@ -140,7 +140,7 @@ func entries(term *ast.Term) float64 {
 func addresses(arguments []*ast.Term) float64 {
 	prefix, err := netip.ParsePrefix(text(arguments[0]))
 	if err != nil {
-		// OPA's parser takes a few spellings that this one refuses.
+		// OPA's parser accepts a few forms that this one rejects.
 		return math.Inf(1)
 	}
 	return math.Exp2(float64(prefix.Addr().BitLen() - prefix.Bits()))
@@ -176,7 +176,7 @@ var verbWithNumbers, digits = regexp.MustCompile(`%[^a-zA-Z%]*[0-9*][^a-zA-Z%]*`
 // formatted allows for widths, and for argument indexes, with which one argument is printed many times.
 func formatted(arguments []*ast.Term) float64 {
 	const widest = 1e6 // The fmt package takes no more from an argument.
-	format, values := text(arguments[0]), weight(arguments[1])
+	format, values := text(arguments[0]), sizeOf(arguments[1])
 	size := float64(len(format)) + values
 	if !strings.ContainsAny(format, "0123456789*") {
 		return size

@@ -6,11 +6,11 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// indexedRule tells cheaply whether one of a policy's four rules can have a member.
+// indexedRule tells, without evaluating it, whether a defaults, overrides, warn or deny rule can match.
 type indexedRule struct {
 	name ast.Var
-	// guards holds, for each definition, the strings that it demands of the input. All policies share
-	// the lookups, which OPA's index makes once for each rule.
+	// guards holds, for each definition, the string equalities that the input must satisfy. Each path is looked up
+	// once for all policies, whereas OPA's index repeats the lookup for each rule.
 	guards [][]guard
 	index  ast.RuleIndex
 }
@@ -64,7 +64,7 @@ func guardIn(expression *ast.Expr) (ast.Ref, ast.String, bool) {
 	return nil, "", false
 }
 
-// MayMatch is false if the rule indexes show, without evaluating anything, that the policy has nothing to say.
+// MayMatch is false if the rule indexes show, without evaluating anything, that no rule of the policy matches.
 func (p *Policy) MayMatch(input Input) bool {
 	for _, rule := range p.rules {
 		// Running a direct program costs less than asking OPA's index.

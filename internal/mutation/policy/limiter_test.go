@@ -6,21 +6,21 @@ import (
 )
 
 func TestOneStallIsNotThePolicysFaultButManyAre(t *testing.T) {
-	w := watch(t.Context())
+	l := newLimiter(t.Context())
 	stall := func() (stopped bool) {
-		w.checked = w.checked.Add(-time.Hour)
-		for range stepsPerLook {
-			stopped = w.Cancelled()
+		l.checked = l.checked.Add(-time.Hour)
+		for range stepsPerClockRead {
+			stopped = l.Cancelled()
 		}
 		return stopped
 	}
 	if stall() {
-		t.Fatalf("after one stall: %v", w.exceeded)
+		t.Fatalf("after one stall: %v", l.exceeded)
 	}
-	for range Deadline / longestGap {
+	for range Deadline / maxCountedGap {
 		stall()
 	}
-	if !w.Cancelled() {
+	if !l.Cancelled() {
 		t.Error("a policy whose every step is slow is never stopped")
 	}
 }

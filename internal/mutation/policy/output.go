@@ -10,26 +10,26 @@ import (
 // asOutput converts a rule's member to decoded JSON that can be encoded again.
 func asOutput(member ast.Value) (any, error) {
 	value, err := ast.JSONWithOpt(member, ast.JSONOpt{SortSets: true})
-	if respelt, changed := respell(value); changed {
-		value = respelt
+	if normalized, changed := normalizeNumbers(value); changed {
+		value = normalized
 	}
 	return value, err
 }
 
-// respell rewrites the numbers that OPA keeps as they were written and JSON forbids, such as .5 and to_number("007").
-// It writes only to what holds one, which is never a part of the input.
-func respell(value any) (respelt json.Number, changed bool) {
+// normalizeNumbers rewrites the numbers that OPA keeps as they were written and JSON forbids, such as .5 and to_number("007").
+// It writes only to a map or list that holds such a number, which is never part of the input.
+func normalizeNumbers(value any) (normalized json.Number, changed bool) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, field := range value {
-			if respelt, changed := respell(field); changed {
-				value[name] = respelt
+			if normalized, changed := normalizeNumbers(field); changed {
+				value[name] = normalized
 			}
 		}
 	case []any:
 		for i, entry := range value {
-			if respelt, changed := respell(entry); changed {
-				value[i] = respelt
+			if normalized, changed := normalizeNumbers(entry); changed {
+				value[i] = normalized
 			}
 		}
 	case json.Number:

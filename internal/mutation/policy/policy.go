@@ -1,4 +1,4 @@
-// Package policy loads, compiles and evaluates Rego. It is the only importer of OPA.
+// Package policy loads, compiles and evaluates Rego. Only it and its subpackage direct import OPA.
 //
 // A Set never changes once it is loaded, so requests share it without locks. A policy can reach
 // nothing but its input and its data, and is stopped at its limits of time, memory and output.
@@ -19,11 +19,11 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy/direct"
 )
 
-// Set is a compiled policy directory, laid over the built-ins.
+// Set is a compiled policy directory, together with the built-ins.
 type Set struct {
 	// Policies is sorted by name.
 	Policies []*Policy
-	// Revision, if it is set before the Set is shared, is recorded on what the policies change.
+	// Revision is written to an annotation on mutated objects. Set it before the Set is shared.
 	Revision string
 	settings map[string]any
 }
@@ -49,7 +49,7 @@ type Policy struct {
 	tracer topdown.QueryTracer
 }
 
-// Decision is what one policy says about one object.
+// Decision is one policy's output for one object.
 type Decision struct {
 	Defaults, Overrides []map[string]any
 	Warnings, Denials   []string
@@ -58,7 +58,7 @@ type Decision struct {
 // Input is Rego's `input`. It converts only the parts that a policy reads, and is not safe for concurrent use.
 type Input struct {
 	term *ast.Term
-	// guarded remembers the values that guards have looked up, by the path's number.
+	// guarded caches the values that guards have looked up, by the path's number.
 	guarded *[]lookedUp
 }
 
@@ -89,28 +89,28 @@ func (s *Set) Only(policy *Policy) *Set {
 	return &Set{Policies: []*Policy{policy}, settings: s.settings}
 }
 
-// Evaluate runs the policy until it is done, it passes a limit or ctx ends.
+// Evaluate runs the policy until it is done, it exceeds a limit or ctx ends.
 func (p *Policy) Evaluate(ctx context.Context, input Input) (_ Decision, failure error) {
-	// Some of OPA's functions panic on values that they don't expect, and not every caller is an HTTP handler.
+	// Some of OPA's functions panic on values that they don't expect, and not every caller recovers as an HTTP server does.
 	defer func() {
 		if cause := recover(); cause != nil {
-			failure = fmt.Errorf("its evaluation broke down: %v", cause)
+			failure = fmt.Errorf("its evaluation panicked: %v", cause)
 		}
 	}()
 	if err := ctx.Err(); err != nil {
 		return Decision{}, fmt.Errorf("no time was left to run it: %w", err)
 	}
-	limits := watch(ctx)
+	limits := newLimiter(ctx)
 	result, err := p.runDirectly(ctx, input, limits), error(nil)
 	if result == nil || p.tracer != nil {
-		quick := result
+		directResult := result
 		result, err = p.interpret(ctx, input, limits, p.tracer)
-		// Under test both ways run, so that no revision goes live on a difference between them.
-		if err == nil && quick != nil && !maps.EqualFunc(quick, result, (*ast.Term).Equal) {
+		// Policy tests run both evaluators, so that a revision on which they disagree is never served.
+		if err == nil && directResult != nil && !maps.EqualFunc(directResult, result, (*ast.Term).Equal) {
 			err = errors.New("it gives one answer in Podtide and another in OPA, which is a bug in Podtide")
 		}
 	}
-	// A built-in function that is cut short is merely undefined, so even a result can't be trusted.
+	// A built-in function that is interrupted is merely undefined, so after a limit even a result without an error is wrong.
 	if err := cmp.Or(limits.exceeded, err, checkOutput(result)); err != nil {
 		return Decision{}, err
 	}
@@ -127,7 +127,7 @@ func (p *Policy) Evaluate(ctx context.Context, input Input) (_ Decision, failure
 }
 
 // runDirectly returns nil if OPA's interpreter is needed.
-func (p *Policy) runDirectly(ctx context.Context, input Input, limits *watcher) topdown.QueryResult {
+func (p *Policy) runDirectly(ctx context.Context, input Input, limits *limiter) topdown.QueryResult {
 	if p.direct == nil {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (p *Policy) runDirectly(ctx context.Context, input Input, limits *watcher) 
 	return result
 }
 
-func (p *Policy) interpret(ctx context.Context, input Input, limits *watcher, tracer topdown.QueryTracer) (result topdown.QueryResult, err error) {
+func (p *Policy) interpret(ctx context.Context, input Input, limits *limiter, tracer topdown.QueryTracer) (result topdown.QueryResult, err error) {
 	if len(p.query) == 0 {
 		return nil, nil
 	}

@@ -98,7 +98,7 @@ warn contains json.marshal([s.wait.resources.limits, s.env.excludeContainers, s.
 	}
 }
 
-func TestAPolicyThatGoesWrongGivesAnError(t *testing.T) {
+func TestAFailingPolicyGivesAnError(t *testing.T) {
 	for rules, want := range map[string]string{
 		"defaults contains 1": "defaults contains 1, which is not an object",
 		"warn contains {}":    "warn contains {}, which is not a string",
@@ -115,7 +115,7 @@ func TestAPolicyThatGoesWrongGivesAnError(t *testing.T) {
 func TestAPanicInOPAIsThePolicysError(t *testing.T) {
 	unconvertible := policy.NewInput(map[string]any{"object": make(chan int)})
 	_, err := files{"p.rego": header + "warn contains `w` if input.object"}.policy(t, "p").Evaluate(t.Context(), unconvertible)
-	if err == nil || !strings.Contains(err.Error(), "broke down") {
+	if err == nil || !strings.Contains(err.Error(), "panicked") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -139,7 +139,7 @@ func TestTheIndexRulesOutOnlyPoliciesThatCannotMatch(t *testing.T) {
 	}
 }
 
-func TestLoadNamesTheFileTheLineAndTheCure(t *testing.T) {
+func TestLoadNamesTheFileTheLineAndTheFix(t *testing.T) {
 	for _, test := range []struct{ file, content, want string }{
 		{"p.rego", header + "warn contains }", "mine/p.rego:3: "},
 		{"p.rego", "", "mine/p.rego:1: empty module"},

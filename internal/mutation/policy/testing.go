@@ -104,7 +104,7 @@ func failureOf(outcome *tester.Result) string {
 	if !outcome.Fail {
 		return ""
 	}
-	failure := "the test does not hold"
+	failure := "the test failed"
 	for names, sub := range outcome.SubResults.Iter {
 		if sub.Fail && len(sub.SubResults) == 0 {
 			failure += "\nfor " + strings.Join(names, "/")
@@ -124,8 +124,8 @@ func (s *Suite) Coverage() []FileCoverage {
 			continue
 		}
 		file := FileCoverage{File: name, Covered: lines.CoveredLines, Missed: lines.NotCoveredLines}
-		for _, missed := range lines.NotCovered {
-			file.FirstMissedLines = append(file.FirstMissedLines, missed.Start.Row)
+		for _, uncovered := range lines.NotCovered {
+			file.FirstMissedLines = append(file.FirstMissedLines, uncovered.Start.Row)
 		}
 		slices.Sort(file.FirstMissedLines)
 		file.FirstMissedLines = slices.Compact(file.FirstMissedLines)
@@ -134,10 +134,10 @@ func (s *Suite) Coverage() []FileCoverage {
 	return files
 }
 
-// WhyNot names the condition at which the policy's first rule with fragments stopped, or is empty if there is none.
+// WhyNot names the condition at which the policy's first defaults or overrides rule stopped, or is empty if there is none.
 func (p *Policy) WhyNot(ctx context.Context, input Input) string {
 	trace := topdown.NewBufferTracer()
-	if _, err := p.interpret(ctx, input, watch(ctx), trace); err != nil {
+	if _, err := p.interpret(ctx, input, newLimiter(ctx), trace); err != nil {
 		return ""
 	}
 	var rule *topdown.Event

@@ -1,5 +1,5 @@
-// Package unmutated finds the pods that were admitted unshaped, as they are while the webhook is down, and can
-// have the stuck ones replaced. It evicts only a pod that serves nothing and that its controller will make again.
+// Package unmutated finds pods that were admitted unmutated, as happens while the webhook is down, and can evict
+// those that are stuck as a result. It evicts only a pending pod that its controller will recreate.
 package unmutated
 
 import (
@@ -16,26 +16,26 @@ import (
 	"github.com/podtide/podtide/internal/mutation/patch"
 )
 
-// Pod is a pod that bears no record of shaping, and that the policies would change or refuse. Its JSON form is public contract.
+// Pod is a pod with no podtide.io/revision annotation that the policies would change or deny. Its JSON form is public API.
 type Pod struct {
 	Pod      string   `json:"pod"`
 	Policies []string `json:"policies"`
-	// Denied is true if a policy would have refused it.
+	// Denied is true if a policy would have denied it.
 	Denied bool `json:"denied"`
 	// Stuck is true if it can't start, and the policies would change what stops it.
 	Stuck bool `json:"stuck"`
 }
 
 var (
-	// These can let a pod onto a node that it could not go to before.
-	placementFields = []string{"spec.tolerations", "spec.nodeSelector", "spec.affinity", "spec.runtimeClassName", "spec.priority"}
-	pullFailures    = []string{"ErrImagePull", "ImagePullBackOff"}
+	// Changing these can make an unschedulable pod schedulable.
+	schedulingFields = []string{"spec.tolerations", "spec.nodeSelector", "spec.affinity", "spec.runtimeClassName", "spec.priority"}
+	pullFailures     = []string{"ErrImagePull", "ImagePullBackOff"}
 	// A Job would count an evicted pod as a failure.
-	replacingKinds = []string{"ReplicaSet", "StatefulSet", "ReplicationController", "DaemonSet"}
+	recreatingKinds = []string{"ReplicaSet", "StatefulSet", "ReplicationController", "DaemonSet"}
 )
 
-// judge returns nil for a pod that missed nothing.
-func judge(ctx context.Context, mutator *mutation.Mutator, pod *corev1.Pod) (*Pod, error) {
+// detect returns nil for a pod that was mutated, or that the policies would leave unchanged.
+func detect(ctx context.Context, mutator *mutation.Mutator, pod *corev1.Pod) (*Pod, error) {
 	_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	if pod.Annotations[v1alpha1.AnnotationRevision] != "" || isStatic || podutil.IsFinished(pod) || pod.DeletionTimestamp != nil {
 		return nil, nil
@@ -65,16 +65,16 @@ func isStuck(pod *corev1.Pod, changes []patch.Change) bool {
 		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason)
 	})
 	return slices.ContainsFunc(changes, func(change patch.Change) bool {
-		places := slices.ContainsFunc(placementFields, func(field string) bool { return strings.HasPrefix(change.Field, field) })
-		pulls := strings.HasPrefix(change.Field, "spec.imagePullSecrets") || strings.HasSuffix(change.Field, "].image")
-		return unschedulable && places || cannotPull && pulls
+		affectsScheduling := slices.ContainsFunc(schedulingFields, func(field string) bool { return strings.HasPrefix(change.Field, field) })
+		affectsPull := strings.HasPrefix(change.Field, "spec.imagePullSecrets") || strings.HasSuffix(change.Field, "].image")
+		return unschedulable && affectsScheduling || cannotPull && affectsPull
 	})
 }
 
-// replacer returns the controller that would make the pod again, or nil if the pod must stay.
-func replacer(pod *corev1.Pod) *metav1.OwnerReference {
+// recreatingOwner returns the controller that would recreate the pod, or nil if the pod must not be evicted.
+func recreatingOwner(pod *corev1.Pod) *metav1.OwnerReference {
 	owner := metav1.GetControllerOf(pod)
-	if owner == nil || !slices.Contains(replacingKinds, owner.Kind) || pod.Annotations[v1alpha1.AnnotationDoNotDisrupt] == "true" {
+	if owner == nil || !slices.Contains(recreatingKinds, owner.Kind) || pod.Annotations[v1alpha1.AnnotationDoNotDisrupt] == "true" {
 		return nil
 	}
 	return owner

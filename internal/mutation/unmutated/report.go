@@ -18,7 +18,7 @@ const (
 	maxListed     = 50
 )
 
-// Report is what the last scan found. Its JSON form is public contract.
+// Report is what the last scan found. Its JSON form is public API.
 type Report struct {
 	CheckedAt metav1.Time `json:"checkedAt"`
 	Count     int         `json:"count"`

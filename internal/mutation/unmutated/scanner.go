@@ -27,50 +27,50 @@ import (
 )
 
 const (
-	// maxEvictions bounds one scan.
+	// maxEvictions is the limit for one scan.
 	maxEvictions = 20
-	// coolDown keeps a webhook that the API server can't reach from having pods replaced for ever.
+	// coolDown prevents an eviction loop when the API server can't reach the webhook, and replacements are unmutated too.
 	coolDown = time.Hour
-	// settle gives the API server time to start calling a webhook that has just become ready.
-	settle = 5 * time.Second
+	// startupDelay gives the API server time to start calling a webhook that has just become ready.
+	startupDelay = 5 * time.Second
 )
 
 var (
-	missedPods = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+	unmutatedPods = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "podtide_missed_pods",
-		Help: "Pods that were admitted unshaped, at the leader's last scan, by whether they are stuck because of it.",
+		Help: "Pods that were admitted unmutated, at the leader's last scan, by whether they are stuck because of it.",
 	}, []string{"stuck"})
 	evictions = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "podtide_missed_pod_evictions_total",
-		Help: "Stuck pods that were evicted, so that their replacements are shaped.",
+		Help: "Stuck pods that were evicted, so that their replacements are mutated.",
 	})
 )
 
-// Scanner looks through the opted-in namespaces a page at a time, which saves caching every pod. It runs on the leader.
+// Scanner lists the pods of opted-in namespaces page by page, to avoid caching every pod. It runs on the leader.
 type Scanner struct {
 	Interval time.Duration
 	// Replace evicts the stuck pods.
 	Replace   bool
 	Namespace string
 	// Mutator returns nil until the webhook is ready.
-	Mutator func() *mutation.Mutator
-	Client  client.Client
-	Live    client.Reader
-	Events  recorder.EventRecorder
-	Log     logr.Logger
-	Now     func() time.Time
+	Mutator   func() *mutation.Mutator
+	Client    client.Client
+	APIReader client.Reader
+	Events    recorder.EventRecorder
+	Log       logr.Logger
+	Now       func() time.Time
 
-	// replaced holds when each controller first lost a pod.
+	// replaced holds when a pod of each owner was first evicted.
 	replaced map[types.UID]time.Time
 }
 
 // Start scans soon after the webhook is ready, and then at each interval.
 func (s *Scanner) Start(ctx context.Context) error {
 	for wasReady := false; ; {
-		mutator, pause := s.Mutator(), min(settle, s.Interval)
+		mutator, pause := s.Mutator(), min(startupDelay, s.Interval)
 		if mutator != nil && wasReady {
 			if err := s.Scan(ctx, mutator); err != nil && ctx.Err() == nil {
-				s.Log.Error(err, "Could not look for missed pods")
+				s.Log.Error(err, "Could not scan for unmutated pods")
 			}
 			pause = s.Interval
 		}
@@ -83,7 +83,7 @@ func (s *Scanner) Start(ctx context.Context) error {
 	}
 }
 
-// Scan looks once. A namespace that fails holds up no other.
+// Scan runs one scan. An error in one namespace doesn't stop the others.
 func (s *Scanner) Scan(ctx context.Context, mutator *mutation.Mutator) error {
 	var namespaces corev1.NamespaceList
 	if err := s.Client.List(ctx, &namespaces, client.HasLabels{v1alpha1.LabelInject}); err != nil {
@@ -98,8 +98,8 @@ func (s *Scanner) Scan(ctx context.Context, mutator *mutation.Mutator) error {
 			errs = append(errs, scan.namespace(ctx, namespace.Name))
 		}
 	}
-	missedPods.WithLabelValues("true").Set(float64(scan.report.Stuck))
-	missedPods.WithLabelValues("false").Set(float64(scan.report.Count - scan.report.Stuck))
+	unmutatedPods.WithLabelValues("true").Set(float64(scan.report.Stuck))
+	unmutatedPods.WithLabelValues("false").Set(float64(scan.report.Count - scan.report.Stuck))
 	return errors.Join(append(errs, scan.report.write(ctx, s.Client, s.Namespace))...)
 }
 
@@ -111,12 +111,12 @@ type scan struct {
 }
 
 func (s *scan) namespace(ctx context.Context, name string) error {
-	for pods, err := range kubecache.Pages(ctx, s.Live, &corev1.PodList{}, client.InNamespace(name)) {
+	for pods, err := range kubecache.Pages(ctx, s.APIReader, &corev1.PodList{}, client.InNamespace(name)) {
 		if err != nil {
 			return fmt.Errorf("list the pods of %s: %w", name, err)
 		}
 		for i := range pods.Items {
-			found, err := judge(ctx, s.mutator, &pods.Items[i])
+			found, err := detect(ctx, s.mutator, &pods.Items[i])
 			if err != nil {
 				return err
 			}
@@ -130,19 +130,19 @@ func (s *scan) namespace(ctx context.Context, name string) error {
 
 // replace reports whether it evicted the pod.
 func (s *scan) replace(ctx context.Context, pod *corev1.Pod, found *Pod) bool {
-	owner := replacer(pod)
+	owner := recreatingOwner(pod)
 	if !s.Replace || !found.Stuck || owner == nil || s.evicted >= maxEvictions {
 		return false
 	}
-	// A timestamp has whole seconds.
+	// A pod created since its owner's first eviction is a replacement. creationTimestamp has only whole seconds.
 	first, tried := s.replaced[owner.UID]
 	if tried && !pod.CreationTimestamp.Time.Before(first.Truncate(time.Second)) {
 		return false
 	}
-	// The version ensures that the pod has not started since it was judged.
-	asJudged := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}}
-	if err := s.Client.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{DeleteOptions: asJudged}); err != nil {
-		s.Log.Info("A missed pod was not evicted", "pod", found.Pod, "reason", err.Error())
+	// The resourceVersion ensures that the pod has not started since it was read.
+	unchanged := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}}
+	if err := s.Client.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{DeleteOptions: unchanged}); err != nil {
+		s.Log.Info("Could not evict an unmutated pod", "pod", found.Pod, "reason", err.Error())
 		return false
 	}
 	if s.replaced == nil {

@@ -55,7 +55,7 @@ func TestOnlyAStuckPodThatWillComeBackIsEvictedAndNeverInALoop(t *testing.T) {
 		stuckPod("b-pending-anyway", func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Limits = nil }),
 		stuckPod("job", func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "Job" }),
 		stuckPod("protected", func(p *corev1.Pod) { p.Annotations[v1alpha1.AnnotationDoNotDisrupt] = "true" }),
-		stuckPod("shaped", func(p *corev1.Pod) { p.Annotations[v1alpha1.AnnotationRevision] = "older" }),
+		stuckPod("mutated", func(p *corev1.Pod) { p.Annotations[v1alpha1.AnnotationRevision] = "older" }),
 		stuckPod("finished", func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
 	)
 	policies, err := policy.Load("")
@@ -64,7 +64,7 @@ func TestOnlyAStuckPodThatWillComeBackIsEvictedAndNeverInALoop(t *testing.T) {
 	}
 	now, evicted := noon, &evictions{}
 	scanner := &unmutated.Scanner{
-		Replace: true, Namespace: "podtide-system", Client: cluster, Live: cluster, Events: evicted, Log: logr.Discard(),
+		Replace: true, Namespace: "podtide-system", Client: cluster, APIReader: cluster, Events: evicted, Log: logr.Discard(),
 		Now: func() time.Time { return now },
 	}
 	scan := func(want ...string) {

@@ -1,5 +1,5 @@
-// Package compare says what a change of policies would alter: for each object, how what is admitted next would differ.
-// It only reads.
+// Package compare implements `podtide policy diff`: it shows how each object would be mutated differently
+// under another set of policies. It never writes.
 package compare
 
 import (
@@ -20,33 +20,33 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-// Report is the result of `podtide policy diff`. Its JSON form is public contract.
+// Report is the result of `podtide policy diff`. Its JSON form is public API.
 type Report struct {
 	// Compared counts the pods, workloads and Ingresses.
 	Compared int       `json:"compared"`
 	Altered  []Altered `json:"altered"`
 }
 
-// Altered is an object for which the two sets of policies give different answers.
+// Altered is an object for which the two sets of policies give different results.
 type Altered struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Diff is a unified diff of the shaped object's YAML.
+	// Diff is a unified diff of the mutated object's YAML.
 	Diff string `json:"diff"`
 	// NewMessages and GoneMessages each begin with "deny: " or "warn: ".
 	NewMessages  []string `json:"newMessages"`
 	GoneMessages []string `json:"goneMessages"`
 }
 
-// Comparison gathers a Report.
+// Comparison builds a Report.
 type Comparison struct {
 	From, To *policy.Set
 	Facts    *facts.Source
 	Report   Report
 }
 
-// Add compares one object. It passes over kinds that policies don't see.
+// Add compares one object. It skips kinds that policies don't see.
 func (c *Comparison) Add(ctx context.Context, object map[string]any) error {
 	named := unstructured.Unstructured{Object: object}
 	if named.GetKind() != "Pod" && mutation.Template(object) == nil && !mutation.IsIngress(object) {
@@ -96,7 +96,7 @@ var liveKinds = []schema.GroupVersionKind{
 	{Group: "networking.k8s.io", Version: "v1", Kind: "Ingress"},
 }
 
-// AddCluster compares a cluster's objects, in one namespace or in all. An object whose controller is compared is left out.
+// AddCluster compares a cluster's objects, in one namespace or in all. It skips an object whose owner is itself compared.
 func (c *Comparison) AddCluster(ctx context.Context, reader client.Reader, namespace string) error {
 	for _, kind := range liveKinds {
 		empty := &unstructured.UnstructuredList{}

@@ -16,7 +16,7 @@ type scope struct {
 	bound map[ast.Var]int
 }
 
-func (s *scope) giveUp() step {
+func (s *scope) markUnsupported() step {
 	s.unsupported = true
 	return nil
 }
@@ -32,7 +32,7 @@ func (s *scope) newSlot(variable *ast.Term) int {
 
 func slot(number int) getter { return func(f frame) *ast.Term { return f.slots[number] } }
 
-// nested compiles something whose variables are not seen afterwards.
+// nested compiles something whose variables go out of scope afterwards.
 func (s *scope) nested(compile func() step) step {
 	outer := maps.Clone(s.bound)
 	defer func() { s.bound = outer }()
@@ -48,7 +48,7 @@ func (s *scope) body(expressions ast.Body, then func() step) step {
 	}
 	expression, rest := expressions[0], func() step { return s.body(expressions[1:], then) }
 	if len(expression.With) > 0 {
-		return s.giveUp()
+		return s.markUnsupported()
 	}
 	if !expression.Negated {
 		return s.expression(expression, rest)
@@ -70,7 +70,7 @@ func (s *scope) expression(expression *ast.Expr, then func() step) step {
 		}
 		return s.call(expression, then)
 	}
-	return s.giveUp()
+	return s.markUnsupported()
 }
 
 func unlessFalse(value getter, next step) step {
@@ -109,7 +109,7 @@ func (s *scope) match(pattern *ast.Term, value getter, then func() step) step {
 			return !isArray || found.Len() != parts.Len() || next(f)
 		})
 	}
-	return s.giveUp()
+	return s.markUnsupported()
 }
 
 func (s *scope) matchAll(patterns []*ast.Term, value func(i int) getter, then func() step) step {
@@ -145,7 +145,7 @@ func (s *scope) every(every *ast.Every, then func() step) step {
 	return func(f frame) bool {
 		collection := domain(f)
 		if collection == nil || ast.IsScalar(collection.Value) {
-			f.abandon()
+			f.fallBack()
 			return false
 		}
 		return !iterate(f, collection, key, value, holds) || next(f)
@@ -156,12 +156,12 @@ func (s *scope) call(expression *ast.Expr, then func() step) step {
 	operands := expression.Operands()
 	arity, function := s.function(expression)
 	if function == nil || len(operands) < arity || len(operands) > arity+1 {
-		return s.giveUp()
+		return s.markUnsupported()
 	}
 	// Given a pattern for its result, OPA tries a function's default and else branches until one fits.
 	if len(operands) > arity && expression.Operator()[0].Equal(ast.DefaultRootDocument) {
 		if _, isVariable := operands[arity].Value.(ast.Var); !isVariable || s.isBound(operands[arity]) {
-			return s.giveUp()
+			return s.markUnsupported()
 		}
 	}
 	arguments := s.getAll(operands[:arity])
@@ -193,7 +193,7 @@ func (s *scope) function(call *ast.Expr) (arity int, function func(*run, []*ast.
 		r.captured, r.builtins.Location = nil, call.Location
 		// As in OPA, any other error leaves the call undefined.
 		if _, halts := errors.AsType[topdown.Halt](builtin(r.builtins, arguments, r.capture)); halts {
-			return r.abandon()
+			return r.fallBack()
 		}
 		return r.captured
 	}

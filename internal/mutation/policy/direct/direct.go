@@ -1,8 +1,8 @@
-// Package direct turns the common part of Rego, once OPA has compiled it, into Go closures. Which variable is bound
-// where is settled once, so a run needs none of the unification that is most of the interpreter's cost.
+// Package direct compiles a common subset of Rego, after OPA's compiler, into Go closures. Variable bindings are
+// resolved at compile time, which avoids the unification that is most of the interpreter's cost.
 //
-// OPA stays the authority. Its own built-in functions are called, and whatever this package doesn't cover, at
-// compilation or in a run, any error included, is reported as such for the caller to hand to OPA's interpreter.
+// OPA defines the correct result, and its built-in functions are called as they are. On anything outside the subset,
+// and on any error, this package tells the caller to fall back to OPA's interpreter.
 package direct
 
 import (
@@ -38,7 +38,7 @@ func Compile(compiler *ast.Compiler, data ast.Value, rules []ast.Ref) *Program {
 	return program
 }
 
-// Run returns each rule's value, or nil for one that is undefined. It is false if OPA must be asked instead.
+// Run returns each rule's value, or nil for one that is undefined. If ok is false, use OPA's interpreter instead.
 func (p *Program) Run(ctx context.Context, input *ast.Term, cancel topdown.Cancel) (values []*ast.Term, ok bool) {
 	r := &run{input: input, known: make([]outcome, p.rules), stack: make([]*ast.Term, 0, 16)}
 	r.builtins = topdown.BuiltinContext{Context: ctx, Cancel: cancel, Metrics: metrics.NoOp(), Cache: builtins.Cache{}}
@@ -49,7 +49,7 @@ func (p *Program) Run(ctx context.Context, input *ast.Term, cancel topdown.Cance
 	for _, document := range p.documents {
 		values = append(values, document.value(r))
 	}
-	return values, !r.abandoned
+	return values, !r.fellBack
 }
 
 // run is the state of one evaluation.
@@ -59,8 +59,8 @@ type run struct {
 	known []outcome
 	// stack collects the solutions of rules and comprehensions. Each pops its own before anything else goes on.
 	stack []*ast.Term
-	// abandoned voids the run, which then only unwinds.
-	abandoned bool
+	// fellBack means that the interpreter is needed. The run unwinds, and its result is discarded.
+	fellBack bool
 
 	builtins topdown.BuiltinContext
 	capture  func(*ast.Term) error
@@ -72,18 +72,18 @@ type outcome struct {
 	value *ast.Term
 }
 
-func (r *run) abandon() *ast.Term {
-	r.abandoned = true
+func (r *run) fallBack() *ast.Term {
+	r.fellBack = true
 	return nil
 }
 
-// stopped is asked at each turn of a loop and at each call.
+// stopped is checked at each loop iteration and function call.
 func (r *run) stopped() bool {
-	r.abandoned = r.abandoned || r.builtins.Cancel.Cancelled()
-	return r.abandoned
+	r.fellBack = r.fellBack || r.builtins.Cancel.Cancelled()
+	return r.fellBack
 }
 
-// pop removes what was pushed since the stack had that height. The result is good until the next push.
+// pop removes what was pushed since the stack had that height. The result is valid until the next push.
 func (r *run) pop(height int) []*ast.Term {
 	popped := r.stack[height:]
 	r.stack = r.stack[:height]

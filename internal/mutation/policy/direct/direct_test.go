@@ -51,10 +51,10 @@ any_of(xs) := x if some x in xs
 twice(x, x) if true
 `
 
-type verdict int
+type outcome int
 
 const (
-	refusedByOPA verdict = iota
+	refusedByOPA outcome = iota
 	leftToOPA
 	agreed
 )
@@ -62,7 +62,7 @@ const (
 type testingT interface{ Fatalf(string, ...any) }
 
 // compare evaluates data.p.out both ways, and fails if this package gives an answer that is not OPA's.
-func compare(t testingT, rules string) verdict {
+func compare(t testingT, rules string) outcome {
 	compiler, err := ast.CompileModules(map[string]string{"p.rego": "package p\n" + rules + library})
 	if err != nil {
 		return refusedByOPA
@@ -89,7 +89,7 @@ func compare(t testingT, rules string) verdict {
 }
 
 func TestWhatIsCoveredAndWhatIsLeftToOPA(t *testing.T) {
-	for body, want := range map[string]verdict{
+	for body, want := range map[string]outcome{
 		`x := [m | some m in members]`:                                   agreed,
 		`x := [[k, v] | some k, v in lengths]`:                           agreed,
 		`x := {k: kind(v) | some k, v in data.base.object}`:              agreed,
@@ -108,24 +108,24 @@ func TestWhatIsCoveredAndWhatIsLeftToOPA(t *testing.T) {
 		`x := data.base.list["0"]`:                                       leftToOPA,
 	} {
 		if got := compare(t, "out contains x if { "+body+" }"); got != want {
-			t.Errorf("%s: got verdict %d, want %d", body, got, want)
+			t.Errorf("%s: got outcome %d, want %d", body, got, want)
 		}
 	}
 }
 
-// author writes random Rego that is mostly well formed.
-type author struct {
+// generator writes random Rego that is mostly well formed.
+type generator struct {
 	*rapid.T
 	variables []string
 	made      int
 }
 
-func (a *author) pick(choices ...string) string {
+func (a *generator) pick(choices ...string) string {
 	return rapid.SampledFrom(choices).Draw(a.T, "choice")
 }
 
 // fill replaces each T in a pattern with a term, each C with a likely collection and each V with a new name.
-func (a *author) fill(pattern string, depth int) string {
+func (a *generator) fill(pattern string, depth int) string {
 	var filled strings.Builder
 	for _, c := range pattern {
 		switch c {
@@ -143,7 +143,7 @@ func (a *author) fill(pattern string, depth int) string {
 	return filled.String()
 }
 
-func (a *author) term(depth int) string {
+func (a *generator) term(depth int) string {
 	switch kind := a.pick("variable", "variable", "leaf", "leaf", "compound", "comprehension"); {
 	case kind == "variable" && len(a.variables) > 0:
 		return a.pick(a.variables...)
@@ -160,7 +160,7 @@ func (a *author) term(depth int) string {
 		"input.list", "chosen", "unchosen", "flag", "off", "members")
 }
 
-func (a *author) body(depth int) string {
+func (a *generator) body(depth int) string {
 	var expressions []string
 	for range rapid.IntRange(1, 3).Draw(a.T, "length") {
 		pattern := a.pick("some X in C", "some X in C", "some X, Y in C", "X := T", "X := T", "[X, Y] := T", "X = C[Y]", "C[X]", "T = X",
@@ -182,13 +182,13 @@ func (a *author) body(depth int) string {
 }
 
 func TestRandomRegoGetsOPAsAnswer(t *testing.T) {
-	verdicts := map[verdict]int{}
+	outcomes := map[outcome]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		a := &author{T: t}
+		a := &generator{T: t}
 		body := a.body(1)
-		verdicts[compare(t, fmt.Sprintf("out contains [%s] if { %s }", strings.Join(a.variables, ", "), body))]++
+		outcomes[compare(t, fmt.Sprintf("out contains [%s] if { %s }", strings.Join(a.variables, ", "), body))]++
 	})
-	if t.Logf("verdicts: %v", verdicts); verdicts[agreed] < verdicts[refusedByOPA]+verdicts[leftToOPA] {
+	if t.Logf("outcomes: %v", outcomes); outcomes[agreed] < outcomes[refusedByOPA]+outcomes[leftToOPA] {
 		t.Error("too few of the programs were compared")
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// linker compiles each rule that a program reaches, once. OPA has refused any recursion.
+// linker compiles each rule that a program reaches, once. OPA has already rejected recursion.
 type linker struct {
 	compiler    *ast.Compiler
 	data        *ast.Term
@@ -27,9 +27,9 @@ type document struct {
 	number, arity int
 	form          form
 	definitions   []*definition
-	fallback      *definition
-	// settled means that every definition gives the same constant, so the first solution is enough.
-	settled bool
+	defaultRule   *definition
+	// isConstant means that every definition gives the same constant, so the first solution is enough.
+	isConstant bool
 }
 
 // definition pushes, for each solution, its value, its member, or its key and value.
@@ -63,7 +63,7 @@ func (l *linker) document(node *ast.TreeNode) *document {
 	}
 	first := node.Values[0]
 	d := &document{number: len(l.documents), arity: len(first.Head.Args), form: formOf(first)}
-	d.settled = d.form == formSingle
+	d.isConstant = d.form == formSingle
 	l.documents[node] = d
 	var constant *ast.Term
 	for _, rule := range node.Values {
@@ -78,11 +78,11 @@ func (l *linker) document(node *ast.TreeNode) *document {
 		if constant == nil {
 			constant = rule.Head.Value
 		}
-		d.settled = d.settled && rule.Else == nil && ast.IsScalar(constant.Value) && constant.Equal(rule.Head.Value)
+		d.isConstant = d.isConstant && rule.Else == nil && ast.IsScalar(constant.Value) && constant.Equal(rule.Head.Value)
 	}
 	for _, rule := range node.Values {
 		if rule.Default {
-			d.fallback = l.definition(rule, d)
+			d.defaultRule = l.definition(rule, d)
 		} else {
 			d.definitions = append(d.definitions, l.definition(rule, d))
 		}
@@ -116,7 +116,7 @@ func (l *linker) definition(rule *ast.Rule, of *document) *definition {
 	// A function's arguments arrive in the first slots.
 	s := &scope{linker: l, slots: len(rule.Head.Args), bound: map[ast.Var]int{}}
 	body := s.matchAll(rule.Head.Args, slot, func() step {
-		return s.body(rule.Body, func() step { return s.push(results, !of.settled) })
+		return s.body(rule.Body, func() step { return s.push(results, !of.isConstant) })
 	})
 	return &definition{slots: s.slots, body: body, otherwise: l.definition(rule.Else, of)}
 }
@@ -131,12 +131,12 @@ func (d *document) value(r *run) *ast.Term {
 func (d *document) call(r *run, arguments []*ast.Term) *ast.Term {
 	height := len(r.stack)
 	for _, definition := range d.definitions {
-		if definition.solve(r, arguments); r.stopped() || d.settled && len(r.stack) > height {
+		if definition.solve(r, arguments); r.stopped() || d.isConstant && len(r.stack) > height {
 			break
 		}
 	}
 	if len(r.stack) == height {
-		d.fallback.solve(r, arguments)
+		d.defaultRule.solve(r, arguments)
 	}
 	solutions := r.pop(height)
 	switch {
@@ -147,12 +147,12 @@ func (d *document) call(r *run, arguments []*ast.Term) *ast.Term {
 	case len(solutions) == 0:
 		return nil
 	case slices.ContainsFunc(solutions[1:], func(other *ast.Term) bool { return !other.Equal(solutions[0]) }):
-		return r.abandon()
+		return r.fallBack()
 	}
 	return solutions[0]
 }
 
-// solve follows an else chain to the first link that has a solution.
+// solve follows an else chain to the first branch that has a solution.
 func (d *definition) solve(r *run, arguments []*ast.Term) {
 	for height := len(r.stack); d != nil && len(r.stack) == height; d = d.otherwise {
 		f := frame{r, make([]*ast.Term, d.slots)}
@@ -161,12 +161,12 @@ func (d *definition) solve(r *run, arguments []*ast.Term) {
 	}
 }
 
-// object takes keys and values in turn.
+// object builds an object from alternating keys and values.
 func (r *run) object(parts []*ast.Term) *ast.Term {
 	object := ast.NewObjectWithCapacity(len(parts) / 2)
 	for pair := range slices.Chunk(parts, 2) {
 		if earlier := object.Get(pair[0]); earlier != nil && !earlier.Equal(pair[1]) {
-			return r.abandon()
+			return r.fallBack()
 		}
 		object.Insert(pair[0], pair[1])
 	}

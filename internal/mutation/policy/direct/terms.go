@@ -21,7 +21,7 @@ func (s *scope) isBound(term *ast.Term) bool {
 	return true
 }
 
-// entriesOf gives an object's keys and values in turn.
+// entriesOf returns a collection's entries. For an object they alternate between keys and values.
 func entriesOf(collection ast.Value) (entries []*ast.Term) {
 	switch collection := collection.(type) {
 	case *ast.Array:
@@ -39,7 +39,7 @@ func constant(term *ast.Term) getter { return func(frame) *ast.Term { return ter
 func (s *scope) get(term *ast.Term) getter {
 	// OPA runs an indexed comprehension once for all its keys, which is faster and may meet other errors.
 	if !s.isBound(term) || s.compiler.ComprehensionIndex(term) != nil {
-		s.giveUp()
+		s.markUnsupported()
 		return nil
 	}
 	if ast.IsConstant(term.Value) {
@@ -63,7 +63,7 @@ func (s *scope) get(term *ast.Term) getter {
 	case *ast.ObjectComprehension:
 		return build(s.collect(value.Body, value.Key, value.Value), (*run).object)
 	}
-	s.giveUp()
+	s.markUnsupported()
 	return nil
 }
 
@@ -125,7 +125,7 @@ func (s *scope) root(ref ast.Ref) (getter, ast.Ref) {
 			return func(f frame) *ast.Term { return found.value(f.run) }, path
 		}
 	}
-	s.giveUp()
+	s.markUnsupported()
 	return nil, nil
 }
 
@@ -146,7 +146,7 @@ func (s *scope) follow(from getter, path ast.Ref) getter {
 	}
 }
 
-// lookUp leaves to OPA the keys that its store reads loosely: a number in an object, and a string in an array.
+// lookUp falls back for the keys that OPA's store coerces: a number in an object, and a string in an array.
 func (r *run) lookUp(collection, key *ast.Term) *ast.Term {
 	if key == nil {
 		return nil
@@ -155,12 +155,12 @@ func (r *run) lookUp(collection, key *ast.Term) *ast.Term {
 	switch collection := collection.Value.(type) {
 	case *ast.Array:
 		if !isNumber {
-			return r.abandon()
+			return r.fallBack()
 		}
 		return collection.Get(key)
 	case ast.Object:
 		if isNumber {
-			return r.abandon()
+			return r.fallBack()
 		}
 		return collection.Get(key)
 	case ast.Set:
@@ -187,7 +187,7 @@ func (s *scope) eachAlong(from getter, path ast.Ref, then func(getter) step) ste
 		return then(s.follow(from, path))
 	}
 	if _, isVariable := path[free].Value.(ast.Var); !isVariable {
-		return s.giveUp()
+		return s.markUnsupported()
 	}
 	collection := s.follow(from, path[:free])
 	key, value := s.newSlot(path[free]), s.newSlot(nil)

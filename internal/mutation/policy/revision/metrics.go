@@ -19,11 +19,11 @@ var (
 	}, []string{"revision"})
 	refusedInfo = promauto.With(ctrlmetrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "podtide_policy_revision_refused",
-		Help: "1 while the source's newest revision is refused, with the file:line of its first fault.",
+		Help: "1 while the source's newest revision is refused, with the file:line of its first error.",
 	}, []string{"revision", "position"})
 	polls = promauto.With(ctrlmetrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "podtide_policy_polls_total",
-		Help: "Looks at the policies' source, by result: current, refused or failed.",
+		Help: "Polls of the policy source, by result: current, refused or failed.",
 	}, []string{"result"})
 	lastCurrent = metrics.NewGauge("podtide_policy_current_timestamp_seconds", "When this replica last found that it serves the source's newest revision.")
 
@@ -31,7 +31,7 @@ var (
 	observed        Status
 )
 
-// observe is called by the process's one Follower.
+// observe is not safe for concurrent use. A process has only one Poller.
 func observe(status Status) {
 	if status != observed {
 		observed = status

@@ -29,39 +29,38 @@ const (
 	maxNote = 1 << 10
 	// retrySoon replaces a longer interval while there is nothing to serve.
 	retrySoon = 5 * time.Second
-	// maxPollsPerTest bounds the back-off for tests that give no verdict. Each try may take minutes of the webhook's CPU.
+	// maxPollsPerTest caps the backoff for tests that don't finish. Each attempt may take minutes of the webhook's CPU.
 	maxPollsPerTest = 32
 )
 
-// Follower polls a source. Every replica runs one, since a directory is each replica's own.
+// Poller polls a policy source. Every replica runs one, since a source may be a local directory.
 type Poller struct {
 	Source   source.Source
 	Interval time.Duration
-	// Settings is the install's data file, which lies under each revision's own.
+	// Settings is the --policy-settings file. Each revision's own data.yaml overrides it.
 	Settings []byte
 	// Secret names the Secret with a repository's credentials. It need not exist.
 	Namespace, Secret string
-	// Live is uncached.
-	Live   client.Reader
-	Writer client.Writer
-	Events recorder.EventRecorder
-	Log    logr.Logger
-	// Test returns a *policytest.Refusal for files that must not be served.
+	APIReader         client.Reader
+	Writer            client.Writer
+	Events            recorder.EventRecorder
+	Log               logr.Logger
+	// Test returns a *tester.Refusal for files that must not be served.
 	Test func(context.Context, policy.Files) error
 
 	serving atomic.Pointer[policy.Set]
-	// packed is what is being served, as the ConfigMap holds it.
-	packed []byte
-	latest candidate
+	// compressed is what is being served, as the ConfigMap holds it.
+	compressed []byte
+	latest     candidate
 }
 
-// candidate is the source's newest snapshot with its verdict, so that each is tested once.
+// candidate is the source's newest snapshot with its test result, so that each is tested once.
 type candidate struct {
 	source.Snapshot
-	set     *policy.Set
-	packed  []byte
-	refusal error
-	// untested says why the tests gave no verdict. They run again after pollsLeft of pollsPerTest polls.
+	set        *policy.Set
+	compressed []byte
+	refusal    error
+	// untested says why the tests didn't finish. They run again after pollsLeft of pollsPerTest polls.
 	untested                error
 	pollsLeft, pollsPerTest int
 }
@@ -75,8 +74,8 @@ func (f *Poller) NeedLeaderElection() bool { return false }
 // Start polls until ctx ends. It fails only if a local source is broken and there has never been a good revision.
 func (f *Poller) Start(ctx context.Context) error {
 	// A server that hangs must not keep a new replica from serving.
-	if stored, err := Read(ctx, f.Live, f.Namespace); err == nil && f.Source.IsRemote() {
-		f.fallBackOn(stored)
+	if stored, err := Read(ctx, f.APIReader, f.Namespace); err == nil && f.Source.IsRemote() {
+		f.fallBackTo(stored)
 	}
 	for {
 		problem, pause := f.Poll(ctx), f.Interval
@@ -94,11 +93,11 @@ func (f *Poller) Start(ctx context.Context) error {
 	}
 }
 
-// Poll looks at the source once, and returns why its newest revision is not being served.
+// Poll polls the source once, and returns why its newest revision is not being served.
 func (f *Poller) Poll(ctx context.Context) error {
-	// Reading this first makes the write conditional on no other replica having seen anything newer meanwhile.
+	// Read before fetching, so that the write conflicts if another replica stores a newer revision in the meantime.
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: ConfigMapName}}
-	readErr := client.IgnoreNotFound(f.Live.Get(ctx, client.ObjectKeyFromObject(configMap), configMap))
+	readErr := client.IgnoreNotFound(f.APIReader.Get(ctx, client.ObjectKeyFromObject(configMap), configMap))
 	stored := storedIn(configMap)
 
 	status := Status{Source: f.Source.String()}
@@ -110,12 +109,12 @@ func (f *Poller) Poll(ctx context.Context) error {
 	case f.latest.refusal != nil:
 		status.Refused, problem = f.latest.Revision, f.latest.refusal
 	default:
-		f.serve(f.latest.set, f.latest.packed)
+		f.serve(f.latest.set, f.latest.compressed)
 	}
 	if problem != nil {
 		status.Problem = text.Truncate(problem.Error(), maxProblem)
 		// Another replica may have reached a revision that this one never saw.
-		f.fallBackOn(stored)
+		f.fallBackTo(stored)
 	}
 	if set := f.Serving(); set != nil {
 		status.Revision = set.Revision
@@ -126,7 +125,7 @@ func (f *Poller) Poll(ctx context.Context) error {
 		readErr = f.publish(ctx, configMap, stored, status)
 	}
 	if readErr != nil && !apierrors.IsConflict(readErr) && !apierrors.IsAlreadyExists(readErr) {
-		f.Log.Error(readErr, "Could not keep the revision in its ConfigMap", "name", ConfigMapName)
+		f.Log.Error(readErr, "Could not store the revision in its ConfigMap", "name", ConfigMapName)
 	}
 	if problem != nil {
 		f.Log.Error(problem, "The newest policies are not being served", "serving", status.Revision, "refused", status.Refused)
@@ -137,7 +136,7 @@ func (f *Poller) Poll(ctx context.Context) error {
 func (f *Poller) refresh(ctx context.Context) error {
 	var secret corev1.Secret
 	if f.Source.IsRemote() {
-		if err := f.Live.Get(ctx, client.ObjectKey{Namespace: f.Namespace, Name: f.Secret}, &secret); client.IgnoreNotFound(err) != nil {
+		if err := f.APIReader.Get(ctx, client.ObjectKey{Namespace: f.Namespace, Name: f.Secret}, &secret); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("read Secret %s: %w", f.Secret, err)
 		}
 	}
@@ -163,15 +162,15 @@ func (f *Poller) refresh(ctx context.Context) error {
 	if len(snapshot.Files.Content) > 0 {
 		next.refusal = f.Test(ctx, snapshot.Files)
 	}
-	if _, isVerdict := errors.AsType[*tester.Refusal](next.refusal); next.refusal != nil && !isVerdict {
+	if _, isRefusal := errors.AsType[*tester.Refusal](next.refusal); next.refusal != nil && !isRefusal {
 		untested := fmt.Errorf("revision %s is not tested yet, and will be tried again: %w", snapshot.Revision, next.refusal)
 		f.latest = candidate{Snapshot: snapshot, untested: untested, pollsLeft: pollsPerTest, pollsPerTest: pollsPerTest}
 		return untested
 	}
-	// Added only now: a repository's tests are written without them.
+	// The install's settings are added after the tests, which are written without them.
 	snapshot.Files.Installed = f.Settings
 	if next.refusal == nil {
-		next.packed, next.refusal = pack(snapshot)
+		next.compressed, next.refusal = compress(snapshot)
 	}
 	if next.refusal == nil {
 		next.set, next.refusal = compile(snapshot)
@@ -180,14 +179,14 @@ func (f *Poller) refresh(ctx context.Context) error {
 	return nil
 }
 
-func (f *Poller) serve(set *policy.Set, packed []byte) {
-	if f.packed = packed; f.serving.Swap(set) != set {
+func (f *Poller) serve(set *policy.Set, compressed []byte) {
+	if f.compressed = compressed; f.serving.Swap(set) != set {
 		f.Log.Info("Serving policies", "revision", set.Revision, "policies", set.Names())
 	}
 }
 
-func (f *Poller) fallBackOn(stored Stored) {
-	if stored.packed == nil || bytes.Equal(stored.packed, f.packed) {
+func (f *Poller) fallBackTo(stored Stored) {
+	if stored.compressed == nil || bytes.Equal(stored.compressed, f.compressed) {
 		return
 	}
 	set, err := stored.Policies()
@@ -195,16 +194,16 @@ func (f *Poller) fallBackOn(stored Stored) {
 		f.Log.Error(err, "Could not load the last good revision")
 		return
 	}
-	f.serve(set, stored.packed)
+	f.serve(set, stored.compressed)
 }
 
 // publish writes only a change, and whichever replica writes it records the Event.
 func (f *Poller) publish(ctx context.Context, configMap *corev1.ConfigMap, stored Stored, status Status) (err error) {
-	next := Stored{Status: status, packed: f.packed}
-	if f.packed == nil {
-		next.packed = stored.packed
+	next := Stored{Status: status, compressed: f.compressed}
+	if f.compressed == nil {
+		next.compressed = stored.compressed
 	}
-	if status == stored.Status && bytes.Equal(next.packed, stored.packed) {
+	if status == stored.Status && bytes.Equal(next.compressed, stored.compressed) {
 		return nil
 	}
 	next.writeTo(configMap)

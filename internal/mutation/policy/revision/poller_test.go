@@ -39,7 +39,7 @@ func newReplica(t *testing.T, cluster client.Client) *replica {
 		t.Fatal(err)
 	}
 	r.Poller = &revision.Poller{
-		Source: from, Interval: time.Hour, Namespace: "podtide-system", Live: cluster, Writer: cluster, Events: r, Log: logr.Discard(),
+		Source: from, Interval: time.Hour, Namespace: "podtide-system", APIReader: cluster, Writer: cluster, Events: r, Log: logr.Discard(),
 		Test: func(context.Context, policy.Files) error {
 			r.tested++
 			return r.testErr
@@ -65,7 +65,7 @@ func (r *replica) serves(name string) bool {
 	return r.Serving() != nil && slices.Contains(r.Serving().Names(), name)
 }
 
-func TestEachRevisionIsTestedAndAnnouncedOnce(t *testing.T) {
+func TestEachRevisionGetsOneTestRunAndOneEvent(t *testing.T) {
 	r := newReplica(t, fake.NewFakeClient())
 	for _, rules := range []string{"", "", "broken {", "broken {"} {
 		if _, err := r.poll("one", rules); !r.serves("one") || (err != nil) != (rules != "") {
@@ -122,7 +122,7 @@ func TestTestsThatNeverFinishAreTriedLessAndLessOften(t *testing.T) {
 	}
 }
 
-func TestAFirstTestThatRunsOutOfTimeDoesNotEndTheStart(t *testing.T) {
+func TestAFirstTestThatTimesOutDoesNotStopThePoller(t *testing.T) {
 	r := newReplica(t, fake.NewFakeClient())
 	if err := os.WriteFile(filepath.Join(r.directory, "p.rego"), []byte("package podtide.policies.one"), 0o600); err != nil {
 		t.Fatal(err)
@@ -150,7 +150,7 @@ func TestARevisionTooLargeToKeepIsRefused(t *testing.T) {
 	}
 }
 
-func TestABrokenDirectoryWithNothingToFallBackOnEndsTheStart(t *testing.T) {
+func TestABrokenDirectoryWithNoFallbackStopsThePoller(t *testing.T) {
 	r := newReplica(t, fake.NewFakeClient())
 	_, _ = r.poll("one", "broken {")
 	if err := r.Start(t.Context()); err == nil || !strings.Contains(err.Error(), "p.rego:2") {
@@ -158,7 +158,7 @@ func TestABrokenDirectoryWithNothingToFallBackOnEndsTheStart(t *testing.T) {
 	}
 }
 
-func TestTheInstallsSettingsLieUnderTheSourcesAndAreStoredWithThem(t *testing.T) {
+func TestTheSourcesSettingsOverrideTheInstallsAndBothAreStored(t *testing.T) {
 	for data, want := range map[string]string{"": "installs", "settings: {scheduler: {lease: teams}}": "teams"} {
 		cluster := fake.NewFakeClient()
 		r := newReplica(t, cluster)

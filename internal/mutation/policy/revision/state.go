@@ -1,5 +1,5 @@
-// Package revision keeps a source's newest good revision serving. A revision is served only once it has
-// compiled and passed its tests, and the last one that did is kept in the cluster for replicas that start later.
+// Package revision polls the policy source and serves its newest good revision: one that compiles and passes its
+// tests. That revision is stored in a ConfigMap, so that a new replica can start while the source is down or broken.
 package revision
 
 import (
@@ -24,11 +24,11 @@ const ConfigMapName = "podtide-revision"
 const (
 	statusKey   = "status.json"
 	snapshotKey = "snapshot.json.gz"
-	// maxPacked leaves room for the status in a ConfigMap's 1 MiB.
-	maxPacked = 960 << 10
+	// maxCompressed leaves space for the status in a ConfigMap's 1 MiB.
+	maxCompressed = 960 << 10
 )
 
-// Status is what the last replica to look found. Its JSON form is public contract.
+// Status is the result of the latest poll by any replica. Its JSON form is public API.
 type Status struct {
 	Source string `json:"source"`
 	// Revision is empty if there has never been a good one.
@@ -42,7 +42,7 @@ type Status struct {
 // Stored is the ConfigMap's content. It is zero if there is none.
 type Stored struct {
 	Status
-	packed []byte
+	compressed []byte
 }
 
 // Read reads the ConfigMap.
@@ -55,16 +55,16 @@ func Read(ctx context.Context, reader client.Reader, namespace string) (Stored, 
 }
 
 func storedIn(configMap *corev1.ConfigMap) Stored {
-	stored := Stored{packed: configMap.BinaryData[snapshotKey]}
-	_ = json.Unmarshal([]byte(configMap.Data[statusKey]), &stored.Status) // A mangled status is rewritten by the next poll.
+	stored := Stored{compressed: configMap.BinaryData[snapshotKey]}
+	_ = json.Unmarshal([]byte(configMap.Data[statusKey]), &stored.Status) // A malformed status is rewritten by the next poll.
 	return stored
 }
 
 func (s Stored) writeTo(configMap *corev1.ConfigMap) {
 	status, _ := json.Marshal(s.Status) // Strings always encode.
 	configMap.Data, configMap.BinaryData = map[string]string{statusKey: string(status)}, nil
-	if s.packed != nil {
-		configMap.BinaryData = map[string][]byte{snapshotKey: s.packed}
+	if s.compressed != nil {
+		configMap.BinaryData = map[string][]byte{snapshotKey: s.compressed}
 	}
 }
 
@@ -73,11 +73,11 @@ var ErrNoneStored = errors.New("the cluster has no revision of the policies; is 
 
 // Policies compiles the last good revision.
 func (s Stored) Policies() (*policy.Set, error) {
-	if s.packed == nil {
+	if s.compressed == nil {
 		return nil, ErrNoneStored
 	}
 	var snapshot source.Snapshot
-	unzipped, err := gzip.NewReader(bytes.NewReader(s.packed))
+	unzipped, err := gzip.NewReader(bytes.NewReader(s.compressed))
 	if err == nil {
 		err = json.NewDecoder(io.LimitReader(unzipped, 2*policy.MaxBytes)).Decode(&snapshot)
 	}
@@ -96,15 +96,15 @@ func compile(snapshot source.Snapshot) (*policy.Set, error) {
 	return set, nil
 }
 
-func pack(snapshot source.Snapshot) ([]byte, error) {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
+func compress(snapshot source.Snapshot) ([]byte, error) {
+	var compressed bytes.Buffer
+	zipper := gzip.NewWriter(&compressed)
 	snapshot.Files = snapshot.Files.WithoutTests()
 	if err := errors.Join(json.NewEncoder(zipper).Encode(snapshot), zipper.Close()); err != nil {
 		return nil, err
 	}
-	if packed.Len() > maxPacked {
-		return nil, fmt.Errorf("its Rego and data compress to over %d KiB, too much to keep in a ConfigMap for a restart", maxPacked>>10)
+	if compressed.Len() > maxCompressed {
+		return nil, fmt.Errorf("its Rego and data compress to over %d KiB, too much to keep in a ConfigMap for a restart", maxCompressed>>10)
 	}
-	return packed.Bytes(), nil
+	return compressed.Bytes(), nil
 }

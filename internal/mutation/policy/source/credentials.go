@@ -14,16 +14,16 @@ import (
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 )
 
-// Credentials open a repository. The zero value opens a public one over HTTPS.
+// Credentials authenticate to a repository. The zero value works for a public one over HTTPS.
 type Credentials struct {
 	Username string
 	// Token is the HTTPS password, or the passphrase of Identity.
 	Token string
-	// Authorities are trusted, as PEM, beside the system's.
-	Authorities []byte
+	// CABundle holds PEM certificates to trust in addition to the system's.
+	CABundle []byte
 	// Identity is an SSH private key, and KnownHosts lists the host keys that its server may show.
 	Identity, KnownHosts []byte
-	// UseSSHAgent falls back on a person's agent and ~/.ssh/known_hosts.
+	// UseSSHAgent falls back to the user's ssh-agent and ~/.ssh/known_hosts.
 	UseSSHAgent bool
 }
 
@@ -32,11 +32,11 @@ func CredentialsFrom(data map[string][]byte) Credentials {
 	// A value made with `echo` or from a file ends in a line break.
 	line := func(key string) string { return strings.TrimSpace(string(data[key])) }
 	return Credentials{
-		Username:    line("username"),
-		Token:       cmp.Or(line("token"), line("password")),
-		Authorities: data["ca.crt"],
-		Identity:    []byte(cmp.Or(line("identity"), line("ssh-privatekey"))),
-		KnownHosts:  data["known_hosts"],
+		Username:   line("username"),
+		Token:      cmp.Or(line("token"), line("password")),
+		CABundle:   data["ca.crt"],
+		Identity:   []byte(cmp.Or(line("identity"), line("ssh-privatekey"))),
+		KnownHosts: data["known_hosts"],
 	}
 }
 

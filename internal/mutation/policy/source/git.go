@@ -26,7 +26,7 @@ const (
 
 var likeCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
 
-// fetchGit doesn't wait for a fetch past its deadline: an SSH handshake pays no heed to one.
+// fetchGit fetches in a goroutine so that it can return at the deadline, which an SSH handshake ignores.
 func (s Source) fetchGit(ctx context.Context, credentials Credentials, previous Snapshot) (Snapshot, error) {
 	if !s.IsRemote() {
 		repository, err := git.PlainOpenWithOptions(s.repository.Path, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
@@ -48,13 +48,13 @@ func (s Source) fetchGit(ctx context.Context, credentials Credentials, previous 
 	}()
 	select {
 	case outcome := <-finished:
-		return outcome.Snapshot, withCure(outcome.err)
+		return outcome.Snapshot, withFix(outcome.err)
 	case <-ctx.Done():
 		return Snapshot{}, fmt.Errorf("the server did not answer: %w", ctx.Err())
 	}
 }
 
-func withCure(err error) error {
+func withFix(err error) error {
 	switch {
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return errors.New("the repository is empty; push a commit")
@@ -66,7 +66,7 @@ func withCure(err error) error {
 	return err
 }
 
-// fetchRemote starts from nothing each time, so a force-push is like any other.
+// fetchRemote clones afresh each time, so a force-push needs no special handling.
 func (s Source) fetchRemote(ctx context.Context, credentials Credentials, previous Snapshot) (Snapshot, error) {
 	auth, err := credentials.method(s.repository)
 	if err != nil {
@@ -77,7 +77,7 @@ func (s Source) fetchRemote(ctx context.Context, credentials Credentials, previo
 		return Snapshot{}, err
 	}
 	remote := git.NewRemote(repository.Storer, &config.RemoteConfig{Name: git.DefaultRemoteName, URLs: []string{s.url}})
-	advertised, err := remote.ListContext(ctx, &git.ListOptions{Auth: auth, CABundle: credentials.Authorities})
+	advertised, err := remote.ListContext(ctx, &git.ListOptions{Auth: auth, CABundle: credentials.CABundle})
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -87,7 +87,7 @@ func (s Source) fetchRemote(ctx context.Context, credentials Credentials, previo
 	}
 
 	fetch := func(depth int, specs ...config.RefSpec) error {
-		return remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: specs, Depth: depth, Tags: git.NoTags, Auth: auth, CABundle: credentials.Authorities})
+		return remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: specs, Depth: depth, Tags: git.NoTags, Auth: auth, CABundle: credentials.CABundle})
 	}
 	revision := fetched
 	if wanted != "" {
@@ -105,7 +105,7 @@ func (s Source) fetchRemote(ctx context.Context, credentials Credentials, previo
 	return snapshot, err
 }
 
-// choose returns what to ask the server for, if it can be named, and the hash that it stands for.
+// choose returns the ref or full hash to fetch, or "" for an abbreviated commit, and the hash that it resolves to.
 func (s Source) choose(advertised []*plumbing.Reference) (wanted, hash string, err error) {
 	references := memory.ReferenceStorage{}
 	for _, reference := range advertised {

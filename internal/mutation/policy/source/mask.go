@@ -17,12 +17,12 @@ var (
 )
 
 // mask hides what the pattern's group matches, and reports whether there was a match.
-func mask(written string, credentials *regexp.Regexp) (string, bool) {
-	match := credentials.FindStringSubmatchIndex(written)
+func mask(raw string, credentials *regexp.Regexp) (string, bool) {
+	match := credentials.FindStringSubmatchIndex(raw)
 	if match == nil {
-		return written, false
+		return raw, false
 	}
-	return written[:match[2]] + "xxxxx" + written[match[3]:], true
+	return raw[:match[2]] + "xxxxx" + raw[match[3]:], true
 }
 
 // withoutCredentials replaces the whole of a masked source's error, which could quote any part of the password.

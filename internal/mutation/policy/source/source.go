@@ -19,14 +19,14 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy"
 )
 
-// BuiltIn names the source, and the revision, that is the built-in policies alone.
+// BuiltIn is the name of both the source and the revision when only the built-in policies are used.
 const BuiltIn = "built-in"
 
 // Source is a parsed --policies value.
 type Source struct {
-	// written is what messages show. It is masked if it may hold credentials.
-	written string
-	masked  bool
+	// raw is what messages show. It is masked if it may hold credentials.
+	raw    string
+	masked bool
 	// path is a directory or a bundle. Otherwise repository is set, or neither is.
 	path       string
 	repository *transport.Endpoint
@@ -52,19 +52,19 @@ var (
 )
 
 // Parse reads a path, or a URL of the form REPOSITORY[//DIRECTORY][?ref=BRANCH|TAG|COMMIT].
-func Parse(written string) (Source, error) {
-	if written == "" || written == BuiltIn {
-		return Source{written: BuiltIn}, nil
+func Parse(raw string) (Source, error) {
+	if raw == "" || raw == BuiltIn {
+		return Source{raw: BuiltIn}, nil
 	}
-	scheme := hasScheme.FindString(written)
-	if scheme == "" && !likeSCP.MatchString(written) {
-		s := Source{path: written}
-		s.written, s.masked = mask(written, credentialsInPath)
+	scheme := hasScheme.FindString(raw)
+	if scheme == "" && !likeSCP.MatchString(raw) {
+		s := Source{path: raw}
+		s.raw, s.masked = mask(raw, credentialsInPath)
 		return s, nil
 	}
 	var s Source
-	s.written, s.masked = mask(written, credentialsInURL)
-	address, query, _ := strings.Cut(written[len(scheme):], "?")
+	s.raw, s.masked = mask(raw, credentialsInURL)
+	address, query, _ := strings.Cut(raw[len(scheme):], "?")
 	address, directory, _ := strings.Cut(address, "//")
 	s.url, s.directory = scheme+address, strings.Trim(directory, "/")
 	var err error
@@ -97,10 +97,10 @@ func (s Source) check() error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s: policies change every pod, so their server must prove who it is; use https:// or ssh://", s)
+	return fmt.Errorf("%s: policies change every pod, so their server must be authenticated; use https:// or ssh://", s)
 }
 
-func (s Source) String() string { return s.written }
+func (s Source) String() string { return s.raw }
 
 // IsRemote reports whether fetching uses the network, and so may need credentials.
 func (s Source) IsRemote() bool { return s.repository != nil && s.repository.Protocol != "file" }
@@ -125,13 +125,13 @@ func (s Source) fetch(ctx context.Context, credentials Credentials, previous Sna
 	if info, err := os.Stat(s.path); err == nil && !info.IsDir() && isBundle(s.path) {
 		return readBundle(s.path)
 	}
-	files, err := readSteadily(s.path)
+	files, err := readConsistently(s.path)
 	digest := files.Digest()
 	return Snapshot{Revision: digest, Files: files, version: digest}, err
 }
 
-// readSteadily reads until two readings agree, so that no revision is half of one update and half of the next.
-func readSteadily(directory string) (policy.Files, error) {
+// readConsistently reads until two reads agree, so that a revision never mixes files from two updates.
+func readConsistently(directory string) (policy.Files, error) {
 	const tries = 5
 	last := ""
 	for range tries {
@@ -144,9 +144,9 @@ func readSteadily(directory string) (policy.Files, error) {
 	return policy.Files{}, fmt.Errorf("%s keeps changing while it is read", filepath.Clean(directory))
 }
 
-// Read fetches a source once for a person, whose credentials are in the environment.
-func Read(ctx context.Context, written string) (Snapshot, error) {
-	s, err := Parse(written)
+// Read fetches a source once for the CLI, with credentials from the environment.
+func Read(ctx context.Context, raw string) (Snapshot, error) {
+	s, err := Parse(raw)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -154,8 +154,8 @@ func Read(ctx context.Context, written string) (Snapshot, error) {
 }
 
 // Load is Read, and then compiles.
-func Load(ctx context.Context, written string) (*policy.Set, error) {
-	snapshot, err := Read(ctx, written)
+func Load(ctx context.Context, raw string) (*policy.Set, error) {
+	snapshot, err := Read(ctx, raw)
 	if err != nil {
 		return nil, err
 	}

@@ -89,14 +89,14 @@ func TestWhatCannotBeFetchedIsExplained(t *testing.T) {
 		wantError(t, err, want)
 	}
 	s := must(source.Parse(r.URL))
-	_, err = s.Fetch(t.Context(), source.Credentials{Token: "wrong", Authorities: r.Authority}, source.Snapshot{})
+	_, err = s.Fetch(t.Context(), source.Credentials{Token: "wrong", CABundle: r.Authority}, source.Snapshot{})
 	wantError(t, err, "check the token")
 	_, err = s.Fetch(t.Context(), source.Credentials{Token: gittest.Token}, source.Snapshot{})
 	wantError(t, err, "unknown authority")
 }
 
 func TestABadURLIsRefusedWithoutShowingItsPassword(t *testing.T) {
-	for written, want := range map[string]string{
+	for raw, want := range map[string]string{
 		"https://ann:hunter2@git.example.com/p.git":  "holds credentials",
 		"https://hunter2@git.example.com/p.git":      "holds credentials",
 		"https://ann:hunter2%@git.example.com/p.git": "can't be parsed",
@@ -105,7 +105,7 @@ func TestABadURLIsRefusedWithoutShowingItsPassword(t *testing.T) {
 		"http://git.example.com/p.git":               "use https:// or ssh://",
 		"git://git.example.com/p.git":                "use https:// or ssh://",
 	} {
-		_, err := source.Parse(written)
+		_, err := source.Parse(raw)
 		if wantError(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the password shows in %v", err)
 		}
@@ -118,14 +118,14 @@ func TestABadURLIsRefusedWithoutShowingItsPassword(t *testing.T) {
 func TestAPasswordThatParsesAsSomethingElseIsNotShown(t *testing.T) {
 	server := strings.TrimPrefix(gittest.New(t).URL, "https://")
 	server, _, _ = strings.Cut(server, "/")
-	for name, written := range map[string]string{
+	for name, raw := range map[string]string{
 		"with no scheme, it is a path":              "ann:hunter2@git.example.com/p.git",
 		"so it is with a token alone":               "hunter2@git.example.com/p.git",
 		"and with Terraform's prefix":               "git::https://ann:hunter2@git.example.com/p.git",
 		"a slash makes it a path on another server": "https://" + server + "/hunter2@git.example.com/p.git",
 		"two make it a directory":                   "https://" + server + "//../hunter2@git.example.com/p.git",
 	} {
-		s, err := source.Parse(written)
+		s, err := source.Parse(raw)
 		if err == nil {
 			_, err = s.Fetch(t.Context(), source.Credentials{}, source.Snapshot{})
 		}
@@ -133,11 +133,11 @@ func TestAPasswordThatParsesAsSomethingElseIsNotShown(t *testing.T) {
 			t.Errorf("%s: it is shown as %s, with the error %v", name, s, err)
 		}
 	}
-	for _, written := range []string{
+	for _, raw := range []string{
 		"git@git.example.com:p.git?ref=p@1", "ssh://git@git.example.com:22/p.git", "https://git.example.com/p.git//@prod?ref=p@1", "/home/ann@corp/policies",
 	} {
-		if got := must(source.Parse(written)).String(); got != written {
-			t.Errorf("%s has no credentials, and is shown as %s", written, got)
+		if got := must(source.Parse(raw)).String(); got != raw {
+			t.Errorf("%s has no credentials, and is shown as %s", raw, got)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func TestSSHChecksBothKeys(t *testing.T) {
 	revision := r.Commit(files{"p.rego": "one"})
 	host, _ := newKey()
 	client, identity := newKey()
-	stranger, strangersIdentity := newKey()
+	other, otherIdentity := newKey()
 	address := serveSSH(t, r.Dir, host, client)
 	fetch := func(identity []byte, knownHosts string) (source.Snapshot, error) {
 		secret := map[string][]byte{"identity": identity, "known_hosts": []byte(knownHosts)}
@@ -81,12 +81,12 @@ func TestSSHChecksBothKeys(t *testing.T) {
 	if got, err := fetch(identity, known); err != nil || got.Revision != revision {
 		t.Errorf("got %s and %v, want %s", got.Revision, err, revision)
 	}
-	_, err := fetch(identity, knownhosts.Line([]string{address}, stranger.PublicKey()))
+	_, err := fetch(identity, knownhosts.Line([]string{address}, other.PublicKey()))
 	wantError(t, err, "host key is not one in known_hosts")
 	_, err = fetch(identity, knownhosts.Line([]string{"git.example.com"}, host.PublicKey()))
 	wantError(t, err, "host key is not one in known_hosts")
 	_, err = fetch(identity, "")
 	wantError(t, err, "SSH needs the Secret's keys identity and known_hosts")
-	_, err = fetch(strangersIdentity, known)
+	_, err = fetch(otherIdentity, known)
 	wantError(t, err, "unable to authenticate")
 }

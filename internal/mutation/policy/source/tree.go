@@ -16,7 +16,7 @@ import (
 
 const (
 	revisionLength = 12
-	// A small repository can name one tree a great many times.
+	// A small repository can refer to the same tree a huge number of times.
 	maxTreeEntries = 200_000
 )
 

@@ -29,19 +29,19 @@ var timeLimit = 2 * time.Minute
 // ChildArguments make the podtide binary call Child.
 var ChildArguments = []string{"policy", "gate"}
 
-type verdict struct {
+type childResult struct {
 	Failure  string `json:"failure"`
 	TimedOut bool   `json:"timedOut"`
 }
 
-// Refusal is a fault in the files. Any other error from RunInChild is worth another try:
-// a test that ran out of time may only have met a busy node.
+// Refusal means that the files failed to compile or failed their tests. Any other error from RunInChild is retryable:
+// a test may have timed out only because the node was busy.
 type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }
 
 // RunInChild compiles and tests files in another process of this program, which gets no environment,
-// so that no test can take the webhook down with it.
+// so that no test can crash the webhook.
 func RunInChild(ctx context.Context, files policy.Files) error {
 	program, err := os.Executable()
 	if err != nil {
@@ -68,9 +68,9 @@ func RunInChild(ctx context.Context, files policy.Files) error {
 	case err != nil:
 		return fmt.Errorf("run the tests: %w: %s", err, cause)
 	}
-	var reply verdict
+	var reply childResult
 	if err := json.Unmarshal(output, &reply); err != nil {
-		return fmt.Errorf("read the tests' verdict: %w", err)
+		return fmt.Errorf("read the tests' result: %w", err)
 	}
 	switch {
 	case reply.Failure == "":
@@ -81,9 +81,9 @@ func RunInChild(ctx context.Context, files policy.Files) error {
 	return &Refusal{reply.Failure}
 }
 
-// Child is the other end of RunInChild. It ends its process if that passes the memory limit.
+// Child is the other end of RunInChild. It exits the process if that exceeds the memory limit.
 func Child(ctx context.Context, in io.Reader, out io.Writer) error {
-	// Collecting hard near the limit means that only live data passes it.
+	// A lower soft limit makes the garbage collector run first, so that only live data can exceed memoryLimit.
 	debug.SetMemoryLimit(memoryLimit * 3 / 4)
 	go exitAtMemoryLimit()
 	var files policy.Files
@@ -94,14 +94,14 @@ func Child(ctx context.Context, in io.Reader, out io.Writer) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	reply := verdict{TimedOut: err == nil && report.onlyTimedOut()}
+	reply := childResult{TimedOut: err == nil && report.onlyTimedOut()}
 	if err := errors.Join(err, report.Failure()); err != nil {
 		reply.Failure = err.Error()
 	}
 	return json.NewEncoder(out).Encode(reply)
 }
 
-// exitAtMemoryLimit stands in for the kernel's limits, which count the address space that Go reserves.
+// exitAtMemoryLimit polls memory use. An rlimit won't do, because it counts the address space that Go reserves.
 func exitAtMemoryLimit() {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(5 * time.Millisecond) {

@@ -25,10 +25,10 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func TestTheChildsVerdict(t *testing.T) {
+func TestTheChildsResult(t *testing.T) {
 	for test, want := range map[string]string{
 		"test_a if true":          "",
-		"test_a if false":         "mine/p_test.rego:2: test_a: the test does not hold",
+		"test_a if false":         "mine/p_test.rego:2: test_a: the test failed",
 		"test_a if {":             "mine/p_test.rego:2: ",
 		"test_a if time.now_ns()": "mine/p_test.rego:2: time.now_ns is not allowed",
 		"big := sprintf(`%999999d`, [1])\ntest_a if count([concat(``, [big, `a`]) | some _ in numbers.range(1, 1000)])": "memory limit of 256 MiB",
@@ -41,7 +41,7 @@ func TestTheChildsVerdict(t *testing.T) {
 	}
 }
 
-func TestRunningOutOfTimeIsNoVerdict(t *testing.T) {
+func TestATimeoutDoesNotRefuseTheRevision(t *testing.T) {
 	const slow = "package podtide.policies.slow\nlist := numbers.range(1, 2000)\nwarn contains `w` if { some a in list; some b in list; some c in list; a + b + c < 0 }"
 	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {schedulerName: own, containers: [{name: a, image: a}]}}\n"
 	files := policy.Files{Root: "mine", Content: map[string][]byte{"slow.rego": []byte(slow), "p.before.yaml": []byte(pod), "p.after.yaml": []byte(pod)}}

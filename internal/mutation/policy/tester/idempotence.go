@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-// samples let a policy that has no pair be checked too.
+// samples are inputs for every policy, so that one with no before/after pair is checked too.
 //
 //go:embed samples.yaml
 var samples []byte
@@ -25,14 +25,14 @@ func inputsOf(pairs []pair) ([]input, error) {
 	return append(inputs, own), err
 }
 
-// settles runs one policy alone, twice. The API server calls again whenever a later webhook changes a pod.
-func settles(ctx context.Context, set *policy.Set, own *policy.Policy, inputs []input) policy.TestResult {
-	result := policy.TestResult{Name: "policy " + own.Name + " leaves its own output alone", Position: own.Position}
+// testIdempotence runs one policy alone, twice, because the API server reinvokes the webhook whenever a later webhook changes a pod.
+func testIdempotence(ctx context.Context, set *policy.Set, own *policy.Policy, inputs []input) policy.TestResult {
+	result := policy.TestResult{Name: "policy " + own.Name + " is idempotent", Position: own.Position}
 	alone := set.Only(own)
 	for _, in := range inputs {
 		for i, document := range in.documents {
-			first, err := in.shape(ctx, alone, document, in.objects[i])
-			// This is no failure: run alone, a policy may lack what another adds.
+			first, err := in.mutate(ctx, alone, document, in.objects[i])
+			// This is not a failure: the policy may depend on a field that another one adds.
 			if len(first.Failures) > 0 && !result.Skipped {
 				result.Skipped = true
 				result.Note = fmt.Sprintf("run alone, it is skipped for %s in %s: %s", title(document), document.File, first.Failures[0])
@@ -40,7 +40,7 @@ func settles(ctx context.Context, set *policy.Set, own *policy.Policy, inputs []
 			if err != nil || len(first.Patch) == 0 {
 				continue // Its pair reports the error.
 			}
-			second, err := in.shape(ctx, alone, document, first.Object)
+			second, err := in.mutate(ctx, alone, document, first.Object)
 			if err != nil || len(second.Patch) == 0 {
 				continue
 			}
@@ -81,11 +81,11 @@ func Check(ctx context.Context, files policy.Files) (*policy.Set, error) {
 
 func checkOutput(ctx context.Context, alone *policy.Set, in input) error {
 	for i, document := range in.documents {
-		shaped, err := in.shape(ctx, alone, document, in.objects[i])
+		mutated, err := in.mutate(ctx, alone, document, in.objects[i])
 		if err != nil {
 			return err
 		}
-		if added := mutation.AddedUnknownFields(in.objects[i], shaped.Object); len(added) > 0 {
+		if added := mutation.AddedUnknownFields(in.objects[i], mutated.Object); len(added) > 0 {
 			return fmt.Errorf("there is no field %s, which the policy gives %s in %s", added[0], title(document), document.File)
 		}
 	}

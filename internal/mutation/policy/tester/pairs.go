@@ -19,7 +19,7 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-// input is some objects, which are also each other's facts.
+// input is the objects of one file. They also serve as the cluster from which facts are read.
 type input struct {
 	documents []manifest.Document
 	objects   []map[string]any
@@ -44,7 +44,7 @@ func parseInput(name string, content []byte) (input, error) {
 	return parsed, nil
 }
 
-func (in input) shape(ctx context.Context, set *policy.Set, document manifest.Document, object map[string]any) (mutation.Result, error) {
+func (in input) mutate(ctx context.Context, set *policy.Set, document manifest.Document, object map[string]any) (mutation.Result, error) {
 	mutator := mutation.Mutator{Policies: set, Facts: in.facts}
 	return mutator.Mutate(ctx, mutation.Request{Object: object, Namespace: cmp.Or(document.Namespace, metav1.NamespaceDefault)})
 }
@@ -107,28 +107,28 @@ func (p pair) run(ctx context.Context, set *policy.Set) policy.TestResult {
 	for i, document := range p.after.documents {
 		unmatched[title(document)] = append(unmatched[title(document)], i)
 	}
-	said := map[string][]string{}
+	messages := map[string][]string{}
 	for i, document := range p.before.documents {
 		want, line, name := p.before.objects[i], 1, title(document)
 		if found := unmatched[name]; len(found) > 0 {
 			want, line, unmatched[name] = p.after.objects[found[0]], p.after.documents[found[0]].Line, found[1:]
 		}
-		shaped, err := p.before.shape(ctx, set, document, p.before.objects[i])
+		mutated, err := p.before.mutate(ctx, set, document, p.before.objects[i])
 		if err != nil {
 			fail(line, "%s: %v", name, err)
 			continue
 		}
-		result.TimedOut = result.TimedOut || shaped.TimedOut
-		for j, policy := range shaped.Failed {
-			fail(line, "%s: policy %s was skipped: %s", name, policy, shaped.Failures[j])
+		result.TimedOut = result.TimedOut || mutated.TimedOut
+		for j, policy := range mutated.Failed {
+			fail(line, "%s: policy %s was skipped: %s", name, policy, mutated.Failures[j])
 		}
-		for _, denial := range shaped.Denials {
+		for _, denial := range mutated.Denials {
 			if !slices.ContainsFunc(p.expected, func(e []string) bool { return e[1] == "deny" && strings.Contains(denial, e[2]) }) {
 				fail(line, "%s is refused: %s\nif it should be, add the line `# deny: ` and part of that message", name, denial)
 			}
 		}
-		said["deny"], said["warn"] = append(said["deny"], shaped.Denials...), append(said["warn"], shaped.Warnings...)
-		if difference, err := text.DiffObjects(name, withoutRecord(want), withoutRecord(shaped.Object)); err != nil || difference != "" {
+		messages["deny"], messages["warn"] = append(messages["deny"], mutated.Denials...), append(messages["warn"], mutated.Warnings...)
+		if difference, err := text.DiffObjects(name, withoutRecord(want), withoutRecord(mutated.Object)); err != nil || difference != "" {
 			fail(line, "%s is not as expected (-want +got):\n%s", name, cmp.Or(difference, fmt.Sprint(err)))
 		}
 	}
@@ -138,15 +138,15 @@ func (p pair) run(ctx context.Context, set *policy.Set) policy.TestResult {
 		}
 	}
 	for _, e := range p.expected {
-		if !slices.ContainsFunc(said[e[1]], func(message string) bool { return strings.Contains(message, e[2]) }) {
-			fail(1, "no policy gave `%s: %s`; they gave %q", e[1], e[2], said[e[1]])
+		if !slices.ContainsFunc(messages[e[1]], func(message string) bool { return strings.Contains(message, e[2]) }) {
+			fail(1, "no policy gave `%s: %s`; they gave %q", e[1], e[2], messages[e[1]])
 		}
 	}
 	result.Position, result.Failure = cmp.Or(result.Position, p.afterFile+":1"), strings.Join(failures, "\n")
 	return result
 }
 
-// withoutRecord lets a pair leave out podtide.io/applied, and the objects that would then be empty.
+// withoutRecord lets a pair leave out podtide.io/applied, and the annotations and metadata maps that would then be empty.
 func withoutRecord(object map[string]any) map[string]any {
 	kept := make(map[string]any, len(object))
 	for name, value := range object {

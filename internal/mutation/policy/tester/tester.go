@@ -1,5 +1,5 @@
-// Package tester runs a policy directory's tests. `podtide policy test` and the gate before a
-// revision is served are this same code, so what passes in CI passes in the cluster.
+// Package tester runs a policy directory's tests. `podtide policy test` and the webhook, before it serves a revision,
+// run this same code, so what passes in CI passes in the cluster.
 package tester
 
 import (
@@ -18,7 +18,7 @@ type Report struct {
 	Coverage []policy.FileCoverage
 }
 
-// Run runs the Rego tests and the pairs, and checks that no policy changes its own output.
+// Run runs the Rego tests and the before/after pairs, and checks that each policy is idempotent.
 // It returns an error only for a directory that can't be compiled or read.
 func Run(ctx context.Context, files policy.Files) (Report, error) {
 	suite, err := policy.NewSuite(files)
@@ -36,7 +36,7 @@ func Run(ctx context.Context, files policy.Files) (Report, error) {
 	for _, pair := range pairs {
 		report.Results = append(report.Results, pair.run(ctx, suite.Set))
 	}
-	// What follows runs on Podtide's own samples too, which are no credit to the author's tests.
+	// Coverage is taken now, because the idempotence tests also run on Podtide's own samples.
 	report.Coverage = suite.Coverage()
 
 	inputs, err := inputsOf(pairs)
@@ -45,7 +45,7 @@ func Run(ctx context.Context, files policy.Files) (Report, error) {
 	}
 	for _, own := range suite.Set.Policies {
 		if !own.BuiltIn && own.Position != "" {
-			report.Results = append(report.Results, settles(ctx, suite.Set, own, inputs))
+			report.Results = append(report.Results, testIdempotence(ctx, suite.Set, own, inputs))
 		}
 	}
 	return report, ctx.Err()
@@ -62,7 +62,7 @@ func (r Report) Failure() error {
 	return errors.Join(failures...)
 }
 
-// onlyTimedOut reports whether every failure is for want of time, and so says nothing certain about the files.
+// onlyTimedOut reports whether every failure is a timeout, which may be the node's fault rather than the policies'.
 func (r Report) onlyTimedOut() bool {
 	return !slices.ContainsFunc(r.Results, func(result policy.TestResult) bool { return result.Failure != "" && !result.TimedOut })
 }

@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// Token is the password that the server demands.
+// Token is the password that the server requires.
 const Token = "s3cret-token"
 
 // Repository starts empty, on the branch main.
