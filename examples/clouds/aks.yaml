@@ -6,7 +6,7 @@ spec:
   provider:
     azureAgentPool: {resourceGroup: shop, cluster: shop, name: general}
 ---
-# machines gives the real price, and says that the one GPU is shared four ways.
+# spec.machines sets this type's price, and says that its one GPU is shared as four.
 apiVersion: podtide.io/v1alpha1
 kind: NodeGroup
 metadata: {name: aks-gpu}

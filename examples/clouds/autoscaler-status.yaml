@@ -1,4 +1,4 @@
-# What `podtide serve --autoscaler-status` needs beyond the usual install.
+# The extra permissions that `podtide serve --autoscaler-status` needs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: podtide-autoscaler-status, namespace: kube-system}

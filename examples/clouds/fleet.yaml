@@ -1,4 +1,4 @@
-# No groups: whichever recent C, M or R instance is cheapest, spot first.
+# No Auto Scaling group is needed. Podtide launches the cheapest recent C, M or R instance, and prefers spot.
 apiVersion: podtide.io/v1alpha1
 kind: NodeGroup
 metadata: {name: fleet}

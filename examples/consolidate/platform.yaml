@@ -1,4 +1,4 @@
-# Two groups, and two sets of working hours.
+# Two NodeGroups, and two Schedules of working hours.
 apiVersion: podtide.io/v1alpha1
 kind: NodeGroup
 metadata: {name: general}

@@ -1,4 +1,4 @@
-# The cluster as the night left it:
+# The nodes and pods that are running when the working day starts. To see the plan for that moment:
 #   podtide plan -f examples/consolidate --at 2027-03-15T08:00:00+01:00 -o html > plan.html
 apiVersion: v1
 kind: Node

@@ -1,4 +1,4 @@
-# The shop never sleeps, reports run at night, and the notebook by day. No group has a machine for the training run.
+# The shop namespace is always awake, report runs at night, and notebook runs by day. train needs more GPUs than any machine type has.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: shop}

@@ -1,4 +1,4 @@
-# Two groups at zero. The simulated provider needs no cloud account, so these also work in `podtide sandbox`.
+# Two NodeGroups that start with no nodes. The simulated provider needs no cloud account, so these also work in `podtide sandbox`.
 apiVersion: podtide.io/v1alpha1
 kind: NodeGroup
 metadata: {name: general}

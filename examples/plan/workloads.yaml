@@ -1,4 +1,4 @@
-# Plain workloads: no scheduler name, no toleration, no zone.
+# Ordinary workloads. The policies add their scheduler name, GPU toleration and zone.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: shop}

@@ -2,7 +2,7 @@ package sandbox
 
 import "sync"
 
-// broadcast wakes every goroutine that waits for the next occurrence of something.
+// broadcast notifies every goroutine that is waiting for the next event.
 type broadcast struct {
 	mu      sync.Mutex
 	waiting chan struct{}
@@ -17,7 +17,7 @@ func (b *broadcast) next() <-chan struct{} {
 	return b.waiting
 }
 
-func (b *broadcast) wake() {
+func (b *broadcast) notify() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.waiting != nil {

@@ -22,8 +22,8 @@ import (
 )
 
 // noClusterNetwork sends the API server's connections to nodes, pods and Services (logs, exec, proxies,
-// aggregated APIs) to a socket that doesn't exist. Their addresses are made up here, and may be some
-// real host's. The socket's name is what kubectl then shows.
+// aggregated APIs) to a socket that doesn't exist. Their addresses are fake in a sandbox, and could belong to
+// a real host. kubectl shows the socket's name in its error, so the name is the explanation.
 const noClusterNetwork = `apiVersion: apiserver.k8s.io/v1beta1
 kind: EgressSelectorConfiguration
 egressSelections:
@@ -40,14 +40,14 @@ const ServiceRange = "10.96.0.0/16"
 // apiServiceAddress is the first of those, at which pods reach the API server.
 const apiServiceAddress = "10.96.0.1"
 
-// command runs a control plane program in the state directory, where the files it is given lie.
+// command runs a control plane program in the state directory, which holds its certificates and configuration.
 // It inherits no environment: ETCD_* and KUBERNETES_* variables would reconfigure it.
 func (s *Sandbox) command(program string, args ...string) func() *exec.Cmd {
 	return func() *exec.Cmd {
 		cmd := exec.Command(s.program(program), args...)
 		cmd.Dir, cmd.Env = s.dir.state(), append([]string{}, s.options.ControlPlaneEnv...)
 		if program == programs.Etcd && runtime.GOARCH == "arm64" {
-			cmd.Env = append(cmd.Env, "ETCD_UNSUPPORTED_ARCH=arm64") // etcd 3.4 asks for it.
+			cmd.Env = append(cmd.Env, "ETCD_UNSUPPORTED_ARCH=arm64") // etcd 3.4 refuses to start on arm64 without it.
 		}
 		return cmd
 	}
@@ -76,7 +76,7 @@ func (s *Sandbox) etcd(context.Context) (*Process, error) {
 			"--listen-peer-urls="+peers, "--initial-advertise-peer-urls="+peers, "--initial-cluster=default="+peers,
 			"--client-cert-auth", "--trusted-ca-file="+caFile, "--cert-file="+serverCertFile, "--key-file="+serverKeyFile,
 			"--peer-client-cert-auth", "--peer-trusted-ca-file="+caFile, "--peer-cert-file="+serverCertFile, "--peer-key-file="+serverKeyFile,
-			// A lone member waits out an election before it serves.
+			// Even a single member waits for the election timeout before it serves.
 			"--heartbeat-interval=20", "--election-timeout=100",
 		),
 		ready: func(ctx context.Context, _ time.Time) error { return s.probe(ctx, clients+"/health") },
@@ -130,7 +130,7 @@ func (s *Sandbox) controllerManager(context.Context) (*Process, error) {
 			"--use-service-account-credentials",
 			"--service-account-private-key-file="+tokenKeyFile, "--root-ca-file="+caFile,
 			"--kube-api-qps=500", "--kube-api-burst=1000",
-			// It creates this directory, by default under /usr.
+			// kube-controller-manager creates this directory, by default under /usr.
 			"--flex-volume-plugin-dir="+s.dir.stateFile("volume-plugins"),
 		)...),
 		ready: func(ctx context.Context, _ time.Time) error {

@@ -40,7 +40,7 @@ const (
 	credentialLifetime = 365 * 24 * time.Hour
 )
 
-// credentials is one sandbox's certificate authority. Even etcd asks for its certificates, so neither
+// credentials is one sandbox's certificate authority. Even etcd requires a client certificate, so neither
 // another user of the machine nor another sandbox can reach the cluster.
 type credentials struct {
 	ca    *x509.Certificate
@@ -109,7 +109,7 @@ func (c *credentials) user(server, name string, groups ...string) (*rest.Config,
 	}, nil
 }
 
-// systemKubeconfig writes a kubeconfig for the user that Kubernetes' own roles give a program.
+// systemKubeconfig writes a kubeconfig for a control plane program, as the user that Kubernetes' default roles expect.
 func (s *Sandbox) systemKubeconfig(program string) (path string, err error) {
 	config, err := s.credentials.user(s.admin.Host, "system:"+program)
 	if err != nil {
@@ -134,7 +134,7 @@ func (s *Sandbox) accountKubeconfig(ctx context.Context, name string) (path stri
 	return path, writeKubeconfig(path, config)
 }
 
-// writeKubeconfig makes the file appear whole or not at all.
+// writeKubeconfig writes the file atomically, since scripts wait for it to appear.
 func writeKubeconfig(path string, config *rest.Config) error {
 	content, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{clusterName: {Server: config.Host, CertificateAuthorityData: config.CAData}},
@@ -147,15 +147,15 @@ func writeKubeconfig(path string, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-")
+	temporary, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-")
 	if err != nil {
 		return err
 	}
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
+	_, err = temporary.Write(content)
+	if err := errors.Join(err, temporary.Close()); err != nil {
+		return errors.Join(err, os.Remove(temporary.Name()))
 	}
-	return os.Rename(draft.Name(), path)
+	return os.Rename(temporary.Name(), path)
 }
 
 // isSandboxKubeconfig is false once a user has added another cluster to the file.

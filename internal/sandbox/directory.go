@@ -14,14 +14,14 @@ import (
 // privateDir holds the lock and the cluster's state. It also marks a directory that a sandbox has used.
 const privateDir = ".podtide-sandbox"
 
-// directory is a sandbox's place on disk. It may hold a user's files too, and removes only its own.
+// directory holds a sandbox's files. It may hold the user's files too, which are never removed.
 type directory struct {
 	root      string
 	temporary bool
 	lock      io.Closer
 }
 
-func claimDirectory(path string) (d *directory, err error) {
+func lockDirectory(path string) (d *directory, err error) {
 	d = &directory{temporary: path == ""}
 	if d.temporary {
 		if path, err = os.MkdirTemp("", "podtide-sandbox-"); err != nil {
@@ -44,8 +44,8 @@ func claimDirectory(path string) (d *directory, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// Scripts wait for the kubeconfig, so a killed sandbox's goes before anything slow begins.
-	if err := d.discardCluster(); err != nil {
+	// Scripts wait for the kubeconfig, so one left by a killed sandbox is removed before any slow step.
+	if err := d.removeClusterState(); err != nil {
 		return nil, errors.Join(err, d.lock.Close())
 	}
 	return d, nil
@@ -69,7 +69,7 @@ func (d *directory) foreignFile() string {
 
 // reset leaves an empty state directory and no earlier run's logs.
 func (d *directory) reset() error {
-	errs := []error{d.discardCluster(), os.MkdirAll(d.state(), 0o700), os.MkdirAll(d.logs(), 0o750)}
+	errs := []error{d.removeClusterState(), os.MkdirAll(d.state(), 0o700), os.MkdirAll(d.logs(), 0o750)}
 	for _, name := range processNames {
 		errs = append(errs, removeFile(d.log(name)))
 	}
@@ -81,10 +81,10 @@ func (d *directory) release(failed bool) error {
 	if d.temporary && !failed {
 		return errors.Join(os.RemoveAll(d.root), d.lock.Close())
 	}
-	return errors.Join(d.discardCluster(), d.lock.Close())
+	return errors.Join(d.removeClusterState(), d.lock.Close())
 }
 
-func (d *directory) discardCluster() error {
+func (d *directory) removeClusterState() error {
 	if isSandboxKubeconfig(d.kubeconfig()) {
 		if err := removeFile(d.kubeconfig()); err != nil {
 			return err

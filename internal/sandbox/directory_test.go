@@ -52,7 +52,7 @@ func TestAUsersFileIsNeverReplaced(t *testing.T) {
 			root := t.TempDir()
 			writeFiles(t, root, files...)
 
-			_, err := claimDirectory(root)
+			_, err := lockDirectory(root)
 
 			if want := files[len(files)-1] + " was not written by a sandbox"; err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got error %v, want one with %q", err, want)
@@ -62,12 +62,12 @@ func TestAUsersFileIsNeverReplaced(t *testing.T) {
 	}
 }
 
-func TestAKilledSandboxIsClearedAwayAndNothingElse(t *testing.T) {
+func TestOnlyAKilledSandboxsOwnFilesAreRemoved(t *testing.T) {
 	root := t.TempDir()
 	writeFiles(t, root, ".podtide-sandbox/state/etcd/db", "logs/etcd.log", "logs/mine.log", "notes.txt")
 	must(t, writeKubeconfig(filepath.Join(root, "kubeconfig"), &rest.Config{}))
 
-	dir, err := claimDirectory(root)
+	dir, err := lockDirectory(root)
 	must(t, err)
 	must(t, dir.reset())
 	wantFiles(t, root, ".podtide-sandbox/lock", "logs/mine.log", "notes.txt")
@@ -77,10 +77,10 @@ func TestAKilledSandboxIsClearedAwayAndNothingElse(t *testing.T) {
 	wantFiles(t, root, ".podtide-sandbox/lock", "logs/etcd.log", "logs/mine.log", "notes.txt")
 }
 
-func TestATemporaryDirectoryStaysOnlyToExplainAFailure(t *testing.T) {
+func TestATemporaryDirectoryIsKeptOnlyAfterAFailure(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	for _, failed := range []bool{false, true} {
-		dir, err := claimDirectory("")
+		dir, err := lockDirectory("")
 		must(t, err)
 		must(t, dir.release(failed))
 		if exists(dir.root) != failed {

@@ -21,7 +21,7 @@ import (
 
 const schedulerConfiguration = "scheduler/config.yaml"
 
-// install applies everything in config, the simulator's rights included.
+// install applies everything in config, including the simulated provider's permissions.
 func (s *Sandbox) install(ctx context.Context) error {
 	objects, err := readManifests(config.Manifests)
 	if err != nil {
@@ -47,7 +47,7 @@ func (s *Sandbox) install(ctx context.Context) error {
 	return nil
 }
 
-// served passes once a client can discover and list a CRD's resources.
+// served returns nil once a client can discover and list a CRD's resources.
 func (s *Sandbox) served(ctx context.Context, crd *unstructured.Unstructured) error {
 	kind, _, err := unstructured.NestedString(crd.Object, "spec", "names", "listKind")
 	if err != nil {
@@ -86,7 +86,7 @@ func readManifests(files fs.FS) ([]*unstructured.Unstructured, error) {
 	return slices.Concat(namespaces, others), err
 }
 
-// callWebhooksAt replaces each webhook's Service, which nothing routes here, with a URL of the same path.
+// callWebhooksAt replaces each webhook's Service, which has no route in a sandbox, with a URL of the same path.
 func callWebhooksAt(server string, object *unstructured.Unstructured) error {
 	var configuration admissionv1.MutatingWebhookConfiguration
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &configuration)

@@ -19,7 +19,7 @@ import (
 )
 
 // podtideProcesses splits the components as an install does: the webhook alone, and all the others together.
-func (s *Sandbox) podtideProcesses() []description {
+func (s *Sandbox) podtideProcesses() []processBuilder {
 	components := map[string][]string{}
 	for _, component := range serve.ComponentNames() {
 		name := Controllers
@@ -28,19 +28,19 @@ func (s *Sandbox) podtideProcesses() []description {
 		}
 		components[name] = append(components[name], component)
 	}
-	var descriptions []description
+	var builders []processBuilder
 	for _, name := range slices.Sorted(maps.Keys(components)) {
-		descriptions = append(descriptions, func(ctx context.Context) (*Process, error) { return s.podtide(ctx, name, name, components[name]) })
+		builders = append(builders, func(ctx context.Context) (*Process, error) { return s.podtide(ctx, name, name, components[name]) })
 	}
 	if s.options.TwoReplicas {
-		descriptions = append(descriptions, func(ctx context.Context) (*Process, error) {
+		builders = append(builders, func(ctx context.Context) (*Process, error) {
 			return s.podtide(ctx, SecondControllers, Controllers, components[Controllers])
 		})
 	}
-	return descriptions
+	return builders
 }
 
-// podtide runs components as a ServiceAccount.
+// podtide describes a `podtide serve` process that runs as a ServiceAccount.
 func (s *Sandbox) podtide(ctx context.Context, name, account string, components []string) (*Process, error) {
 	kubeconfig, err := s.accountKubeconfig(ctx, account)
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *Sandbox) podtide(ctx context.Context, name, account string, components 
 		"--metrics-address=" + s.ports.address(name), "--webhook-address=" + s.ports.address(admissionPort),
 	}
 	if s.options.Policies != "" {
-		// Someone who tries policies out wants to see an edit at once.
+		// Poll often, so that an edit to a policy takes effect at once.
 		args = append(args, "--policies="+s.options.Policies, "--policies-interval=1s")
 	}
 	server := s.ports.url("http", name)
@@ -74,7 +74,7 @@ func (s *Sandbox) podtide(ctx context.Context, name, account string, components 
 	}, nil
 }
 
-// webhookTrusted passes once the API server can call the webhook. Until then pods are admitted unshaped.
+// webhookTrusted returns nil once the API server can call the webhook. Until then pods are admitted unmutated.
 func (s *Sandbox) webhookTrusted(ctx context.Context) error {
 	var configuration admissionv1.MutatingWebhookConfiguration
 	if err := s.client.Get(ctx, client.ObjectKey{Name: v1alpha1.WebhookConfiguration}, &configuration); err != nil {
@@ -88,28 +88,28 @@ func (s *Sandbox) webhookTrusted(ctx context.Context) error {
 	return nil
 }
 
-// Restart restarts a process with further flags, which it keeps through later restarts.
+// Restart restarts a process with extra flags, which it keeps through later restarts.
 func (s *Sandbox) Restart(ctx context.Context, name string, flags ...string) error {
 	process := s.Process(name)
 	if err := process.Stop(); err != nil {
 		return err
 	}
-	plain := process.command
+	original := process.command
 	process.command = func() *exec.Cmd {
-		command := plain()
+		command := original()
 		command.Args = append(command.Args, flags...)
 		return command
 	}
 	return process.Start(ctx)
 }
 
-// RestartWebhook restarts the webhook with further flags.
+// RestartWebhook restarts the webhook with extra flags.
 func (s *Sandbox) RestartWebhook(ctx context.Context, flags ...string) error {
 	return s.Restart(ctx, Webhook, flags...)
 }
 
-// SetClock restarts Podtide's controllers with the working-hours clock at t. The clock runs on from
-// there, through later restarts too.
+// SetClock restarts Podtide's controllers with the working-hours clock at t. The clock keeps running
+// from there, even across later restarts.
 func (s *Sandbox) SetClock(ctx context.Context, t time.Time) error {
 	controllers := s.Process(Controllers)
 	if controllers == nil || s.options.TwoReplicas {
@@ -122,7 +122,7 @@ func (s *Sandbox) SetClock(ctx context.Context, t time.Time) error {
 	return controllers.Start(ctx)
 }
 
-// Now is the time on the working-hours clock. Podtide's reading lags it by the time it takes to start.
+// Now is the time on the working-hours clock. Podtide's own clock is behind it by the time that Podtide took to start.
 func (s *Sandbox) Now() time.Time { return s.clock.now() }
 
 // hoursClock follows the real clock until it is set.

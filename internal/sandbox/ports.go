@@ -47,6 +47,6 @@ func (p *ports) address(name string) string { return net.JoinHostPort(loopback, 
 
 func (p *ports) url(scheme, name string) string { return scheme + "://" + p.address(name) }
 
-// portWasTaken reads the log tail in a start's error. A program that asks for a reserved port by its
-// number still gets it.
+// portWasTaken looks in the log lines that a failed start includes. A reservation does not stop
+// another program that asks for the port by number.
 func portWasTaken(err error) bool { return strings.Contains(err.Error(), "address already in use") }

@@ -32,38 +32,38 @@ type Process struct {
 	metricsURL string
 	// command is called for each start.
 	command func() *exec.Cmd
-	// ready returns nil once the run that began at that time does its job.
+	// ready returns nil once the process, which was started at began, is ready.
 	ready func(ctx context.Context, began time.Time) error
 	// exitsCleanly says that the program promises status 0 after SIGTERM.
 	exitsCleanly bool
-	onDeath      func()
+	onCrash      func()
 
 	mu      sync.Mutex
 	latest  *run
 	retired bool
 }
 
-// run is one life of a process.
+// run is one execution of a process, from its start to its exit.
 type run struct {
-	cmd        *exec.Cmd
-	askedToEnd atomic.Bool
-	exited     chan struct{}
-	// death is written before exited is closed, and is nil if the exit was asked for.
-	death error
+	cmd           *exec.Cmd
+	stopRequested atomic.Bool
+	exited        chan struct{}
+	// crash is written before exited is closed. It is nil if the sandbox stopped the process.
+	crash error
 }
 
-// description prepares a process's files and says how to run it.
-type description func(context.Context) (*Process, error)
+// processBuilder prepares a process's files and says how to run it.
+type processBuilder func(context.Context) (*Process, error)
 
-// launch adds processes to the sandbox and starts them side by side.
-func (s *Sandbox) launch(ctx context.Context, descriptions ...description) error {
+// startProcesses adds processes to the sandbox and starts them concurrently.
+func (s *Sandbox) startProcesses(ctx context.Context, builders ...processBuilder) error {
 	first := len(s.processes)
-	for _, describe := range descriptions {
-		process, err := describe(ctx)
+	for _, build := range builders {
+		process, err := build(ctx)
 		if err != nil {
 			return err
 		}
-		process.logPath, process.onDeath = s.dir.log(process.name), s.died.wake
+		process.logPath, process.onCrash = s.dir.log(process.name), s.died.notify
 		s.processes = append(s.processes, process)
 	}
 	starting, ctx := errgroup.WithContext(ctx)
@@ -73,26 +73,26 @@ func (s *Sandbox) launch(ctx context.Context, descriptions ...description) error
 	return starting.Wait()
 }
 
-// Program describes a further process for a sandbox.
+// Program describes an extra process for a sandbox.
 type Program struct {
 	Name string
 	// Command is called for each start.
 	Command func() *exec.Cmd
-	// Ready returns nil once the process does its job.
+	// Ready returns nil once the process is ready.
 	Ready func(context.Context) error
 }
 
-// Add starts further processes side by side, and waits until they are ready. They end with the sandbox.
+// Add starts extra processes concurrently, and waits until they are ready. They stop with the sandbox.
 // No other method may run at the same time.
 func (s *Sandbox) Add(ctx context.Context, programs ...Program) error {
-	var descriptions []description
+	var builders []processBuilder
 	for _, program := range programs {
 		ready := func(ctx context.Context, _ time.Time) error { return program.Ready(ctx) }
-		descriptions = append(descriptions, func(context.Context) (*Process, error) {
+		builders = append(builders, func(context.Context) (*Process, error) {
 			return &Process{name: program.Name, command: program.Command, ready: ready}, nil
 		})
 	}
-	return s.launch(ctx, descriptions...)
+	return s.startProcesses(ctx, builders...)
 }
 
 // Name is one of this package's process names, or an added Program's.
@@ -112,10 +112,10 @@ func (p *Process) PID() int {
 	return 0
 }
 
-// Err says why the process is not running, if it exited unasked.
+// Err says why the process is not running, if it exited unexpectedly.
 func (p *Process) Err() error {
 	if r := p.latestRun(); r != nil && !r.alive() {
-		return r.death
+		return r.crash
 	}
 	return nil
 }
@@ -129,8 +129,8 @@ func (p *Process) Start(ctx context.Context) error {
 	}
 	err = poll(ctx, func(ctx context.Context) error { return p.ready(ctx, began) }, r.exited)
 	switch {
-	case !r.alive() && r.death != nil:
-		return r.death
+	case !r.alive() && r.crash != nil:
+		return r.crash
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
@@ -166,7 +166,7 @@ func (p *Process) Kill() {
 	}
 }
 
-// retire kills the process for good, so that a late Start can't outlive the sandbox.
+// retire kills the process and forbids restarts, so that a late Start can't outlive the sandbox.
 func (p *Process) retire() {
 	p.mu.Lock()
 	p.retired = true
@@ -215,10 +215,10 @@ func (p *Process) spawn() (*run, error) {
 }
 
 func (p *Process) watch(r *run) {
-	_ = r.cmd.Wait() // ProcessState says the same.
-	if !r.askedToEnd.Load() {
-		r.death = p.withLog(fmt.Errorf("%s died (%s)", p.name, r.cmd.ProcessState))
-		defer p.onDeath()
+	_ = r.cmd.Wait() // ProcessState holds the result.
+	if !r.stopRequested.Load() {
+		r.crash = p.withLog(fmt.Errorf("%s died (%s)", p.name, r.cmd.ProcessState))
+		defer p.onCrash()
 	}
 	close(r.exited)
 }
@@ -236,12 +236,12 @@ func (r *run) alive() bool {
 }
 
 func (r *run) signal(signal syscall.Signal) {
-	r.askedToEnd.Store(true)
+	r.stopRequested.Store(true)
 	_ = r.cmd.Process.Signal(signal) // It fails only if the process has just exited.
 }
 
 func (p *Process) withLog(err error) error {
-	return fmt.Errorf("%w; %s ends:\n%s", err, p.logPath, p.LogTail(logTailLines))
+	return fmt.Errorf("%w; the last lines of %s:\n%s", err, p.logPath, p.LogTail(logTailLines))
 }
 
 // LogTail returns at most that many lines from the end of the log.

@@ -20,7 +20,7 @@ func scripted(t *testing.T, script string) (*Sandbox, *Process) {
 		name:         "script",
 		logPath:      filepath.Join(t.TempDir(), "log"),
 		exitsCleanly: true,
-		onDeath:      s.died.wake,
+		onCrash:      s.died.notify,
 		command:      func() *exec.Cmd { return exec.Command("sh", "-c", script) },
 	}
 	p.ready = func(context.Context, time.Time) error {
@@ -34,7 +34,7 @@ func scripted(t *testing.T, script string) (*Sandbox, *Process) {
 	return s, p
 }
 
-func TestOnlyAnExitThatNobodyAskedForIsADeath(t *testing.T) {
+func TestOnlyAnUnexpectedExitIsAnError(t *testing.T) {
 	s, p := scripted(t, "echo ready; exec sleep 600")
 	must(t, p.Start(t.Context()))
 	p.Kill()
@@ -42,8 +42,8 @@ func TestOnlyAnExitThatNobodyAskedForIsADeath(t *testing.T) {
 
 	must(t, p.Start(t.Context()))
 	must(t, p.latestRun().cmd.Process.Kill())
-	if err := s.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "script died (signal: killed); "+p.logPath+" ends:\nready") {
-		t.Errorf("got %v, want the death and the log's tail", err)
+	if err := s.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "script died (signal: killed); the last lines of "+p.logPath+":\nready") {
+		t.Errorf("got %v, want the exit and the log's tail", err)
 	}
 
 	must(t, p.Start(t.Context()))
@@ -70,7 +70,7 @@ func TestAProcessStartsNeitherTwiceNorAfterItsSandboxHasStopped(t *testing.T) {
 	}
 }
 
-func TestTheClockRunsOnFromWhereItWasSet(t *testing.T) {
+func TestTheClockKeepsRunningAfterItIsSet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var clock hoursClock
 		if flags := clock.flags(); flags != nil {

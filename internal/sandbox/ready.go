@@ -17,7 +17,7 @@ const (
 	probeTimeout  = 10 * time.Second
 )
 
-// probe passes if one of the sandbox's servers answers 200.
+// probe returns nil if one of the sandbox's servers answers 200.
 func (s *Sandbox) probe(ctx context.Context, url string) error {
 	httpClient, err := rest.HTTPClientFor(s.admin)
 	if err != nil {

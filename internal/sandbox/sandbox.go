@@ -47,13 +47,13 @@ type Options struct {
 	Dir string
 	// Podtide is the podtide binary. The default is the running program.
 	Podtide string
-	// Policies is a directory, an OPA bundle or a git URL to lay over the built-ins.
+	// Policies is a directory, an OPA bundle or a git URL of policies to add to the built-in ones.
 	Policies string
 	// Clock, if set, is where the working-hours clock starts.
 	Clock time.Time
 	// Env and Args are added to those of Podtide's own processes.
 	Env, Args []string
-	// TwoReplicas adds SecondControllers, which vies with Controllers for their Leases.
+	// TwoReplicas adds SecondControllers, which competes with Controllers for their Leases.
 	TwoReplicas bool
 	// ControllerManagerArgs are added to kube-controller-manager's.
 	ControllerManagerArgs []string
@@ -61,7 +61,7 @@ type Options struct {
 	ControlPlaneEnv []string
 	// SchedulerLease, if set, is how long the packing scheduler survives an API server that does not answer.
 	SchedulerLease time.Duration
-	// Bare leaves out Podtide and its scheduler, for an installer to bring.
+	// Bare leaves out Podtide and its scheduler, so that a test can install them with the chart.
 	Bare bool
 	// APIAddress, if set, is where the API server listens for real nodes and their pods. It then dials nodes and
 	// Services too, so set this only in a network namespace that has no route out.
@@ -97,7 +97,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if err := errors.Join(host.Check(), options.complete()); err != nil {
 		return nil, InputError{err}
 	}
-	dir, err := claimDirectory(options.Dir)
+	dir, err := lockDirectory(options.Dir)
 	if err != nil {
 		return nil, InputError{err}
 	}
@@ -111,14 +111,14 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		if !options.Clock.IsZero() {
 			s.clock.set(options.Clock)
 		}
-		if err = s.startUnlessOneDies(ctx); err == nil {
+		if err = s.startOrAbort(ctx); err == nil {
 			return s, nil
 		}
 		s.killAll()
 		if attempt == startAttempts || !portWasTaken(err) {
 			return nil, errors.Join(err, dir.release(ctx.Err() == nil))
 		}
-		s.report("A port was taken; starting again on others")
+		s.report("A port was in use; starting again with other ports")
 	}
 }
 
@@ -135,7 +135,7 @@ func (o *Options) complete() (err error) {
 	if o.Podtide, err = filepath.Abs(o.Podtide); err != nil || o.Policies == "" {
 		return err
 	}
-	// The webhook would find the same fault, but seconds later and in a log.
+	// The webhook would report the same error, but seconds later and only in its log.
 	if _, err := source.Load(context.Background(), o.Policies); err != nil {
 		return err
 	}
@@ -145,8 +145,8 @@ func (o *Options) complete() (err error) {
 	return err
 }
 
-// startUnlessOneDies doesn't leave later steps waiting on a process that was ready and then died.
-func (s *Sandbox) startUnlessOneDies(ctx context.Context) error {
+// startOrAbort cancels the start if a process that was ready dies, so that later steps don't wait for it.
+func (s *Sandbox) startOrAbort(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	died := s.died.next()
@@ -167,12 +167,12 @@ func (s *Sandbox) start(ctx context.Context) error {
 		return err
 	}
 	s.report("Starting etcd and kube-apiserver")
-	for _, describe := range []description{s.etcd, s.apiServer} {
-		if err := s.launch(ctx, describe); err != nil {
+	for _, build := range []processBuilder{s.etcd, s.apiServer} {
+		if err := s.startProcesses(ctx, build); err != nil {
 			return err
 		}
 	}
-	others := []description{s.controllerManager, s.defaultScheduler}
+	others := []processBuilder{s.controllerManager, s.defaultScheduler}
 	if !s.options.Bare {
 		s.report("Installing Podtide's manifests")
 		if err := s.install(ctx); err != nil {
@@ -181,7 +181,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 		s.report("Starting kube-controller-manager, both schedulers and Podtide")
 		others = append(append(others, s.packingScheduler), s.podtideProcesses()...)
 	}
-	if err := s.launch(ctx, others...); err != nil {
+	if err := s.startProcesses(ctx, others...); err != nil {
 		return err
 	}
 	if err := writeKubeconfig(s.Kubeconfig(), s.admin); err != nil {
@@ -209,14 +209,14 @@ func (s *Sandbox) prepare() (err error) {
 	return err
 }
 
-// Stop ends every process and discards the cluster. It returns an error if Podtide did not shut down
+// Stop stops every process and discards the cluster. It returns an error if Podtide did not shut down
 // cleanly. Later calls return the same result.
 func (s *Sandbox) Stop() error { return s.stop() }
 
 func (s *Sandbox) shutDown() error {
 	failed := s.Err() != nil
 	var errs []error
-	// Podtide can give up its Leases only while the API server answers.
+	// Podtide can release its Leases only while the API server answers.
 	apiAnswers := s.Process(Etcd).PID() != 0 && s.Process(APIServer).PID() != 0
 	for _, process := range s.processes {
 		if process.exitsCleanly && apiAnswers {
@@ -264,7 +264,7 @@ func (s *Sandbox) Process(name string) *Process {
 	return nil
 }
 
-// Err describes each process that has exited unasked and has not been started since.
+// Err describes each process that has exited unexpectedly and has not been started since.
 func (s *Sandbox) Err() error {
 	var errs []error
 	for _, process := range s.processes {

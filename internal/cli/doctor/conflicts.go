@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Rival is a running workload that does one of Podtide's jobs.
-type Rival struct {
+// ConflictingTool is a running autoscaler, descheduler or downscaler that may conflict with Podtide.
+type ConflictingTool struct {
 	// Object is its kind, namespace and name.
 	Object string
 	tool   *tool
@@ -16,34 +16,34 @@ type Rival struct {
 
 type tool struct {
 	name string
-	// images are the last parts of its images' repositories, which a mirror keeps.
-	images    []string
-	against   part
-	harm, fix string
+	// images are suffixes of its image repositories, so that a mirrored image matches too.
+	images        []string
+	conflictsWith component
+	effect, fix   string
 }
 
 const (
 	undoesNodes = "will undo Podtide's work on any group that both scale"
-	splitNodes  = "give each group to one of them; `podtide import` converts the other's configuration"
-	undoesHours = "will fight Podtide over any workload that both scale"
+	splitNodes  = "let only one of them manage each group; `podtide import` converts the other's configuration"
+	undoesHours = "will conflict with Podtide over any workload that both scale"
 )
 
 var tools = []tool{
 	{"Cluster Autoscaler", []string{"cluster-autoscaler"}, nodes, undoesNodes, splitNodes},
-	{"Karpenter", []string{"karpenter", "karpenter/controller", "karpenter-controller"}, nodes, "will buy nodes for the same pending pods", "remove it, or keep its pods and Podtide's apart with taints"},
-	{"the descheduler", []string{"descheduler"}, nodes, "may spread the pods that Podtide packs", "remove it and use spec.rebalance, or switch off its LowNodeUtilization and RemoveDuplicates"},
+	{"Karpenter", []string{"karpenter", "karpenter/controller", "karpenter-controller"}, nodes, "will launch nodes for the same pending pods", "remove it, or use taints so that each pod fits the nodes of only one autoscaler"},
+	{"the descheduler", []string{"descheduler"}, nodes, "may spread the pods that Podtide packs", "remove it and use spec.rebalance, or disable its LowNodeUtilization and RemoveDuplicates"},
 	{"kube-downscaler", []string{"kube-downscaler", "py-kube-downscaler", "gokubedownscaler"}, hours, undoesHours, "remove it; Podtide reads its annotations"},
 	{"Another Autoscaler", []string{"another-autoscaler"}, hours, undoesHours, "remove it; Podtide reads its annotations"},
-	{"kube-green", []string{"kube-green"}, hours, undoesHours, "give each namespace to one of them"},
+	{"kube-green", []string{"kube-green"}, hours, undoesHours, "let only one of them manage each namespace"},
 }
 
-func rivalsIn(object string, pod *corev1.PodSpec) (rivals []Rival) {
+func conflictingToolsIn(object string, pod *corev1.PodSpec) (matches []ConflictingTool) {
 	for i := range tools {
 		if slices.ContainsFunc(pod.Containers, tools[i].runsIn) {
-			rivals = append(rivals, Rival{Object: object, tool: &tools[i]})
+			matches = append(matches, ConflictingTool{Object: object, tool: &tools[i]})
 		}
 	}
-	return rivals
+	return matches
 }
 
 func (t *tool) runsIn(container corev1.Container) bool {
@@ -52,17 +52,17 @@ func (t *tool) runsIn(container corev1.Container) bool {
 	return slices.ContainsFunc(t.images, func(image string) bool { return strings.HasSuffix("/"+repository, "/"+image) })
 }
 
-// noRivalRuns only warns, since two tools may have been given different groups or namespaces.
-func noRivalRuns(in *Input) (findings []Finding) {
+// noConflictingToolRuns only warns, because the two tools may manage different groups or namespaces.
+func noConflictingToolRuns(in *Input) (findings []Finding) {
 	switch {
 	case in.stateOf(nodes) == off && in.stateOf(hours) == off:
 		return nil
-	case in.Rivals.Lacks != "":
-		return forbidden(in.Rivals.Lacks).alone()
+	case in.ConflictingTools.MissingPermission != "":
+		return forbidden(in.ConflictingTools.MissingPermission).asList()
 	}
-	for _, rival := range in.Rivals.Value {
-		if tool := rival.tool; in.stateOf(tool.against) != off {
-			findings = append(findings, found(Warning, "%s runs %s, which %s", rival.Object, tool.name, tool.harm).fix("%s", tool.fix))
+	for _, other := range in.ConflictingTools.Value {
+		if tool := other.tool; in.stateOf(tool.conflictsWith) != off {
+			findings = append(findings, found(Warning, "%s runs %s, which %s", other.Object, tool.name, tool.effect).fix("%s", tool.fix))
 		}
 	}
 	return orPassed(findings, "no known autoscaler, descheduler or downscaler runs in the cluster")

@@ -1,5 +1,5 @@
-// Package doctor checks an install, for `podtide doctor`. Gather does all the reading and changes nothing, and
-// the checks are pure functions of what it read. A check that could not look is never reported as passed.
+// Package doctor checks an install, for `podtide doctor`. Gather reads the cluster and changes nothing.
+// The checks are pure functions of what it read. A check that lacks its input is reported as unchecked, never as passed.
 package doctor
 
 import (
@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Result is how a check came out.
+// Result is the outcome of a check.
 type Result string
 
 // Only Failed makes an install unhealthy.
@@ -15,9 +15,9 @@ const (
 	Passed  Result = "passed"
 	Warning Result = "warning"
 	Failed  Result = "failed"
-	// Unchecked is for want of a right, or of anything to check with.
+	// Unchecked means that the user lacks a permission, or that there is nothing to check.
 	Unchecked Result = "unchecked"
-	// Off is a part that is not installed.
+	// Off means that a component is not installed.
 	Off Result = "off"
 )
 
@@ -40,30 +40,30 @@ func (r Report) Count(result Result) int {
 	return len(slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Result != result }))
 }
 
-// checks each return at least one finding, unless their part is off. The install check then says so.
+// Each check returns at least one finding. A check is skipped if its component is off, which the install check reports.
 var checks = []struct {
-	name string
-	run  func(*Input) []Finding
-	part part
+	name      string
+	run       func(*Input) []Finding
+	component component
 }{
-	{name: "install", run: partsAreInstalled},
+	{name: "install", run: componentsAreInstalled},
 	{name: "crds", run: crdsAreServed},
-	{name: "webhook", run: webhookAnswers, part: webhook},
-	{name: "certificate", run: certificateIsTrusted, part: webhook},
-	{name: "policies", run: newestRevisionServes, part: webhook},
-	{name: "leaders", run: partsHaveLeaders},
-	{name: "scheduler", run: schedulerIsAlive, part: scheduler},
-	{name: "scheduler-version", run: schedulerMatches, part: scheduler},
-	{name: "node-groups", run: groupsCanLaunch, part: nodes},
-	{name: "schedules", run: schedulesAreValid, part: hours},
-	{name: "rivals", run: noRivalRuns},
+	{name: "webhook", run: webhookAnswers, component: webhook},
+	{name: "certificate", run: certificateIsTrusted, component: webhook},
+	{name: "policies", run: newestRevisionIsInUse, component: webhook},
+	{name: "leaders", run: componentsHaveLeaders},
+	{name: "scheduler", run: schedulerIsAlive, component: scheduler},
+	{name: "scheduler-version", run: schedulerMatches, component: scheduler},
+	{name: "node-groups", run: groupsCanLaunch, component: nodes},
+	{name: "schedules", run: schedulesAreValid, component: hours},
+	{name: "rivals", run: noConflictingToolRuns},
 }
 
 // Diagnose runs every check.
 func Diagnose(in *Input) Report {
 	report := Report{Namespace: in.Namespace}
 	for _, check := range checks {
-		if check.part != "" && in.stateOf(check.part) == off {
+		if check.component != "" && in.stateOf(check.component) == off {
 			continue
 		}
 		for _, finding := range check.run(in) {
@@ -83,16 +83,16 @@ func (f Finding) fix(format string, args ...any) Finding {
 	return f
 }
 
-func (f Finding) alone() []Finding { return []Finding{f} }
+func (f Finding) asList() []Finding { return []Finding{f} }
 
-func forbidden(right string) Finding {
-	return found(Unchecked, "you may not %s", right).fix("run this as someone who may")
+func forbidden(permission string) Finding {
+	return found(Unchecked, "you lack permission to %s", permission).fix("run this as a user who has that permission")
 }
 
-// orPassed is the findings, or if there are none, a pass.
+// orPassed returns the findings, or one passing finding if there are none.
 func orPassed(findings []Finding, format string, args ...any) []Finding {
 	if len(findings) > 0 {
 		return findings
 	}
-	return found(Passed, format, args...).alone()
+	return found(Passed, format, args...).asList()
 }

@@ -28,26 +28,24 @@ import (
 	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
-const (
-	requestTimeout = 30 * time.Second
-)
+const requestTimeout = 30 * time.Second
 
-var ours = client.MatchingLabels{v1alpha1.LabelApp: v1alpha1.App}
+var podtideLabels = client.MatchingLabels{v1alpha1.LabelApp: v1alpha1.App}
 
 type gatherer struct {
 	client   client.Client
 	warnings *warnings
-	// err is the first failure that is not about rights. Nothing is read after it.
+	// err is the first failure other than a missing permission. Nothing is read after it.
 	err error
 }
 
-// Gather reads a cluster, and finds Podtide's namespace if that is empty. A right that the user lacks is no error.
+// Gather reads a cluster, and finds Podtide's namespace if namespace is empty. A missing permission is recorded, and is not an error.
 func Gather(ctx context.Context, config *rest.Config, namespace string) (*Input, error) {
 	in, g := &Input{}, &gatherer{warnings: &warnings{}}
 	config = rest.CopyConfig(config)
 	config.Timeout, config.WarningHandlerWithContext = cmp.Or(config.Timeout, requestTimeout), g.warnings
 	if err := readServer(ctx, config, in); err != nil {
-		return nil, fmt.Errorf("ask the API server at %s: %w", config.Host, err)
+		return nil, fmt.Errorf("contact the API server at %s: %w", config.Host, err)
 	}
 	if g.client, g.err = client.New(config, client.Options{Scheme: scheme.Scheme}); g.err != nil {
 		return nil, g.err
@@ -73,29 +71,29 @@ func Gather(ctx context.Context, config *rest.Config, namespace string) (*Input,
 		err := g.client.List(ctx, &list)
 		return list.Items, err
 	})
-	in.Rivals = read(g, "list Deployments and CronJobs in all namespaces", func() ([]Rival, error) { return g.rivals(ctx) })
+	in.ConflictingTools = read(g, "list Deployments and CronJobs in all namespaces", func() ([]ConflictingTool, error) { return g.conflictingTools(ctx) })
 	if configuration := in.Configuration.Value; configuration != nil {
 		in.Probe = g.probe(ctx, configuration, in.Namespace)
 	}
 	return in, g.err
 }
 
-// read counts what doesn't exist as empty.
-func read[T any](g *gatherer, right string, get func() (T, error)) Read[T] {
+// read calls get, and records a missing permission. An object or a kind that doesn't exist is read as empty.
+func read[T any](g *gatherer, permission string, get func() (T, error)) Read[T] {
 	if g.err != nil {
 		return Read[T]{}
 	}
 	value, err := get()
 	switch {
 	case apierrors.IsForbidden(err):
-		return Read[T]{Lacks: right}
+		return Read[T]{MissingPermission: permission}
 	case err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err):
-		g.err = fmt.Errorf("%s: %w", right, err)
+		g.err = fmt.Errorf("%s: %w", permission, err)
 	}
 	return Read[T]{Value: value}
 }
 
-// readServer uses discovery, which every user may.
+// readServer uses only discovery, which needs no permission.
 func readServer(ctx context.Context, config *rest.Config, in *Input) error {
 	in.Now, config = time.Now(), rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return serverClock{next, &in.Now} })
@@ -124,6 +122,7 @@ func readServer(ctx context.Context, config *rest.Config, in *Input) error {
 	return nil
 }
 
+// serverClock reads the API server's time from the Date header of its responses.
 type serverClock struct {
 	next http.RoundTripper
 	now  *time.Time
@@ -156,7 +155,7 @@ func (g *gatherer) deploymentsNamespace(ctx context.Context) string {
 func (g *gatherer) deployments(ctx context.Context, namespace string) Read[[]appsv1.Deployment] {
 	return read(g, "list Deployments in "+cmp.Or(namespace, "all namespaces"), func() ([]appsv1.Deployment, error) {
 		var list appsv1.DeploymentList
-		err := g.client.List(ctx, &list, client.InNamespace(namespace), ours)
+		err := g.client.List(ctx, &list, client.InNamespace(namespace), podtideLabels)
 		return list.Items, err
 	})
 }
@@ -178,17 +177,17 @@ func (g *gatherer) readOwnNamespace(ctx context.Context, in *Input) {
 		stored, err := revision.Read(ctx, g.client, in.Namespace)
 		return stored.Status, err
 	})
-	in.Missed = read(g, "get ConfigMaps"+there, func() (unmutated.Report, error) { return unmutated.Read(ctx, g.client, in.Namespace) })
+	in.Unmutated = read(g, "get ConfigMaps"+there, func() (unmutated.Report, error) { return unmutated.Read(ctx, g.client, in.Namespace) })
 }
 
-func (g *gatherer) rivals(ctx context.Context) (rivals []Rival, err error) {
+func (g *gatherer) conflictingTools(ctx context.Context) (matches []ConflictingTool, err error) {
 	for page, err := range kubecache.Pages(ctx, g.client, &appsv1.DeploymentList{}) {
 		if err != nil {
 			return nil, err
 		}
 		for i := range page.Items {
-			if d := &page.Items[i]; wantedReplicas(d) > 0 {
-				rivals = append(rivals, rivalsIn("Deployment "+d.Namespace+"/"+d.Name, &d.Spec.Template.Spec)...)
+			if d := &page.Items[i]; desiredReplicas(d) > 0 {
+				matches = append(matches, conflictingToolsIn("Deployment "+d.Namespace+"/"+d.Name, &d.Spec.Template.Spec)...)
 			}
 		}
 	}
@@ -198,9 +197,9 @@ func (g *gatherer) rivals(ctx context.Context) (rivals []Rival, err error) {
 		}
 		for i := range page.Items {
 			if c := &page.Items[i]; c.Spec.Suspend == nil || !*c.Spec.Suspend {
-				rivals = append(rivals, rivalsIn("CronJob "+c.Namespace+"/"+c.Name, &c.Spec.JobTemplate.Spec.Template.Spec)...)
+				matches = append(matches, conflictingToolsIn("CronJob "+c.Namespace+"/"+c.Name, &c.Spec.JobTemplate.Spec.Template.Spec)...)
 			}
 		}
 	}
-	return rivals, nil
+	return matches, nil
 }

@@ -21,11 +21,11 @@ const (
 	prefix = "podtide-"
 )
 
-// Input is all that the checks know.
+// Input is everything that the checks read.
 type Input struct {
-	// Namespace is Podtide's own.
+	// Namespace is the one that Podtide is installed in.
 	Namespace string
-	// Now is the API server's time: a Lease is too short-lived to judge by a laptop's clock.
+	// Now is the API server's time: a Lease lasts seconds, and a laptop's clock may be off by more.
 	Now           time.Time
 	ServerVersion string
 	// MissingKinds are Podtide's kinds that the API server doesn't serve.
@@ -34,29 +34,29 @@ type Input struct {
 	// Configuration is nil if there is none.
 	Configuration Read[*registrationv1.MutatingWebhookConfiguration]
 	// Certificate is the Secret's chain, as PEM.
-	Certificate Read[[]byte]
-	Probe       Read[Probe]
-	Revision    Read[revision.Status]
-	Missed      Read[unmutated.Report]
-	Deployments Read[[]appsv1.Deployment]
-	Leases      Read[[]coordinationv1.Lease]
-	Groups      Read[[]v1alpha1.NodeGroup]
-	Schedules   Read[[]v1alpha1.Schedule]
-	Rivals      Read[[]Rival]
+	Certificate      Read[[]byte]
+	Probe            Read[Probe]
+	Revision         Read[revision.Status]
+	Unmutated        Read[unmutated.Report]
+	Deployments      Read[[]appsv1.Deployment]
+	Leases           Read[[]coordinationv1.Lease]
+	Groups           Read[[]v1alpha1.NodeGroup]
+	Schedules        Read[[]v1alpha1.Schedule]
+	ConflictingTools Read[[]ConflictingTool]
 }
 
-// Read is a value, or the right that the user lacks to read it.
+// Read holds a value, or the permission that the user lacks to read it.
 type Read[T any] struct {
 	Value T
-	// Lacks completes "you may not".
-	Lacks string
+	// MissingPermission completes the sentence "you lack permission to".
+	MissingPermission string
 }
 
-// Probe is what came of a dry run.
+// Probe is the outcome of a dry run that calls the webhook.
 type Probe struct {
-	// Namespace is empty if the webhook is called for none.
+	// Namespace is empty if no namespace has opted in.
 	Namespace string
 	Answered  bool
-	// Refusal is the API server's error, if any.
-	Refusal string
+	// Rejection is the API server's error, if any.
+	Rejection string
 }

@@ -20,32 +20,32 @@ import (
 
 const (
 	probeName = "podtide-doctor"
-	// The search for a namespace that the user may create Deployments in is bounded, and so are the dry runs.
+	// These limit the search for a namespace where the user can create a Deployment, and the dry runs in such namespaces.
 	maxNamespaces = 50
 	maxDryRuns    = 3
 )
 
-// warnings notes whether the webhook has spoken.
+// warnings records whether a response carried a warning from the webhook.
 type warnings struct{ fromPodtide bool }
 
 func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
 	w.fromPodtide = w.fromPodtide || strings.HasPrefix(text, "podtide: ")
 }
 
-// probe has the API server call the webhook, which only it can be relied on to reach.
+// probe makes the API server call the webhook, because the user's computer may not be able to reach it.
 func (g *gatherer) probe(ctx context.Context, configuration *registrationv1.MutatingWebhookConfiguration, ownNamespace string) Read[Probe] {
 	namespaces := read(g, "list Namespaces", func() ([]string, error) { return g.optedIn(ctx, configuration, ownNamespace) })
 	if len(namespaces.Value) == 0 {
-		return Read[Probe]{Lacks: namespaces.Lacks}
+		return Read[Probe]{MissingPermission: namespaces.MissingPermission}
 	}
-	outcome, dryRuns := Read[Probe]{Lacks: "create Deployments in an opted-in namespace, which a dry run needs"}, 0
+	outcome, dryRuns := Read[Probe]{MissingPermission: "create Deployments in an opted-in namespace, which a dry run needs"}, 0
 	for _, namespace := range namespaces.Value[:min(len(namespaces.Value), maxNamespaces)] {
 		if !g.mayDeploy(ctx, namespace) {
 			continue
 		}
 		outcome = read(g, "make a dry run in "+namespace, func() (Probe, error) { return g.dryRun(ctx, namespace) })
-		// Something ahead of the webhook may refuse it in one namespace and not in the next.
-		if dryRuns++; outcome.Value.Answered || outcome.Value.Refusal == "" || dryRuns == maxDryRuns {
+		// An earlier admission plugin may reject the dry run in one namespace and allow it in the next.
+		if dryRuns++; outcome.Value.Answered || outcome.Value.Rejection == "" || dryRuns == maxDryRuns {
 			break
 		}
 	}
@@ -73,7 +73,7 @@ func (g *gatherer) optedIn(ctx context.Context, configuration *registrationv1.Mu
 	return names, nil
 }
 
-// mayDeploy asks first, since a quota's or a policy's refusal has the same status as RBAC's.
+// mayDeploy checks RBAC separately, because a rejection by a quota or a policy is also a 403.
 func (g *gatherer) mayDeploy(ctx context.Context, namespace string) bool {
 	return read(g, "review your own access", func() (bool, error) {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
@@ -84,8 +84,8 @@ func (g *gatherer) mayDeploy(ctx context.Context, namespace string) bool {
 	}).Value
 }
 
-// dryRun skips a policy that doesn't exist, which draws a warning whatever the policies are. It uses a Deployment,
-// since Pod Security, quotas and LimitRanges refuse a pod, and a refusal hides whether the webhook was called.
+// dryRun asks to skip a policy that doesn't exist, so that the webhook always answers with a warning. It uses a Deployment,
+// because Pod Security, quotas and LimitRanges may reject a pod, and a rejection hides whether the webhook was called.
 func (g *gatherer) dryRun(ctx context.Context, namespace string) (Probe, error) {
 	labels := map[string]string{"app": probeName}
 	deployment := &appsv1.Deployment{
@@ -97,8 +97,8 @@ func (g *gatherer) dryRun(ctx context.Context, namespace string) (Probe, error) 
 	}
 	err := g.client.Create(ctx, deployment, client.DryRunAll)
 	probe := Probe{Namespace: namespace, Answered: g.warnings.fromPodtide}
-	if refusal, isRefusal := errors.AsType[*apierrors.StatusError](err); isRefusal {
-		probe.Refusal, err = refusal.Error(), nil
+	if rejection, isRejection := errors.AsType[*apierrors.StatusError](err); isRejection {
+		probe.Rejection, err = rejection.Error(), nil
 	}
 	return probe, err
 }

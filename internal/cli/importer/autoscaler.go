@@ -23,7 +23,7 @@ const containersPath = "spec.template.spec.containers"
 type autoscaler struct {
 	*importer
 	document manifest.Document
-	// flags loses each flag as it is read.
+	// flags holds the flags that have not been converted yet. take removes one.
 	flags map[string][]string
 	env   map[string]string
 }
@@ -89,8 +89,8 @@ func (a *autoscaler) take(flag string) (last string) {
 	return last
 }
 
-// parsed takes a flag, and warns of a value that it cannot read.
-func parsed[T any](a *autoscaler, flag string, parse func(string) (T, error)) (T, bool) {
+// parseFlag takes a flag, and warns if its value cannot be parsed.
+func parseFlag[T any](a *autoscaler, flag string, parse func(string) (T, error)) (T, bool) {
 	text := a.take(flag)
 	value, err := parse(text)
 	if err != nil && text != "" {
@@ -100,20 +100,20 @@ func parsed[T any](a *autoscaler, flag string, parse func(string) (T, error)) (T
 }
 
 func (a *autoscaler) isOff(flag string) bool {
-	on, valid := parsed(a, flag, strconv.ParseBool)
+	on, valid := parseFlag(a, flag, strconv.ParseBool)
 	return valid && !on
 }
 
 var variableInFlag = regexp.MustCompile(`\$\(\w+\)`)
 
-// expand fills in $(NAME) as the kubelet would, in the flags that say which groups are meant.
+// expand fills in $(NAME) as the kubelet would, in the flags that select the node groups.
 func (a *autoscaler) expand() {
 	for _, flag := range []string{"nodes", "node-group-auto-discovery"} {
 		for i, value := range a.flags[flag] {
 			a.flags[flag][i] = variableInFlag.ReplaceAllStringFunc(value, func(written string) string {
 				known := a.env[strings.Trim(written, "$()")]
 				if known == "" {
-					a.warn(a.document, containersPath, "--%s uses %s, whose value is not in the file; write it in", flag, written)
+					a.warn(a.document, containersPath, "--%s uses %s, whose value is not in the file; replace it with its value", flag, written)
 				}
 				return cmp.Or(known, written)
 			})
@@ -125,7 +125,7 @@ func (a *autoscaler) convert() error {
 	a.expand()
 	cloud := a.take("cloud-provider")
 	if cloud != "aws" && cloud != "azure" {
-		return a.document.Errorf(containersPath, "--cloud-provider is %q; Podtide has aws and azure", cloud)
+		return a.document.Errorf(containersPath, "--cloud-provider is %q; only aws and azure can be imported", cloud)
 	}
 	spec := a.settings()
 	priorities, err := a.priorities()
@@ -155,13 +155,13 @@ func (a *autoscaler) convert() error {
 		added := add(parts[3], parts[3], nil)
 		added.MinSize, added.MaxSize, added.Priority = number(parts[1]), number(parts[2]), priorities.of(parts[3])
 	}
-	searches, err := a.searches(cloud)
+	selectors, err := a.discoverySelectors(cloud)
 	if err != nil {
 		return err
 	}
-	for _, s := range searches {
+	for _, s := range selectors {
 		added := add("discovered", "", s.tags)
-		added.MinSize, added.MaxSize = s.least, s.most
+		added.MinSize, added.MaxSize = s.minSize, s.maxSize
 		if len(priorities) > 0 {
 			a.warn(a.document, containersPath, "priorities are not carried over to discovered groups; name a group in a NodeGroup of its own to give it one")
 		}
@@ -181,44 +181,44 @@ func number(text string) int32 {
 	return int32(parsed)
 }
 
-// autoscalerDefaults are the waits that Cluster Autoscaler has unless told otherwise, where Podtide's own would differ.
+// autoscalerDefaults are Cluster Autoscaler's default delays, where they differ from Podtide's.
 var autoscalerDefaults = map[string]string{"scale-down-unneeded-time": "10m", "scale-down-delay-after-add": "10m", "scale-down-unready-time": "20m"}
 
-// settings takes the flags that hold for every group.
+// settings converts the flags that apply to every group.
 func (a *autoscaler) settings() *v1alpha1.NodeGroupSpec {
-	wait := func(flag string) *v1alpha1.Duration {
+	delay := func(flag string) *v1alpha1.Duration {
 		if value := cmp.Or(a.take(flag), autoscalerDefaults[flag]); value != "" {
 			return duration(value)
 		}
 		return nil
 	}
-	spec := &v1alpha1.NodeGroupSpec{BootTimeout: wait("max-node-provision-time")}
+	spec := &v1alpha1.NodeGroupSpec{BootTimeout: delay("max-node-provision-time")}
 	down := &spec.ScaleDown
-	down.EmptyAfter, down.MinNodeAge, down.UnreadyAfter = wait("scale-down-unneeded-time"), wait("scale-down-delay-after-add"), wait("scale-down-unready-time")
-	down.UnderusedAfter, down.Cooldown = down.EmptyAfter, wait("scale-down-delay-after-delete")
+	down.EmptyAfter, down.MinNodeAge, down.UnreadyAfter = delay("scale-down-unneeded-time"), delay("scale-down-delay-after-add"), delay("scale-down-unready-time")
+	down.UnderusedAfter, down.Cooldown = down.EmptyAfter, delay("scale-down-delay-after-delete")
 	down.Move.LocalStorage = a.isOff("skip-nodes-with-local-storage")
 	down.Budgets = []v1alpha1.Budget{{Nodes: intstr.Parse(cmp.Or(a.take("max-drain-parallelism"), "1"))}}
 	if a.isOff("scale-down-unready-enabled") {
 		down.UnreadyAfter = new(never)
 	}
-	a.warn(a.document, containersPath, "--scale-down-utilization-threshold=%s is not carried over; Podtide empties any node whose pods fit elsewhere, or on cheaper machines",
+	a.warn(a.document, containersPath, "--scale-down-utilization-threshold=%s is not carried over; Podtide drains any node whose pods fit elsewhere, or on cheaper machines",
 		cmp.Or(a.take("scale-down-utilization-threshold"), "0.5"))
 	if a.isOff("scale-down-enabled") {
-		down.EmptyAfter, down.UnreadyAfter, down.Budgets = new(never), new(never), noMoves
+		down.EmptyAfter, down.UnreadyAfter, down.Budgets = new(never), new(never), noDisruption
 	}
-	if cutoff, valid := parsed(a, "expendable-pods-priority-cutoff", func(text string) (int64, error) { return strconv.ParseInt(text, 10, 32) }); valid {
+	if cutoff, valid := parseFlag(a, "expendable-pods-priority-cutoff", func(text string) (int64, error) { return strconv.ParseInt(text, 10, 32) }); valid {
 		a.limit.MinPodPriority = new(int32(cutoff))
 	}
-	a.limit.CPU, a.limit.Memory = cmp.Or(a.most("cores-total", ""), a.limit.CPU), cmp.Or(a.most("memory-total", "Gi"), a.limit.Memory)
+	a.limit.CPU, a.limit.Memory = cmp.Or(a.upperLimit("cores-total", ""), a.limit.CPU), cmp.Or(a.upperLimit("memory-total", "Gi"), a.limit.Memory)
 	return spec
 }
 
-// most reads the second half of min:max, and leaves a flag that it cannot read to be warned of.
-func (a *autoscaler) most(flag, unit string) *resource.Quantity {
+// upperLimit reads the max of a min:max flag. It leaves a flag that it cannot parse, which then gets a warning.
+func (a *autoscaler) upperLimit(flag, unit string) *resource.Quantity {
 	for _, value := range a.flags[flag] {
-		least, most, _ := strings.Cut(value, ":")
-		if amount, err := resource.ParseQuantity(most + unit); err == nil && most != "" {
-			if delete(a.flags, flag); least != "0" {
+		lower, upper, _ := strings.Cut(value, ":")
+		if amount, err := resource.ParseQuantity(upper + unit); err == nil && upper != "" {
+			if delete(a.flags, flag); lower != "0" {
 				a.warn(a.document, containersPath, "the minimum of --%s is not carried over; use each group's minSize", flag)
 			}
 			return &amount

@@ -1,5 +1,5 @@
-// Package importer turns the settings of Karpenter and Cluster Autoscaler into Podtide's resources.
-// Whatever it reads and does not carry over, it names in a warning.
+// Package importer converts Karpenter and Cluster Autoscaler settings into Podtide's resources.
+// Each setting that it does not carry over gets a warning.
 package importer
 
 import (
@@ -24,10 +24,10 @@ import (
 // defaultMaxSize is for a source that has no limit on the number of machines. A NodeGroup needs one.
 const defaultMaxSize = 100
 
-// never is a wait that does not end.
+// never is ten years, since a NodeGroup has no way to switch a delay off.
 const never = v1alpha1.Duration("87600h")
 
-// Result is an import.
+// Result is the outcome of an import.
 type Result struct {
 	// YAML holds the resources, ready to apply.
 	YAML     []byte
@@ -40,12 +40,12 @@ type importer struct {
 	groups    []*v1alpha1.NodeGroup
 	limit     v1alpha1.ClusterLimitSpec
 	warnings  []string
-	warned    map[place]map[[2]string]bool
+	warned    map[position]map[[2]string]bool
 }
 
-// Import reads kinds by their names alone, so that every API version is accepted.
+// Import converts the documents. It ignores their API versions, so that it accepts every release of both tools.
 func Import(documents []manifest.Document) (*Result, error) {
-	im := &importer{documents: lastOfEach(documents), used: map[int]bool{}, warned: map[place]map[[2]string]bool{}}
+	im := &importer{documents: deduplicate(documents), used: map[int]bool{}, warned: map[position]map[[2]string]bool{}}
 	if err := errors.Join(im.karpenter(), im.clusterAutoscaler()); err != nil {
 		return nil, err
 	}
@@ -61,16 +61,16 @@ func Import(documents []manifest.Document) (*Result, error) {
 	return &Result{YAML: text, Warnings: im.warnings}, err
 }
 
-// place is where a document starts.
-type place struct {
+// position is where a document starts.
+type position struct {
 	file string
 	line int
 }
 
 func (im *importer) warn(d manifest.Document, path, format string, args ...any) {
-	// Finding a field's line takes a walk through the document, so past this many they get the document's own.
-	const mostLocated = 100
-	at, message := place{d.File, d.Line}, fmt.Sprintf(format, args...)
+	// Finding a field's line means walking the document. After this many warnings, the rest use the document's first line.
+	const maxLocated = 100
+	at, message := position{d.File, d.Line}, fmt.Sprintf(format, args...)
 	key := [2]string{path, message}
 	if im.warned[at][key] {
 		return
@@ -78,14 +78,14 @@ func (im *importer) warn(d manifest.Document, path, format string, args ...any) 
 	if im.warned[at] == nil {
 		im.warned[at] = map[[2]string]bool{}
 	}
-	if im.warned[at][key] = true; len(im.warned[at]) > mostLocated {
+	if im.warned[at][key] = true; len(im.warned[at]) > maxLocated {
 		d = manifest.Document{File: d.File, Line: d.Line}
 	}
 	im.warnings = append(im.warnings, d.Errorf(path, "%s", message).Error())
 }
 
-// lastOfEach drops each object that is given again later. Taken twice, it would become two groups.
-func lastOfEach(documents []manifest.Document) (kept []manifest.Document) {
+// deduplicate keeps the last copy of an object that is given twice. Otherwise it would become two groups.
+func deduplicate(documents []manifest.Document) (kept []manifest.Document) {
 	seen := map[[4]string]bool{}
 	for _, d := range slices.Backward(documents) {
 		key := [4]string{d.GVK.Group, d.GVK.Kind, cmp.Or(d.Namespace, metav1.NamespaceDefault), d.Name}
@@ -100,9 +100,9 @@ func lastOfEach(documents []manifest.Document) (kept []manifest.Document) {
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (im *importer) addGroup(name string) *v1alpha1.NodeGroup {
-	const longest = 59
+	const maxNameLength = 59
 	name = notInNames.ReplaceAllString(strings.ToLower(name), "-")
-	base := strings.Trim(name[:min(len(name), longest)], "-")
+	base := strings.Trim(name[:min(len(name), maxNameLength)], "-")
 	group := &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: base}, Spec: v1alpha1.NodeGroupSpec{MaxSize: defaultMaxSize}}
 	for n := 2; slices.ContainsFunc(im.groups, func(g *v1alpha1.NodeGroup) bool { return g.Name == group.Name }); n++ {
 		group.Name = fmt.Sprintf("%s-%d", base, n)
@@ -135,13 +135,13 @@ func (im *importer) encode() ([]byte, error) {
 	if err == nil {
 		_, err = manifest.NewReader(documents)
 	}
-	if fault, located := errors.AsType[*manifest.Error](err); located {
-		err = fmt.Errorf("the input gives a resource whose %s is not valid: %s", fault.Field, fault.Message)
+	if invalid, located := errors.AsType[*manifest.Error](err); located {
+		err = fmt.Errorf("the input converts to a resource whose %s is not valid: %s", invalid.Field, invalid.Message)
 	}
 	return text, err
 }
 
-// decodeSpec fills a struct from a document's spec. It forgives spaces round keys, and warns of each field that the struct lacks.
+// decodeSpec fills a struct from a document's spec. It trims spaces from keys, and warns about each field that the struct lacks.
 func (im *importer) decodeSpec(at int, into any) error {
 	d := im.documents[at]
 	im.used[at] = true
@@ -153,11 +153,11 @@ func (im *importer) decodeSpec(at int, into any) error {
 	if err := convert(written, into); err != nil {
 		return decodeError(d, "spec", err)
 	}
-	var understood any
-	if err := convert(into, &understood); err != nil {
+	var decoded any
+	if err := convert(into, &decoded); err != nil {
 		return err
 	}
-	im.warnOfRest(d, "spec", written, understood)
+	im.warnAboutUnknownFields(d, "spec", written, decoded)
 	return nil
 }
 
@@ -203,28 +203,28 @@ func (im *importer) trimKeys(d manifest.Document, path string, value any) any {
 
 func (im *importer) trim(d manifest.Document, path, key string) string {
 	trimmed := strings.Join(strings.Fields(key), "")
-	// Only a label's name, which has a slash, cannot have a space inside: a tag's can.
+	// A key with a slash is a label name, which can't contain a space. Any other key may be an AWS tag, which can.
 	if !strings.Contains(key, "/") {
 		trimmed = strings.TrimSpace(key)
 	}
 	if trimmed != key {
-		im.warn(d, path, "the key %q has stray spaces; read as %q", key, trimmed)
+		im.warn(d, path, "the key %q has extra spaces; read as %q", key, trimmed)
 	}
 	return trimmed
 }
 
-func (im *importer) warnOfRest(d manifest.Document, path string, written, understood any) {
+func (im *importer) warnAboutUnknownFields(d manifest.Document, path string, written, decoded any) {
 	switch written := written.(type) {
 	case []any:
-		known, _ := understood.([]any)
+		known, _ := decoded.([]any)
 		for i := range min(len(written), len(known)) {
-			im.warnOfRest(d, fmt.Sprintf("%s[%d]", path, i), written[i], known[i])
+			im.warnAboutUnknownFields(d, fmt.Sprintf("%s[%d]", path, i), written[i], known[i])
 		}
 	case map[string]any:
-		known, _ := understood.(map[string]any)
+		known, _ := decoded.(map[string]any)
 		for _, key := range slices.Sorted(maps.Keys(written)) {
 			if child, isKnown := known[key]; isKnown {
-				im.warnOfRest(d, path+"."+key, written[key], child)
+				im.warnAboutUnknownFields(d, path+"."+key, written[key], child)
 			} else if written[key] != nil && written[key] != "" {
 				im.warn(d, path+"."+key, "not carried over%s", advice[key])
 			}
@@ -234,7 +234,7 @@ func (im *importer) warnOfRest(d manifest.Document, path string, written, unders
 
 const inTemplate = "; set it in the launch template"
 
-// advice says where a setting belongs now, by the name of its field.
+// advice says, by field name, where to put a setting that is not carried over.
 var advice = map[string]string{
 	"amiFamily": inTemplate, "amiSelector": inTemplate, "amiSelectorTerms": inTemplate, "blockDeviceMappings": inTemplate, "metadataOptions": inTemplate,
 	"securityGroupSelector": inTemplate, "securityGroupSelectorTerms": inTemplate, "userData": inTemplate, "detailedMonitoring": inTemplate,

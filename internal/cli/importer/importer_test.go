@@ -14,7 +14,7 @@ import (
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-var update = flag.Bool("update", false, "rewrite the wanted results")
+var update = flag.Bool("update", false, "rewrite the expected results")
 
 // Each file in testdata holds an input, and the warnings and resources, or the error, that it gives.
 func TestImport(t *testing.T) {

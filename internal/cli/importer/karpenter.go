@@ -142,7 +142,7 @@ func (im *importer) karpenter() error {
 			gpuPools = append(gpuPools, p.limits)
 		}
 		if all = append(all, p.limits); p.limits != (limits{}) {
-			im.warn(d, "spec.limits", "Podtide limits the whole cluster, so a ClusterLimit holds each limit that all pools have, added up, and counts nodes outside them too; the group's maxSize is %d", defaultMaxSize)
+			im.warn(d, "spec.limits", "Podtide's limits apply to the whole cluster, including nodes outside these pools; a limit that every pool sets is summed into a ClusterLimit, and this group's maxSize is %d", defaultMaxSize)
 		}
 	}
 	im.limit.CPU, im.limit.Memory = sum(all, func(l limits) *resource.Quantity { return l.CPU }), sum(all, func(l limits) *resource.Quantity { return l.Memory })
@@ -164,8 +164,8 @@ func sum(all []limits, of func(limits) *resource.Quantity) (total *resource.Quan
 	return total
 }
 
-// noMoves keeps a group from moving pods, so that only empty nodes go.
-var noMoves = []v1alpha1.Budget{{Nodes: intstr.FromInt32(0)}}
+// noDisruption is a disruption budget that evicts no pod, so that only empty nodes are removed.
+var noDisruption = []v1alpha1.Budget{{Nodes: intstr.FromInt32(0)}}
 
 func (im *importer) readProvisioner(at int, spec *v1alpha1.NodeGroupSpec) (pool, error) {
 	var p provisioner
@@ -190,7 +190,7 @@ func (im *importer) readProvisioner(at int, spec *v1alpha1.NodeGroupSpec) (pool,
 	}, nil
 }
 
-// duration keeps a Go duration as it was written, unless it has more digits than a NodeGroup takes.
+// duration keeps a Go duration as it was written, unless it has more digits than a NodeGroup accepts.
 func duration(text string) *v1alpha1.Duration {
 	if parsed, err := time.ParseDuration(text); err == nil && sixDigits.MatchString(text) {
 		return seconds(int64(parsed / time.Second))
@@ -211,13 +211,13 @@ func seconds(count int64) *v1alpha1.Duration {
 }
 
 func (im *importer) onlyEmpty(d manifest.Document, spec *v1alpha1.NodeGroupSpec) {
-	spec.ScaleDown.Budgets = noMoves
+	spec.ScaleDown.Budgets = noDisruption
 	if spec.ScaleDown.MaxAge != nil {
-		im.warn(d, "spec", "with consolidation off the group's budget moves no pods, so maxAge replaces only empty nodes; remove the budget to have both")
+		im.warn(d, "spec", "consolidation is off, so the group's disruption budget is 0 and maxAge replaces only empty nodes; remove the budget to allow both consolidation and expiry")
 	}
 }
 
-// defaultExpiry is that of a NodePool which names none.
+// defaultExpiry is Karpenter's default for expireAfter.
 const defaultExpiry = "720h"
 
 func (im *importer) readNodePool(at int, spec *v1alpha1.NodeGroupSpec) (pool, error) {
@@ -235,11 +235,11 @@ func (im *importer) readNodePool(at int, spec *v1alpha1.NodeGroupSpec) (pool, er
 	}
 	for i, budget := range p.Disruption.Budgets {
 		if len(budget.Reasons) > 0 && !slices.Contains(budget.Reasons, "Underutilized") {
-			im.warn(d, fmt.Sprintf("spec.disruption.budgets[%d]", i), "not carried over; a budget limits only the nodes whose pods are moved, and Podtide does not look for drift")
+			im.warn(d, fmt.Sprintf("spec.disruption.budgets[%d]", i), "not carried over; Podtide's disruption budgets apply only to nodes that still run pods, and it does not detect drift")
 			continue
 		}
 		if budget.Schedule != "" {
-			im.warn(d, fmt.Sprintf("spec.disruption.budgets[%d]", i), "not carried over; write its hours as a Schedule, and name that in a budget's during")
+			im.warn(d, fmt.Sprintf("spec.disruption.budgets[%d]", i), "not carried over; write its hours as a Schedule, and name that Schedule in scaleDown.budgets[].during")
 			continue
 		}
 		down.Budgets = append(down.Budgets, v1alpha1.Budget{Nodes: intstr.Parse(budget.Nodes.String())})

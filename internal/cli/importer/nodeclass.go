@@ -94,26 +94,26 @@ func (im *importer) fleet(d manifest.Document, group *v1alpha1.NodeGroup, p pool
 
 var gpuType = regexp.MustCompile(`^(g[rf]?|p)(\d|$)`)
 
-// templatesNeeded has GPU templates only if the pool asks for GPU machines by name, or is tainted for them.
+// templatesNeeded includes GPU templates only if the pool asks for GPU machines by name, or is tainted for them.
 func templatesNeeded(group *v1alpha1.NodeGroup) (templates []v1alpha1.LaunchTemplate) {
 	architectures := []v1alpha1.LabelValue{"amd64"}
-	plain, gpu := true, slices.ContainsFunc(group.Spec.Taints, func(t v1alpha1.Taint) bool { return strings.HasSuffix(string(t.Key), "/gpu") })
+	nonGPU, gpu := true, slices.ContainsFunc(group.Spec.Taints, func(t v1alpha1.Taint) bool { return strings.HasSuffix(string(t.Key), "/gpu") })
 	isGPU := func(value v1alpha1.LabelValue) bool { return gpuType.MatchString(string(value)) }
 	for _, r := range group.Spec.Requirements {
 		switch key := string(r.Key); {
 		case strings.HasPrefix(key, instanceLabel+"gpu-") && r.Operator != corev1.NodeSelectorOpDoesNotExist && r.Operator != corev1.NodeSelectorOpNotIn:
-			plain, gpu = false, true
+			nonGPU, gpu = false, true
 		case r.Operator != corev1.NodeSelectorOpIn:
 		case strings.HasSuffix(key, "/arch"):
 			architectures = r.Values
 		case strings.HasSuffix(key, "/instance-type"), key == instanceLabel+"family", key == instanceLabel+"category":
 			gpu = slices.ContainsFunc(r.Values, isGPU)
-			plain = plain && slices.ContainsFunc(r.Values, func(value v1alpha1.LabelValue) bool { return !isGPU(value) })
+			nonGPU = nonGPU && slices.ContainsFunc(r.Values, func(value v1alpha1.LabelValue) bool { return !isGPU(value) })
 		}
 	}
 	for _, arch := range slices.Compact(slices.Sorted(slices.Values(architectures))) {
 		name := group.Name + "-" + string(arch)
-		if plain || !gpu {
+		if nonGPU || !gpu {
 			templates = append(templates, v1alpha1.LaunchTemplate{Name: name, Arch: string(arch)})
 		}
 		if gpu {

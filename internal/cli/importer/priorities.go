@@ -31,7 +31,7 @@ func (a *autoscaler) priorities() (priorities, error) {
 	const name = "cluster-autoscaler-priority-expander"
 	expanders := a.take("expander")
 	if rest := strings.Trim(strings.Replace(expanders, "priority", "", 1), ","); rest != "" {
-		a.warn(a.document, containersPath, "--expander=%s is not carried over; among groups of equal priority the cheapest plan wins", rest)
+		a.warn(a.document, containersPath, "--expander=%s is not carried over; among groups of equal priority, Podtide picks the cheapest machines", rest)
 	}
 	if !strings.Contains(expanders, "priority") {
 		return nil, nil
@@ -49,8 +49,8 @@ func (a *autoscaler) priorities() (priorities, error) {
 	}
 	written := []byte(configMap.Data["priorities"])
 	_, err := manifest.Trees(name, written)
-	if fault, located := errors.AsType[*manifest.Error](err); located {
-		return nil, d.Errorf("data.priorities", "at its line %d: %s", fault.Line, fault.Message)
+	if invalid, located := errors.AsType[*manifest.Error](err); located {
+		return nil, d.Errorf("data.priorities", "at its line %d: %s", invalid.Line, invalid.Message)
 	}
 	var patterns map[int32][]string
 	if err := yaml.Unmarshal(written, &patterns); err != nil || len(patterns) == 0 {

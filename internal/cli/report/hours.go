@@ -8,8 +8,8 @@ import (
 )
 
 func (p *Printer) hours(h status.Hours) {
-	p.Section("Nodes that a sleeping workload keeps running", []string{"NODE", "WORKLOAD", "WHY"}, Rows(h.Pins, func(pin status.Pin) []string {
-		return []string{pin.Node, pin.Workload, "PodDisruptionBudget " + pin.Budget + " allows none of the remaining replicas to be evicted; relax it, or let the workload sleep at 0 replicas"}
+	p.Section("Nodes that a sleeping workload keeps running", []string{"NODE", "WORKLOAD", "WHY"}, Rows(h.BlockedNodes, func(blocked status.BlockedNode) []string {
+		return []string{blocked.Node, blocked.Workload, "PodDisruptionBudget " + blocked.PDB + " allows none of the remaining replicas to be evicted; relax it, or let the workload sleep at 0 replicas"}
 	}))
 	hoursWarningTable.section(p, "Workloads that do not follow their working hours", h.Warnings)
 	if h.Awake+h.Asleep == 0 && h.Saved.NodeHours == 0 {

@@ -19,33 +19,33 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Hours is how working hours stand. Asleep counts the workloads that have been put to sleep, and Awake the others that have hours.
+// Hours summarises working hours. Asleep counts the workloads that are scaled down, and Awake the others that have working hours.
 type Hours struct {
 	Awake        int               `json:"awake"`
 	Asleep       int               `json:"asleep"`
 	SavedPerHour podrecord.Savings `json:"savedPerHour"`
-	// Saved is the Schedules' totals, and the sleeps that have not ended.
-	Saved    podrecord.Savings `json:"saved"`
-	Method   string            `json:"method"`
-	Pins     []Pin             `json:"pins"`
-	Warnings []HoursWarning    `json:"warnings"`
+	// Saved adds the totals stored in the Schedules to the savings of the workloads that are still asleep.
+	Saved        podrecord.Savings `json:"saved"`
+	Method       string            `json:"method"`
+	BlockedNodes []BlockedNode     `json:"pins"`
+	Warnings     []HoursWarning    `json:"warnings"`
 }
 
-// Pin is a node that can't be emptied, because a budget guards what a sleeping workload keeps running.
-type Pin struct {
+// BlockedNode is a node that can't be drained, because a PodDisruptionBudget protects the replicas that a sleeping workload keeps.
+type BlockedNode struct {
 	Node     string `json:"node"`
 	Workload string `json:"workload"`
-	Budget   string `json:"budget"`
+	PDB      string `json:"budget"`
 }
 
-// HoursWarning is why a workload doesn't keep its hours.
+// HoursWarning says why a workload doesn't follow its working hours.
 type HoursWarning struct {
 	Workload string `json:"workload"`
 	plan.Reason
 }
 
 func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot, now time.Time) (Hours, error) {
-	h := Hours{Method: podrecord.Method, Pins: []Pin{}, Warnings: []HoursWarning{}}
+	h := Hours{Method: podrecord.Method, BlockedNodes: []BlockedNode{}, Warnings: []HoursWarning{}}
 	entries, err := inputs.Read(ctx, inputs.Query{Reader: reader, Pods: cluster.Pods, Now: now})
 	if err != nil {
 		return h, err
@@ -69,15 +69,15 @@ func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot
 		h.Saved = h.Saved.Plus(podrecord.Stored(schedule.Status.Saved))
 	}
 	h.SavedPerHour, h.Saved = h.SavedPerHour.Rounded(), h.Saved.Rounded()
-	h.findPins(cluster, sleeping)
+	h.findBlockedNodes(cluster, sleeping)
 	return h, nil
 }
 
-func (h *Hours) findPins(cluster *plan.Snapshot, sleeping map[string]string) {
-	spent := map[string][]*policyv1.PodDisruptionBudget{}
+func (h *Hours) findBlockedNodes(cluster *plan.Snapshot, sleeping map[string]string) {
+	exhausted := map[string][]*policyv1.PodDisruptionBudget{}
 	for i := range cluster.Budgets {
-		if budget := &cluster.Budgets[i]; budget.Status.DisruptionsAllowed == 0 {
-			spent[budget.Namespace] = append(spent[budget.Namespace], budget)
+		if pdb := &cluster.Budgets[i]; pdb.Status.DisruptionsAllowed == 0 {
+			exhausted[pdb.Namespace] = append(exhausted[pdb.Namespace], pdb)
 		}
 	}
 	for _, pod := range cluster.Pods {
@@ -85,16 +85,16 @@ func (h *Hours) findPins(cluster *plan.Snapshot, sleeping map[string]string) {
 		if title == "" || pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || podutil.IsFinished(pod) {
 			continue
 		}
-		for _, budget := range spent[pod.Namespace] {
-			pin := Pin{pod.Spec.NodeName, title, client.ObjectKeyFromObject(budget).String()}
-			if guards(budget, pod) && !slices.Contains(h.Pins, pin) {
-				h.Pins = append(h.Pins, pin)
+		for _, pdb := range exhausted[pod.Namespace] {
+			blocked := BlockedNode{pod.Spec.NodeName, title, client.ObjectKeyFromObject(pdb).String()}
+			if selects(pdb, pod) && !slices.Contains(h.BlockedNodes, blocked) {
+				h.BlockedNodes = append(h.BlockedNodes, blocked)
 			}
 		}
 	}
 }
 
-func guards(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+func selects(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
 	return err == nil && selector.Matches(labels.Set(pod.Labels))
 }

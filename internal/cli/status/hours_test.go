@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/internal/kube/manifest"
 )
 
-func TestHoursShowSavingsAndTheBudgetThatPinsANode(t *testing.T) {
+func TestHoursShowSavingsAndThePDBThatBlocksANode(t *testing.T) {
 	docs, err := manifest.Read([]string{"-"}, strings.NewReader(`
 - {apiVersion: podtide.io/v1alpha1, kind: Schedule, metadata: {name: office}, spec: {timeZone: UTC, awake: ["Daily 08:00-19:00"], asleepReplicas: 1}}
 - apiVersion: apps/v1
@@ -45,7 +45,7 @@ func TestHoursShowSavingsAndTheBudgetThatPinsANode(t *testing.T) {
 	}
 	want := Hours{
 		Asleep: 1, SavedPerHour: podrecord.Savings{NodeHours: 0.5, Money: 0.1}, Saved: podrecord.Savings{NodeHours: 2, Money: 0.4}, Method: podrecord.Method,
-		Pins: []Pin{{Node: "n1", Workload: "StatefulSet default/db", Budget: "default/quorum"}}, Warnings: []HoursWarning{},
+		BlockedNodes: []BlockedNode{{Node: "n1", Workload: "StatefulSet default/db", PDB: "default/quorum"}}, Warnings: []HoursWarning{},
 	}
 	if diff := cmp.Diff(want, s.Hours); diff != "" {
 		t.Error(diff)

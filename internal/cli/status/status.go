@@ -1,4 +1,4 @@
-// Package status reads how a cluster stands, for `podtide status` and `podtide explain`. It only reads.
+// Package status gathers the state of a cluster for `podtide status` and `podtide explain`. It changes nothing.
 package status
 
 import (
@@ -37,7 +37,7 @@ type Group struct {
 	Machines    int     `json:"machines"`
 	ReadyNodes  int     `json:"readyNodes"`
 	CostPerHour float64 `json:"costPerHour"`
-	// Problems are what keeps the group from launching all that it offers.
+	// Problems say why the group cannot launch some or all of its machine types.
 	Problems []string `json:"problems"`
 }
 
@@ -78,13 +78,13 @@ func problems(group *v1alpha1.NodeGroup, requests []v1alpha1.NodeRequest, shortf
 	found := []string{}
 	switch ready := meta.FindStatusCondition(group.Status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
-		found = append(found, "no controller has seen this group; is `podtide serve` running with the nodes component?")
+		found = append(found, "no controller has reconciled this group; is `podtide serve` running with the nodes component?")
 	case ready.Status != "True":
 		found = append(found, ready.Message)
 	}
 	for _, request := range requests {
 		if failure := request.Status.Failure; failure != nil && request.Spec.Group == group.Name && failure.SetAsideUntil.After(now) {
-			problem := request.Spec.Machine + " is set aside: " + failure.Message
+			problem := request.Spec.Machine + " is in back-off: " + failure.Message
 			if !slices.Contains(found, problem) {
 				found = append(found, problem)
 			}
@@ -103,13 +103,13 @@ type Placement struct {
 	// Node is where the pod runs or is about to.
 	Node string `json:"node,omitempty"`
 	plan.Reason
-	// Groups says why each group cannot run a pod that no machine would help.
+	// Groups says why each group cannot run a pod that no new node would help.
 	Groups []plan.GroupVerdict `json:"groups,omitempty"`
 	// Scheduler is what the scheduler last said of a pending pod.
 	Scheduler string `json:"scheduler,omitempty"`
 }
 
-// PlacementOf plans for the whole cluster, since other pods' claims decide this one's.
+// PlacementOf plans for the whole cluster, because other pending pods compete for the same capacity.
 func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now time.Time) (Placement, error) {
 	if pod.Spec.NodeName != "" {
 		return Placement{Node: pod.Spec.NodeName, Reason: plan.Reason{Code: "bound", Message: "is bound to node " + pod.Spec.NodeName}}, nil
@@ -119,7 +119,7 @@ func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now
 		return Placement{}, err
 	}
 	plan := planner.Provision(cluster, now)
-	placement := find(&plan, pod)
+	placement := findPlacement(&plan, pod)
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled {
 			placement.Scheduler = condition.Message
@@ -128,11 +128,11 @@ func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now
 	return placement, nil
 }
 
-func find(planned *plan.Plan, pod *corev1.Pod) Placement {
+func findPlacement(planned *plan.Plan, pod *corev1.Pod) Placement {
 	key := client.ObjectKeyFromObject(pod).String()
-	for _, refused := range planned.Unschedulable {
-		if refused.Pod == key {
-			return Placement{Reason: refused.Reason, Groups: refused.Groups}
+	for _, unschedulable := range planned.Unschedulable {
+		if unschedulable.Pod == key {
+			return Placement{Reason: unschedulable.Reason, Groups: unschedulable.Groups}
 		}
 	}
 	for _, launch := range planned.Launch {
@@ -146,7 +146,7 @@ func find(planned *plan.Plan, pod *corev1.Pod) Placement {
 		return Placement{Reason: reason}
 	}
 	if !podutil.IsUnschedulable(pod) {
-		return Placement{Reason: plan.Reason{Code: "not-tried", Message: fmt.Sprintf("has not been refused by its scheduler, so it gets no machine; is %s running?", pod.Spec.SchedulerName)}}
+		return Placement{Reason: plan.Reason{Code: "not-tried", Message: fmt.Sprintf("has not been marked unschedulable by its scheduler, so no node is launched for it; is %s running?", pod.Spec.SchedulerName)}}
 	}
 	node := planned.Placed[key]
 	for _, machine := range planned.Machines {
@@ -155,7 +155,7 @@ func find(planned *plan.Plan, pod *corev1.Pod) Placement {
 		}
 	}
 	if node == "" {
-		return Placement{Reason: plan.Reason{Code: plan.CodeDaemonRoom, Message: "waits for room on the one node that it may run on, so a new node would not help"}}
+		return Placement{Reason: plan.Reason{Code: plan.CodeDaemonRoom, Message: "waits for free capacity on the only node that it can run on, so a new node would not help"}}
 	}
-	return Placement{Node: node, Reason: plan.Reason{Code: "has-room", Message: "fits on node " + node + ", so it gets no machine; if it stays pending, the scheduler has a rule that Podtide does not model"}}
+	return Placement{Node: node, Reason: plan.Reason{Code: "has-room", Message: "fits on node " + node + ", so no node is launched for it; if it stays pending, the scheduler has a rule that Podtide does not model"}}
 }

@@ -1,5 +1,5 @@
-// Package host is what a sandbox asks of the operating system: locks, ports and children that the
-// kernel itself takes back when their owner dies. Only Linux gives all three.
+// Package host gives a sandbox file locks, port reservations and child processes that the kernel cleans up
+// when their owner dies. Only Linux supports all three.
 package host
 
 import "errors"

@@ -13,7 +13,7 @@ import (
 // Check says whether a sandbox can run on this system.
 func Check() error { return nil }
 
-// TieToParent makes the kernel kill cmd when this process dies, and keeps the terminal's Ctrl-C from it.
+// TieToParent makes the kernel kill cmd when this process dies, and stops the terminal's Ctrl-C from reaching cmd.
 // The kernel watches the thread that started the child, not the process, so the calling goroutine is
 // pinned to its thread: it must itself start cmd and wait for it, and only then call release.
 func TieToParent(cmd *exec.Cmd) (release func()) {
@@ -46,7 +46,7 @@ func (l lock) Close() error {
 }
 
 // ReservePort binds a free loopback port without listening on it. Until the reservation is closed the
-// kernel hands that port to nobody else, yet a Go server that names it can listen there, again and again.
+// kernel does not assign that port as a free one, but a Go server that asks for it by number can listen on it, even after a restart.
 func ReservePort() (port int, reservation io.Closer, err error) {
 	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {

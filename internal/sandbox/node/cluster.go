@@ -2,7 +2,7 @@
 
 // Package node gives a sandbox real nodes: a kubelet and containerd for each, with kube-proxy and CoreDNS.
 // It needs root. The whole cluster runs in namespaces of its own, which no packet can leave, and in which
-// the machine's cgroups and kernel settings are read-only.
+// the host's cgroups and kernel settings are read-only.
 package node
 
 import (
@@ -19,13 +19,13 @@ import (
 )
 
 const (
-	// Selector matches these nodes and no simulated one, on which a pod only seems to run.
+	// Selector matches the real nodes. It excludes simulated nodes, which run no containers.
 	Selector = "kubelet=real"
 	// Taint keeps pods off these nodes, as on a cluster's system nodes. Podtide's own tolerate it.
 	Taint = "CriticalAddonsOnly"
 )
 
-// Names are those of the nodes.
+// Names are the nodes' names.
 var Names = []string{"system-0", "system-1"}
 
 type cluster struct {
@@ -35,11 +35,11 @@ type cluster struct {
 }
 
 // Start returns a sandbox without Podtide, whose nodes are Ready and hold the images and BusyboxImage.
-// A process may call it once, and only if RunIsolated started it. Nothing can be fetched from there,
-// so the programs must be in their caches.
+// A process may call it once, and only if RunIsolated started it. The isolated process has no network,
+// so the programs must already be cached.
 func Start(ctx context.Context, dir string, images ...Image) (*sandbox.Sandbox, error) {
 	if err := isolate(); err != nil {
-		return nil, fmt.Errorf("refusing to start a kubelet that is not isolated from this machine: %w", err)
+		return nil, fmt.Errorf("refusing to start a kubelet that is not isolated from the host: %w", err)
 	}
 	found, err := programs.FindNode(ctx, io.Discard)
 	if err != nil {

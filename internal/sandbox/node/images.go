@@ -28,7 +28,7 @@ const BusyboxImage = "registry.example.com/busybox:v1"
 // Image is an archive to import, since the nodes can reach no registry.
 type Image struct {
 	archive []byte
-	// repository names an archive that holds only a tag.
+	// repository is the image name for an archive that records only a tag.
 	repository string
 }
 
@@ -68,7 +68,7 @@ func ImageOf(reference, program string, args ...string) (Image, error) {
 
 func layerOf(program, entrypoint string) ([]byte, error) {
 	sources := map[string]string{entrypoint: program}
-	// conda-forge's programs need no library, and yet name an interpreter.
+	// conda-forge's programs are static, but still name an ELF interpreter, which must exist.
 	interpreter, err := interpreterOf(program)
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ var namespaces = map[string]uintptr{
 	"ipc": syscall.CLONE_NEWIPC, "mnt": syscall.CLONE_NEWNS, "net": syscall.CLONE_NEWNET, "pid": syscall.CLONE_NEWPID, "uts": syscall.CLONE_NEWUTS,
 }
 
-// RunIsolated runs a program that calls Start. When it exits or the caller dies, the kernel ends its
+// RunIsolated runs a program that calls Start. When it exits or the caller dies, the kernel kills its
 // processes, containers included, and discards its mounts and its network.
 func RunIsolated(cmd *exec.Cmd) error {
 	defer host.TieToParent(cmd)()
@@ -32,7 +32,7 @@ func RunIsolated(cmd *exec.Cmd) error {
 	return err
 }
 
-// isolate changes nothing unless RunIsolated started this process, and fails unless the machine is then out of reach.
+// isolate changes nothing unless RunIsolated started this process, and fails unless the host is then out of reach.
 func isolate() error {
 	if err := checkNamespaces("/proc"); err != nil {
 		return err
@@ -67,7 +67,7 @@ func checkNamespaces(proc string) error {
 	return errors.Join(errs...)
 }
 
-// checkMounts passes if no cgroup and no kernel setting can be changed, but for the network namespace's own.
+// checkMounts returns nil if every cgroup and sysctl is read-only, except the network namespace's own sysctls.
 func checkMounts(mounts []mount) error {
 	var errs []error
 	settings := false

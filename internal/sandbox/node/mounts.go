@@ -11,13 +11,13 @@ import (
 	"syscall"
 )
 
-// kubeletSettings are those that the kubelet would change. It is shown ordinary files that already hold its values.
+// kubeletSettings are the sysctls that the kubelet would change. Each is covered by an ordinary file that already holds its value.
 var kubeletSettings = map[string]string{
 	"vm/overcommit_memory": "1", "vm/panic_on_oom": "0", "kernel/panic": "10", "kernel/panic_on_oops": "1",
 	"kernel/keys/root_maxkeys": "1000000", "kernel/keys/root_maxbytes": "25000000",
 }
 
-// readOnly changes one mount. Without MS_BIND it would change the file system, for the whole machine.
+// readOnly changes one mount. Without MS_BIND it would change the file system, for the whole host.
 const readOnly = syscall.MS_REMOUNT | syscall.MS_BIND | syscall.MS_RDONLY
 
 type mount struct {
@@ -54,16 +54,16 @@ func (m *mounter) mount(source, path, fileSystem string, flags uintptr) {
 	m.do("mount "+path, func() error { return syscall.Mount(source, path, fileSystem, flags, "") })
 }
 
-// replaceMounts makes the kernel's controls read-only, and hides the directories that a node writes to.
+// replaceMounts makes cgroups and sysctls read-only, and hides the directories that a node writes to.
 func replaceMounts() error {
 	inherited, err := readMounts()
 	m := &mounter{err: err}
-	// From here on, no change spreads to the machine's own mounts.
+	// From here on, no change spreads to the host's own mounts.
 	m.mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE)
 	for _, found := range inherited {
 		switch {
 		case found.path == "/sys/fs/cgroup/unified":
-			// crun refuses a machine that has both versions of cgroups.
+			// crun refuses a host that has both versions of cgroups.
 			m.do("unmount "+found.path, func() error { return syscall.Unmount(found.path, syscall.MNT_DETACH) })
 		case found.controlsKernel():
 			m.mount("", found.path, "", readOnly)
@@ -81,7 +81,7 @@ func replaceMounts() error {
 		m.do("write "+file, func() error { return os.WriteFile(file, []byte(value), 0o600) })
 		m.mount(file, "/proc/sys/"+name, "", syscall.MS_BIND)
 	}
-	// The kubelet insists on this. Having been private, these mounts are shared only with its containers.
+	// The kubelet requires shared mounts. They were made private above, so they are shared only with its containers.
 	m.mount("", "/", "", syscall.MS_REC|syscall.MS_SHARED)
 	return m.err
 }

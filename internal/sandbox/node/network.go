@@ -49,7 +49,7 @@ func (c *cluster) kubeProxy() sandbox.Program {
 			"--kubeconfig="+c.sandbox.Kubeconfig(), "--hostname-override="+Names[0], "--proxy-mode=nftables",
 			// A pod's reply then comes back through the rules, whether or not the kernel filters bridges.
 			"--masquerade-all",
-			// Zero leaves each of these as the machine has it.
+			// Zero leaves each of these as the host has it.
 			"--oom-score-adj=0", "--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0",
 		),
 		Ready: func(ctx context.Context) error {

@@ -82,12 +82,12 @@ func (n node) kubelet() sandbox.Program {
 			"--root-dir="+n.Data+"/kubelet", "--cert-dir="+n.Data+"/certificates",
 			"--hostname-override="+n.Name, "--node-ip="+n.Address, "--node-labels="+Selector,
 		),
-		Ready: n.takesPods,
+		Ready: n.isSchedulable,
 	}
 }
 
-// takesPods passes once the node is Ready and has lost the taints that a new node is given.
-func (n node) takesPods(ctx context.Context) error {
+// isSchedulable returns nil once the node is Ready and has lost the taints that a new node is given.
+func (n node) isSchedulable(ctx context.Context) error {
 	var object corev1.Node
 	if err := n.cluster.client.Get(ctx, client.ObjectKey{Name: n.Name}, &object); err != nil {
 		return err

@@ -54,12 +54,12 @@ func (c cache) fill(ctx context.Context, fetch fetcher, progress io.Writer) (str
 	if err := os.RemoveAll(c.prefix); err != nil {
 		return "", err
 	}
-	say(progress, "Fetching %s into %s, this once", c.title, c.prefix)
+	reportf(progress, "Fetching %s into %s (first run only)", c.title, c.prefix)
 	if err := fetch(ctx, c.prefix, progress); err != nil {
 		return "", errors.Join(err, ctx.Err(), os.RemoveAll(c.prefix))
 	}
 	if missing := missingFrom(bin, c.programs); missing != "" {
-		return "", fmt.Errorf("what was fetched has no %s", missing)
+		return "", fmt.Errorf("the download does not contain %s", missing)
 	}
 	return bin, os.WriteFile(marker, nil, 0o600)
 }
@@ -74,7 +74,7 @@ func (c cache) waitForLock(ctx context.Context, progress io.Writer) (io.Closer, 
 			return lock, err
 		}
 		if first {
-			say(progress, "Waiting for another process to finish fetching %s", c.title)
+			reportf(progress, "Waiting for another process to finish fetching %s", c.title)
 		}
 		select {
 		case <-ctx.Done():

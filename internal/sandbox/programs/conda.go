@@ -27,7 +27,7 @@ func (c conda) create(ctx context.Context, prefix string, packages ...string) *e
 }
 
 func (c conda) fetch(ctx context.Context, prefix string, progress io.Writer) error {
-	say(progress, "Installing from conda-forge with %s", c)
+	reportf(progress, "Installing from conda-forge with %s", c)
 	cmd := c.create(ctx, prefix, "kubernetes-server=="+kubernetesVersion, "kubernetes-client=="+kubernetesVersion, "etcd=="+condaEtcdVersion)
 	cmd.Stdout, cmd.Stderr = progress, progress
 	if err := runInstaller(cmd); err != nil {

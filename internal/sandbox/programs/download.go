@@ -39,7 +39,7 @@ func (d downloader) verified(ctx context.Context, url, checksumURL, destination 
 	if err != nil {
 		return err
 	}
-	say(d.progress, "Downloading %s", url)
+	reportf(d.progress, "Downloading %s", url)
 	return d.get(ctx, url, func(body io.Reader) error {
 		hash := sha256.New()
 		if err := writeExecutable(destination, io.TeeReader(body, hash)); err != nil {
@@ -88,26 +88,26 @@ func (d downloader) get(ctx context.Context, url string, read func(io.Reader) er
 	if response.StatusCode != http.StatusOK {
 		return errors.New(response.Status)
 	}
-	return read(io.TeeReader(response.Body, &meter{downloader: d, stall: stall, total: response.ContentLength, reported: time.Now()}))
+	return read(io.TeeReader(response.Body, &progressWriter{downloader: d, stall: stall, total: response.ContentLength, reported: time.Now()}))
 }
 
-// meter reports a download's progress, and puts off its stall timer while bytes arrive.
-type meter struct {
+// progressWriter reports a download's progress, and resets its stall timer while bytes arrive.
+type progressWriter struct {
 	downloader
 	stall           *time.Timer
 	received, total int64
 	reported        time.Time
 }
 
-func (m *meter) Write(chunk []byte) (int, error) {
+func (m *progressWriter) Write(chunk []byte) (int, error) {
 	m.stall.Reset(m.stallLimit)
 	m.received += int64(len(chunk))
 	if time.Since(m.reported) >= progressInterval {
 		m.reported = time.Now()
 		if m.total > 0 {
-			say(m.progress, "  %d of %d MiB", m.received/mebibyte, m.total/mebibyte)
+			reportf(m.progress, "  %d of %d MiB", m.received/mebibyte, m.total/mebibyte)
 		} else {
-			say(m.progress, "  %d MiB", m.received/mebibyte)
+			reportf(m.progress, "  %d MiB", m.received/mebibyte)
 		}
 	}
 	return len(chunk), nil

@@ -23,7 +23,7 @@ func fromConda(packages ...string) installer {
 		if !found {
 			return errors.New("no micromamba, mamba or conda is on PATH")
 		}
-		return quietly(manager.create(ctx, prefix, packages...))
+		return runQuietly(manager.create(ctx, prefix, packages...))
 	}
 }
 
@@ -31,16 +31,16 @@ func fromGo(command string) installer {
 	return func(ctx context.Context, prefix string) error {
 		cmd := exec.CommandContext(ctx, "go", "install", command)
 		cmd.Env = append(os.Environ(), "GOBIN="+filepath.Join(prefix, "bin"), "CGO_ENABLED=0")
-		return quietly(cmd)
+		return runQuietly(cmd)
 	}
 }
 
 func fromPip(requirement string) installer {
 	return func(ctx context.Context, prefix string) error {
-		if err := quietly(exec.CommandContext(ctx, "python3", "-m", "venv", prefix)); err != nil {
+		if err := runQuietly(exec.CommandContext(ctx, "python3", "-m", "venv", prefix)); err != nil {
 			return err
 		}
-		return quietly(exec.CommandContext(ctx, filepath.Join(prefix, "bin", "pip"), "install", "--quiet", requirement))
+		return runQuietly(exec.CommandContext(ctx, filepath.Join(prefix, "bin", "pip"), "install", "--quiet", requirement))
 	}
 }
 
@@ -67,7 +67,7 @@ func unpackDebian(ctx context.Context, root string, download ...string) error {
 		options := []string{"-o", "Dir::State::Lists=" + scratch, "-o", "Dir::Cache=" + scratch, "-o", "Dir::Cache::Archives=" + scratch, "-o", "Debug::NoLocking=true"}
 		cmd := exec.CommandContext(ctx, "apt-get", append(options, args...)...)
 		cmd.Dir = scratch
-		return quietly(cmd)
+		return runQuietly(cmd)
 	}
 	// One source that can't be reached fails an update, and may not be the one that has the packages.
 	updateErr := apt("update")
@@ -76,13 +76,13 @@ func unpackDebian(ctx context.Context, root string, download ...string) error {
 	}
 	packages, err := fs.Glob(os.DirFS(scratch), "*.deb")
 	for _, name := range packages {
-		err = errors.Join(err, quietly(exec.CommandContext(ctx, "dpkg-deb", "--extract", filepath.Join(scratch, name), root)))
+		err = errors.Join(err, runQuietly(exec.CommandContext(ctx, "dpkg-deb", "--extract", filepath.Join(scratch, name), root)))
 	}
 	return errors.Join(err, os.RemoveAll(scratch))
 }
 
-// quietly shows a command's output only in its error.
-func quietly(cmd *exec.Cmd) error {
+// runQuietly shows a command's output only in its error.
+func runQuietly(cmd *exec.Cmd) error {
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := runInstaller(cmd); err != nil {

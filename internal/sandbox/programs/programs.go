@@ -1,4 +1,4 @@
-// Package programs finds the programs that a sandbox runs and the tools that tests run, and fetches them if need be.
+// Package programs finds the programs that a sandbox runs and the tools that tests run, and downloads any that are missing.
 // A cache is used only once it is marked complete, so an interrupted or failed fetch is never run.
 package programs
 
@@ -64,6 +64,6 @@ func kubernetesCache(prefix string) cache {
 	return cache{prefix: prefix, title: "Kubernetes " + kubernetesVersion + " and etcd", programs: all}
 }
 
-func say(progress io.Writer, format string, args ...any) {
+func reportf(progress io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(progress, format+"\n", args...)
 }

@@ -63,9 +63,9 @@ func TestACacheIsFilledOnlyWhileIncomplete(t *testing.T) {
 		remove    string
 		wantCalls int
 	}{
-		"a complete cache is used":                  {wantCalls: 1},
-		"a fill that was killed is begun again":     {"complete", 2},
-		"a cache that lost a program is made again": {"bin/etcd", 2},
+		"a complete cache is used":                    {wantCalls: 1},
+		"a fill that was killed is started again":     {"complete", 2},
+		"a cache that lost a program is filled again": {"bin/etcd", 2},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {

@@ -135,7 +135,7 @@ func TestABadDownloadIsRefusedAndLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestAStalledDownloadEnds(t *testing.T) {
+func TestAStalledDownloadFails(t *testing.T) {
 	source := site{"/": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }}.serve(t, "amd64")
 	source.stallLimit = 10 * time.Millisecond
 

@@ -55,7 +55,7 @@ func FindTool(ctx context.Context, tool Tool, progress io.Writer) (string, error
 		}
 		return filepath.Abs(path)
 	}
-	// A version manager's shim, or a moto without its server extras, is on PATH and yet cannot run.
+	// A version manager's shim, or a moto without its server extras, can be on PATH and still fail to run.
 	if path, err := exec.LookPath(tool.program); err == nil && runs(ctx, path) == nil {
 		return path, nil
 	}
@@ -92,5 +92,5 @@ func (t Tool) fetch(ctx context.Context, prefix string, _ io.Writer) error {
 }
 
 func runs(ctx context.Context, path string) error {
-	return quietly(exec.CommandContext(ctx, path, "--help"))
+	return runQuietly(exec.CommandContext(ctx, path, "--help"))
 }

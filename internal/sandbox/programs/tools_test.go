@@ -28,13 +28,13 @@ func TestWhereAToolComesFrom(t *testing.T) {
 		installers       []installer
 		wantIn, wantErr  string
 	}{
-		"the variable beats PATH":                 {variable: "named/tool", onPath: works, wantIn: "named"},
-		"a variable that names nothing is wrong":  {variable: "named/other", onPath: works, wantErr: "$PODTIDE_TOOL must be the path of tool"},
-		"PATH beats the cache":                    {onPath: works, installers: []installer{installs(works)}, wantIn: "path"},
-		"one on PATH that can't run is passed by": {onPath: broken, installers: []installer{installs(works)}, wantIn: "home"},
-		"a missing package manager is passed by":  {installers: []installer{fromConda("tool"), fromDebian("tool", "tool"), installs(works)}, wantIn: "home"},
-		"a copy that can't run is replaced":       {installers: []installer{installs(broken), installs(works)}, wantIn: "home"},
-		"the last failure gives the cure":         {installers: []installer{installs(broken)}, wantErr: "no such version; put tool on PATH, or set $PODTIDE_TOOL"},
+		"the variable overrides PATH":               {variable: "named/tool", onPath: works, wantIn: "named"},
+		"a variable that names nothing is an error": {variable: "named/other", onPath: works, wantErr: "$PODTIDE_TOOL must be the path of tool"},
+		"PATH overrides the cache":                  {onPath: works, installers: []installer{installs(works)}, wantIn: "path"},
+		"one on PATH that can't run is skipped":     {onPath: broken, installers: []installer{installs(works)}, wantIn: "home"},
+		"a missing package manager is skipped":      {installers: []installer{fromConda("tool"), fromDebian("tool", "tool"), installs(works)}, wantIn: "home"},
+		"a copy that can't run is replaced":         {installers: []installer{installs(broken), installs(works)}, wantIn: "home"},
+		"the last failure gives the fix":            {installers: []installer{installs(broken)}, wantErr: "no such version; put tool on PATH, or set $PODTIDE_TOOL"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {

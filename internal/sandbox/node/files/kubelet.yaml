@@ -22,7 +22,7 @@ failSwapOn: false
 oomScoreAdj: 0
 makeIPTablesUtilChains: false
 
-# A busy machine is no reason to evict a pod, or to delete an image that can't be pulled again.
+# A busy host is no reason to evict a pod, or to delete an image that can't be pulled again.
 localStorageCapacityIsolation: false
 evictionHard: {nodefs.available: 0%}
 imageGCHighThresholdPercent: 100
