@@ -19,7 +19,6 @@ import (
 	"github.com/podtide/podtide/internal/mutation"
 	"github.com/podtide/podtide/internal/mutation/facts"
 	"github.com/podtide/podtide/internal/mutation/policy"
-	"github.com/podtide/podtide/internal/mutation/policy/source"
 )
 
 type planOptions struct {
@@ -95,9 +94,9 @@ func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
 		}
 	}
 	if len(o.files) == 0 {
-		return o.previewLive(ctx, q)
+		return o.previewLive(cmd, q)
 	}
-	policies, err := source.Load(ctx, o.policies)
+	policies, err := loadPolicies(cmd, o.policies)
 	if err != nil {
 		return nil, err
 	}
@@ -128,10 +127,11 @@ func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
 }
 
 // previewLive loads policies only for a simulation. Pods that already exist have already been mutated.
-func (o *planOptions) previewLive(ctx context.Context, q forecast.Question) (_ *forecast.Preview, err error) {
+func (o *planOptions) previewLive(cmd *cobra.Command, q forecast.Question) (_ *forecast.Preview, err error) {
+	ctx := cmd.Context()
 	var policies *policy.Set
 	if o.at != "" && o.policies != "" {
-		if policies, err = source.Load(ctx, o.policies); err != nil {
+		if policies, err = loadPolicies(cmd, o.policies); err != nil {
 			return nil, err
 		}
 	}

@@ -70,8 +70,9 @@ When many objects change, one example of each distinct change is shown; add --al
 
 func (o *policyDiffOptions) compare(cmd *cobra.Command) (compare.Report, error) {
 	ctx := cmd.Context()
+	// The old policies' warnings are left out, or --strict would fail the change that fixes them.
 	from, fromErr := source.Load(ctx, o.from)
-	to, toErr := source.Load(ctx, o.to)
+	to, toErr := loadPolicies(cmd, o.to)
 	err := cmp.Or(fromErr, toErr)
 	comparison := &compare.Comparison{From: from, To: to, Report: compare.Report{Altered: []compare.Altered{}}}
 	switch {
