@@ -142,9 +142,9 @@ func desiredJobPods(job *batchv1.Job) int32 {
 	return parallelism
 }
 
-// claims reports whether a pod that matches the selector is one of the controller's replicas,
+// selectsAsReplica reports whether a pod that matches the selector is one of the controller's replicas,
 // although its owner reference does not name the controller.
-func (c podController) claims(pod *corev1.Pod) bool {
+func (c podController) selectsAsReplica(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch c.kind {
 	case "ReplicaSet", "ReplicationController", "Job":

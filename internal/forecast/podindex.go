@@ -69,7 +69,7 @@ func (x *podIndex) ownedBy(c podController) []*corev1.Pod {
 	namespace := c.object.GetNamespace()
 	pods := slices.Clone(x.byOwner[podKey{namespace, c.kind, c.object.GetName()}])
 	for _, pod := range x.matching(namespace, c.selector) {
-		if c.claims(pod) {
+		if c.selectsAsReplica(pod) {
 			pods = append(pods, pod)
 		}
 	}

@@ -18,7 +18,7 @@ const maxPods = 150_000
 
 // simulation does to a snapshot what Kubernetes' controllers and admission would do to the cluster.
 type simulation struct {
-	*Preview
+	result    *Preview
 	cluster   *plan.Snapshot
 	mutator   *mutation.Mutator
 	admission *admission
@@ -33,7 +33,7 @@ func (p *Preview) simulate(ctx context.Context, options Question, cluster *plan.
 		return err
 	}
 	cluster.FromFiles = true
-	s := &simulation{Preview: p, cluster: cluster, mutator: options.Mutator, admission: admission, claims: newClaims(cluster)}
+	s := &simulation{result: p, cluster: cluster, mutator: options.Mutator, admission: admission, claims: newClaims(cluster)}
 	for i, pod := range cluster.Pods {
 		if pod.UID == "" {
 			cluster.Pods[i] = pod.DeepCopy()
@@ -109,20 +109,20 @@ func (s *simulation) reconcile(ctx context.Context, c podController) error {
 func (s *simulation) admit(ctx context.Context, c podController, pod *corev1.Pod) (*corev1.Pod, error) {
 	// The API server applies LimitRanges before it calls a webhook, so policies see their defaults.
 	s.admission.defaultResources(pod)
-	mutated, result, err := s.mutator.Pod(ctx, pod)
+	mutated, outcome, err := s.mutator.Pod(ctx, pod)
 	if err != nil {
 		return nil, &ObjectError{Object: c.object, Field: "spec.template", Message: err.Error()}
 	}
-	for _, warning := range result.Warnings {
+	for _, warning := range outcome.Warnings {
 		// Each replica repeats the warnings of the one before it.
-		if warning = title(c.kind, c.object) + ": " + warning; !slices.Contains(s.Warnings[max(len(s.Warnings)-len(result.Warnings), 0):], warning) {
-			s.Warnings = append(s.Warnings, warning)
+		if warning = title(c.kind, c.object) + ": " + warning; !slices.Contains(s.result.Warnings[max(len(s.result.Warnings)-len(outcome.Warnings), 0):], warning) {
+			s.result.Warnings = append(s.result.Warnings, warning)
 		}
 	}
-	for _, denial := range result.Denials {
-		s.Denials = append(s.Denials, title(c.kind, c.object)+": "+denial)
+	for _, denial := range outcome.Denials {
+		s.result.Denials = append(s.result.Denials, title(c.kind, c.object)+": "+denial)
 	}
-	if len(result.Denials) > 0 {
+	if len(outcome.Denials) > 0 {
 		return nil, nil
 	}
 	s.admission.admit(mutated)

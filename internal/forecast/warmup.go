@@ -34,7 +34,7 @@ func WarmUp(ctx context.Context, options Question, entries []inputs.Entry, clust
 	if len(workloads) == 0 {
 		return nil, nil, nil
 	}
-	s := &simulation{Preview: &Preview{}, mutator: options.Mutator}
+	s := &simulation{result: &Preview{}, mutator: options.Mutator}
 	if s.mutator == nil {
 		policies, stale, err := cmp.Or(options.Served, &Served{Reader: options.Reader, Namespace: options.OwnNamespace}).loadOrFallBack(ctx)
 		if err != nil {
@@ -63,7 +63,7 @@ func WarmUp(ctx context.Context, options Question, entries []inputs.Entry, clust
 			admitted = append(admitted, workload)
 		}
 	}
-	for _, denial := range s.Denials {
+	for _, denial := range s.result.Denials {
 		warnings = append(warnings, "not warmed up: "+denial)
 	}
 	demands, capped := warmup.Demands(admitted, cluster, options.At)

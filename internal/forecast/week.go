@@ -92,7 +92,7 @@ func AnswerWeek(ctx context.Context, options Question) (*Week, error) {
 		w.Findings.addWorkload(entry)
 		counts[i] = w.simulateWorkload(i, entry, events)
 		if len(events) > maxScaleTimes {
-			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("with this workload, there are more than %d different times in the week at which workloads scale; plan fewer workloads", maxScaleTimes)}
+			return nil, &ObjectError{Object: entry.Workload.Object, Field: "metadata", Message: fmt.Sprintf("counting this one, workloads scale at more than %d times in the week; plan fewer workloads", maxScaleTimes)}
 		}
 	}
 	w.Findings.Warnings = slices.Concat(w.Findings.Warnings, warnOfUnplannedKinds(options.Documents, cluster.Pods, entries), inferGroupsFromNodePools(cluster))
