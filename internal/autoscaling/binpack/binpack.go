@@ -1,6 +1,10 @@
-// Package binpack chooses the cheapest set of bins that holds a set of items. It knows nothing of
-// Kubernetes. It works on kinds and counts, so its time depends on the number of kinds and not of items,
-// and its effort is counted in steps, so the same problem always gets the same answer.
+// Package binpack solves multi-dimensional bin packing with priced bins: it looks for the cheapest set of bins that holds a set
+// of items. It knows nothing of Kubernetes.
+//
+// Small problems are solved exactly (exact.go). Larger ones are packed greedily with sequential value correction
+// (value_correction.go) and then improved by local search (local_search.go). Equal items are one kind with a count, so the
+// running time depends on the number of kinds. Work is limited by steps rather than time, so the same problem always gets the
+// same answer.
 package binpack
 
 import (
@@ -9,156 +13,158 @@ import (
 	"slices"
 )
 
-// Item is a kind of thing to be packed.
+// Item is one kind of item, with the number of copies to pack.
 type Item struct {
 	Size  []int64
 	Count int
 	// Allowed says, for each bin, whether the item may go in it.
 	Allowed []bool
-	// Counters are those that each copy adds one to in its bin.
-	Counters []int
-	Limits   []Limit
+	// Counters lists the per-bin counters that each copy increments.
+	Counters      []int
+	CounterLimits []CounterLimit
 }
 
-// Limit lets an item join a bin only while a counter there is at most Others.
-type Limit struct{ Counter, Others int }
+// CounterLimit allows an item in a bin only while that bin's counter is at most Others. It can express a conflict between
+// items, or a maximum number of copies per bin.
+type CounterLimit struct{ Counter, Others int }
 
-// Bin is a kind of container, of which any number can be bought within the budgets.
+// Bin is one kind of bin. Any number of them can be used, within the problem's limits.
 type Bin struct {
-	Room  []int64
-	Price float64
-	// Spends is what one bin takes from each budget.
-	Spends []float64
+	Capacity []int64
+	Price    float64
+	// Usage is how much one bin counts against each of the problem's limits.
+	Usage []float64
 }
 
-// Problem is what to pack, in what, and within which budgets.
+// Problem is the items to pack, the bins to choose from, and limits on the total Usage of the chosen bins.
 type Problem struct {
-	Items   []Item
-	Bins    []Bin
-	Budgets []float64
-	// Effort is the number of steps after which no more refinement is begun. A step takes some nanoseconds.
-	Effort int
+	Items  []Item
+	Bins   []Bin
+	Limits []float64
+	// MaxSteps is the number of steps after which no further improvement pass starts. A step takes a few nanoseconds.
+	MaxSteps int
 }
 
-// Take is a number of copies of one item.
-type Take struct{ Item, Count int }
+// ItemCount is a number of copies of one item.
+type ItemCount struct{ Item, Count int }
 
-// Load is one way to fill a bin, used a number of times.
-type Load struct {
+// Pattern is one way to fill a bin, and how many bins are filled that way.
+type Pattern struct {
 	Bin   int
-	Takes []Take
+	Items []ItemCount
 	Times int
 }
 
-// maxKinds bounds the kinds solved together, because the time for one part grows with the square of its kinds.
+// maxKinds is the most kinds of item in one subproblem, whose running time is quadratic in that number.
 const maxKinds = 64
 
-// Solve packs as many items as the budgets allow, as cheaply as it can. Items that fit no bin are left out.
-func Solve(problem Problem) []Load {
-	loads := solveInParts(problem, nil)
-	if Within(problem.Budgets, problem.spending(loads)) {
-		return loads
+// Solve packs as many items as the limits allow, as cheaply as it can. Items that fit no bin are left out.
+func Solve(problem Problem) []Pattern {
+	patterns := solveInSubproblems(problem, nil)
+	if WithinLimits(problem.Limits, problem.usageOf(patterns)) {
+		return patterns
 	}
-	// A tight budget is a second price. Charging ever more for it turns the answer towards bins that use less of it.
-	scarce := problem.spending(loads)
-	for i, budget := range problem.Budgets {
-		if scarce[i] <= budget {
-			scarce[i] = 0
+	// The cheapest packing exceeds a limit. Add a penalty for using that limit to each bin's price, at several weights, and
+	// keep the packing that holds the most items.
+	penalty := problem.usageOf(patterns)
+	for i, limit := range problem.Limits {
+		if penalty[i] <= limit {
+			penalty[i] = 0
 		} else {
-			scarce[i] = problem.cost(loads) / scarce[i]
+			penalty[i] = problem.cost(patterns) / penalty[i]
 		}
 	}
-	var best []Load
+	var best []Pattern
 	for _, weight := range []float64{0, 0.25, 2, 1000} {
-		charged := problem
-		charged.Bins = slices.Clone(problem.Bins)
-		for b := range charged.Bins {
-			for i, spend := range charged.Bins[b].Spends {
-				charged.Bins[b].Price += weight * scarce[i] * spend
+		penalised := problem
+		penalised.Bins = slices.Clone(problem.Bins)
+		for b := range penalised.Bins {
+			for i, used := range penalised.Bins[b].Usage {
+				penalised.Bins[b].Price += weight * penalty[i] * used
 			}
 		}
-		loads := solveInParts(charged, slices.Clone(problem.Budgets))
-		if cmp.Or(cmp.Compare(packed(best), packed(loads)), cmp.Compare(problem.cost(loads), problem.cost(best))) < 0 {
-			best = loads
+		patterns := solveInSubproblems(penalised, slices.Clone(problem.Limits))
+		if cmp.Or(cmp.Compare(packed(best), packed(patterns)), cmp.Compare(problem.cost(patterns), problem.cost(best))) < 0 {
+			best = patterns
 		}
 	}
 	return best
 }
 
-// solveInParts deals the kinds out to parts, so that each gets a like mixture, and then joins the parts' loose ends.
-// It uses up budgets, unless that is nil.
-func solveInParts(problem Problem, budgets []float64) []Load {
+// solveInSubproblems distributes the kinds round-robin, so that each subproblem gets a similar mix, and then repacks the most
+// wasteful bins across subproblems. It subtracts what it uses from limits, unless that is nil.
+func solveInSubproblems(problem Problem, limits []float64) []Pattern {
 	var kinds []int
 	for i, item := range problem.Items {
 		if item.Count > 0 {
 			kinds = append(kinds, i)
 		}
 	}
-	parts := (len(kinds) + maxKinds - 1) / maxKinds
-	var loads []Load
-	for part := range parts {
-		var takes []Take
-		for i := part; i < len(kinds); i += parts {
-			takes = append(takes, Take{Item: kinds[i], Count: problem.Items[kinds[i]].Count})
+	subproblems := (len(kinds) + maxKinds - 1) / maxKinds
+	var patterns []Pattern
+	for n := range subproblems {
+		var entries []ItemCount
+		for i := n; i < len(kinds); i += subproblems {
+			entries = append(entries, ItemCount{Item: kinds[i], Count: problem.Items[kinds[i]].Count})
 		}
-		solved := newPart(problem, takes, budgets).solve(problem.Effort / parts)
-		for i, spent := range problem.spending(solved) {
-			if budgets != nil {
-				budgets[i] -= spent
+		solved := newSubproblem(problem, entries, limits).solve(problem.MaxSteps / subproblems)
+		for i, used := range problem.usageOf(solved) {
+			if limits != nil {
+				limits[i] -= used
 			}
 		}
-		loads = append(loads, solved...)
+		patterns = append(patterns, solved...)
 	}
-	return polish(problem, loads, budgets)
+	return localSearch(problem, patterns, limits)
 }
 
-// Within reports whether spends fit in budgets, allowing for rounding.
-func Within(budgets, spends []float64) bool {
-	for i, budget := range budgets {
-		if spends[i] > 0 && spends[i] > budget+1e-9 {
+// WithinLimits reports whether the usage fits within the limits, allowing for rounding errors.
+func WithinLimits(limits, usage []float64) bool {
+	for i, limit := range limits {
+		if usage[i] > 0 && usage[i] > limit+1e-9 {
 			return false
 		}
 	}
 	return true
 }
 
-// affordable is how many bins with those spends the budgets allow.
-func affordable(budgets, spends []float64) int {
+// maxBins returns how many bins with that usage the limits allow.
+func maxBins(limits, usage []float64) int {
 	times := float64(math.MaxInt32)
-	for i, budget := range budgets {
-		if spends[i] > 0 {
-			times = min(times, (budget+1e-9)/spends[i])
+	for i, limit := range limits {
+		if usage[i] > 0 {
+			times = min(times, (limit+1e-9)/usage[i])
 		}
 	}
 	return max(int(times), 0)
 }
 
-func (p Problem) spending(loads []Load) []float64 {
-	spent := make([]float64, len(p.Budgets))
-	for _, load := range loads {
-		for i := range spent {
-			spent[i] += p.Bins[load.Bin].Spends[i] * float64(load.Times)
+func (p Problem) usageOf(patterns []Pattern) []float64 {
+	used := make([]float64, len(p.Limits))
+	for _, pattern := range patterns {
+		for i := range used {
+			used[i] += p.Bins[pattern.Bin].Usage[i] * float64(pattern.Times)
 		}
 	}
-	return spent
+	return used
 }
 
-// price adds a trifle for each bin, so that of two equal plans the one with fewer bins wins, and no bin is free.
+// price adds a tiny amount to each bin's price, so that no bin is free and a tie goes to the packing with fewer bins.
 func (p Problem) price(bin int) float64 { return p.Bins[bin].Price + 1e-7 }
 
-func (p Problem) cost(loads []Load) float64 {
+func (p Problem) cost(patterns []Pattern) float64 {
 	cost := 0.0
-	for _, load := range loads {
-		cost += p.price(load.Bin) * float64(load.Times)
+	for _, pattern := range patterns {
+		cost += p.price(pattern.Bin) * float64(pattern.Times)
 	}
 	return cost
 }
 
-func packed(loads []Load) int {
+func packed(patterns []Pattern) int {
 	count := 0
-	for _, load := range loads {
-		for _, take := range load.Takes {
-			count += take.Count * load.Times
+	for _, pattern := range patterns {
+		for _, entry := range pattern.Items {
+			count += entry.Count * pattern.Times
 		}
 	}
 	return count

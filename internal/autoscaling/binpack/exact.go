@@ -2,15 +2,15 @@ package binpack
 
 import "math"
 
-// The most splits that the exact search may try: for a whole part, and for a few bins being polished.
+// The most splits that the exact search may try, for a whole subproblem and for a pair of bins in the local search.
 const (
-	exactWhole = 600_000
-	exactFew   = 20_000
+	maxSplitsSolve  = 600_000
+	maxSplitsRepack = 20_000
 )
 
-// exact finds the cheapest packing, ignoring what the bins spend together, by trying every way to split every
-// subset of the items in two. It declines if that takes more than limit splits, or if an item fits nowhere.
-func (p *part) exact(limit float64) (loads []Load, solved bool) {
+// solveExactly finds the cheapest packing by dynamic programming over all subsets of the items. It ignores the bins' combined
+// usage of the limits. It gives up if that would take more than limit splits, or if an item fits in no bin.
+func (p *subproblem) solveExactly(limit float64) (patterns []Pattern, solved bool) {
 	splits, states := 1.0, 1
 	strides := make([]int, len(p.kinds))
 	for i, k := range p.kinds {
@@ -28,7 +28,7 @@ func (p *part) exact(limit float64) (loads []Load, solved bool) {
 	firstBin := make([]int, states)
 	counts, taken := make([]int, len(p.kinds)), make([]int, len(p.kinds))
 	for state := 1; state < states; state++ {
-		p.spell(state, counts)
+		p.decodeState(state, counts)
 		bin[state], cost[state] = p.cheapestFor(counts, nil), math.Inf(1)
 		for subset := nextSubset(0, taken, counts, strides); subset != 0; subset = nextSubset(subset, taken, counts, strides) {
 			if bin[subset] < 0 {
@@ -43,19 +43,19 @@ func (p *part) exact(limit float64) (loads []Load, solved bool) {
 		return nil, false
 	}
 	for state := states - 1; state > 0; state -= firstBin[state] {
-		p.spell(firstBin[state], counts)
-		loads = append(loads, p.load(bin[firstBin[state]], counts, 1))
+		p.decodeState(firstBin[state], counts)
+		patterns = append(patterns, p.toPattern(bin[firstBin[state]], counts, 1))
 	}
-	return loads, true
+	return patterns, true
 }
 
-func (p *part) spell(state int, counts []int) {
+func (p *subproblem) decodeState(state int, counts []int) {
 	for i, k := range p.kinds {
 		counts[i], state = state%(k.count+1), state/(k.count+1)
 	}
 }
 
-// nextSubset advances taken like an odometer whose wheels stop at counts. It returns 0 after the last subset.
+// nextSubset increments taken, a mixed-radix number whose digits go up to counts. It returns 0 after the last subset.
 func nextSubset(subset int, taken, counts, strides []int) int {
 	for i := range taken {
 		if taken[i] < counts[i] {

@@ -5,94 +5,95 @@ import (
 	"slices"
 )
 
-// polishWindow is how many of the loosest bins are repacked with each other.
-const polishWindow = 12
+// searchWindow is how many of the most wasteful bins are repacked with each other.
+const searchWindow = 12
 
-// polish repacks the emptiest bins two at a time, which is where a greedy packing loses most.
-// Budgets, unless nil, is what remains after the loads.
-func polish(problem Problem, loads []Load, budgets []float64) []Load {
-	loads, loose := takeLoosest(problem, loads)
+// localSearch repacks the most wasteful bins two at a time, since that is where a greedy packing loses most. limits, unless
+// nil, is what the patterns leave unused.
+func localSearch(problem Problem, patterns []Pattern, limits []float64) []Pattern {
+	patterns, wasteful := splitOffWasteful(problem, patterns)
 	steps := 0
-	for a := 0; a < len(loose) && steps < problem.Effort/4; a++ {
+	for a := 0; a < len(wasteful) && steps < problem.MaxSteps/4; a++ {
 		for b := 0; b < a; b++ {
-			pair := []Load{loose[a], loose[b]}
-			better, spent := repack(problem, pair, budgets)
-			steps += spent
+			pair := []Pattern{wasteful[a], wasteful[b]}
+			better, taken := repack(problem, pair, limits)
+			steps += taken
 			if better == nil {
 				continue
 			}
-			before, after := problem.spending(pair), problem.spending(better)
-			for i := range budgets {
-				budgets[i] += before[i] - after[i]
+			before, after := problem.usageOf(pair), problem.usageOf(better)
+			for i := range limits {
+				limits[i] += before[i] - after[i]
 			}
-			loose = append(slices.Delete(slices.Delete(loose, a, a+1), b, b+1), better...)
+			wasteful = append(slices.Delete(slices.Delete(wasteful, a, a+1), b, b+1), better...)
 			a = max(a-2, 0)
 			break
 		}
 	}
-	return append(loads, loose...)
+	return append(patterns, wasteful...)
 }
 
-// takeLoosest splits off single bins, starting with those whose unused room costs most.
-func takeLoosest(problem Problem, loads []Load) (rest, loose []Load) {
-	waste := func(load Load) float64 {
-		bin := problem.Bins[load.Bin]
+// splitOffWasteful takes up to searchWindow single bins out of the patterns, starting with those whose free capacity costs
+// most.
+func splitOffWasteful(problem Problem, patterns []Pattern) (rest, wasteful []Pattern) {
+	waste := func(pattern Pattern) float64 {
+		bin := problem.Bins[pattern.Bin]
 		fullest := 0.0
-		for d, room := range bin.Room {
+		for d, capacity := range bin.Capacity {
 			used := 0.0
-			for _, take := range load.Takes {
-				used += float64(problem.Items[take.Item].Size[d]) * float64(take.Count)
+			for _, entry := range pattern.Items {
+				used += float64(problem.Items[entry.Item].Size[d]) * float64(entry.Count)
 			}
-			fullest = max(fullest, used/float64(max(room, 1)))
+			fullest = max(fullest, used/float64(max(capacity, 1)))
 		}
 		return bin.Price * (1 - fullest)
 	}
-	slices.SortStableFunc(loads, func(a, b Load) int { return cmp.Compare(waste(b), waste(a)) })
-	for _, load := range loads {
-		for range min(load.Times, 2, polishWindow-len(loose)) {
-			loose = append(loose, Load{Bin: load.Bin, Takes: load.Takes, Times: 1})
-			load.Times--
+	slices.SortStableFunc(patterns, func(a, b Pattern) int { return cmp.Compare(waste(b), waste(a)) })
+	for _, pattern := range patterns {
+		for range min(pattern.Times, 2, searchWindow-len(wasteful)) {
+			wasteful = append(wasteful, Pattern{Bin: pattern.Bin, Items: pattern.Items, Times: 1})
+			pattern.Times--
 		}
-		if load.Times > 0 {
-			rest = append(rest, load)
+		if pattern.Times > 0 {
+			rest = append(rest, pattern)
 		}
 	}
-	return rest, loose
+	return rest, wasteful
 }
 
-// repack returns a cheaper packing of the loads' items, or nil, and the steps that it took.
-func repack(problem Problem, loads []Load, budgets []float64) (better []Load, steps int) {
-	var takes []Take
-	for _, load := range loads {
-		for _, take := range load.Takes {
-			if at := slices.IndexFunc(takes, func(t Take) bool { return t.Item == take.Item }); at >= 0 {
-				takes[at].Count += take.Count
+// repack returns a cheaper packing of the patterns' items, or nil, and the number of steps taken.
+func repack(problem Problem, patterns []Pattern, limits []float64) (better []Pattern, steps int) {
+	var entries []ItemCount
+	for _, pattern := range patterns {
+		for _, entry := range pattern.Items {
+			if at := slices.IndexFunc(entries, func(t ItemCount) bool { return t.Item == entry.Item }); at >= 0 {
+				entries[at].Count += entry.Count
 			} else {
-				takes = append(takes, take)
+				entries = append(entries, entry)
 			}
 		}
 	}
-	if len(takes) > maxKinds {
+	if len(entries) > maxKinds {
 		return nil, 0
 	}
-	freed := slices.Clone(budgets)
+	freed := slices.Clone(limits)
 	for i := range freed {
-		freed[i] += problem.spending(loads)[i]
+		freed[i] += problem.usageOf(patterns)[i]
 	}
-	p := newPart(problem, takes, freed)
-	better, solved := p.exact(exactFew)
+	p := newSubproblem(problem, entries, freed)
+	better, solved := p.solveExactly(maxSplitsRepack)
 	if !solved {
-		counts := make([]int, len(takes))
-		for i, take := range takes {
-			counts[i] = take.Count
+		counts := make([]int, len(entries))
+		for i, entry := range entries {
+			counts[i] = entry.Count
 		}
 		b := p.cheapestFor(counts, freed)
 		if b < 0 {
 			return nil, p.steps
 		}
-		better = []Load{p.load(b, counts, 1)}
+		better = []Pattern{p.toPattern(b, counts, 1)}
 	}
-	if problem.cost(better) >= problem.cost(loads)-1e-9 || !Within(freed, problem.spending(better)) {
+	if problem.cost(better) >= problem.cost(patterns)-1e-9 || !WithinLimits(freed, problem.usageOf(better)) {
 		return nil, p.steps
 	}
 	return better, p.steps

@@ -6,56 +6,56 @@ import (
 	"slices"
 )
 
-// kindSet has one bit for each of a part's kinds.
+// kindSet has one bit for each of a subproblem's kinds.
 type kindSet uint64
 
-// part is a problem of at most maxKinds kinds, cut down to the bins that could be worth buying for it.
-type part struct {
+// subproblem has at most maxKinds kinds of item, and only the bins that could be useful for them.
+type subproblem struct {
 	problem Problem
 	kinds   []kind
 	// bins are in order of price.
 	bins     []candidate
-	budgets  []float64
+	limits   []float64
 	counters int
 	steps    int
 }
 
 type kind struct {
-	item     int
-	size     []int64
-	count    int
-	counters []int
-	limits   []Limit
+	item          int
+	size          []int64
+	count         int
+	counters      []int
+	counterLimits []CounterLimit
 }
 
 type candidate struct {
-	bin     int
-	room    []int64
-	price   float64
-	allowed kindSet
+	bin      int
+	capacity []int64
+	price    float64
+	allowed  kindSet
 }
 
-func newPart(problem Problem, takes []Take, budgets []float64) *part {
-	p := &part{problem: problem, budgets: budgets}
+func newSubproblem(problem Problem, entries []ItemCount, limits []float64) *subproblem {
+	p := &subproblem{problem: problem, limits: limits}
 	limited := map[int]int{}
-	for _, take := range takes {
-		for _, limit := range problem.Items[take.Item].Limits {
+	for _, entry := range entries {
+		for _, limit := range problem.Items[entry.Item].CounterLimits {
 			if _, known := limited[limit.Counter]; !known {
 				limited[limit.Counter] = len(limited)
 			}
 		}
 	}
 	p.counters = len(limited)
-	for _, take := range takes {
-		item := problem.Items[take.Item]
-		k := kind{item: take.Item, size: item.Size, count: take.Count}
+	for _, entry := range entries {
+		item := problem.Items[entry.Item]
+		k := kind{item: entry.Item, size: item.Size, count: entry.Count}
 		for _, counter := range item.Counters {
 			if local, matters := limited[counter]; matters {
 				k.counters = append(k.counters, local)
 			}
 		}
-		for _, limit := range item.Limits {
-			k.limits = append(k.limits, Limit{Counter: limited[limit.Counter], Others: limit.Others})
+		for _, limit := range item.CounterLimits {
+			k.counterLimits = append(k.counterLimits, CounterLimit{Counter: limited[limit.Counter], Others: limit.Others})
 		}
 		p.kinds = append(p.kinds, k)
 	}
@@ -63,8 +63,8 @@ func newPart(problem Problem, takes []Take, budgets []float64) *part {
 	return p
 }
 
-// findCandidates drops each bin for which another costs no more and holds all that it could.
-func (p *part) findCandidates() {
+// findCandidates drops dominated bins: those for which another bin costs no more and holds everything that they could.
+func (p *subproblem) findCandidates() {
 	total := make([]int64, len(p.kinds[0].size))
 	for _, k := range p.kinds {
 		for d, amount := range k.size {
@@ -77,52 +77,52 @@ func (p *part) findCandidates() {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.problem.Bins[a].Price, p.problem.Bins[b].Price) })
 
-	room := make([]int64, len(total))
+	capacity := make([]int64, len(total))
 	for _, b := range order {
 		bin := &p.problem.Bins[b]
-		if !Within(p.budgets, bin.Spends) {
+		if !WithinLimits(p.limits, bin.Usage) {
 			continue
 		}
-		c := candidate{bin: b, room: room, price: p.problem.price(b)}
-		for d := range room {
-			room[d] = max(min(bin.Room[d], total[d]), 0)
+		c := candidate{bin: b, capacity: capacity, price: p.problem.price(b)}
+		for d := range capacity {
+			capacity[d] = max(min(bin.Capacity[d], total[d]), 0)
 		}
 		for i := range p.kinds {
-			if p.problem.Items[p.kinds[i].item].Allowed[b] && holds(room, p.kinds[i].size) {
+			if p.problem.Items[p.kinds[i].item].Allowed[b] && fits(capacity, p.kinds[i].size) {
 				c.allowed |= 1 << i
 			}
 		}
 		if c.allowed != 0 && !p.dominated(c) {
-			c.room = slices.Clone(room)
+			c.capacity = slices.Clone(capacity)
 			p.bins = append(p.bins, c)
 		}
 	}
 	p.steps += len(order) * len(p.kinds)
 }
 
-func (p *part) dominated(c candidate) bool {
-	// The bin just before is the likeliest: the same machine in another zone.
+func (p *subproblem) dominated(c candidate) bool {
+	// Search backwards: the previous bin is often the same machine type in another zone.
 	for i := len(p.bins) - 1; i >= 0; i-- {
 		other := &p.bins[i]
-		if c.allowed&^other.allowed == 0 && holds(other.room, c.room) &&
-			(p.budgets == nil || Within(p.problem.Bins[c.bin].Spends, p.problem.Bins[other.bin].Spends)) {
+		if c.allowed&^other.allowed == 0 && fits(other.capacity, c.capacity) &&
+			(p.limits == nil || WithinLimits(p.problem.Bins[c.bin].Usage, p.problem.Bins[other.bin].Usage)) {
 			return true
 		}
 	}
 	return false
 }
 
-func holds(room, size []int64) bool {
+func fits(capacity, size []int64) bool {
 	for d, amount := range size {
-		if amount > room[d] {
+		if amount > capacity[d] {
 			return false
 		}
 	}
 	return true
 }
 
-// cheapestFor returns the cheapest candidate that holds all the copies within the budgets, or -1.
-func (p *part) cheapestFor(counts []int, budgets []float64) int {
+// cheapestFor returns the cheapest candidate within the limits that holds all of the counts, or -1.
+func (p *subproblem) cheapestFor(counts []int, limits []float64) int {
 	used := make([]int64, len(p.kinds[0].size))
 	counters := make([]int, p.counters)
 	var present kindSet
@@ -131,10 +131,10 @@ func (p *part) cheapestFor(counts []int, budgets []float64) int {
 			continue
 		}
 		k := &p.kinds[i]
-		if k.admitted(counters) < count {
+		if k.allowedByCounters(counters) < count {
 			return -1
 		}
-		k.tally(counters, count)
+		k.addToCounters(counters, count)
 		present |= 1 << i
 		for d, amount := range k.size {
 			used[d] += amount * int64(count)
@@ -142,7 +142,7 @@ func (p *part) cheapestFor(counts []int, budgets []float64) int {
 	}
 	for b := range p.bins {
 		c := &p.bins[b]
-		if present&^c.allowed == 0 && holds(c.room, used) && Within(budgets, p.problem.Bins[c.bin].Spends) {
+		if present&^c.allowed == 0 && fits(c.capacity, used) && WithinLimits(limits, p.problem.Bins[c.bin].Usage) {
 			p.steps += b
 			return b
 		}
@@ -151,10 +151,10 @@ func (p *part) cheapestFor(counts []int, budgets []float64) int {
 	return -1
 }
 
-// admitted is how many more copies the kind's limits let into a bin.
-func (k *kind) admitted(counters []int) int {
+// allowedByCounters returns how many more copies the kind's counter limits allow in a bin.
+func (k *kind) allowedByCounters(counters []int) int {
 	most := math.MaxInt
-	for _, limit := range k.limits {
+	for _, limit := range k.counterLimits {
 		spare := limit.Others - counters[limit.Counter]
 		if spare < 0 {
 			return 0
@@ -166,39 +166,39 @@ func (k *kind) admitted(counters []int) int {
 	return most
 }
 
-func (k *kind) tally(counters []int, copies int) {
+func (k *kind) addToCounters(counters []int, copies int) {
 	for _, counter := range k.counters {
 		counters[counter] += copies
 	}
 }
 
 // copies is how many of the kind could be added to a bin, up to most.
-func (k *kind) copies(room []int64, counters []int, most int) int {
-	most = min(most, k.admitted(counters))
+func (k *kind) copies(capacity []int64, counters []int, most int) int {
+	most = min(most, k.allowedByCounters(counters))
 	for d, amount := range k.size {
 		if amount > 0 {
-			most = int(min(int64(most), room[d]/amount))
+			most = int(min(int64(most), capacity[d]/amount))
 		}
 	}
 	return most
 }
 
-func (p *part) load(candidate int, counts []int, times int) Load {
-	load := Load{Bin: p.bins[candidate].bin, Times: times}
+func (p *subproblem) toPattern(candidate int, counts []int, times int) Pattern {
+	pattern := Pattern{Bin: p.bins[candidate].bin, Times: times}
 	for i, count := range counts {
 		if count > 0 {
-			load.Takes = append(load.Takes, Take{Item: p.kinds[i].item, Count: count})
+			pattern.Items = append(pattern.Items, ItemCount{Item: p.kinds[i].item, Count: count})
 		}
 	}
-	return load
+	return pattern
 }
 
-func (p *part) solve(effort int) []Load {
+func (p *subproblem) solve(maxSteps int) []Pattern {
 	if len(p.bins) == 0 {
 		return nil
 	}
-	if loads, solved := p.exact(exactWhole); solved && Within(p.budgets, p.problem.spending(loads)) {
-		return loads
+	if patterns, solved := p.solveExactly(maxSplitsSolve); solved && WithinLimits(p.limits, p.problem.usageOf(patterns)) {
+		return patterns
 	}
-	return p.refine(effort)
+	return p.solveByValueCorrection(maxSteps)
 }

@@ -8,36 +8,36 @@ import (
 
 const maxPasses = 60
 
-// pattern is a load in a part's own terms.
-type pattern struct {
+// localPattern is a Pattern that uses a subproblem's own indexes for bins and kinds.
+type localPattern struct {
 	candidate int
 	counts    []int
 	times     int
 }
 
-// refine packs greedily by the items' worth, then corrects each item's worth to what its place
-// turned out to cost, and packs again. An item that was left to a wasteful bin is so placed earlier next time.
-func (p *part) refine(effort int) []Load {
-	worth, alone := p.worthAlone()
-	shortlist := p.shortlist(alone)
-	var best []Load
-	for pass := 0; pass == 0 || (pass < maxPasses && p.steps < effort); pass++ {
-		patterns := p.greedy(shortlist, worth, pass > 0)
-		loads := make([]Load, len(patterns))
-		for i, pattern := range patterns {
-			loads[i] = p.load(pattern.candidate, pattern.counts, pattern.times)
+// solveByValueCorrection packs greedily by item value, moves each value towards what the item really cost in that packing, and
+// repeats. An item that ended up in a wasteful bin gains value, so it is placed earlier in the next pass.
+func (p *subproblem) solveByValueCorrection(maxSteps int) []Pattern {
+	values, bestBins := p.initialValues()
+	shortlist := p.shortlist(bestBins)
+	var best []Pattern
+	for pass := 0; pass == 0 || (pass < maxPasses && p.steps < maxSteps); pass++ {
+		packing := p.greedy(shortlist, values, pass > 0)
+		patterns := make([]Pattern, len(packing))
+		for i, bin := range packing {
+			patterns[i] = p.toPattern(bin.candidate, bin.counts, bin.times)
 		}
-		if cmp.Or(cmp.Compare(packed(best), packed(loads)), cmp.Compare(p.problem.cost(loads), p.problem.cost(best))) < 0 {
-			best = loads
+		if cmp.Or(cmp.Compare(packed(best), packed(patterns)), cmp.Compare(p.problem.cost(patterns), p.problem.cost(best))) < 0 {
+			best = patterns
 		}
-		p.correct(worth, patterns, max(0.25, 1/float64(pass+1)))
+		p.correctValues(values, packing, max(0.25, 1/float64(pass+1)))
 	}
 	return best
 }
 
-// worthAlone prices each kind as if it had its best bin to itself, and returns those bins.
-func (p *part) worthAlone() (worth []float64, bins []int) {
-	worth = make([]float64, len(p.kinds))
+// initialValues prices each kind by the bin that holds it most cheaply with no other kind, and returns those bins.
+func (p *subproblem) initialValues() (values []float64, bins []int) {
+	values = make([]float64, len(p.kinds))
 	counters := make([]int, p.counters)
 	for i := range p.kinds {
 		best := -1
@@ -45,8 +45,8 @@ func (p *part) worthAlone() (worth []float64, bins []int) {
 			if c.allowed&(1<<i) == 0 {
 				continue
 			}
-			if each := c.price / float64(p.kinds[i].copies(c.room, counters, p.kinds[i].count)); best < 0 || each < worth[i] {
-				best, worth[i] = b, each
+			if each := c.price / float64(p.kinds[i].copies(c.capacity, counters, p.kinds[i].count)); best < 0 || each < values[i] {
+				best, values[i] = b, each
 			}
 		}
 		if best >= 0 {
@@ -54,34 +54,34 @@ func (p *part) worthAlone() (worth []float64, bins []int) {
 		}
 	}
 	p.steps += len(p.kinds) * len(p.bins)
-	return worth, bins
+	return values, bins
 }
 
-// shortlist keeps, of bins with much the same room, the one that gives most for its price.
-// Every pattern is later moved to the cheapest of all bins that holds it.
-func (p *part) shortlist(required []int) []int {
+// shortlist returns the required bins and, from each class of bins with similar capacity, the one with most capacity for its
+// price. The other bins are not lost: each pattern later moves to the cheapest bin that holds it.
+func (p *subproblem) shortlist(required []int) []int {
 	const classesPerDoubling = 2
 	type class struct {
-		allowed kindSet
-		room    uint64
-		pool    uint64
+		allowed  kindSet
+		capacity uint64
+		pool     uint64
 	}
 	best := map[class]int{}
-	bargain := make([]float64, len(p.bins))
+	capacityPerPrice := make([]float64, len(p.bins))
 	for b, c := range p.bins {
 		key := class{allowed: c.allowed}
-		for _, amount := range c.room {
+		for _, amount := range c.capacity {
 			scale := math.Log2(float64(amount + 1))
-			key.room = key.room*1009 + uint64(scale*classesPerDoubling)
-			bargain[b] += scale
+			key.capacity = key.capacity*1009 + uint64(scale*classesPerDoubling)
+			capacityPerPrice[b] += scale
 		}
-		bargain[b] = bargain[b]/float64(len(c.room)) - math.Log2(c.price)
-		for i, spend := range p.problem.Bins[c.bin].Spends {
-			if p.budgets != nil && spend > 0 {
+		capacityPerPrice[b] = capacityPerPrice[b]/float64(len(c.capacity)) - math.Log2(c.price)
+		for i, used := range p.problem.Bins[c.bin].Usage {
+			if p.limits != nil && used > 0 {
 				key.pool = key.pool*1009 + uint64(i) + 1
 			}
 		}
-		if other, taken := best[key]; !taken || bargain[b] > bargain[other] {
+		if other, taken := best[key]; !taken || capacityPerPrice[b] > capacityPerPrice[other] {
 			best[key] = b
 		}
 	}
@@ -92,64 +92,64 @@ func (p *part) shortlist(required []int) []int {
 	return slices.Compact(required)
 }
 
-// greedy buys the bin whose contents are worth most for its price, as often as it can, until nothing is left.
-// A bin's best contents only lose worth as items go, so a bin is filled afresh only when it comes to the top.
-func (p *part) greedy(shortlist []int, worth []float64, thorough bool) []pattern {
-	type offer struct {
-		candidate int
-		counts    []int
-		yield     float64
+// greedy repeatedly takes the bin whose contents have the highest value for its price, as many times as it can. A bin's best
+// value only falls as items are used up, so a bin is refilled lazily, when it reaches the top of the queue.
+func (p *subproblem) greedy(shortlist []int, values []float64, trySwaps bool) []localPattern {
+	type filling struct {
+		candidate     int
+		counts        []int
+		valuePerPrice float64
 	}
-	byYield := func(a, b *offer) int {
-		return cmp.Or(cmp.Compare(a.yield, b.yield), cmp.Compare(a.candidate, b.candidate))
+	byValuePerPrice := func(a, b *filling) int {
+		return cmp.Or(cmp.Compare(a.valuePerPrice, b.valuePerPrice), cmp.Compare(a.candidate, b.candidate))
 	}
-	left := make([]int, len(p.kinds))
+	remaining := make([]int, len(p.kinds))
 	for i, k := range p.kinds {
-		left[i] = k.count
+		remaining[i] = k.count
 	}
-	offers := make([]*offer, len(shortlist))
+	fillings := make([]*filling, len(shortlist))
 	for i, b := range shortlist {
-		offers[i] = &offer{candidate: b, counts: make([]int, len(p.kinds)), yield: math.Inf(1)}
+		fillings[i] = &filling{candidate: b, counts: make([]int, len(p.kinds)), valuePerPrice: math.Inf(1)}
 	}
-	budgets := slices.Clone(p.budgets)
-	filler := newFiller(p, worth, left, thorough)
-	var patterns []pattern
-	for len(offers) > 0 {
-		top := offers[len(offers)-1]
-		offers = offers[:len(offers)-1]
-		times := repeats(top.counts, left)
+	limits := slices.Clone(p.limits)
+	filler := newFiller(p, values, remaining, trySwaps)
+	var packing []localPattern
+	for len(fillings) > 0 {
+		top := fillings[len(fillings)-1]
+		fillings = fillings[:len(fillings)-1]
+		times := repeats(top.counts, remaining)
 		if times == 0 {
 			if value := filler.fill(&p.bins[top.candidate], top.counts); value > 0 {
-				top.yield = value / p.bins[top.candidate].price
-				at, _ := slices.BinarySearchFunc(offers, top, byYield)
-				offers = slices.Insert(offers, at, top)
+				top.valuePerPrice = value / p.bins[top.candidate].price
+				at, _ := slices.BinarySearchFunc(fillings, top, byValuePerPrice)
+				fillings = slices.Insert(fillings, at, top)
 			}
 			continue
 		}
-		b := p.cheapestFor(top.counts, budgets)
+		b := p.cheapestFor(top.counts, limits)
 		if b < 0 {
 			continue
 		}
-		spends := p.problem.Bins[p.bins[b].bin].Spends
-		times = min(times, affordable(budgets, spends))
-		for i := range budgets {
-			budgets[i] -= spends[i] * float64(times)
+		usage := p.problem.Bins[p.bins[b].bin].Usage
+		times = min(times, maxBins(limits, usage))
+		for i := range limits {
+			limits[i] -= usage[i] * float64(times)
 		}
 		for i, count := range top.counts {
-			left[i] -= count * times
+			remaining[i] -= count * times
 		}
-		patterns = append(patterns, pattern{candidate: b, counts: slices.Clone(top.counts), times: times})
-		offers = append(offers, top)
+		packing = append(packing, localPattern{candidate: b, counts: slices.Clone(top.counts), times: times})
+		fillings = append(fillings, top)
 	}
-	return patterns
+	return packing
 }
 
 // repeats is how many times the counts can be taken from what is left.
-func repeats(counts, left []int) int {
+func repeats(counts, remaining []int) int {
 	times := math.MaxInt
 	for i, count := range counts {
 		if count > 0 {
-			times = min(times, left[i]/count)
+			times = min(times, remaining[i]/count)
 		}
 	}
 	if times == math.MaxInt {
@@ -158,21 +158,21 @@ func repeats(counts, left []int) int {
 	return times
 }
 
-func (p *part) correct(worth []float64, patterns []pattern, rate float64) {
-	paid, placed := make([]float64, len(worth)), make([]int, len(worth))
-	for _, pattern := range patterns {
+func (p *subproblem) correctValues(values []float64, packing []localPattern, rate float64) {
+	paid, placed := make([]float64, len(values)), make([]int, len(values))
+	for _, bin := range packing {
 		value := 0.0
-		for i, count := range pattern.counts {
-			value += worth[i] * float64(count)
+		for i, count := range bin.counts {
+			value += values[i] * float64(count)
 		}
-		for i, count := range pattern.counts {
-			paid[i] += p.bins[pattern.candidate].price * worth[i] / value * float64(count*pattern.times)
-			placed[i] += count * pattern.times
+		for i, count := range bin.counts {
+			paid[i] += p.bins[bin.candidate].price * values[i] / value * float64(count*bin.times)
+			placed[i] += count * bin.times
 		}
 	}
-	for i := range worth {
-		// What the budgets left out counts as having cost double.
-		paid[i] += 2 * worth[i] * float64(p.kinds[i].count-placed[i])
-		worth[i] += rate * (paid[i]/float64(p.kinds[i].count) - worth[i])
+	for i := range values {
+		// An item that the limits left out counts as having cost double.
+		paid[i] += 2 * values[i] * float64(p.kinds[i].count-placed[i])
+		values[i] += rate * (paid[i]/float64(p.kinds[i].count) - values[i])
 	}
 }

@@ -11,19 +11,20 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// Marks are the planner's memory of a node. They live on the Node, and change in one write with its cordon,
-// so that a crash can leave no node cordoned without a record of why.
+// Marks are a node's disruption state, stored as annotations on the Node. They change in the same write as its cordon, so a
+// crash never leaves a node cordoned with no record of why.
 type Marks struct {
 	UnneededSince time.Time
 	DrainingSince time.Time
-	// For is the code of the reason for which the node is unneeded or draining.
+	// For is the reason code for which the node is unneeded or draining.
 	For string
-	// MovingPods, a list of UIDs with commas, limits the drain to those pods.
+	// MovingPods is a comma-separated list of pod UIDs. If set, only those pods are evicted and the node stays.
 	MovingPods string
-	KeptUntil  time.Time
+	// KeptUntil blocks another drain for a while after one has timed out.
+	KeptUntil time.Time
 }
 
-// MarksOf reads a node's marks. One that cannot be read counts as absent.
+// MarksOf reads a node's marks. A timestamp that cannot be parsed counts as absent.
 func MarksOf(node *corev1.Node) Marks {
 	timeOf := func(key string) time.Time {
 		t, _ := time.Parse(time.RFC3339Nano, node.Annotations[key])
@@ -38,7 +39,8 @@ func MarksOf(node *corev1.Node) Marks {
 	}
 }
 
-// AsOf brings back the times that a clock wrote before it was set back, or a node would stay cordoned until it had caught up.
+// AsOf clamps timestamps that lie in the future, as they do after the clock is set back. Otherwise the node would stay cordoned
+// until the clock caught up.
 func (m Marks) AsOf(now time.Time, drainTimeout time.Duration) Marks {
 	m.UnneededSince, m.DrainingSince = NotAfter(m.UnneededSince, now), NotAfter(m.DrainingSince, now)
 	m.KeptUntil = NotAfter(m.KeptUntil, now.Add(drainTimeout))
@@ -57,16 +59,16 @@ func NotAfter(t, limit time.Time) time.Time {
 // Draining reports whether the node is cordoned for its pods to be moved.
 func (m Marks) Draining() bool { return !m.DrainingSince.IsZero() }
 
-// Removing reports whether the whole node is to go.
+// Removing reports whether the node is being drained in order to remove it.
 func (m Marks) Removing() bool { return m.Draining() && m.MovingPods == "" }
 
-// Moves reports whether the drain is limited to some pods, and this is one of them.
+// Moves reports whether the pod is listed in MovingPods.
 func (m Marks) Moves(pod types.UID) bool {
 	return slices.Contains(strings.Split(m.MovingPods, ","), string(pod))
 }
 
-// WriteTo gives the node these marks, and the cordon, taint and label that go with them.
-// It takes away only a cordon or a label that it put there itself.
+// WriteTo sets these marks on the node, with the cordon, taint and load balancer exclusion label that go with them. It removes
+// a cordon or that label only if Podtide set it.
 func (m Marks) WriteTo(node *corev1.Node) {
 	annotate := func(key, value string) {
 		if value == "" {

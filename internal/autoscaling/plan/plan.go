@@ -1,5 +1,5 @@
-// Package plan holds what goes into the planner and what comes out: a snapshot of a cluster, and the launches,
-// removals and moves that it calls for. The JSON form of a Plan is public contract.
+// Package plan holds the planner's input, a Snapshot of a cluster, and its output, a Plan of launches, removals and pod moves.
+// The JSON form of a Plan is public contract.
 package plan
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// Plan is what Podtide would do now. Its JSON form is public contract.
+// Plan is what Podtide would do now.
 type Plan struct {
 	Launch        []Launch        `json:"launch"`
 	Remove        []Removal       `json:"remove"`
@@ -22,19 +22,19 @@ type Plan struct {
 	Shortfalls    []Shortfall     `json:"shortfalls"`
 	CostPerHour   Cost            `json:"costPerHour"`
 
-	// Placed names the existing or starting node that has room for a pending pod, by namespace/name.
+	// Placed maps a pending pod's namespace/name to the existing or starting node that it fits on.
 	Placed   map[string]string `json:"-"`
 	Groups   []GroupSummary    `json:"-"`
 	Machines []Machine         `json:"-"`
 	// Marks lists the nodes whose marks must change.
 	Marks []MarkChange `json:"-"`
-	// Drains lists the cordoned nodes for which the plan still holds, and whose pods are to be evicted now.
+	// Drains lists the cordoned nodes whose pods are to be evicted now.
 	Drains []Drain `json:"-"`
-	// LookAgainIn is when the plan will change though nothing else does. Zero means never.
+	// LookAgainIn is how soon a timer expires and changes the plan, even if the cluster stays the same. Zero means never.
 	LookAgainIn time.Duration `json:"-"`
 }
 
-// Launch is one machine to buy.
+// Launch is one machine to launch.
 type Launch struct {
 	Group        string                `json:"group"`
 	Machine      string                `json:"machine"`
@@ -43,32 +43,32 @@ type Launch struct {
 	PricePerHour float64               `json:"pricePerHour"`
 	Pods         []string              `json:"pods"`
 	Reason
-	// Paused says that the launch is reported and not made.
+	// Paused means that the launch is only reported, because a group is paused.
 	Paused bool `json:"paused,omitempty"`
 
-	// Name is the NodeRequest's. It is the same in every plan that is made from the same requests.
+	// Name is the name for the NodeRequest. Plans made from the same NodeRequests choose the same name.
 	Name        string              `json:"-"`
 	Workloads   []string            `json:"-"`
 	Allocatable corev1.ResourceList `json:"-"`
 	Replaces    []string            `json:"-"`
-	// NeedsZone says that the cloud may choose another zone, where the pods could not run.
+	// NeedsZone means that the cloud may pick another zone, where the pods could not run.
 	NeedsZone bool `json:"-"`
-	// PriceEstimated says that the cloud gave no price.
+	// PriceEstimated means that the cloud gave no price, so Podtide estimated one.
 	PriceEstimated bool `json:"priceEstimated,omitempty"`
 }
 
-// Removal is one node to empty and end.
+// Removal is one node to drain and terminate.
 type Removal struct {
 	Node string `json:"node"`
 	Reason
 	Group        string  `json:"group"`
 	PricePerHour float64 `json:"pricePerHour"`
-	// ReplacedBy are the indexes in the plan's launches of the machines that the removal waits for.
+	// ReplacedBy holds the indexes in Plan.Launch of the machines that must be ready before the node is drained.
 	ReplacedBy []int `json:"replacedBy,omitempty"`
 	Paused     bool  `json:"paused,omitempty"`
 }
 
-// Move is some pods to evict from a node that stays.
+// Move lists pods to evict from a node that is not removed.
 type Move struct {
 	Node string   `json:"node"`
 	Pods []string `json:"pods"`
@@ -86,7 +86,7 @@ type Keep struct {
 type Overdue struct {
 	Node  string `json:"node"`
 	Group string `json:"group"`
-	// Since is when it reached its maxAge, and Deadline when its maxAgeGracePeriod ends, if it has one.
+	// Since is when the node reached its maxAge. Deadline is when its maxAgeGracePeriod ends, if it has one.
 	Since    time.Time `json:"since"`
 	Deadline time.Time `json:"deadline,omitzero"`
 	Reason
@@ -113,13 +113,13 @@ type GroupVerdict struct {
 	Reason
 }
 
-// Cost is the price per hour of all groups' machines.
+// Cost is the price per hour of all groups' machines, before and after the plan is carried out.
 type Cost struct {
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
 }
 
-// GroupSummary is a group as the snapshot shows it.
+// GroupSummary is what the controller writes to a NodeGroup's status.
 type GroupSummary struct {
 	Group       *v1alpha1.NodeGroup
 	Machines    int
@@ -129,13 +129,13 @@ type GroupSummary struct {
 	Attempts    *v1alpha1.Attempts
 	Launches    int64
 	Backoffs    []v1alpha1.LaunchBackoff
-	// BackingOff describes each of the Backoffs that holds back a pod now.
+	// BackingOff describes each of the Backoffs that is blocking a launch now.
 	BackingOff []string
 }
 
 // Machine is one of a group's machines as the snapshot shows it.
 type Machine struct {
-	// Name is its node's, or its request's while it has no node.
+	// Name is the Node's name, or the NodeRequest's until a Node registers.
 	Name         string                `json:"name"`
 	Group        string                `json:"group"`
 	Machine      string                `json:"machine"`
@@ -165,14 +165,14 @@ type MarkChange struct {
 	Reason  Reason
 }
 
-// Drain is leave to evict pods from a node now.
+// Drain permits evicting pods from a node now.
 type Drain struct {
 	Node    *corev1.Node
 	Request *v1alpha1.NodeRequest
-	// Pods are the only pods that the plan found room for.
+	// Pods are the pods that the plan has checked. No other pod may be evicted.
 	Pods map[types.UID]bool
-	// StartFirst names the Deployment to roll out in place of evicting a pod.
+	// StartFirst maps a pod to its Deployment if the pod is moved by a rollout instead of an eviction.
 	StartFirst map[types.UID]types.NamespacedName
-	// Remove says that the machine ends once the node is empty.
+	// Remove means that the machine is terminated once the node is empty.
 	Remove bool
 }

@@ -2,10 +2,10 @@ package plan
 
 import "github.com/podtide/podtide/internal/autoscaling/scheduling"
 
-// Reason says why: a stable code for programs and a sentence for people.
+// Reason explains a decision, with a stable code for programs and a sentence for people.
 type Reason = scheduling.Reason
 
-// The codes of removals and moves. A draining node carries its code, so these are stored as well as printed.
+// The reason codes of removals and moves. They are stored in an annotation on a draining node, so they must not change.
 const (
 	CodeEmpty      = "empty"
 	CodeUnderused  = "underused"

@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// Snapshot is all that the planner knows. Its objects may belong to a cache, so the planner never changes them.
+// Snapshot is the planner's whole input. Its objects may belong to an informer cache, so the planner never modifies them.
 type Snapshot struct {
 	scheduling.Objects
 	Groups      []Group
@@ -24,12 +24,12 @@ type Snapshot struct {
 	DaemonSets  []appsv1.DaemonSet
 	Deployments []appsv1.Deployment
 	Budgets     []policyv1.PodDisruptionBudget
-	// ReplicaSets and StatefulSets show the pods that would replace evicted ones.
+	// ReplicaSets and StatefulSets hold the templates from which evicted pods would be recreated.
 	ReplicaSets  []appsv1.ReplicaSet
 	StatefulSets []appsv1.StatefulSet
 
-	// FromFiles says that no scheduler has judged the pods and no time can be waited out:
-	// every pod without a node is demand, and every waiting period counts as over.
+	// FromFiles means that the objects come from files, with no scheduler or controller running. Every pod without a node then
+	// counts as unschedulable, and every waiting period as over.
 	FromFiles bool
 }
 
@@ -37,8 +37,8 @@ type Snapshot struct {
 type Group struct {
 	*v1alpha1.NodeGroup
 	Offerings []offering.Offering
-	// Problem, if set, says why the provider could not be asked.
+	// Problem, if set, is the error from querying the cloud provider.
 	Problem string
-	// Assumed says that there is no such NodeGroup, and that the plan shows what one would do.
+	// Assumed means that no such NodeGroup exists: it was made up to show what Podtide would do with one.
 	Assumed bool
 }

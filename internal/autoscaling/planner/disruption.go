@@ -9,117 +9,120 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// shrinker gives each of the groups' nodes exactly one verdict: it is removed, relieved of some pods, or kept.
-type shrinker struct {
-	*state
-	guard   *guard
-	targets *roomIndex
-	// replacements are the machines already bought to replace a node.
+// disruptor makes one decision for each node of a NodeGroup: remove it, move some of its pods, or keep it.
+type disruptor struct {
+	*simulation
+	blockers *blockers
+	targets  *capacityIndex
+	// replacements maps a node to the machines already launched to replace it.
 	replacements map[*node][]*node
-	// draining counts each group's nodes whose pods are being moved; claimed adds those that wait for a replacement.
-	draining    map[*group]int
-	claimed     map[*group]int
-	repairs     int
-	traffic     traffic
-	workloads   string
-	restingCost v1alpha1.Price
-	growing     map[*group]bool
-	// unsure holds the nodes whose pods have room elsewhere that the scheduler might not use.
-	unsure map[*node]bool
-	// estimated holds the available offers whose price is an estimate, cheapest first.
-	estimated []*offer
-	// awake remembers the state of the Schedules that budgets name.
+	// draining counts each group's nodes that are being drained. budgetUsed also counts those that wait for a replacement.
+	draining      map[*group]int
+	budgetUsed    map[*group]int
+	repairs       int
+	movesInFlight movesInFlight
+	workloads     string
+	steadyCost    v1alpha1.Price
+	// growing holds the groups that have a machine starting or planned.
+	growing map[*group]bool
+	// tooTight holds the nodes whose pods fit elsewhere, but with so little slack that one might stay pending.
+	tooTight map[*node]bool
+	// estimated holds the available options whose price is an estimate, cheapest first.
+	estimated []*launchOption
+	// awake caches the state of the Schedules that disruption budgets name.
 	awake map[string]bool
 }
 
-func (s *state) shrink() {
-	k := &shrinker{
-		state: s,
-		guard: newGuard(s),
-		// A node that is past its age would only have to pass pods on.
-		targets:      indexRoom(s.targets(func(n *node) bool { return n.stage == ready && !n.awaitsLabels && !s.expired(n) })),
-		replacements: s.findReplacements(),
-		draining:     map[*group]int{},
-		claimed:      map[*group]int{},
-		traffic:      traffic{},
-		workloads:    s.workloadsFingerprint(),
-		restingCost:  s.costAtRest(),
-		unsure:       map[*node]bool{},
-		growing:      map[*group]bool{},
-		awake:        map[string]bool{},
+func (s *simulation) disrupt() {
+	d := &disruptor{
+		simulation: s,
+		blockers:   newBlockers(s),
+		// An expired node is no target, since pods moved there would soon be evicted again.
+		targets:       indexCapacity(s.targets(func(n *node) bool { return n.stage == ready && !n.awaitsLabels && !s.expired(n) })),
+		replacements:  s.findReplacements(),
+		draining:      map[*group]int{},
+		budgetUsed:    map[*group]int{},
+		movesInFlight: movesInFlight{},
+		workloads:     s.workloadsFingerprint(),
+		steadyCost:    s.steadyStateCost(),
+		tooTight:      map[*node]bool{},
+		growing:       map[*group]bool{},
+		awake:         map[string]bool{},
 	}
 	for _, n := range slices.Concat(s.nodes, s.planned) {
-		k.growing[n.group] = k.growing[n.group] || n.stage == starting || n.stage == planned
+		d.growing[n.group] = d.growing[n.group] || n.stage == starting || n.stage == planned
 	}
-	k.replaceInterrupted()
-	nodes := k.candidates()
+	d.replaceInterrupted()
+	nodes := d.candidates()
 	if reason := s.tooManyUnready(); reason != nil {
 		for _, n := range nodes {
-			k.keep(n, *reason)
+			d.keep(n, *reason)
 		}
 		return
 	}
-	k.reserveForLeaving()
-	// A paused group's moves are only reported, so they must hold up no real one.
+	d.reserveForTerminating()
+	// A paused group's disruptions are only reported, so it goes last and never blocks a real one.
 	paused, active := partition(nodes, func(n *node) bool { return n.group.Spec.Paused })
-	k.decide(active)
-	k.decide(paused)
+	d.decide(active)
+	d.decide(paused)
 }
 
-func (k *shrinker) decide(nodes []*node) {
-	// What is under way comes first, so that the room it was promised is still its own.
+func (d *disruptor) decide(nodes []*node) {
+	// Each step returns true for the nodes that it decides. Drains in progress come first, so that no other disruption takes
+	// the free capacity that they rely on.
 	for _, decide := range []func(*node) bool{
-		k.continueDrain,
-		k.keepIfPinned,
-		k.repair,
-		k.continueReplacement,
-		k.replaceIfExpired,
-		k.rebalance,
-		k.removeIfEmpty,
-		k.keepIfBlocked,
-		k.removeIfUnderused,
+		d.continueDrain,
+		d.keepIfUnremovable,
+		d.repair,
+		d.continueReplacement,
+		d.replaceIfExpired,
+		d.rebalance,
+		d.removeIfEmpty,
+		d.keepIfUndrainable,
+		d.removeIfUnderused,
 	} {
 		nodes = slices.DeleteFunc(nodes, decide)
 	}
-	for _, n := range k.replaceWithCheaper(nodes) {
-		k.keep(n, k.whyNeeded(n))
+	for _, n := range d.replaceWithCheaper(nodes) {
+		d.keep(n, d.whyNeeded(n))
 	}
 }
 
-// reserveForLeaving keeps room for the pods that are being evicted from machines which are past recall.
-func (k *shrinker) reserveForLeaving() {
-	for _, n := range k.nodes {
-		if n.stage != leaving || n.object == nil {
+// reserveForTerminating reserves capacity for the pods that are being evicted from terminating machines.
+func (d *disruptor) reserveForTerminating() {
+	for _, n := range d.nodes {
+		if n.stage != terminating || n.object == nil {
 			continue
 		}
-		pods := n.residents()
+		pods := n.reschedulablePods()
 		for _, pod := range pods {
-			k.cluster.Unbind(pod, n.Node)
+			d.cluster.Unbind(pod, n.Node)
 		}
-		hardestFirst(pods)
-		k.moveToReplacements(n, pods)
+		sortForPlacement(pods)
+		d.moveToReplacements(n, pods)
 	}
 }
 
-// candidates returns the groups' running nodes: those already found unneeded first, so that a choice
-// is not dropped halfway through its wait, and then those whose idle room costs most.
-func (k *shrinker) candidates() []*node {
+// candidates returns the groups' running nodes in the order to try them, and records a decision for the others. Nodes already
+// marked unneeded come first, so that a choice is not abandoned halfway through its wait. Then come those whose free capacity
+// costs most.
+func (d *disruptor) candidates() []*node {
 	var nodes []*node
 	waste := map[*node]float64{}
-	for _, n := range k.nodes {
+	for _, n := range d.nodes {
 		switch {
 		case n.group == nil || n.object == nil:
 		case n.orphan && n.stage != starting:
-			k.keep(n, n.orphanReason())
-		case n.stage == leaving:
-			k.plan.Remove = append(k.plan.Remove, plan.Removal{Node: n.Name, Group: n.group.Name, PricePerHour: n.price, Reason: because(plan.CodeDeleted, "its NodeRequest is deleted or has failed")})
-			k.draining[n.group]++
-			k.claimed[n.group]++
+			d.keep(n, n.orphanReason())
+		case n.stage == terminating:
+			d.plan.Remove = append(d.plan.Remove, plan.Removal{Node: n.Name, Group: n.group.Name, PricePerHour: n.price, Reason: because(plan.CodeDeleted, "its NodeRequest is deleted or has failed")})
+			d.draining[n.group]++
+			d.budgetUsed[n.group]++
 		case n.stage == starting:
-			k.keep(n, because("starting", "waiting for %s", Awaited(n.group.NodeGroup, n.request, n.object, n.bought.Allocatable)))
+			d.keep(n, because("starting", "waiting for %s", Awaited(n.group.NodeGroup, n.request, n.object, n.offering.Allocatable)))
 		default:
 			nodes = append(nodes, n)
-			// A node of unknown price is still ordered by how idle it is.
+			// A node with no known price is still ordered by its free capacity.
 			waste[n] = max(n.price, 1e-9) * (1 - n.Usage())
 		}
 	}
@@ -129,75 +132,75 @@ func (k *shrinker) candidates() []*node {
 	return nodes
 }
 
-func (k *shrinker) keepIfPinned(n *node) bool {
-	reason := k.guard.pins(n)
-	if reason == nil && n.marks.KeptUntil.After(k.now) && !k.snapshot.FromFiles {
-		k.lookAgainAt(n.marks.KeptUntil)
+func (d *disruptor) keepIfUnremovable(n *node) bool {
+	reason := d.blockers.forRemoval(n)
+	if reason == nil && n.marks.KeptUntil.After(d.now) && !d.snapshot.FromFiles {
+		d.requeueAt(n.marks.KeptUntil)
 		reason = new(because("drain-timed-out", "its last drain timed out; the next attempt is after %s", timestamp(n.marks.KeptUntil)))
 	}
 	if reason != nil {
-		k.keep(n, *reason)
+		d.keep(n, *reason)
 	}
 	return reason != nil
 }
 
-func (k *shrinker) removeIfEmpty(n *node) bool {
-	if len(n.residents()) > 0 {
+func (d *disruptor) removeIfEmpty(n *node) bool {
+	if len(n.reschedulablePods()) > 0 {
 		return false
 	}
-	switch reason := n.awaitsPods(); {
+	switch reason := n.neededForPods(); {
 	case reason != nil:
-		k.keep(n, *reason)
-	case len(n.incoming()) > 0:
-		k.keep(n, because(codeSpare, "holds the group's spare capacity"))
+		d.keep(n, *reason)
+	case len(n.plannedPods()) > 0:
+		d.keep(n, because(codeSpare, "holds the group's spare capacity"))
 	case n.group.atMinSize():
-		k.keep(n, n.group.minSizeReason())
+		d.keep(n, n.group.minSizeReason())
 	default:
-		k.vacate(n)
-		k.depart(departure{nodes: []*node{n}, reason: plan.Reason{Code: plan.CodeEmpty, Message: "empty"}})
+		d.simulateDrain(n)
+		d.commit(command{nodes: []*node{n}, reason: plan.Reason{Code: plan.CodeEmpty, Message: "empty"}})
 	}
 	return true
 }
 
-func (k *shrinker) keepIfBlocked(n *node) bool {
-	reason := k.guard.blocks(n)
+func (d *disruptor) keepIfUndrainable(n *node) bool {
+	reason := d.blockers.forDrain(n)
 	if reason != nil {
-		k.keep(n, *reason)
+		d.keep(n, *reason)
 	}
 	return reason != nil
 }
 
-func (k *shrinker) removeIfUnderused(n *node) bool {
-	if n.awaitsPods() != nil || n.group.atMinSize() {
+func (d *disruptor) removeIfUnderused(n *node) bool {
+	if n.neededForPods() != nil || n.group.atMinSize() {
 		return false
 	}
-	mark, usage := k.cluster.Mark(), n.Usage()
-	d := departure{nodes: []*node{n}, pods: k.vacate(n)}
+	checkpoint, usage := d.cluster.Mark(), n.Usage()
+	cmd := command{nodes: []*node{n}, pods: d.simulateDrain(n)}
 	//chaos:guard a node stays if its pods fit nowhere else
-	if len(k.move(d.pods)) > 0 || !k.isSafe(&d) {
-		k.cluster.Rollback(mark)
+	if len(d.reschedule(cmd.pods)) > 0 || !d.isSafe(&cmd) {
+		d.cluster.Rollback(checkpoint)
 		return false
 	}
-	d.reason = because(plan.CodeUnderused, "underused: %.0f%% requested, and its pods fit on other nodes", 100*usage)
-	k.depart(d)
+	cmd.reason = because(plan.CodeUnderused, "underused: %.0f%% requested, and its pods fit on other nodes", 100*usage)
+	d.commit(cmd)
 	return true
 }
 
-// isSafe rehearses a departure that is only for the sake of money, and records its risk.
-func (k *shrinker) isSafe(d *departure) (safe bool) {
-	d.risk, safe = k.rehearse(d.pods, d.bought)
-	if safe && d.risk.tight {
-		safe = !slices.ContainsFunc(d.nodes, func(n *node) bool { return k.hasGivenUp(n.group) })
+// isSafe reports whether a consolidation would leave no pod pending, and records its risk in the command.
+func (d *disruptor) isSafe(cmd *command) (safe bool) {
+	cmd.risk, safe = d.simulateScheduler(cmd.pods, cmd.replacements)
+	if safe && cmd.risk.tight {
+		safe = !slices.ContainsFunc(cmd.nodes, func(n *node) bool { return d.attemptsExhausted(n.group) })
 	}
-	if !safe && len(d.nodes) == 1 {
-		k.unsure[d.nodes[0]] = true
+	if !safe && len(cmd.nodes) == 1 {
+		d.tooTight[cmd.nodes[0]] = true
 	}
 	return safe
 }
 
-// awaitsPods says why the node must stay if this plan puts real pods on it.
-func (n *node) awaitsPods() *plan.Reason {
-	for _, pod := range n.incoming() {
+// neededForPods returns a reason to keep the node if this plan places pods on it, other than spare placeholders.
+func (n *node) neededForPods() *plan.Reason {
+	for _, pod := range n.plannedPods() {
 		switch {
 		case isSpare(pod):
 		case pod.Spec.NodeName == "":
@@ -209,50 +212,50 @@ func (n *node) awaitsPods() *plan.Reason {
 	return nil
 }
 
-// vacate takes a node out of the plan's future and returns the pods that must go elsewhere, hardest first.
-// The node itself stays in the cluster, because while it drains the scheduler still counts it in a spread.
-func (k *shrinker) vacate(n *node) []*scheduling.Pod {
-	set(k.state, &n.going, true)
-	set(k.state, &n.group.staying, n.group.staying-1)
-	pods := append(n.residents(), n.incoming()...)
+// simulateDrain marks the node as disrupted, unbinds its pods, and returns them in placement order. The node stays in the
+// simulated cluster, because the scheduler still counts a draining node in topology spread.
+func (d *disruptor) simulateDrain(n *node) []*scheduling.Pod {
+	setUndoable(d.simulation, &n.disrupted, true)
+	setUndoable(d.simulation, &n.group.plannedSize, n.group.plannedSize-1)
+	pods := append(n.reschedulablePods(), n.plannedPods()...)
 	for _, pod := range pods {
-		k.cluster.Unbind(pod, n.Node)
+		d.cluster.Unbind(pod, n.Node)
 	}
-	hardestFirst(pods)
+	sortForPlacement(pods)
 	return pods
 }
 
-// move binds pods to other ready nodes, and returns those that found none.
-func (k *shrinker) move(pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	return placeWith(pods, k.targets.candidates, func(pod *scheduling.Pod, n *node) bool {
-		return !n.going && !n.wouldOverload(pod) && k.tryBind(pod, n)
+// reschedule binds pods to other ready nodes, and returns those that fit on none.
+func (d *disruptor) reschedule(pods []*scheduling.Pod) (left []*scheduling.Pod) {
+	return placeWith(pods, d.targets.candidates, func(pod *scheduling.Pod, n *node) bool {
+		return !n.disrupted && !n.wouldOverload(pod) && d.tryBind(pod, n)
 	})
 }
 
-func (k *shrinker) whyNeeded(n *node) plan.Reason {
-	if reason := n.awaitsPods(); reason != nil {
+func (d *disruptor) whyNeeded(n *node) plan.Reason {
+	if reason := n.neededForPods(); reason != nil {
 		return *reason
 	}
 	if n.group.atMinSize() {
 		return n.group.minSizeReason()
 	}
-	switch estimate := k.keptForEstimate(n); {
-	case k.unsure[n] && k.hasGivenUp(n.group):
+	switch estimate := d.keptForEstimate(n); {
+	case d.tooTight[n] && d.attemptsExhausted(n.group):
 		return because("no-progress", "recent consolidations in group %s saved nothing, so those that leave little free capacity are suspended until a workload is deployed or scaled", n.group.Name)
-	case n.price == 0 && !k.unsure[n]:
+	case n.price == 0 && !d.tooTight[n]:
 		return because("needed", "its pods fit on no other node, and its price is unknown or zero")
-	case estimate != nil && !k.unsure[n]:
+	case estimate != nil && !d.tooTight[n]:
 		return *estimate
-	case k.budgets[n.group.budget] < 1 && !k.unsure[n]:
+	case d.limits[n.group.limitIndex] < 1 && !d.tooTight[n]:
 		return because("needed", "its pods fit on no other node, and group %s is at its maxSize, so a cheaper replacement cannot be launched", n.group.Name)
-	case k.unsure[n]:
+	case d.tooTight[n]:
 		return because("too-tight", "its pods barely fit elsewhere, and one could stay pending if the scheduler placed them in another order")
 	}
 	return because("needed", "its pods fit on no other node, and on no cheaper machine")
 }
 
-func (g *group) atMinSize() bool { return g.staying <= g.floor() }
+func (g *group) atMinSize() bool { return g.plannedSize <= g.effectiveMinSize() }
 
 func (g *group) minSizeReason() plan.Reason {
-	return because(codeMinSize, "group %s is at its minSize of %d", g.Name, g.floor())
+	return because(codeMinSize, "group %s is at its minSize of %d", g.Name, g.effectiveMinSize())
 }

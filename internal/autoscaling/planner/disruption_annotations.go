@@ -14,15 +14,15 @@ import (
 
 // Cluster Autoscaler's annotations, which workloads already carry.
 const (
-	annotationSafeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	annotationDisposableVolume = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	annotationSafeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	annotationSafeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 )
 
-// protections are the annotations that keep a pod from being evicted or a node from being removed. Every value
-// but the one that switches an annotation off protects, so a typo or a newer release's value evicts nothing.
+// protections are the annotations that keep a pod from being evicted or a node from being removed. Every value except off
+// protects, so a typo, or a value from a newer release, never causes an eviction.
 var protections = []struct {
 	key, off string
-	// timed says that a pod may give a duration, which counts from its start.
+	// timed means that on a pod the value may be a duration, counted from the pod's start.
 	timed bool
 }{
 	{key: v1alpha1.AnnotationDoNotDisrupt, off: "false", timed: true},
@@ -33,7 +33,7 @@ var protections = []struct {
 	{key: annotationSafeToEvict, off: "true"},
 }
 
-// Protection returns the annotation that keeps a pod, and so its node, where it is at that time, or "".
+// Protection returns the annotation that forbids evicting the pod at that time, or "".
 func Protection(pod *corev1.Pod, now time.Time) string {
 	annotation, _ := podProtection(pod, now)
 	return annotation
@@ -51,14 +51,14 @@ func podProtection(pod *corev1.Pod, now time.Time) (annotation string, until tim
 		started = pod.Status.StartTime.Time
 	}
 	annotation, until = protection(pod.Annotations, started, now)
-	// Charts put Cluster Autoscaler's annotation on DaemonSets too, where it has never kept a node.
+	// Charts also put safe-to-evict=false on DaemonSets, where Cluster Autoscaler ignores it.
 	if strings.HasPrefix(annotation, annotationSafeToEvict) && podutil.IsOwnedByNode(pod) {
 		return "", time.Time{}
 	}
 	return annotation, until
 }
 
-// protection returns the first annotation in force, and when it ends if it does. Without a start, a duration never ends.
+// protection returns the first annotation in force, and when it expires, if ever. If started is zero, a duration never expires.
 func protection(annotations map[string]string, started, now time.Time) (annotation string, until time.Time) {
 	if len(annotations) == 0 {
 		return "", time.Time{}
@@ -81,15 +81,15 @@ func protection(annotations map[string]string, started, now time.Time) (annotati
 	return "", time.Time{}
 }
 
-// protects says which annotation forbids the pod's eviction.
-func (g *guard) protects(pod *scheduling.Pod) *plan.Reason {
-	annotation, until := podProtection(pod.Pod, g.now)
+// forAnnotation returns a reason if an annotation forbids evicting the pod.
+func (b *blockers) forAnnotation(pod *scheduling.Pod) *plan.Reason {
+	annotation, until := podProtection(pod.Pod, b.now)
 	if annotation == "" {
 		return nil
 	}
 	reason := because(codeDoNotDisrupt, "pod %s has the annotation %s", pod.Key(), annotation)
 	if !until.IsZero() {
-		g.lookAgainAt(until)
+		b.requeueAt(until)
 		reason.Message += ", which lasts until " + timestamp(until)
 	}
 	return &reason

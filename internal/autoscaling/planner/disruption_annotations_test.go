@@ -12,9 +12,9 @@ import (
 )
 
 // The outcomes of twoNodes.
-var idleGoes = outcome{remove: []string{"idle: underused"}, keep: []string{"busy: bare-pod"}}
+var idleRemoved = outcome{remove: []string{"idle: underused"}, keep: []string{"busy: bare-pod"}}
 
-func idleStays(code string) outcome { return keeps("busy: bare-pod", "idle: "+code) }
+func idleKept(code string) outcome { return keeps("busy: bare-pod", "idle: "+code) }
 
 func startedAgo(ago time.Duration) PodOption {
 	return func(pod *corev1.Pod) { pod.Status.StartTime = new(metav1.NewTime(Now.Add(-ago))) }
@@ -31,10 +31,10 @@ func TestEveryValueOfAProtectionIsUnderstood(t *testing.T) {
 			s.Nodes[1].Annotations = map[string]string{key: value}
 		}
 	}
-	protected := idleStays("do-not-disrupt")
-	tell(t, []story{
+	protected := idleKept("do-not-disrupt")
+	runCases(t, []testCase{
 		{"a duration protects from the pod's start", hourOldPod(karpenter + "=1h1s"), protected},
-		{"and no longer", hourOldPod(karpenter + "=1h"), idleGoes},
+		{"and no longer", hourOldPod(karpenter + "=1h"), idleRemoved},
 		{"Podtide's own annotation takes a duration too", hourOldPod("podtide.io/do-not-disrupt=90m"), protected},
 		{"a pod that has not started is protected", func(s *Scene) { twoNodes(s, Annotated(karpenter+"=1s")) }, protected},
 		{"a duration that is over hides no other annotation", hourOldPod(karpenter + "=1m " + safeToEvict + "=false"), protected},
@@ -44,18 +44,18 @@ func TestEveryValueOfAProtectionIsUnderstood(t *testing.T) {
 		{"a duration that cannot be read protects", hourOldPod(karpenter + "=2d"), protected},
 		{"so does a negative one", hourOldPod(karpenter + "=-5m"), protected},
 		{"so does an empty value", hourOldPod(karpenter + "="), protected},
-		{"false does not", hourOldPod(karpenter + "=False"), idleGoes},
+		{"false does not", hourOldPod(karpenter + "=False"), idleRemoved},
 		{"an unknown value protects a node", node("cluster-autoscaler.kubernetes.io/scale-down-disabled", "yes"), protected},
 		{"a duration on a node never ends", node(karpenter, "1s"), protected},
-		{"false does not protect a node", node(karpenter, "false"), idleGoes},
+		{"false does not protect a node", node(karpenter, "false"), idleRemoved},
 	}, decideWithoutWaiting)
 }
 
-func TestThePlannerLooksAgainWhenAProtectionEnds(t *testing.T) {
+func TestThePlannerRequeuesWhenAProtectionEnds(t *testing.T) {
 	s := &Scene{}
 	twoNodes(s, startedAgo(time.Hour), Annotated("karpenter.sh/do-not-disrupt=65m"))
 	plan := decide(s)
 	if why := plan.Keep[1].Message; plan.LookAgainIn != 5*time.Minute || !strings.HasSuffix(why, "until 2027-03-15T12:05:00Z") {
-		t.Errorf("looks again in %s, and says %q; want both to name the end in 5 minutes", plan.LookAgainIn, why)
+		t.Errorf("requeues after %s, and says %q; want both to name the end in 5 minutes", plan.LookAgainIn, why)
 	}
 }

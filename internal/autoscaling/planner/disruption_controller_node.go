@@ -10,18 +10,18 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// findHomes returns the one node that is kept for Podtide's controllers, since nothing would bring a node back for them.
-// There is one for each namespace, so that a pod which only wears their labels cannot stand in for them.
-func (s *state) findHomes() map[*node]*scheduling.Pod {
+// findControllerNodes picks a node to keep for Podtide's own controllers, since nothing would launch one if they were all
+// pending. It picks one per namespace, so that a pod elsewhere with the same labels cannot be mistaken for them.
+func (s *simulation) findControllerNodes() map[*node]*scheduling.Pod {
 	type host struct {
 		*node
 		pod *scheduling.Pod
 	}
-	leastLikelyToGo := func(a, b host) int {
+	bySafestFirst := func(a, b host) int {
 		return cmp.Or(
 			compareBools(a.stage != ready, b.stage != ready),
 			compareBools(a.marks.Draining(), b.marks.Draining()),
-			compareBools(saysUnready(a.pod.Pod), saysUnready(b.pod.Pod)),
+			compareBools(isPodUnready(a.pod.Pod), isPodUnready(b.pod.Pod)),
 			compareBools(a.group != nil, b.group != nil),
 			compareBools(a.group != nil && s.expired(a.node), b.group != nil && s.expired(b.node)),
 			compareBools(!a.marks.UnneededSince.IsZero(), !b.marks.UnneededSince.IsZero()),
@@ -39,23 +39,23 @@ func (s *state) findHomes() map[*node]*scheduling.Pod {
 			}
 		}
 	}
-	homes := map[*node]*scheduling.Pod{}
+	controllerNodes := map[*node]*scheduling.Pod{}
 	for _, candidates := range hosts {
-		// A broken node is no home, and must stay free to be repaired.
-		if home := slices.MinFunc(candidates, leastLikelyToGo); home.stage == ready {
-			if other := homes[home.node]; other == nil || home.pod.Key() < other.Key() {
-				homes[home.node] = home.pod
+		// A node that is not Ready is never picked, so that it can still be repaired.
+		if best := slices.MinFunc(candidates, bySafestFirst); best.stage == ready {
+			if other := controllerNodes[best.node]; other == nil || best.pod.Key() < other.Key() {
+				controllerNodes[best.node] = best.pod
 			}
 		}
 	}
-	return homes
+	return controllerNodes
 }
 
 func isController(pod *corev1.Pod) bool {
 	return pod.Labels[v1alpha1.LabelComponent] == v1alpha1.ComponentControllers && pod.Labels[v1alpha1.LabelApp] == v1alpha1.App
 }
 
-func saysUnready(pod *corev1.Pod) bool {
+func isPodUnready(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
 	})

@@ -24,7 +24,7 @@ func oversized(estimated ...string) func(*Scene) {
 func TestNothingIsReplacedToSaveMoneyOnAnEstimate(t *testing.T) {
 	replaced, kept := outcome{launch: []string{"g small: 1"}, remove: []string{"n1: replaced"}}, keeps("n1: estimated-price")
 	and := func(scene, edit func(*Scene)) func(*Scene) { return func(s *Scene) { scene(s); edit(s) } }
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"with real prices the node is replaced", oversized(), replaced},
 		{"not if its own price is an estimate", oversized("large"), kept},
 		{"nor if the cheaper machine's is", oversized("small"), kept},
@@ -35,13 +35,13 @@ func TestNothingIsReplacedToSaveMoneyOnAnEstimate(t *testing.T) {
 		{"or was launched at an estimate", and(oversized(), func(s *Scene) {
 			s.Groups[0].Offerings, s.Requests[0].Spec.PriceEstimated = s.Groups[0].Offerings[:1], true
 		}), kept},
-		{"nor are several nodes traded for one", func(s *Scene) {
+		{"nor are several nodes replaced by one", func(s *Scene) {
 			s.Group("g", small, large)
 			s.Groups[0].Offerings[1].PriceEstimated = true
 			s.App("web", 1, "cpu=3", On(s.Node("n1", "g", "small", "").Name))
 			s.App("web", 1, "cpu=3", On(s.Node("n2", "g", "small", "").Name))
 		}, keeps("n1: needed", "n2: needed")},
-		{"commands learn of estimates from the group's status", and(oversized("large"), func(s *Scene) {
+		{"commands read estimates from the group's status", and(oversized("large"), func(s *Scene) {
 			g := &s.Groups[0]
 			g.Status.Cloud = &v1alpha1.CloudStatus{}
 			g.Status.Cloud.Offered, _ = offering.Publish(g.Offerings, func(string) bool { return true })

@@ -8,26 +8,26 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-func (k *shrinker) replaceIfExpired(n *node) bool {
-	if !k.expired(n) || n.awaitsPods() != nil {
+func (d *disruptor) replaceIfExpired(n *node) bool {
+	if !d.expired(n) || n.neededForPods() != nil {
 		return false
 	}
 	maxAge := n.group.Spec.ScaleDown.MaxAge.Or(0)
-	if k.keepIfBlocked(n) {
+	if d.keepIfUndrainable(n) {
 		return true
 	}
-	mark := k.cluster.Mark()
-	bought, left := k.buyReplacements([]*node{n}, k.move(k.vacate(n)), k.available())
-	if len(left) > 0 || n.group.staying < int(n.group.Spec.MinSize) {
-		k.cluster.Rollback(mark)
-		k.keep(n, because("needed", "is older than its maxAge of %s, but no machine can be launched to replace it", maxAge))
+	checkpoint := d.cluster.Mark()
+	replacements, left := d.provisionReplacements([]*node{n}, d.reschedule(d.simulateDrain(n)), d.availableOptions())
+	if len(left) > 0 || n.group.plannedSize < int(n.group.Spec.MinSize) {
+		d.cluster.Rollback(checkpoint)
+		d.keep(n, because("needed", "is older than its maxAge of %s, but no machine can be launched to replace it", maxAge))
 		return true
 	}
-	k.depart(departure{nodes: []*node{n}, bought: bought, reason: because(plan.CodeExpired, "is older than its maxAge of %s", maxAge)})
+	d.commit(command{nodes: []*node{n}, replacements: replacements, reason: because(plan.CodeExpired, "is older than its maxAge of %s", maxAge)})
 	return true
 }
 
-func (s *state) expired(n *node) bool {
+func (s *simulation) expired(n *node) bool {
 	if n.group == nil || n.object.CreationTimestamp.IsZero() {
 		return false
 	}
@@ -36,7 +36,7 @@ func (s *state) expired(n *node) bool {
 		return false
 	}
 	due := n.object.CreationTimestamp.Add(maxAge)
-	s.lookAgainAt(due)
+	s.requeueAt(due)
 	return !due.After(s.now)
 }
 
@@ -50,18 +50,18 @@ func (n *node) deadline() time.Time {
 	return n.object.CreationTimestamp.Add(maxAge).Add(grace)
 }
 
-// pastDeadline reports whether the node's pods are to be evicted though they lose work or data.
-func (s *state) pastDeadline(n *node) bool {
+// pastDeadline reports whether the node's maxAgeGracePeriod is over, so that pods are evicted even if they lose work or data.
+func (s *simulation) pastDeadline(n *node) bool {
 	deadline := n.deadline()
 	if deadline.IsZero() {
 		return false
 	}
-	s.lookAgainAt(deadline)
+	s.requeueAt(deadline)
 	return !deadline.After(s.now)
 }
 
 // findOverdue lists the expired nodes that the plan keeps.
-func (s *state) findOverdue() {
+func (s *simulation) findOverdue() {
 	for _, keep := range s.plan.Keep {
 		n := s.byName[keep.Node]
 		if n == nil || !s.expired(n) {

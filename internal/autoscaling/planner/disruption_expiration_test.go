@@ -55,7 +55,7 @@ func TestWhatTheDeadlineOverrides(t *testing.T) {
 	}
 	asItIs := func(*Scene) {}
 	replaced := outcome{launch: []string{"g small: 1"}, remove: []string{"n1: expired"}}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"local storage", past(asItIs, emptyDir), replaced},
 		{"a Job", past(asItIs, OwnedBy("Job")), replaced},
 		{"a pod with no controller", past(asItIs, OwnedBy("")), replaced},
@@ -63,10 +63,10 @@ func TestWhatTheDeadlineOverrides(t *testing.T) {
 		{"not an annotation", past(asItIs, emptyDir, Annotated("karpenter.sh/do-not-disrupt=true")), keeps("n1: do-not-disrupt")},
 		{"nor a PodDisruptionBudget", past(func(s *Scene) { s.Budget("web", 0) }, emptyDir), keeps("n1: pod-disruption-budget")},
 		{"nor a person's cordon", past(func(s *Scene) { s.Nodes[0].Spec.Unschedulable = true }, emptyDir), keeps("n1: cordoned")},
-		{"nor the group's budget", past(func(s *Scene) {
+		{"nor the group's disruption budget", past(func(s *Scene) {
 			s.Groups[0].Spec.ScaleDown.Budgets = []v1alpha1.Budget{{Nodes: intstr.FromInt32(0)}}
 		}, emptyDir), keeps("n1: node-budget")},
-		{"nor the need for room", past(func(s *Scene) { s.Groups[0].Spec.MaxSize = 1 }, emptyDir), keeps("n1: needed")},
+		{"nor the need for a replacement", past(func(s *Scene) { s.Groups[0].Spec.MaxSize = 1 }, emptyDir), keeps("n1: needed")},
 	}, decide)
 }
 
@@ -76,7 +76,7 @@ func TestANodeIsReplacedAndDrainedAtItsDeadline(t *testing.T) {
 	plan := step(s, 0)
 	expect(t, keeps("n1: local-storage"), plan)
 	if plan.LookAgainIn != 5*time.Minute {
-		t.Errorf("looks again in %s, want at the deadline in 5m", plan.LookAgainIn)
+		t.Errorf("requeues after %s, want at the deadline in 5m", plan.LookAgainIn)
 	}
 	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"n1: expired"}}, step(s, 5*time.Minute))
 

@@ -13,17 +13,17 @@ var meshContainers = []string{
 	"consul-dataplane", "consul-connect-inject-init", "kuma-sidecar", "kuma-init",
 }
 
-// localData returns a volume whose contents the pod would lose by moving, or "".
-func localData(pod *corev1.Pod) string {
+// localStorageVolume returns a volume whose contents the pod would lose by moving, or "".
+func localStorageVolume(pod *corev1.Pod) string {
 	for i := range pod.Spec.Volumes {
-		if volume := &pod.Spec.Volumes[i]; holdsLocalData(pod, volume) && !declaredDisposable(pod, volume.Name) {
+		if volume := &pod.Spec.Volumes[i]; isLocalStorage(pod, volume) && !isSafeToEvictVolume(pod, volume.Name) {
 			return volume.Name
 		}
 	}
 	return ""
 }
 
-func holdsLocalData(pod *corev1.Pod, volume *corev1.Volume) bool {
+func isLocalStorage(pod *corev1.Pod, volume *corev1.Volume) bool {
 	switch {
 	case volume.EmptyDir != nil:
 		mounted, others := mountedBy(pod, volume.Name, func(c *corev1.Container, _ *corev1.VolumeMount) bool { return !slices.Contains(meshContainers, c.Name) })
@@ -51,8 +51,8 @@ func mountedBy(pod *corev1.Pod, volume string, matches func(*corev1.Container, *
 	return mounted, matched
 }
 
-func declaredDisposable(pod *corev1.Pod, volume string) bool {
-	for name := range strings.SplitSeq(pod.Annotations[annotationDisposableVolume], ",") {
+func isSafeToEvictVolume(pod *corev1.Pod, volume string) bool {
+	for name := range strings.SplitSeq(pod.Annotations[annotationSafeToEvictVolumes], ",") {
 		if strings.TrimSpace(name) == volume {
 			return true
 		}

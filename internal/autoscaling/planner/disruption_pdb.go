@@ -12,45 +12,45 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-// disruptionBudgets finds a pod's PodDisruptionBudgets without trying all of its namespace's.
-type disruptionBudgets map[budgetIndex][]disruptionBudget
+// pdbIndex finds a pod's PodDisruptionBudgets without trying all of its namespace's.
+type pdbIndex map[pdbKey][]compiledPDB
 
-// budgetIndex is a label that a matching pod must have. An empty name asks for none.
-type budgetIndex struct{ namespace, name, value string }
+// pdbKey is a namespace and label that a pod must have to match a PodDisruptionBudget. An empty name matches any pod there.
+type pdbKey struct{ namespace, name, value string }
 
-type disruptionBudget struct {
+type compiledPDB struct {
 	*policyv1.PodDisruptionBudget
 	selector labels.Selector
 }
 
-func indexBudgets(list []policyv1.PodDisruptionBudget) disruptionBudgets {
-	budgets := disruptionBudgets{}
+func indexPDBs(list []policyv1.PodDisruptionBudget) pdbIndex {
+	pdbs := pdbIndex{}
 	for i := range list {
 		selector, err := metav1.LabelSelectorAsSelector(list[i].Spec.Selector)
 		if err != nil || list[i].Spec.Selector == nil {
 			continue
 		}
-		index := budgetIndex{namespace: list[i].Namespace}
+		key := pdbKey{namespace: list[i].Namespace}
 		for name, value := range list[i].Spec.Selector.MatchLabels {
-			if other := (budgetIndex{index.namespace, name, value}); index.name == "" || len(budgets[other]) < len(budgets[index]) {
-				index = other
+			if other := (pdbKey{key.namespace, name, value}); key.name == "" || len(pdbs[other]) < len(pdbs[key]) {
+				key = other
 			}
 		}
-		budgets[index] = append(budgets[index], disruptionBudget{&list[i], selector})
+		pdbs[key] = append(pdbs[key], compiledPDB{&list[i], selector})
 	}
-	return budgets
+	return pdbs
 }
 
-// forbid says why the Eviction API would refuse the pod now.
-func (d disruptionBudgets) forbid(pod *corev1.Pod) *plan.Reason {
-	if len(d) == 0 || pod.Status.Phase == corev1.PodPending {
+// whyEvictionRefused says why the Eviction API would refuse the pod now.
+func (pdbs pdbIndex) whyEvictionRefused(pod *corev1.Pod) *plan.Reason {
+	if len(pdbs) == 0 || pod.Status.Phase == corev1.PodPending {
 		return nil
 	}
-	var matching []disruptionBudget
+	var matching []compiledPDB
 	try := func(name, value string) {
-		for _, budget := range d[budgetIndex{pod.Namespace, name, value}] {
-			if budget.selector.Matches(labels.Set(pod.Labels)) {
-				matching = append(matching, budget)
+		for _, pdb := range pdbs[pdbKey{pod.Namespace, name, value}] {
+			if pdb.selector.Matches(labels.Set(pod.Labels)) {
+				matching = append(matching, pdb)
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func (d disruptionBudgets) forbid(pod *corev1.Pod) *plan.Reason {
 	for name, value := range pod.Labels {
 		try(name, value)
 	}
-	slices.SortFunc(matching, func(a, b disruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(matching, func(a, b compiledPDB) int { return cmp.Compare(a.Name, b.Name) })
 	switch {
 	case len(matching) > 1:
 		return new(because("pod-disruption-budget", "pod %s/%s matches both PodDisruptionBudget %s and %s, so the Eviction API refuses to evict it; change their selectors so that only one matches",
@@ -69,10 +69,10 @@ func (d disruptionBudgets) forbid(pod *corev1.Pod) *plan.Reason {
 	return nil
 }
 
-func (b disruptionBudget) allows(pod *corev1.Pod) bool {
+func (b compiledPDB) allows(pod *corev1.Pod) bool {
 	if b.Status.DisruptionsAllowed > 0 {
 		return true
 	}
 	alwaysAllowed := b.Spec.UnhealthyPodEvictionPolicy != nil && *b.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow
-	return saysUnready(pod) && (alwaysAllowed || (b.Status.DesiredHealthy > 0 && b.Status.CurrentHealthy >= b.Status.DesiredHealthy))
+	return isPodUnready(pod) && (alwaysAllowed || (b.Status.DesiredHealthy > 0 && b.Status.CurrentHealthy >= b.Status.DesiredHealthy))
 }

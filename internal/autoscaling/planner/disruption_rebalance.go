@@ -9,101 +9,102 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// rebalance moves some pods off a node that stays, to room that is already there. The node is cordoned
-// meanwhile, or a packing scheduler would put them straight back.
-func (k *shrinker) rebalance(n *node) bool {
-	daemon := k.crowdedOutDaemon(n)
+// rebalance moves some of a node's pods to free capacity on other nodes, and keeps the node. It is cordoned during the move, or
+// a bin-packing scheduler would put the pods straight back.
+func (d *disruptor) rebalance(n *node) bool {
+	daemon := d.unfitDaemonPod(n)
 	pods, reason := []*scheduling.Pod(nil), plan.Reason{}
-	if k.mayRebalance(n, daemon) {
-		pods, reason = k.chooseMoves(n, daemon)
+	if d.mayRebalance(n, daemon) {
+		pods, reason = d.chooseMoves(n, daemon)
 	}
 	if len(pods) == 0 {
 		if daemon != nil {
-			k.refuse(daemon, because(plan.CodeDaemonRoom, "does not fit on node %s, and a new node would not help a DaemonSet pod; Podtide evicts other pods for it "+
+			d.markUnschedulable(daemon, because(plan.CodeDaemonRoom, "does not fit on node %s, and a new node would not help a DaemonSet pod; Podtide evicts other pods for it "+
 				"once they fit elsewhere; or give the DaemonSet a higher priority so that it preempts them", n.Name))
 		}
 		return false
 	}
-	set(k.state, &n.going, true)
-	k.claimed[n.group]++
+	setUndoable(d.simulation, &n.disrupted, true)
+	d.budgetUsed[n.group]++
 	uids := make([]string, len(pods))
 	for i, pod := range pods {
 		uids[i] = string(pod.UID)
 	}
-	k.plan.Move = append(k.plan.Move, plan.Move{Node: n.Name, Pods: keys(pods), Reason: reason, Paused: n.group.Spec.Paused})
-	k.mark(n, reason, plan.Marks{DrainingSince: k.now, For: reason.Code, MovingPods: strings.Join(uids, ",")})
+	d.plan.Move = append(d.plan.Move, plan.Move{Node: n.Name, Pods: keys(pods), Reason: reason, Paused: n.group.Spec.Paused})
+	d.setMarks(n, reason, plan.Marks{DrainingSince: d.now, For: reason.Code, MovingPods: strings.Join(uids, ",")})
 	return true
 }
 
-func (k *shrinker) mayRebalance(n *node, daemon *scheduling.Pod) bool {
+func (d *disruptor) mayRebalance(n *node, daemon *scheduling.Pod) bool {
 	if wanted := n.group.Spec.Rebalance; daemon == nil && !wanted.TopologySpread && !n.wouldOverload(nil) {
 		return false
 	}
-	if cooled := n.group.cooledAt(k.now); cooled.After(k.now) && !k.waitsAreOver(n.group) {
-		k.lookAgainAt(cooled)
+	if cooled := n.group.cooldownEnd(d.now); cooled.After(d.now) && !d.skipsWaits(n.group) {
+		d.requeueAt(cooled)
 		return false
 	}
-	return n.awaitsPods() == nil && !n.cordonedByOthers() && k.overBudget(n.group, k.claimed) == nil
+	return n.neededForPods() == nil && !n.cordonedByOthers() && d.overDisruptionBudget(n.group, d.budgetUsed) == nil
 }
 
-func (k *shrinker) chooseMoves(n *node, daemon *scheduling.Pod) ([]*scheduling.Pod, plan.Reason) {
-	movable, _ := partition(n.residents(), func(pod *scheduling.Pod) bool { return k.guard.blocksPod(pod, n, true) == nil })
-	hardestFirst(movable)
+func (d *disruptor) chooseMoves(n *node, daemon *scheduling.Pod) ([]*scheduling.Pod, plan.Reason) {
+	movable, _ := partition(n.reschedulablePods(), func(pod *scheduling.Pod) bool { return d.blockers.forEviction(pod, n, true) == nil })
+	sortForPlacement(movable)
 	switch usage := n.Usage(); {
 	case daemon != nil:
-		return k.moveUntil(n, movable, func() bool { return k.crowdedOutDaemon(n) == nil }),
+		return d.moveUntil(n, movable, func() bool { return d.unfitDaemonPod(n) == nil }),
 			because(plan.CodeDaemonRoom, "frees capacity for the DaemonSet pod %s", daemon.Key())
 	case n.wouldOverload(nil):
-		return k.moveUntil(n, movable, func() bool { return !n.wouldOverload(nil) }),
+		return d.moveUntil(n, movable, func() bool { return !n.wouldOverload(nil) }),
 			because(plan.CodeOverloaded, "%.0f%% requested, above the group's rebalance.overloadedAbovePercent of %d%%", 100*usage, n.group.Spec.Rebalance.OverloadedAbovePercent)
 	}
 	var moved []*scheduling.Pod
 	for _, pod := range movable {
-		if pod.Ties.Skewed(n.Node) && k.moveAsScheduled(pod, n) {
+		if pod.InterPod.Skewed(n.Node) && d.moveAsScheduled(pod, n) {
 			moved = append(moved, pod)
 		}
 	}
 	return moved, because(plan.CodeSkewed, "brings pods back within their topology spread")
 }
 
-// moveUntil moves the least important single pod that is enough, else as many as it takes, else none.
-func (k *shrinker) moveUntil(n *node, movable []*scheduling.Pod, enough func() bool) (moved []*scheduling.Pod) {
-	mark := k.cluster.Mark()
+// moveUntil moves pods until enough returns true. It prefers a single pod, trying the least important first. If even moving all
+// of them is not enough, it moves none.
+func (d *disruptor) moveUntil(n *node, movable []*scheduling.Pod, enough func() bool) (moved []*scheduling.Pod) {
+	checkpoint := d.cluster.Mark()
 	for _, pod := range slices.Backward(movable) {
-		if k.moveAsScheduled(pod, n) && enough() {
+		if d.moveAsScheduled(pod, n) && enough() {
 			return []*scheduling.Pod{pod}
 		}
-		k.cluster.Rollback(mark)
+		d.cluster.Rollback(checkpoint)
 	}
 	for _, pod := range slices.Backward(movable) {
-		if !k.moveAsScheduled(pod, n) {
+		if !d.moveAsScheduled(pod, n) {
 			continue
 		}
 		if moved = append(moved, pod); enough() {
 			return moved
 		}
 	}
-	k.cluster.Rollback(mark)
+	d.cluster.Rollback(checkpoint)
 	return nil
 }
 
-// moveAsScheduled moves a pod only if the node that its scheduler would likely choose is not overloaded by it:
-// the emptiest for the default scheduler, else the fullest. Otherwise the pod would be passed round for ever.
-func (k *shrinker) moveAsScheduled(pod *scheduling.Pod, from *node) bool {
-	mark := k.cluster.Mark()
-	k.cluster.Unbind(pod, from.Node)
-	from.going = true
-	chosen := k.likelyNode(pod, nil, usesDefaultScheduler(pod))
-	from.going = false
+// moveAsScheduled moves a pod to the node that its scheduler would likely choose: the emptiest for the default scheduler,
+// otherwise the fullest. It refuses if that would overload the node, since the pod would then be moved again and again.
+func (d *disruptor) moveAsScheduled(pod *scheduling.Pod, from *node) bool {
+	checkpoint := d.cluster.Mark()
+	d.cluster.Unbind(pod, from.Node)
+	from.disrupted = true
+	chosen := d.likelyNode(pod, nil, usesDefaultScheduler(pod))
+	from.disrupted = false
 	if chosen == nil || chosen.wouldOverload(pod) {
-		k.cluster.Rollback(mark)
+		d.cluster.Rollback(checkpoint)
 		return false
 	}
-	k.cluster.Bind(pod, chosen.Node)
+	d.cluster.Bind(pod, chosen.Node)
 	return true
 }
 
-// wouldOverload reports whether the node, with the pod if there is one, is above its group's threshold.
+// wouldOverload reports whether the node is above its group's overloadedAbovePercent once the pod, which may be nil, is added.
 func (n *node) wouldOverload(pod *scheduling.Pod) bool {
 	if n.group == nil || n.group.Spec.Rebalance.OverloadedAbovePercent == 0 {
 		return false
@@ -115,10 +116,10 @@ func (n *node) wouldOverload(pod *scheduling.Pod) bool {
 	return 100*with.Usage() > float64(n.group.Spec.Rebalance.OverloadedAbovePercent)+1e-9
 }
 
-// crowdedOutDaemon returns a pending DaemonSet pod that the node lacks room for.
-func (s *state) crowdedOutDaemon(n *node) *scheduling.Pod {
+// unfitDaemonPod returns a pending DaemonSet pod that the node has too little free capacity for, or nil.
+func (s *simulation) unfitDaemonPod(n *node) *scheduling.Pod {
 	for _, pod := range n.Pods {
-		// In a live cluster a stand-in is not enough, since its real pod may never be created.
+		// In a live cluster only a real pod counts, since a placeholder's pod may never be created.
 		if pod.Spec.NodeName != "" || !podutil.IsOwnedByDaemonSet(pod.Pod) || (daemonTarget(pod.Pod) != n.Name && !s.snapshot.FromFiles) {
 			continue
 		}

@@ -9,13 +9,14 @@ import (
 const (
 	// maxRepairs is how many unready nodes are replaced at once.
 	maxRepairs = 2
-	// maxUnreadyShare of a cluster's nodes may be unready, or else one, before that looks like a fault of the network or the control plane.
+	// maxUnreadyShare is the fraction of nodes that may be not Ready before all removals stop, because more suggests a network
+	// or control plane outage. A single node never counts as an outage.
 	maxUnreadyShare = 0.2
 	// newNodeGrace keeps another autoscaler's booting nodes from being counted as failed.
 	newNodeGrace = 5 * time.Minute
 )
 
-func (s *state) tooManyUnready() *plan.Reason {
+func (s *simulation) tooManyUnready() *plan.Reason {
 	total, failed := 0, 0
 	for _, n := range s.nodes {
 		if n.object == nil || n.isGone() || (n.stage != ready && n.stage != unready) {
@@ -32,8 +33,8 @@ func (s *state) tooManyUnready() *plan.Reason {
 	return new(because("many-unready", "%d of %d nodes are not Ready, which may be a network or control plane outage; no node is removed until more are Ready", failed, total))
 }
 
-// repair replaces a node that has stayed NotReady. Its pods are down already, so the drain does not wait for the new machine.
-func (k *shrinker) repair(n *node) bool {
+// repair replaces a node that has stayed NotReady. Its pods are already down, so the drain doesn't wait for the new machine.
+func (d *disruptor) repair(n *node) bool {
 	if n.stage != unready {
 		return false
 	}
@@ -41,23 +42,23 @@ func (k *shrinker) repair(n *node) bool {
 	due := RepairDue(n.group.NodeGroup, n.object)
 	switch {
 	case n.cordonedByOthers():
-		// A cordon and then silence is what maintenance looks like.
-		k.keep(n, because("cordoned", "is not Ready, and was cordoned by someone else"))
+		// A node that was cordoned and then went down is probably under maintenance.
+		d.keep(n, because("cordoned", "is not Ready, and was cordoned by someone else"))
 		return true
-	case k.waitsAreOver(n.group):
-	case due.After(k.now):
-		k.lookAgainAt(due)
-		k.keep(n, because(codeWaiting, "is not Ready; will be replaced at %s unless it recovers", timestamp(due)))
+	case d.skipsWaits(n.group):
+	case due.After(d.now):
+		d.requeueAt(due)
+		d.keep(n, because(codeWaiting, "is not Ready; will be replaced at %s unless it recovers", timestamp(due)))
 		return true
-	case k.repairs >= maxRepairs:
-		k.keep(n, because(codeBudget, "is not Ready, but only %d nodes are repaired at a time", maxRepairs))
+	case d.repairs >= maxRepairs:
+		d.keep(n, because(codeDisruptionBudget, "is not Ready, but only %d nodes are repaired at a time", maxRepairs))
 		return true
 	}
-	k.repairs++
-	pods := k.vacate(n)
-	if len(k.replacements[n]) == 0 {
-		bought, _ := k.buyReplacements([]*node{n}, k.move(pods), k.available())
-		for _, replacement := range bought {
+	d.repairs++
+	pods := d.simulateDrain(n)
+	if len(d.replacements[n]) == 0 {
+		replacements, _ := d.provisionReplacements([]*node{n}, d.reschedule(pods), d.availableOptions())
+		for _, replacement := range replacements {
 			replacement.replaces, replacement.paused = []string{n.Name}, n.group.Spec.Paused
 		}
 	}
@@ -65,6 +66,6 @@ func (k *shrinker) repair(n *node) bool {
 	if !since.IsZero() {
 		reason.Message = "has not been Ready since " + timestamp(since)
 	}
-	k.remove(n, reason, k.cordoned(n, plan.CodeUnready))
+	d.remove(n, reason, d.cordoned(n, plan.CodeUnready))
 	return true
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-func (s *state) findReplacements() map[*node][]*node {
+func (s *simulation) findReplacements() map[*node][]*node {
 	replacements := map[*node][]*node{}
 	for _, replacement := range s.nodes {
-		if replacement.request == nil || !replacement.takesPods() {
+		if replacement.request == nil || !replacement.acceptsPods() {
 			continue
 		}
 		for _, name := range replacement.request.Spec.Replaces {
@@ -21,10 +21,10 @@ func (s *state) findReplacements() map[*node][]*node {
 			if n == nil || n.group == nil {
 				continue
 			}
-			// A node whose marks were once taken away is judged afresh.
+			// If the node's marks were cleared since the replacement was launched, it is evaluated from scratch.
 			since := n.marks.UnneededSince
-			unbroken := !since.IsZero() && since.Before(replacement.request.CreationTimestamp.Add(BootTimeout(replacement.group.NodeGroup)))
-			if replacement.stage == starting || unbroken {
+			stillUnneeded := !since.IsZero() && since.Before(replacement.request.CreationTimestamp.Add(BootTimeout(replacement.group.NodeGroup)))
+			if replacement.stage == starting || stillUnneeded {
 				replacements[n] = append(replacements[n], replacement)
 			}
 		}
@@ -32,97 +32,98 @@ func (s *state) findReplacements() map[*node][]*node {
 	return replacements
 }
 
-func (k *shrinker) moveToReplacements(n *node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	replacements, _ := partition(k.replacements[n], (*node).takesPods)
-	return k.move(k.place(k.placeAsRequested(pods, replacements), replacements))
+func (d *disruptor) moveToReplacements(n *node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
+	replacements, _ := partition(d.replacements[n], (*node).acceptsPods)
+	return d.reschedule(d.place(d.placeAsRequested(pods, replacements), replacements))
 }
 
-// continueReplacement starts to drain a node once every machine bought to replace it is ready.
-func (k *shrinker) continueReplacement(n *node) bool {
-	if len(k.replacements[n]) == 0 || n.awaitsPods() != nil || n.group.atMinSize() {
+// continueReplacement starts to drain a node once all of its replacements are ready.
+func (d *disruptor) continueReplacement(n *node) bool {
+	if len(d.replacements[n]) == 0 || n.neededForPods() != nil || n.group.atMinSize() {
 		return false
 	}
-	if k.keepIfBlocked(n) {
+	if d.keepIfUndrainable(n) {
 		return true
 	}
-	mark := k.cluster.Mark()
-	if left := k.moveToReplacements(n, k.vacate(n)); len(left) > 0 {
-		k.cluster.Rollback(mark)
-		k.keep(n, because("needed", "pod %s no longer fits on the machine that was launched to replace this node", left[0].Key()))
+	checkpoint := d.cluster.Mark()
+	if left := d.moveToReplacements(n, d.simulateDrain(n)); len(left) > 0 {
+		d.cluster.Rollback(checkpoint)
+		d.keep(n, because("needed", "pod %s no longer fits on the machine that was launched to replace this node", left[0].Key()))
 		return true
 	}
 	code := plan.CodeReplaced
-	if k.expired(n) {
+	if d.expired(n) {
 		code = plan.CodeExpired
 	}
 	var names, awaited []string
-	for _, replacement := range k.replacements[n] {
+	for _, replacement := range d.replacements[n] {
 		names = append(names, replacement.name())
-		k.traffic.add(risk{tight: true, groups: []*group{n.group, replacement.group}})
+		d.movesInFlight.add(risk{tight: true, groups: []*group{n.group, replacement.group}})
 		if replacement.stage == starting || replacement.awaitsLabels {
 			awaited = append(awaited, replacement.name())
 		}
 	}
-	k.claimed[n.group]++
-	switch refusal := k.overBudget(n.group, k.draining); {
+	d.budgetUsed[n.group]++
+	switch overBudget := d.overDisruptionBudget(n.group, d.draining); {
 	case len(awaited) > 0:
-		k.remove(n, because(code, "waits for its replacement %s to be ready", text.List(awaited)), k.unneeded(n, code))
-	case refusal != nil:
-		k.keepMarked(n, because(refusal.Code, "its replacement is ready, but %s", refusal.Message), k.unneeded(n, code))
+		d.remove(n, because(code, "waits for its replacement %s to be ready", text.List(awaited)), d.unneeded(n, code))
+	case overBudget != nil:
+		d.keepMarked(n, because(overBudget.Code, "its replacement is ready, but %s", overBudget.Message), d.unneeded(n, code))
 	default:
-		k.draining[n.group]++
-		k.remove(n, because(code, "replaced by %s", text.List(names)), k.cordoned(n, code))
+		d.draining[n.group]++
+		d.remove(n, because(code, "replaced by %s", text.List(names)), d.cordoned(n, code))
 	}
 	return true
 }
 
-// buyReplacements plans machines for the pods of vacated nodes, and for any minSize that their going breaks.
-func (k *shrinker) buyReplacements(nodes []*node, pods []*scheduling.Pod, offers []*offer) (bought []*node, left []*scheduling.Pod) {
-	usable, _ := partition(offers, func(o *offer) bool { return !o.group.Spec.Paused || nodes[0].group.Spec.Paused })
-	m := market{offers: usable, effort: replaceEffort, from: len(k.planned)}
-	left = k.buy(pods, m, nil)
+// provisionReplacements plans machines for the pods of disrupted nodes, and to keep the nodes' groups at minSize.
+func (d *disruptor) provisionReplacements(nodes []*node, pods []*scheduling.Pod, options []*launchOption) (replacements []*node, left []*scheduling.Pod) {
+	usable, _ := partition(options, func(o *launchOption) bool { return !o.group.Spec.Paused || nodes[0].group.Spec.Paused })
+	scope := launchScope{options: usable, maxSteps: replacementSteps, firstLaunch: len(d.planned)}
+	left = d.provisionFor(pods, scope, nil)
 	for _, n := range nodes {
-		k.topUp(n.group)
+		d.provisionMinSize(n.group)
 	}
-	k.settle(k.planned[m.from:], m)
-	return k.planned[m.from:], left
+	d.chooseCheapestOptions(d.planned[scope.firstLaunch:], scope)
+	return d.planned[scope.firstLaunch:], left
 }
 
-// standing is what a replacement must respect of a node, whatever it saves.
-type standing struct {
+// tier is what a replacement must preserve, whatever it would save. It may not come from a lower-priority group, add a GPU, or
+// come from a paused group in place of an active one. Dropping an unused GPU is allowed at any priority.
+type tier struct {
 	priority    int32
 	accelerated bool
 	paused      bool
 }
 
-func (n *node) standing() standing {
-	return standing{priority: n.group.Spec.Priority, accelerated: scheduling.Accelerators(n.Status.Allocatable) > 0, paused: n.group.Spec.Paused}
+func (n *node) tier() tier {
+	return tier{priority: n.group.Spec.Priority, accelerated: scheduling.Accelerators(n.Status.Allocatable) > 0, paused: n.group.Spec.Paused}
 }
 
-func (st standing) accepts(o *offer) bool {
-	if o.group.Spec.Paused && !st.paused {
+func (t tier) accepts(o *launchOption) bool {
+	if o.group.Spec.Paused && !t.paused {
 		return false
 	}
-	if o.accelerated != st.accelerated {
-		return st.accelerated
+	if o.accelerated != t.accelerated {
+		return t.accelerated
 	}
-	return o.group.Spec.Priority >= st.priority
+	return o.group.Spec.Priority >= t.priority
 }
 
-// replaceWithCheaper trades nodes for cheaper machines, and returns the nodes that it leaves.
-func (k *shrinker) replaceWithCheaper(nodes []*node) (kept []*node) {
-	nodes, kept = partition(nodes, func(n *node) bool { return n.mayBeTraded() && !n.bought.PriceEstimated })
-	var priced []*offer
+// replaceWithCheaper consolidates nodes onto cheaper machines, and returns the nodes that it keeps.
+func (d *disruptor) replaceWithCheaper(nodes []*node) (kept []*node) {
+	nodes, kept = partition(nodes, func(n *node) bool { return n.isReplaceable() && !n.offering.PriceEstimated })
+	var priced []*launchOption
 	if len(nodes) > 0 {
-		k.estimated, priced = partition(k.available(), func(o *offer) bool { return o.PriceEstimated })
+		d.estimated, priced = partition(d.availableOptions(), func(o *launchOption) bool { return o.PriceEstimated })
 	}
 	for len(nodes) > 0 {
-		st := nodes[0].standing()
+		t := nodes[0].tier()
 		var alike []*node
-		alike, nodes = partition(nodes, func(n *node) bool { return n.standing() == st })
-		offers, _ := partition(priced, st.accepts)
-		for _, n := range k.replaceSeveral(alike, offers) {
-			if !k.replaceOne(n, offers) {
+		alike, nodes = partition(nodes, func(n *node) bool { return n.tier() == t })
+		options, _ := partition(priced, t.accepts)
+		for _, n := range d.replaceMultiNode(alike, options) {
+			if !d.replaceSingleNode(n, options) {
 				kept = append(kept, n)
 			}
 		}
@@ -130,28 +131,29 @@ func (k *shrinker) replaceWithCheaper(nodes []*node) (kept []*node) {
 	return kept
 }
 
-func (n *node) mayBeTraded() bool { return n.price > 0 && n.group.minSaving() < 1 }
+func (n *node) isReplaceable() bool { return n.price > 0 && n.group.minSaving() < 1 }
 
 func (g *group) minSaving() float64 {
 	return float64(cmp.Or(g.Spec.ScaleDown.MinSavingPercent, 10)) / 100
 }
 
-// sureSaving is zero also if a new machine's price is an estimate, or the cloud may put it where its pods cannot run.
-func (k *shrinker) sureSaving(d departure) float64 {
-	if slices.ContainsFunc(d.bought, func(n *node) bool { return n.offer.PriceEstimated || k.needsZone(n) }) {
+// certainSaving is the command's saving, or zero if a replacement's price is an estimate or the cloud may put it in a zone
+// where its pods cannot run.
+func (d *disruptor) certainSaving(cmd command) float64 {
+	if slices.ContainsFunc(cmd.replacements, func(n *node) bool { return n.option.PriceEstimated || d.needsZone(n) }) {
 		return 0
 	}
-	return d.saving()
+	return cmd.saving()
 }
 
-// saving is what the trade saves each hour, or zero if that is too little to be worth moving pods for.
-func (d departure) saving() float64 {
+// saving is what the command saves per hour, or zero if that is below the groups' minSavingPercent.
+func (cmd command) saving() float64 {
 	before, after, least := 0.0, 0.0, 0.0
-	for _, n := range d.nodes {
+	for _, n := range cmd.nodes {
 		before += n.price
 		least += n.price * n.group.minSaving()
 	}
-	for _, n := range d.bought {
+	for _, n := range cmd.replacements {
 		after += n.price
 	}
 	if before-after < least-1e-9 {
@@ -160,56 +162,57 @@ func (d departure) saving() float64 {
 	return before - after
 }
 
-func (k *shrinker) replaceOne(n *node, offers []*offer) bool {
-	mark := k.cluster.Mark()
-	cheaper, _ := slices.BinarySearchFunc(offers, n.price, func(o *offer, price float64) int { return cmp.Compare(o.PricePerHour, price) })
-	d, possible := k.tryOneForOne(n, offers[:cheaper])
-	if possible = possible && k.sureSaving(d) > 0; possible {
-		k.settle(d.bought, market{offers: offers})
+func (d *disruptor) replaceSingleNode(n *node, options []*launchOption) bool {
+	checkpoint := d.cluster.Mark()
+	cheaper, _ := slices.BinarySearchFunc(options, n.price, func(o *launchOption, price float64) int { return cmp.Compare(o.PricePerHour, price) })
+	cmd, possible := d.trySingleNode(n, options[:cheaper])
+	if possible = possible && d.certainSaving(cmd) > 0; possible {
+		d.chooseCheapestOptions(cmd.replacements, launchScope{options: options})
 	}
-	if !possible || !k.isSafe(&d) {
-		k.cluster.Rollback(mark)
+	if !possible || !d.isSafe(&cmd) {
+		d.cluster.Rollback(checkpoint)
 		return false
 	}
-	d.reason = d.tradeReason()
-	k.depart(d)
+	cmd.reason = cmd.replacementReason()
+	d.commit(cmd)
 	return true
 }
 
-// tryOneForOne vacates the node and plans the best single machine for the pods that fit nowhere else.
-// It is asked of every node, so it does without the packer.
-func (k *shrinker) tryOneForOne(n *node, offers []*offer) (d departure, possible bool) {
-	if n.awaitsPods() != nil {
-		return d, false
+// trySingleNode simulates draining the node, and plans the best single machine for the pods that fit nowhere else. It runs for
+// every node, so it avoids the cost of bin packing.
+func (d *disruptor) trySingleNode(n *node, options []*launchOption) (cmd command, possible bool) {
+	if n.neededForPods() != nil {
+		return cmd, false
 	}
 	sameGroup := n.group.atMinSize()
-	d = departure{nodes: []*node{n}, pods: k.vacate(n)}
-	pods := k.move(d.pods)
+	cmd = command{nodes: []*node{n}, pods: d.simulateDrain(n)}
+	pods := d.reschedule(cmd.pods)
 	if sameGroup {
-		offers, _ = partition(offers, func(o *offer) bool { return o.group == n.group })
+		options, _ = partition(options, func(o *launchOption) bool { return o.group == n.group })
 	}
-	bought := k.buyOneFor(pods, offers)
-	d.bought = []*node{bought}
-	return d, bought != nil
+	replacement := d.launchOneFor(pods, options)
+	cmd.replacements = []*node{replacement}
+	return cmd, replacement != nil
 }
 
-// batchSizes are how many of the most wasteful nodes are tried together.
+// batchSizes are the numbers of nodes, most wasteful first, that multi-node consolidation tries to replace together.
 var batchSizes = []int{1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32}
 
-// replaceSeveral makes the one trade of several nodes at once that saves most over trading them singly, and returns the other nodes.
-func (k *shrinker) replaceSeveral(nodes []*node, offers []*offer) (rest []*node) {
+// replaceMultiNode commits the one multi-node replacement that saves most compared with replacing its nodes one by one. It
+// returns the other nodes.
+func (d *disruptor) replaceMultiNode(nodes []*node, options []*launchOption) (rest []*node) {
 	var batch []*node
 	var singly []float64
 	for _, n := range nodes {
 		if len(batch) == slices.Max(batchSizes) {
 			break
 		}
-		// One node whose pods no machine would take would spoil every batch that it is in.
-		mark := k.cluster.Mark()
-		if d, possible := k.tryOneForOne(n, offers); possible {
-			batch, singly = append(batch, n), append(singly, k.sureSaving(d))
+		// Leave out a node whose pods fit on no machine, since it would make every batch fail.
+		checkpoint := d.cluster.Mark()
+		if cmd, possible := d.trySingleNode(n, options); possible {
+			batch, singly = append(batch, n), append(singly, d.certainSaving(cmd))
 		}
-		k.cluster.Rollback(mark)
+		d.cluster.Rollback(checkpoint)
 	}
 	bestSize, bestGain, savedSingly := 0, 1e-9, 0.0
 	for size := 1; size <= len(batch); size++ {
@@ -217,76 +220,76 @@ func (k *shrinker) replaceSeveral(nodes []*node, offers []*offer) (rest []*node)
 		if size != len(batch) && !slices.Contains(batchSizes, size) {
 			continue
 		}
-		mark := k.cluster.Mark()
-		if d, possible := k.tryBatch(batch[:size], offers); possible && k.sureSaving(d)-savedSingly > bestGain && k.isSafe(&d) {
-			bestSize, bestGain = size, k.sureSaving(d)-savedSingly
+		checkpoint := d.cluster.Mark()
+		if cmd, possible := d.tryMultiNode(batch[:size], options); possible && d.certainSaving(cmd)-savedSingly > bestGain && d.isSafe(&cmd) {
+			bestSize, bestGain = size, d.certainSaving(cmd)-savedSingly
 		}
-		k.cluster.Rollback(mark)
+		d.cluster.Rollback(checkpoint)
 	}
-	if batch = k.withoutBystanders(batch[:bestSize], offers); len(batch) > 0 {
-		d, _ := k.tryBatch(batch, offers)
-		d.reason = d.tradeReason()
-		d.risk, _ = k.rehearse(d.pods, d.bought)
-		k.depart(d)
+	if batch = d.trimBatch(batch[:bestSize], options); len(batch) > 0 {
+		cmd, _ := d.tryMultiNode(batch, options)
+		cmd.reason = cmd.replacementReason()
+		cmd.risk, _ = d.simulateScheduler(cmd.pods, cmd.replacements)
+		d.commit(cmd)
 	}
 	return slices.DeleteFunc(nodes, func(n *node) bool { return slices.Contains(batch, n) })
 }
 
-// withoutBystanders drops from a trade the nodes whose load would only go to a machine that costs much the same.
-// Their pods would move for too little, and their groups' waits would hold up the rest.
-func (k *shrinker) withoutBystanders(batch []*node, offers []*offer) []*node {
+// trimBatch drops the nodes whose pods would only move to a machine that costs about the same. Evicting them gains too little,
+// and their groups' waiting periods would delay the rest of the batch.
+func (d *disruptor) trimBatch(batch []*node, options []*launchOption) []*node {
 	if len(batch) < 2 {
 		return batch
 	}
-	mark := k.cluster.Mark()
-	defer k.cluster.Rollback(mark)
-	loads := map[*node]scheduling.Resources{}
+	checkpoint := d.cluster.Mark()
+	defer d.cluster.Rollback(checkpoint)
+	requestsOf := map[*node]scheduling.Resources{}
 	for _, n := range batch {
-		loads[n] = k.loadOf(n.residents()).requests
+		requestsOf[n] = d.summaryOf(n.reschedulablePods()).requests
 	}
-	whole, _ := k.tryBatch(batch, offers)
-	saving, needed := k.sureSaving(whole), slices.Clone(batch)
-	for _, bought := range whole.bought {
-		load := k.loadOf(bought.incoming()).requests
+	whole, _ := d.tryMultiNode(batch, options)
+	saving, needed := d.certainSaving(whole), slices.Clone(batch)
+	for _, replacement := range whole.replacements {
+		requests := d.summaryOf(replacement.plannedPods()).requests
 		if at := slices.IndexFunc(needed, func(n *node) bool {
-			return n.group == bought.group && bought.price > n.price*(1-n.group.minSaving())+1e-9 && slices.Equal(loads[n], load)
+			return n.group == replacement.group && replacement.price > n.price*(1-n.group.minSaving())+1e-9 && slices.Equal(requestsOf[n], requests)
 		}); at >= 0 {
-			saving -= needed[at].price - bought.price
+			saving -= needed[at].price - replacement.price
 			needed = slices.Delete(needed, at, at+1)
 		}
 	}
 	if len(needed) == len(batch) || len(needed) == 0 {
 		return batch
 	}
-	k.cluster.Rollback(mark)
-	if part, possible := k.tryBatch(needed, offers); possible && k.sureSaving(part) > saving-1e-9 && k.isSafe(&part) {
+	d.cluster.Rollback(checkpoint)
+	if part, possible := d.tryMultiNode(needed, options); possible && d.certainSaving(part) > saving-1e-9 && d.isSafe(&part) {
 		return needed
 	}
 	return batch
 }
 
-func (k *shrinker) tryBatch(nodes []*node, offers []*offer) (d departure, possible bool) {
-	d.nodes = nodes
+func (d *disruptor) tryMultiNode(nodes []*node, options []*launchOption) (cmd command, possible bool) {
+	cmd.nodes = nodes
 	for _, n := range nodes {
-		d.pods = append(d.pods, k.vacate(n)...)
+		cmd.pods = append(cmd.pods, d.simulateDrain(n)...)
 	}
-	hardestFirst(d.pods)
+	sortForPlacement(cmd.pods)
 	var left []*scheduling.Pod
-	d.bought, left = k.buyReplacements(nodes, k.move(d.pods), offers)
-	return d, len(left) == 0 && !slices.ContainsFunc(nodes, func(n *node) bool { return n.group.staying < int(n.group.Spec.MinSize) })
+	cmd.replacements, left = d.provisionReplacements(nodes, d.reschedule(cmd.pods), options)
+	return cmd, len(left) == 0 && !slices.ContainsFunc(nodes, func(n *node) bool { return n.group.plannedSize < int(n.group.Spec.MinSize) })
 }
 
-func (d departure) tradeReason() plan.Reason {
+func (cmd command) replacementReason() plan.Reason {
 	// The saving on a small machine can round to $0.00 an hour.
 	const hoursPerMonth = 730
-	machines := make([]string, len(d.bought))
-	for i, n := range d.bought {
-		machines[i] = n.offer.Machine
+	machines := make([]string, len(cmd.replacements))
+	for i, n := range cmd.replacements {
+		machines[i] = n.option.Machine
 	}
 	whose := "its pods"
-	if len(d.nodes) > 1 {
-		whose = fmt.Sprintf("the pods of these %d nodes", len(d.nodes))
+	if len(cmd.nodes) > 1 {
+		whose = fmt.Sprintf("the pods of these %d nodes", len(cmd.nodes))
 	}
 	return because(plan.CodeReplaced, "%s fit on %s, saving %s an hour (%s a month)", whose, cmp.Or(text.List(machines), "other nodes"),
-		text.Money(d.saving()), text.Money(d.saving()*hoursPerMonth))
+		text.Money(cmd.saving()), text.Money(cmd.saving()*hoursPerMonth))
 }

@@ -9,71 +9,72 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// risk says how much a move depends on what the scheduler does with it. That there is a way to place the pods
-// is not enough: the scheduler takes them one by one, in an order of its own, and knows nothing of the plan.
+// risk says how much a move, the eviction of some pods, depends on the scheduler's choices. It is not enough that a valid
+// placement exists: the scheduler binds pods one at a time, in its own order, and knows nothing of the plan.
 type risk struct {
-	// tight says that the pods could get in each other's way, and so could those of any other move.
+	// tight means that there is little slack: the pods could take each other's places, or lose them to another move's pods.
 	tight bool
-	// groups are those whose nodes the pods could land on. A nil one stands for the nodes in no group.
+	// groups are the groups whose nodes the pods could land on. A nil entry stands for the nodes in no group.
 	groups []*group
 }
 
-// rehearse weighs a move whose pods the plan has just placed. It reports false if the scheduler might strand one.
-func (k *shrinker) rehearse(pods []*scheduling.Pod, bought []*node) (r risk, safe bool) {
-	defer k.cluster.Rollback(k.cluster.Mark())
+// simulateScheduler checks a move whose pods the plan has just placed. If the move is tight, it schedules the pods in several
+// orders, and reports false if any order leaves one pending.
+func (d *disruptor) simulateScheduler(pods []*scheduling.Pod, replacements []*node) (r risk, safe bool) {
+	defer d.cluster.Rollback(d.cluster.Mark())
 	for _, pod := range pods {
-		k.cluster.Unbind(pod, pod.PlacedOn())
+		d.cluster.Unbind(pod, pod.PlacedOn())
 	}
-	r = k.riskOf(pods)
-	for _, n := range bought {
+	r = d.riskOf(pods)
+	for _, n := range replacements {
 		r.tight, r.groups = true, append(r.groups, n.group)
 	}
 	if !r.tight {
 		return r, true
 	}
 	hardest := slices.Clone(pods)
-	hardestFirst(hardest)
+	sortForPlacement(hardest)
 	easiest := slices.Clone(hardest)
 	slices.Reverse(easiest)
 	for _, order := range [][]*scheduling.Pod{easiest, hardest, shuffled(hardest)} {
-		if !k.schedulerPlaces(order, bought, false) {
+		if !d.schedulerPlaces(order, replacements, false) {
 			return r, false
 		}
-		// The default scheduler's scores pull several ways, so it may choose either extreme.
-		if slices.ContainsFunc(pods, usesDefaultScheduler) && !k.schedulerPlaces(order, bought, true) {
+		// The default scheduler combines several scores, so it may prefer either the fullest or the emptiest node.
+		if slices.ContainsFunc(pods, usesDefaultScheduler) && !d.schedulerPlaces(order, replacements, true) {
 			return r, false
 		}
 	}
 	return r, true
 }
 
-// riskOf looks at unplaced pods. Each other pod can spoil at most one node for a pod,
-// so one that fits on twice as many nodes as there are pods has room to spare.
-func (k *shrinker) riskOf(pods []*scheduling.Pod) (r risk) {
-	seen := map[scheduling.Shape]bool{}
+// riskOf takes pods that are not bound. Each other pod can take at most one node away from a pod, so the move is not tight if
+// every pod fits on at least twice as many nodes as there are pods.
+func (d *disruptor) riskOf(pods []*scheduling.Pod) (r risk) {
+	seen := map[scheduling.EquivalenceClass]bool{}
 	for _, pod := range pods {
-		if seen[pod.Shape] {
+		if seen[pod.EquivalenceClass] {
 			continue
 		}
-		seen[pod.Shape] = true
-		lacking := 2 * len(pods)
-		for _, n := range k.targets.candidates(pod.Footprint) {
-			if n.going || !k.cluster.Fits(pod, n.Node) {
+		seen[pod.EquivalenceClass] = true
+		missing := 2 * len(pods)
+		for _, n := range d.targets.candidates(pod.Footprint) {
+			if n.disrupted || !d.cluster.Fits(pod, n.Node) {
 				continue
 			}
 			if !slices.Contains(r.groups, n.group) {
 				r.groups = append(r.groups, n.group)
 			}
-			if lacking--; lacking == 0 {
+			if missing--; missing == 0 {
 				break
 			}
 		}
-		r.tight = r.tight || lacking > 0
+		r.tight = r.tight || missing > 0
 	}
 	return r
 }
 
-// shuffled is a fixed reordering, so that the same snapshot always gives the same plan.
+// shuffled uses a fixed seed, so that the same snapshot always gives the same plan.
 func shuffled(pods []*scheduling.Pod) []*scheduling.Pod {
 	pods = slices.Clone(pods)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
@@ -84,14 +85,14 @@ func usesDefaultScheduler(pod *scheduling.Pod) bool {
 	return pod.Spec.SchedulerName == "" || pod.Spec.SchedulerName == corev1.DefaultSchedulerName
 }
 
-func (k *shrinker) schedulerPlaces(pods []*scheduling.Pod, bought []*node, defaultSpreads bool) bool {
-	defer k.cluster.Rollback(k.cluster.Mark())
+func (d *disruptor) schedulerPlaces(pods []*scheduling.Pod, replacements []*node, defaultSpreads bool) bool {
+	defer d.cluster.Rollback(d.cluster.Mark())
 	for before := -1; len(pods) > 0 && len(pods) != before; {
 		before = len(pods)
 		_, pods = partition(pods, func(pod *scheduling.Pod) bool {
-			chosen := k.likelyNode(pod, bought, defaultSpreads && usesDefaultScheduler(pod))
+			chosen := d.likelyNode(pod, replacements, defaultSpreads && usesDefaultScheduler(pod))
 			if chosen != nil {
-				k.cluster.Bind(pod, chosen.Node)
+				d.cluster.Bind(pod, chosen.Node)
 			}
 			return chosen != nil
 		})
@@ -100,38 +101,39 @@ func (k *shrinker) schedulerPlaces(pods []*scheduling.Pod, bought []*node, defau
 }
 
 // likelyNode returns the emptiest or the fullest node that the pod fits on, or nil.
-func (k *shrinker) likelyNode(pod *scheduling.Pod, bought []*node, emptiest bool) (chosen *node) {
-	var record float64
-	for _, nodes := range [][]*node{k.targets.candidates(pod.Footprint), bought} {
+func (d *disruptor) likelyNode(pod *scheduling.Pod, replacements []*node, emptiest bool) (chosen *node) {
+	var bestScore float64
+	for _, nodes := range [][]*node{d.targets.candidates(pod.Footprint), replacements} {
 		for _, n := range nodes {
-			if n.going || !n.Free.Holds(pod.Footprint.Requests) {
+			if n.disrupted || !n.Free.Fits(pod.Footprint.Requests) {
 				continue
 			}
 			score := n.FullnessWith(pod)
 			if emptiest {
 				score = -score
 			}
-			if (chosen == nil || score > record) && k.cluster.Fits(pod, n.Node) {
-				chosen, record = n, score
+			if (chosen == nil || score > bestScore) && d.cluster.Fits(pod, n.Node) {
+				chosen, bestScore = n, score
 			}
 		}
 	}
 	return chosen
 }
 
-// traffic records the moves under way, by the groups whose room they count on.
-type traffic map[*group]bool
+// movesInFlight holds the groups whose free capacity a move in progress relies on. The value says whether any such move is
+// tight.
+type movesInFlight map[*group]bool
 
-func (t traffic) add(r risk) {
+func (m movesInFlight) add(r risk) {
 	for _, g := range r.groups {
-		t[g] = t[g] || r.tight
+		m[g] = m[g] || r.tight
 	}
 }
 
-// crosses reports whether a move must wait, because it or one under way has no room to spare.
-func (t traffic) crosses(r risk) bool {
+// conflictsWith reports whether a move must wait: it shares a group with a move in progress, and one of the two is tight.
+func (m movesInFlight) conflictsWith(r risk) bool {
 	return slices.ContainsFunc(r.groups, func(g *group) bool {
-		tight, busy := t[g]
+		tight, busy := m[g]
 		return tight || (busy && r.tight)
 	})
 }

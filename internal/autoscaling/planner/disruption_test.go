@@ -27,7 +27,7 @@ func TestEmptyNodes(t *testing.T) {
 	}
 	phase := func(phase corev1.PodPhase) PodOption { return func(p *corev1.Pod) { p.Status.Phase = phase } }
 	protected := Annotated(v1alpha1.AnnotationDoNotDisrupt + "=true")
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"a running pod keeps its node", holding(), keeps("n1: needed")},
 		{"a DaemonSet's pod does not", holding(OwnedBy("DaemonSet")), removes("n1: empty")},
 		{"nor a mirror pod", holding(OwnedBy(""), Annotated(corev1.MirrorPodAnnotationKey+"=x")), removes("n1: empty")},
@@ -62,7 +62,7 @@ func TestEmptyNodes(t *testing.T) {
 	}, decideWithoutWaiting)
 }
 
-// twoNodes has a busy node with room for the one pod of an idle node.
+// twoNodes adds an idle node with one pod, and a busy node that the pod just fits on.
 func twoNodes(s *Scene, options ...PodOption) *v1alpha1.NodeGroup {
 	group := s.Group("g", small, abc)
 	s.Node("busy", "g", "small", "a")
@@ -93,7 +93,7 @@ func TestWhichPodsMayBeMoved(t *testing.T) {
 		s.Pods[1].OwnerReferences[0].Name, s.Pods[1].Labels["pod-template-hash"] = "web-abc", "abc"
 		s.Deployments = []appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: appsv1.DeploymentSpec{Strategy: appsv1.DeploymentStrategy{Type: strategy}}}}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"an ordinary pod", with(), moved},
 		{"not a protected one", with(Annotated("podtide.io/do-not-disrupt=true")), kept("do-not-disrupt")},
 		{"nor by Karpenter's annotation", with(Annotated("karpenter.sh/do-not-disrupt=True")), kept("do-not-disrupt")},
@@ -108,7 +108,7 @@ func TestWhichPodsMayBeMoved(t *testing.T) {
 		}, Claims("data")), kept("shared-volume")},
 		{"not one that a pending pod is planned beside", and(func(s *Scene, _ *v1alpha1.Move) { s.App("client", 1, "cpu=4", Seeks("app=web", Zone)) }),
 			outcome{launch: []string{"g small a: 1"}, keep: []string{"busy: bare-pod", "idle: awaits-pods"}}},
-		{"not into room that a deleted request's pods need", and(func(s *Scene, _ *v1alpha1.Move) {
+		{"not into capacity that a deleted request's pods need", and(func(s *Scene, _ *v1alpha1.Move) {
 			s.App("evicted", 1, "cpu=1", On(s.Node("leaving", "g", "small", "a").Name))
 			s.Requests[2].DeletionTimestamp = new(metav1.NewTime(Now))
 		}), outcome{remove: []string{"leaving: deleted"}, keep: []string{"busy: bare-pod", "idle: needed"}}},
@@ -129,10 +129,10 @@ func TestWhichPodsMayBeMoved(t *testing.T) {
 		{"or it is in memory", with(Mounts("shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})), moved},
 		{"or only a mesh's proxy mounts it", with(scratch, func(p *corev1.Pod) { p.Spec.Containers[0].Name = "istio-proxy" }), moved},
 		{"not one that writes to the host", with(Mounts("host", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data"}})), kept("local-storage")},
-		{"not one whose budget is used up", and(func(s *Scene, _ *v1alpha1.Move) { s.Budget("web", 0) }), kept("pod-disruption-budget")},
-		{"but one whose budget is not", and(func(s *Scene, _ *v1alpha1.Move) { s.Budget("web", 1); s.Budget("other", 0) }), moved},
-		{"not one under two budgets", and(func(s *Scene, _ *v1alpha1.Move) { s.Budget("web", 1); s.Budget("all", 1).Spec.Selector = Selector("") }), kept("pod-disruption-budget")},
-		{"an unhealthy one, if its budget always allows that", and(func(s *Scene, _ *v1alpha1.Move) {
+		{"not one whose PodDisruptionBudget is used up", and(func(s *Scene, _ *v1alpha1.Move) { s.Budget("web", 0) }), kept("pod-disruption-budget")},
+		{"but one whose PodDisruptionBudget is not", and(func(s *Scene, _ *v1alpha1.Move) { s.Budget("web", 1); s.Budget("other", 0) }), moved},
+		{"not one under two PodDisruptionBudgets", and(func(s *Scene, _ *v1alpha1.Move) { s.Budget("web", 1); s.Budget("all", 1).Spec.Selector = Selector("") }), kept("pod-disruption-budget")},
+		{"an unhealthy one, if its PodDisruptionBudget always allows that", and(func(s *Scene, _ *v1alpha1.Move) {
 			s.Budget("web", 0).Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
 		}, unready), moved},
 		{"a single replica that starts first needs no disruption", and(func(s *Scene, move *v1alpha1.Move) { deployment(s, move, "") }), moved},
@@ -149,7 +149,7 @@ func TestWhichPodsMayBeMoved(t *testing.T) {
 	}, decideWithoutWaiting)
 }
 
-func TestAKeptNodeNamesItsBudget(t *testing.T) {
+func TestAKeptNodeNamesItsPodDisruptionBudget(t *testing.T) {
 	s := &Scene{}
 	twoNodes(s)
 	s.Budget("web", 0)
@@ -158,7 +158,7 @@ func TestAKeptNodeNamesItsBudget(t *testing.T) {
 	}
 }
 
-func TestRoomIsCountedOnce(t *testing.T) {
+func TestFreeCapacityIsCountedOnce(t *testing.T) {
 	s := &Scene{}
 	s.Group("g", small)
 	for _, name := range []string{"base", "n1", "n2"} {
@@ -170,7 +170,7 @@ func TestRoomIsCountedOnce(t *testing.T) {
 	expect(t, outcome{remove: []string{"n1: underused"}, keep: []string{"base: bare-pod", "n2: needed"}}, decideWithoutWaiting(s))
 }
 
-func TestNodesAreTradedForCheaperOnes(t *testing.T) {
+func TestNodesAreReplacedWithCheaperOnes(t *testing.T) {
 	running := func(machine string, nodes int, requests string, options ...GroupOption) func(*Scene) {
 		return func(s *Scene) {
 			s.Group("g", append([]GroupOption{small, large, abc}, options...)...)
@@ -183,10 +183,10 @@ func TestNodesAreTradedForCheaperOnes(t *testing.T) {
 	saving := func(percent int32) GroupOption {
 		return func(spec *v1alpha1.NodeGroupSpec) { spec.ScaleDown.MinSavingPercent = percent }
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"one for a smaller one", running("large", 1, "cpu=1"), outcome{launch: []string{"g small a: 1"}, remove: []string{"n0: replaced"}}},
 		{"two for a larger one", running("small", 2, "cpu=4"), outcome{launch: []string{"g large a: 2"}, remove: []string{"n0: replaced", "n1: replaced"}}},
-		{"without a node that would only be bought again", func(s *Scene) {
+		{"without a node that would only be launched again", func(s *Scene) {
 			running("small", 2, "cpu=4")(s)
 			s.Group("own", Machine("tiny", "cpu=2 memory=8Gi", 0.1))
 			s.Node("bystander", "own", "tiny", "")
@@ -225,7 +225,7 @@ func TestNodesAreTradedForCheaperOnes(t *testing.T) {
 	s := &Scene{}
 	running("huge", 1, "cpu=8", Machine("huge", "cpu=64 memory=256Gi", 20))(s)
 	s.App("web", 1, "cpu=4", On("n0"))
-	// The default scheduler would put the small pod on the large machine, and strand the other.
+	// The default scheduler would put the small pod on the large machine, and leave the other pending.
 	expect(t, keeps("n0: too-tight"), decideWithoutWaiting(s))
 	for i := range s.Pods {
 		s.Pods[i].Spec.SchedulerName = "podtide-scheduler"
@@ -260,7 +260,7 @@ func TestUnreadyAndOldNodesAreReplaced(t *testing.T) {
 			s.App("web", 1, "cpu=1", On("n1"))
 		}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"not before its time", cluster(3, 1, 9*time.Minute), keeps("n00: waiting")},
 		{"after it", cluster(3, 1, 10*time.Minute), outcome{launch: []string{"g small: 1"}, remove: []string{"n00: unready"}}},
 		{"not one that a person cordoned", func(s *Scene) { cluster(3, 1, time.Hour)(s); s.Nodes[0].Spec.Unschedulable = true }, keeps("n00: cordoned")},
@@ -273,7 +273,7 @@ func TestUnreadyAndOldNodesAreReplaced(t *testing.T) {
 		}, keeps("n00: many-unready", "n01: many-unready", "spare: many-unready")},
 		{"a node within its maxAge stays", aged("2h"), keeps("n1: needed")},
 		{"one past it is replaced at the same price", aged("30m"), outcome{launch: []string{"g small: 1"}, remove: []string{"n1: expired"}}},
-		{"but not with no room for the replacement", aged("30m", Size(0, 1)), keeps("n1: needed")},
+		{"but not if maxSize allows no replacement", aged("30m", Size(0, 1)), keeps("n1: needed")},
 	}, decide)
 }
 
@@ -306,14 +306,14 @@ func TestRebalancing(t *testing.T) {
 			}))
 		}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"a spread is left alone by default", skewed(v1alpha1.Rebalance{}), keeps("n1: min-size", "n2: min-size")},
 		{"and evened out on request", skewed(v1alpha1.Rebalance{TopologySpread: true}), outcome{move: []string{"n1: skewed 2"}, keep: []string{"n2: awaits-pods"}}},
 		{"an overloaded node is relieved", loaded(80, "cpu=1"), outcome{move: []string{"n1: overloaded 1"}, keep: []string{"n2: bare-pod"}}},
 		{"but not by overloading another", loaded(80, "cpu=2500m"), keeps("n1: min-size", "n2: bare-pod")},
-		{"a pod makes room for a new DaemonSet's", crowded("cpu=1"), outcome{move: []string{"n1: daemon-room 1"}, keep: []string{"n2: bare-pod"}}},
+		{"a pod is moved for a new DaemonSet's pod", crowded("cpu=1"), outcome{move: []string{"n1: daemon-room 1"}, keep: []string{"n2: bare-pod"}}},
 		{"on files, the DaemonSet alone is enough", func(s *Scene) { loaded(0, "cpu=1")(s); s.DaemonSet("agent", "cpu=500m") },
 			outcome{move: []string{"n1: daemon-room 1"}, keep: []string{"n2: bare-pod"}}},
-		{"which never gets a new node", crowded("cpu=4"), outcome{keep: []string{"n1: min-size", "n2: bare-pod"}, refuse: []string{"agent-0: daemon-room"}}},
+		{"which never gets a new node", crowded("cpu=4"), outcome{keep: []string{"n1: min-size", "n2: bare-pod"}, unschedulable: []string{"agent-0: daemon-room"}}},
 	}, decideWithoutWaiting)
 }

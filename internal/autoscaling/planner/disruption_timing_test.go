@@ -27,7 +27,7 @@ func step(s *Scene, after time.Duration) plan.Plan {
 	return plan
 }
 
-func TestAnEmptyNodeWaitsIsCordonedAndThenEnds(t *testing.T) {
+func TestAnEmptyNodeWaitsIsCordonedAndThenRemoved(t *testing.T) {
 	s := &Scene{}
 	s.Group("g", small)
 	node := s.Node("n1", "g", "small", "")
@@ -35,7 +35,7 @@ func TestAnEmptyNodeWaitsIsCordonedAndThenEnds(t *testing.T) {
 	plan := step(s, 0)
 	expect(t, keeps("n1: waiting"), plan)
 	if plan.LookAgainIn != 30*time.Second || node.Spec.Unschedulable {
-		t.Errorf("looks again in %s, cordoned %v; want 30s and no cordon", plan.LookAgainIn, node.Spec.Unschedulable)
+		t.Errorf("requeues after %s, cordoned %v; want 30s and no cordon", plan.LookAgainIn, node.Spec.Unschedulable)
 	}
 	if plan = step(s, 29*time.Second); len(plan.Marks) > 0 {
 		t.Errorf("wrote again while waiting: %+v", plan.Marks)
@@ -57,15 +57,15 @@ func TestTheDecisionIsMadeAgainAfterTheCordon(t *testing.T) {
 		after  time.Duration
 		code   string
 	}{
-		"a pod lands that may not be moved":   {func(s *Scene) { s.App("job", 1, "", On("idle"), OwnedBy("Job")) }, time.Second, "job"},
-		"a pod lands that fits nowhere else":  {func(s *Scene) { s.App("late", 1, "cpu=2", On("idle")) }, time.Second, "needed"},
-		"the room elsewhere is taken":         {func(s *Scene) { s.App("rival", 1, "cpu=1", On("busy")) }, time.Second, "needed"},
-		"a pending pod needs the same room":   {func(s *Scene) { s.App("rival", 1, "cpu=1") }, time.Second, "needed"},
-		"a budget closes before any eviction": {func(s *Scene) { s.Budget("web", 0) }, 0, "pod-disruption-budget"},
-		"the node is protected":               {func(s *Scene) { s.Nodes[1].Annotations[v1alpha1.AnnotationDoNotDisrupt] = "true" }, time.Second, "do-not-disrupt"},
-		"the group is paused":                 {func(s *Scene) { s.Groups[0].Spec.Paused = true }, time.Second, "paused"},
-		"minSize is raised":                   {func(s *Scene) { s.Groups[0].Spec.MinSize = 2 }, time.Second, "min-size"},
-		"the drain passes its deadline":       {func(*Scene) {}, 10 * time.Minute, "drain-timed-out"},
+		"a pod lands that may not be moved":                  {func(s *Scene) { s.App("job", 1, "", On("idle"), OwnedBy("Job")) }, time.Second, "job"},
+		"a pod lands that fits nowhere else":                 {func(s *Scene) { s.App("late", 1, "cpu=2", On("idle")) }, time.Second, "needed"},
+		"the free capacity elsewhere is taken":               {func(s *Scene) { s.App("other", 1, "cpu=1", On("busy")) }, time.Second, "needed"},
+		"a pending pod needs the same capacity":              {func(s *Scene) { s.App("other", 1, "cpu=1") }, time.Second, "needed"},
+		"a PodDisruptionBudget runs out before any eviction": {func(s *Scene) { s.Budget("web", 0) }, 0, "pod-disruption-budget"},
+		"the node is protected":                              {func(s *Scene) { s.Nodes[1].Annotations[v1alpha1.AnnotationDoNotDisrupt] = "true" }, time.Second, "do-not-disrupt"},
+		"the group is paused":                                {func(s *Scene) { s.Groups[0].Spec.Paused = true }, time.Second, "paused"},
+		"minSize is raised":                                  {func(s *Scene) { s.Groups[0].Spec.MinSize = 2 }, time.Second, "min-size"},
+		"the drain passes its deadline":                      {func(*Scene) {}, 10 * time.Minute, "drain-timed-out"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &Scene{}
@@ -149,7 +149,7 @@ func TestAClockThatIsSetBackRestartsAWaitAndDoesNotAddToIt(t *testing.T) {
 			t.Errorf("drains %+v, want the node's", plan.Drains)
 		}
 	})
-	t.Run("left alone after a drain ran out of time", func(t *testing.T) {
+	t.Run("kept after a drain timed out", func(t *testing.T) {
 		s := &Scene{}
 		twoNodes(s)
 		plan.Marks{KeptUntil: Now.Add(ahead)}.WriteTo(&s.Nodes[1])
@@ -158,7 +158,7 @@ func TestAClockThatIsSetBackRestartsAWaitAndDoesNotAddToIt(t *testing.T) {
 	})
 }
 
-func TestNodeBudgets(t *testing.T) {
+func TestDisruptionBudgets(t *testing.T) {
 	budget := func(nodes string, during v1alpha1.LabelValue) v1alpha1.Budget {
 		return v1alpha1.Budget{Nodes: intstr.Parse(nodes), During: during}
 	}

@@ -14,12 +14,12 @@ import (
 	. "github.com/podtide/podtide/test/scene"
 )
 
-// outcome is a plan in few words. A launch reads "group machine zone: number of pods", and the rest "name: code".
+// outcome summarises a plan. A launch reads "group machine zone: number of pods", and the rest "name: code".
 type outcome struct {
-	launch, remove, move, keep, refuse []string
+	launch, remove, move, keep, unschedulable []string
 }
 
-type story struct {
+type testCase struct {
 	name  string
 	scene func(*Scene)
 	want  outcome
@@ -40,7 +40,7 @@ func outcomeOf(plan plan.Plan) outcome {
 		o.keep = append(o.keep, k.Node+": "+k.Code)
 	}
 	for _, u := range plan.Unschedulable {
-		o.refuse = append(o.refuse, strings.TrimPrefix(u.Pod, "default/")+": "+u.Code)
+		o.unschedulable = append(o.unschedulable, strings.TrimPrefix(u.Pod, "default/")+": "+u.Code)
 	}
 	slices.Sort(o.launch)
 	return o
@@ -53,17 +53,17 @@ func expect(t *testing.T, want outcome, plan plan.Plan) {
 	}
 }
 
-func tell(t *testing.T, stories []story, decide func(*Scene) plan.Plan) {
-	for _, story := range stories {
-		t.Run(story.name, func(t *testing.T) {
+func runCases(t *testing.T, cases []testCase, decide func(*Scene) plan.Plan) {
+	for _, test := range cases {
+		t.Run(test.name, func(t *testing.T) {
 			s := &Scene{}
-			story.scene(s)
-			expect(t, story.want, decide(s))
+			test.scene(s)
+			expect(t, test.want, decide(s))
 		})
 	}
 }
 
-func supply(s *Scene) plan.Plan { return planner.Provision(&s.Snapshot, Now) }
+func provision(s *Scene) plan.Plan { return planner.Provision(&s.Snapshot, Now) }
 
 func decide(s *Scene) plan.Plan { return planner.Decide(&s.Snapshot, Now) }
 
@@ -75,7 +75,7 @@ func decideWithoutWaiting(s *Scene) plan.Plan {
 
 func launches(lines ...string) outcome { return outcome{launch: lines} }
 
-func refuses(lines ...string) outcome { return outcome{refuse: lines} }
+func leavesPending(lines ...string) outcome { return outcome{unschedulable: lines} }
 
 func keeps(lines ...string) outcome { return outcome{keep: lines} }
 

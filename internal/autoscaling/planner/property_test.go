@@ -74,7 +74,7 @@ func run(s *Scene) {
 
 func TestEveryPlanKeepsEveryRule(t *testing.T) {
 	forRandomScenes(t, func(t *testing.T, s *Scene) {
-		plan := supply(s)
+		plan := provision(s)
 		byKey := map[string]*corev1.Pod{}
 		for i := range s.Pods {
 			byKey["default/"+s.Pods[i].Name] = s.Pods[i]
@@ -89,11 +89,11 @@ func TestEveryPlanKeepsEveryRule(t *testing.T) {
 			}
 			checkNode(t, launch, pods)
 		}
-		for _, refused := range plan.Unschedulable {
-			delete(byKey, refused.Pod)
+		for _, unschedulable := range plan.Unschedulable {
+			delete(byKey, unschedulable.Pod)
 		}
 		if len(byKey) > 0 {
-			t.Errorf("%d pods are neither placed nor refused", len(byKey))
+			t.Errorf("%d pods are neither placed nor reported as unschedulable", len(byKey))
 		}
 		for _, group := range s.Groups {
 			if n := inGroup[group.Name]; n < group.Spec.MinSize || n > group.Spec.MaxSize {
@@ -103,7 +103,7 @@ func TestEveryPlanKeepsEveryRule(t *testing.T) {
 	})
 }
 
-// checkNode states the scenes' rules again, without the planner's code.
+// checkNode checks the scheduling constraints independently of the planner's code.
 func checkNode(t *testing.T, launch plan.Launch, pods []*corev1.Pod) {
 	cpu, memory, exclusive := int64(100), int64(0), map[string]int{}
 	for _, pod := range pods {
@@ -119,7 +119,7 @@ func checkNode(t *testing.T, launch plan.Launch, pods []*corev1.Pod) {
 			t.Errorf("%s is in zone %s", pod.Name, launch.Zone)
 		}
 	}
-	if room := launch.Allocatable; cpu > room.Cpu().MilliValue() || memory > room.Memory().Value() || int64(len(pods)) >= room.Pods().Value() {
+	if allocatable := launch.Allocatable; cpu > allocatable.Cpu().MilliValue() || memory > allocatable.Memory().Value() || int64(len(pods)) >= allocatable.Pods().Value() {
 		t.Errorf("%v overfill %s", launch.Pods, launch.Machine)
 	}
 	for what, count := range exclusive {
@@ -131,16 +131,16 @@ func checkNode(t *testing.T, launch plan.Launch, pods []*corev1.Pod) {
 
 func TestNothingIsLaunchedTwice(t *testing.T) {
 	forRandomScenes(t, func(t *testing.T, s *Scene) {
-		request(s, supply(s))
-		if again := supply(s); len(again.Launch) > 0 {
+		request(s, provision(s))
+		if again := provision(s); len(again.Launch) > 0 {
 			t.Errorf("launched again: %+v", again.Launch)
 		}
 	})
 }
 
-func TestShrinkingNeverCostsMoreOrBreaksMinSize(t *testing.T) {
+func TestConsolidationNeverCostsMoreOrBreaksMinSize(t *testing.T) {
 	forRandomScenes(t, func(t *testing.T, s *Scene) {
-		request(s, supply(s))
+		request(s, provision(s))
 		run(s)
 		s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool {
 			return pod.Spec.NodeName == "" || strings.ContainsAny(pod.Name[5:], "0357")
@@ -150,7 +150,7 @@ func TestShrinkingNeverCostsMoreOrBreaksMinSize(t *testing.T) {
 			t.Errorf("removes %+v for a cost of %+v", plan.Remove, plan.CostPerHour)
 		}
 		if verdicts := len(plan.Remove) + len(plan.Keep); verdicts != len(s.Nodes) {
-			t.Errorf("%d verdicts on %d nodes", verdicts, len(s.Nodes))
+			t.Errorf("%d decisions for %d nodes", verdicts, len(s.Nodes))
 		}
 		left := map[string]int{}
 		for _, launch := range plan.Launch {
@@ -175,7 +175,7 @@ func TestAPlanDependsOnNeitherOrderNorTrimmingAndChangesNothing(t *testing.T) {
 	for seed := range *randomScenes / 5 {
 		build := func() *Scene {
 			s := randomScene(seed)
-			request(s, supply(s))
+			request(s, provision(s))
 			run(s)
 			s.Pods = s.Pods[:len(s.Pods)*2/3]
 			s.App("late", 5, "cpu=700m")

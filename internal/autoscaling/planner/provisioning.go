@@ -15,43 +15,43 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// supply finds room for each pending pod: on a node that exists or is on its way if it can, else on a new machine.
-func (s *state) supply() {
-	demand, passing := s.sortPending()
+// provision places each pending pod on an existing or starting node if it can, and otherwise plans a launch for it.
+func (s *simulation) provision() {
+	demand, noLaunch := s.classifyPending()
 	targets := s.targets(func(*node) bool { return true })
 	demand = s.place(s.placeAsRequested(demand, targets), targets)
-	// These get no machine, but a node that the scheduler is about to use must not be taken for empty.
-	s.refuseLowPriority(s.place(passing, targets))
+	// These pods get no new machine. They are placed so that a node which the scheduler is about to use doesn't look empty.
+	s.reportLowPriority(s.place(noLaunch, targets))
 	spare := s.place(s.spare, targets)
 	s.backOff(slices.Concat(demand, spare))
 	for _, n := range targets {
-		for _, pod := range n.incoming() {
+		for _, pod := range n.plannedPods() {
 			if !isSpare(pod) {
 				s.plan.Placed[pod.Key()] = n.name()
 			}
 		}
 	}
 
-	// What a paused group would buy is only reported, so it gets only what the others leave.
+	// A paused group's launches are only reported, so it is planned only for the pods that no active group can take.
 	for _, paused := range []bool{false, true} {
-		m := market{effort: supplyEffort, from: len(s.planned)}
+		scope := launchScope{maxSteps: provisioningSteps, firstLaunch: len(s.planned)}
 		for _, g := range s.groups {
 			if g.Spec.Paused == paused {
-				s.topUp(g)
+				s.provisionMinSize(g)
 			}
 		}
-		if len(demand)+len(spare) == 0 && len(s.planned) == m.from {
+		if len(demand)+len(spare) == 0 && len(s.planned) == scope.firstLaunch {
 			continue
 		}
-		m.offers, _ = partition(s.available(), func(o *offer) bool { return o.group.Spec.Paused == paused })
-		if len(m.offers) == 0 {
+		scope.options, _ = partition(s.availableOptions(), func(o *launchOption) bool { return o.group.Spec.Paused == paused })
+		if len(scope.options) == 0 {
 			continue
 		}
-		demand = s.buyByPriority(demand, m, targets)
-		hardestFirst(demand) // Buying leaves the rest in no order.
-		spare = s.buy(spare, m, nil)
-		s.closeUnused(m.from)
-		s.settle(s.planned[m.from:], m)
+		demand = s.provisionByPriority(demand, scope, targets)
+		sortForPlacement(demand) // Provisioning returns the remaining pods unsorted.
+		spare = s.provisionFor(spare, scope, nil)
+		s.dropEmptyLaunches(scope.firstLaunch)
+		s.chooseCheapestOptions(s.planned[scope.firstLaunch:], scope)
 	}
 	if len(demand) > 0 {
 		s.explain(demand)
@@ -59,75 +59,75 @@ func (s *state) supply() {
 	s.findShortfalls(spare)
 }
 
-// sortPending returns the pods that a machine may be bought for, and those that only take room that is there.
-func (s *state) sortPending() (demand, passing []*scheduling.Pod) {
-	const schedulerPatience = time.Minute
+// classifyPending returns the pods that may cause a launch, and those that may only use existing capacity.
+func (s *simulation) classifyPending() (demand, noLaunch []*scheduling.Pod) {
+	const schedulerTimeout = time.Minute
 	cutOff := s.minPodPriority()
 	for _, pod := range s.pending {
-		judged := s.snapshot.FromFiles || podutil.IsUnschedulable(pod.Pod)
-		switch nominated, tied := s.byName[pod.Status.NominatedNodeName], s.whyTiedToNoNode(pod); {
+		tried := s.snapshot.FromFiles || podutil.IsUnschedulable(pod.Pod)
+		switch nominated, nodeGone := s.byName[pod.Status.NominatedNodeName], s.whySelectedNodeGone(pod); {
 		case len(pod.Spec.SchedulingGates) > 0:
-			s.refuse(pod, because("scheduling-gated", "waits for its scheduling gate %s to be removed", pod.Spec.SchedulingGates[0].Name))
+			s.markUnschedulable(pod, because("scheduling-gated", "waits for its scheduling gate %s to be removed", pod.Spec.SchedulingGates[0].Name))
 		case nominated != nil:
 			s.cluster.Bind(pod, nominated.Node)
 			s.plan.Placed[pod.Key()] = nominated.name()
-		case tied != nil:
-			s.refuse(pod, *tied)
-		case !judged:
-			// A pod whose scheduler is not running would otherwise hold a node for ever.
-			if until := pod.CreationTimestamp.Add(schedulerPatience); until.After(s.now) {
-				s.lookAgainAt(until)
-				s.unjudged = true
-				passing = append(passing, pod)
+		case nodeGone != nil:
+			s.markUnschedulable(pod, *nodeGone)
+		case !tried:
+			// Reserve capacity only briefly, or a pod whose scheduler is not running would keep a node forever.
+			if until := pod.CreationTimestamp.Add(schedulerTimeout); until.After(s.now) {
+				s.requeueAt(until)
+				s.hasUntriedPods = true
+				noLaunch = append(noLaunch, pod)
 			} else if reason := s.whyStalled(pod); reason != nil {
 				s.stalled = append(s.stalled, pod)
-				s.refuse(pod, *reason)
+				s.markUnschedulable(pod, *reason)
 			}
 		case podutil.IsOwnedByDaemonSet(pod.Pod):
-			s.refuse(pod, because(plan.CodeDaemonRoom, "is a DaemonSet pod, so a new node would not help"))
+			s.markUnschedulable(pod, because(plan.CodeDaemonRoom, "is a DaemonSet pod, so a new node would not help"))
 		case pod.Blocked != nil:
-			s.refuse(pod, *pod.Blocked)
+			s.markUnschedulable(pod, *pod.Blocked)
 		case corev1helpers.PodPriority(pod.Pod) < cutOff:
-			passing = append(passing, pod)
+			noLaunch = append(noLaunch, pod)
 		default:
 			demand = append(demand, pod)
 		}
 	}
-	hardestFirst(demand)
-	hardestFirst(passing)
-	return demand, passing
+	sortForPlacement(demand)
+	sortForPlacement(noLaunch)
+	return demand, noLaunch
 }
 
-func (s *state) refuseLowPriority(pods []*scheduling.Pod) {
+func (s *simulation) reportLowPriority(pods []*scheduling.Pod) {
 	cutOff := s.minPodPriority()
 	for _, pod := range pods {
 		if priority := corev1helpers.PodPriority(pod.Pod); priority < cutOff {
-			s.refuse(pod, because("low-priority", "has priority %d, and machines are launched only for priority %d and above (minPodPriority of a ClusterLimit)", priority, cutOff))
+			s.markUnschedulable(pod, because("low-priority", "has priority %d, and machines are launched only for priority %d and above (minPodPriority of a ClusterLimit)", priority, cutOff))
 		}
 	}
 }
 
-func (s *state) refuse(pod *scheduling.Pod, reason plan.Reason, verdicts ...plan.GroupVerdict) {
-	s.plan.Unschedulable = append(s.plan.Unschedulable, plan.Unschedulable{Pod: pod.Key(), Reason: reason, Groups: verdicts, Object: pod.Pod})
+func (s *simulation) markUnschedulable(pod *scheduling.Pod, reason plan.Reason, reasons ...plan.GroupVerdict) {
+	s.plan.Unschedulable = append(s.plan.Unschedulable, plan.Unschedulable{Pod: pod.Key(), Reason: reason, Groups: reasons, Object: pod.Pod})
 }
 
-// placeAsRequested puts pods on the machines that were bought for them. Packing them afresh
-// might not find that packing again, and would then buy more.
-func (s *state) placeAsRequested(pods []*scheduling.Pod, nodes []*node) (left []*scheduling.Pod) {
-	boughtFor := map[string]*node{}
+// placeAsRequested binds pods to the machines that were launched for them. Placing them from scratch might miss the original
+// packing, and launch more machines.
+func (s *simulation) placeAsRequested(pods []*scheduling.Pod, nodes []*node) (left []*scheduling.Pod) {
+	launchedFor := map[string]*node{}
 	for _, n := range nodes {
 		if n.request != nil && len(pods) > 0 {
 			for _, key := range n.request.Spec.Pods {
-				if other := boughtFor[key]; other == nil || other.request.CreationTimestamp.Before(&n.request.CreationTimestamp) {
-					boughtFor[key] = n
+				if other := launchedFor[key]; other == nil || other.request.CreationTimestamp.Before(&n.request.CreationTimestamp) {
+					launchedFor[key] = n
 				}
 			}
 		}
 	}
-	for progress := len(boughtFor) > 0; progress; {
+	for progress := len(launchedFor) > 0; progress; {
 		before := len(pods)
 		pods = slices.DeleteFunc(pods, func(pod *scheduling.Pod) bool {
-			n := boughtFor[pod.Key()]
+			n := launchedFor[pod.Key()]
 			return n != nil && s.tryBind(pod, n)
 		})
 		progress = len(pods) < before
@@ -135,49 +135,49 @@ func (s *state) placeAsRequested(pods []*scheduling.Pod, nodes []*node) (left []
 	return pods
 }
 
-// buyByPriority buys for all the pods at once, which is cheapest. If a limit then leaves some out,
-// it starts again from the highest priority, so that those left out are the least important.
-func (s *state) buyByPriority(pods []*scheduling.Pod, m market, existing []*node) (left []*scheduling.Pod) {
-	mark := s.cluster.Mark()
-	left = s.buy(pods, m, existing)
+// provisionByPriority packs all of the pods together, which is cheapest. If a limit then leaves out a higher-priority pod, it
+// starts over, one priority at a time from the highest.
+func (s *simulation) provisionByPriority(pods []*scheduling.Pod, scope launchScope, existing []*node) (left []*scheduling.Pod) {
+	checkpoint := s.cluster.Mark()
+	left = s.provisionFor(pods, scope, existing)
 	if len(left) == 0 {
 		return nil
 	}
 	lowest := corev1helpers.PodPriority(pods[len(pods)-1].Pod)
 	if !slices.ContainsFunc(left, func(pod *scheduling.Pod) bool {
-		return corev1helpers.PodPriority(pod.Pod) > lowest && s.onlyLimitsRefuse(pod)
+		return corev1helpers.PodPriority(pod.Pod) > lowest && s.fitsIgnoringLimits(pod)
 	}) {
 		return left
 	}
-	s.cluster.Rollback(mark)
+	s.cluster.Rollback(checkpoint)
 	left = nil
 	for len(pods) > 0 {
 		highest := corev1helpers.PodPriority(pods[0].Pod)
 		var level []*scheduling.Pod
 		level, pods = partition(pods, func(pod *scheduling.Pod) bool { return corev1helpers.PodPriority(pod.Pod) == highest })
-		left = s.buy(append(left, level...), m, existing)
+		left = s.provisionFor(append(left, level...), scope, existing)
 	}
 	return left
 }
 
-func (s *state) onlyLimitsRefuse(pod *scheduling.Pod) bool {
-	return slices.ContainsFunc(s.allOffers(), func(o *offer) bool { return o.failure == nil && s.cluster.Fits(pod, o.template) })
+func (s *simulation) fitsIgnoringLimits(pod *scheduling.Pod) bool {
+	return slices.ContainsFunc(s.allOptions(), func(o *launchOption) bool { return o.failure == nil && s.cluster.Fits(pod, o.template) })
 }
 
-// topUp brings a group to its minSize with its cheapest machines.
-func (s *state) topUp(g *group) {
-	for g.staying < int(g.Spec.MinSize) {
-		offers := s.allOffers()
-		at := slices.IndexFunc(offers, func(o *offer) bool { return o.group == g && o.failure == nil && s.budgets.afford(o) })
+// provisionMinSize brings a group to its minSize with its cheapest machines.
+func (s *simulation) provisionMinSize(g *group) {
+	for g.plannedSize < int(g.Spec.MinSize) {
+		options := s.allOptions()
+		at := slices.IndexFunc(options, func(o *launchOption) bool { return o.group == g && o.failure == nil && s.limits.allow(o) })
 		if at < 0 {
 			return
 		}
-		s.open(offers[at])
+		s.addLaunch(options[at])
 	}
 }
 
-// spareStandIns are pods that take up each group's spare capacity. They have no namespace, which no real pod lacks.
-func (s *state) spareStandIns() []*corev1.Pod {
+// sparePlaceholders returns placeholder pods for each group's spare capacity. Unlike real pods, they have no namespace.
+func (s *simulation) sparePlaceholders() []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, g := range s.groups {
 		if g.Spec.Spare == nil {

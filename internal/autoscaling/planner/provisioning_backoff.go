@@ -16,20 +16,20 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-// The circuit breaker for launches. With these figures a pod that can never run gets
-// at most 5 machines in 10 minutes and 15 in a day, however many groups would take it.
+// A circuit breaker stops launches for a workload whose machines don't run its pods. With these values, a pod that can never
+// run gets at most 5 machines in 10 minutes and 15 in a day, however many groups could take it.
 const (
-	// failuresToTrip leaves room for a bad machine or two.
+	// failuresToTrip tolerates one or two bad machines.
 	failuresToTrip = 3
 	firstBackoff   = 4 * time.Minute
-	longestBackoff = 6 * time.Hour
-	// After a back-off one machine is tried. Launches resume once it has served for trialLasts.
-	trialLasts = time.Minute
-	// The failures are forgotten once a later machine has served for recoveredAfter, or forgottenAfter the last.
+	maxBackoff     = 6 * time.Hour
+	// After a back-off, one trial machine is launched. Launches resume once it has run pods for trialDuration.
+	trialDuration = time.Minute
+	// The failures are cleared once a later machine has run pods for recoveredAfter, or forgottenAfter after the last failure.
 	recoveredAfter = 10 * time.Minute
 	forgottenAfter = 24 * time.Hour
-	// mostBackoffs bounds a group's status. Further workloads share one record.
-	mostBackoffs   = 500
+	// maxBackoffs bounds the size of a group's status. Workloads beyond it share one record.
+	maxBackoffs    = 500
 	otherWorkloads = "other workloads"
 
 	codeBackoff = "launch-backoff"
@@ -38,27 +38,27 @@ const (
 // breaker is one workload's failures, by group.
 type breaker map[*group]*v1alpha1.LaunchBackoff
 
-// heldBack is what stands behind the Needs of pods that some groups may not launch for.
-type heldBack struct {
-	needs   *scheduling.Needs
-	reasons map[*group]plan.Reason
+// backedOff holds a pod's original node constraints, and the reason for each group that a back-off excludes.
+type backedOff struct {
+	constraints *scheduling.NodeConstraints
+	reasons     map[*group]plan.Reason
 }
 
-// backOff counts the machines that did not help, and keeps their workloads' pods off new ones.
-// unplaced are the pods that no existing or starting node has room for.
-func (s *state) backOff(unplaced []*scheduling.Pod) {
+// backOff records the launches that did not run their pods, and stops further launches for those workloads. unplaced are the
+// pods that fit on no existing or starting node.
+func (s *simulation) backOff(unplaced []*scheduling.Pod) {
 	s.readBreakers()
 	machines := s.launchedMachines()
 	s.countFailures(machines, unplaced)
 	if len(s.breakers) == 0 {
 		return
 	}
-	// Machines that were launched since a workload's last failure, and that the cloud has not refused.
-	trials := map[*v1alpha1.LaunchBackoff][]launched{}
+	// A trial is a machine that was launched after the workload's last failure, and has not failed.
+	trials := map[*v1alpha1.LaunchBackoff][]launchedMachine{}
 	for _, m := range machines {
 		for _, workload := range m.Spec.Workloads {
 			key := s.breakerKey(workload)
-			if record := s.breakers[key][m.group]; record != nil && m.number > record.CountedUpTo && m.node != nil && m.node.stage != leaving {
+			if record := s.breakers[key][m.group]; record != nil && m.number > record.CountedUpTo && m.node != nil && m.node.stage != terminating {
 				trials[record] = append(trials[record], m)
 			}
 		}
@@ -67,7 +67,7 @@ func (s *state) backOff(unplaced []*scheduling.Pod) {
 	for _, key := range slices.Sorted(maps.Keys(s.breakers)) {
 		b := s.breakers[key]
 		maps.DeleteFunc(b, func(_ *group, record *v1alpha1.LaunchBackoff) bool {
-			return s.anyServed(trials[record], key, recoveredAfter)
+			return s.anyRanPods(trials[record], key, recoveredAfter)
 		})
 		s.applyBreaker(key, trials, waiting[key], all[key])
 		for g, record := range b {
@@ -76,11 +76,11 @@ func (s *state) backOff(unplaced []*scheduling.Pod) {
 	}
 }
 
-func (s *state) readBreakers() {
+func (s *simulation) readBreakers() {
 	s.breakers = map[string]breaker{}
 	for _, g := range s.groups {
 		for _, record := range g.Status.Backoffs {
-			// A time that was written before the clock was set back would hold launches until it had caught up.
+			// After the clock is set back, a timestamp in the future would block launches until the clock caught up.
 			record.LastFailure.Time, record.RetryAfter = plan.NotAfter(record.LastFailure.Time, s.now.Truncate(time.Second)), nil
 			if record.ObservedGeneration == g.Generation && s.now.Sub(record.LastFailure.Time) < forgottenAfter {
 				s.storeBackoff(g, record)
@@ -89,21 +89,21 @@ func (s *state) readBreakers() {
 	}
 }
 
-func (s *state) storeBackoff(g *group, record v1alpha1.LaunchBackoff) {
+func (s *simulation) storeBackoff(g *group, record v1alpha1.LaunchBackoff) {
 	if s.breakers[record.Workload] == nil {
 		s.breakers[record.Workload] = breaker{}
 	}
 	s.breakers[record.Workload][g] = &record
 }
 
-func (s *state) breakerKey(workload string) string {
-	if s.breakers[workload] == nil && len(s.breakers) >= mostBackoffs {
+func (s *simulation) breakerKey(workload string) string {
+	if s.breakers[workload] == nil && len(s.breakers) >= maxBackoffs {
 		return otherWorkloads
 	}
 	return workload
 }
 
-func (s *state) byBreaker(pods []*scheduling.Pod) map[string][]*scheduling.Pod {
+func (s *simulation) byBreaker(pods []*scheduling.Pod) map[string][]*scheduling.Pod {
 	found := map[string][]*scheduling.Pod{}
 	for _, pod := range pods {
 		if key := s.breakerKey(workloadOf(pod)); s.breakers[key] != nil && !podutil.IsOwnedByNode(pod.Pod) {
@@ -113,9 +113,9 @@ func (s *state) byBreaker(pods []*scheduling.Pod) map[string][]*scheduling.Pod {
 	return found
 }
 
-func (s *state) countFailures(machines []launched, unplaced []*scheduling.Pod) {
-	const longestMessage = 500
-	e := &evidence{state: s, machines: machines, unplaced: unplaced}
+func (s *simulation) countFailures(machines []launchedMachine, unplaced []*scheduling.Pod) {
+	const maxMessageLength = 500
+	e := &failureChecker{simulation: s, machines: machines, unplaced: unplaced}
 	for _, m := range machines {
 		cause := s.whyUnused(m)
 		for _, workload := range m.Spec.Workloads {
@@ -127,20 +127,20 @@ func (s *state) countFailures(machines []launched, unplaced []*scheduling.Pod) {
 			if message := cmp.Or(cause, e.whyFailed(m, workload)); message != "" {
 				s.storeBackoff(m.group, v1alpha1.LaunchBackoff{
 					Workload: key, Failures: last.Failures + 1, LastFailure: metav1.NewTime(s.now.Truncate(time.Second)),
-					Message: text.Truncate(message, longestMessage), CountedUpTo: m.group.newestLaunch, ObservedGeneration: m.group.Generation,
+					Message: text.Truncate(message, maxMessageLength), CountedUpTo: m.group.newestLaunch, ObservedGeneration: m.group.Generation,
 				})
 			}
 		}
 	}
 }
 
-func (s *state) anyServed(machines []launched, workload string, atLeast time.Duration) bool {
-	return slices.ContainsFunc(machines, func(m launched) bool { return s.hasServed(m, workload, atLeast) })
+func (s *simulation) anyRanPods(machines []launchedMachine, workload string, atLeast time.Duration) bool {
+	return slices.ContainsFunc(machines, func(m launchedMachine) bool { return s.hasRunPods(m, workload, atLeast) })
 }
 
-// retryAfter is when the group may launch for the workload again, or zero if the failures do not hold it back.
-// The group that has failed most waits longest, and one that has not failed least, so that each gets its turn.
-// Failures in one group alone hold back no other.
+// retryAfter returns when the group may launch for the workload again, or zero if it is not backed off. The group with the most
+// failures waits longest and a group with none waits least, so that every group gets a turn. Failures that are all in one group
+// don't back off any other.
 func (b breaker) retryAfter(g *group) (at time.Time, failures int32, last *v1alpha1.LaunchBackoff) {
 	var worst int32
 	for _, record := range b {
@@ -160,86 +160,87 @@ func (b breaker) retryAfter(g *group) (at time.Time, failures int32, last *v1alp
 	if doublings < 0 {
 		return time.Time{}, failures, last
 	}
-	const mostDoublings = 10
-	return last.LastFailure.Add(min(firstBackoff<<min(doublings, mostDoublings), longestBackoff)), failures, last
+	const maxDoublings = 10
+	return last.LastFailure.Add(min(firstBackoff<<min(doublings, maxDoublings), maxBackoff)), failures, last
 }
 
-// applyBreaker closes groups to the workload's pods. Once a wait is over, the group opens to one waiting pod.
-func (s *state) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]launched, waiting, all []*scheduling.Pod) {
+// applyBreaker excludes backed-off groups from the workload's pods. Once a back-off ends, one pending pod may launch a trial
+// machine.
+func (s *simulation) applyBreaker(key string, trials map[*v1alpha1.LaunchBackoff][]launchedMachine, waiting, all []*scheduling.Pod) {
 	b := s.breakers[key]
-	toAll, toMost := map[*group]plan.Reason{}, map[*group]plan.Reason{}
+	closedToAll, closedExceptTrial := map[*group]plan.Reason{}, map[*group]plan.Reason{}
 	var tried *scheduling.Pod
 	for _, g := range s.groups {
 		own := b[g]
 		at, failures, last := b.retryAfter(g)
-		if at.IsZero() || s.anyServed(trials[own], key, trialLasts) {
+		if at.IsZero() || s.anyRanPods(trials[own], key, trialDuration) {
 			continue
 		}
 		what := fmt.Sprintf("%d launches for %s did not run its pods; last failure: %s", failures, key, last.Message)
 		onTrial := because(codeBackoff, "group %s is testing one machine before it launches more, because %s", g.Name, what)
 		switch {
 		case at.After(s.now):
-			s.lookAgainAt(at)
-			toAll[g] = because(codeBackoff, "group %s is backing off and launches no machine for it until %s, because %s", g.Name, timestamp(at), what)
-			toMost[g] = toAll[g]
+			s.requeueAt(at)
+			closedToAll[g] = because(codeBackoff, "group %s is backing off and launches no machine for it until %s, because %s", g.Name, timestamp(at), what)
+			closedExceptTrial[g] = closedToAll[g]
 		case len(trials[own]) > 0:
-			toAll[g], toMost[g] = onTrial, onTrial
+			closedToAll[g], closedExceptTrial[g] = onTrial, onTrial
 		case own != nil && len(waiting) > 0:
-			// It starts at another pod each time, in case only one of them is at fault.
+			// Start at a different pod each time, in case only one of them causes the failures.
 			at := firstFrom(int(failures)%len(waiting), len(waiting), func(i int) bool { return s.canLaunchFor(waiting[i], g) })
-			if toMost[g] = onTrial; at >= 0 && tried == nil {
+			if closedExceptTrial[g] = onTrial; at >= 0 && tried == nil {
 				tried = waiting[at]
 			}
 		}
 		if own != nil {
 			own.RetryAfter = new(metav1.NewTime(at))
-			if _, closed := toMost[g]; closed && len(all) > 0 {
+			if _, closed := closedExceptTrial[g]; closed && len(all) > 0 {
 				g.backingOff = append(g.backingOff, what)
 			}
 		}
 	}
 	rest, _ := partition(all, func(pod *scheduling.Pod) bool { return pod != tried })
-	s.holdBack(rest, toMost)
+	s.excludeGroups(rest, closedExceptTrial)
 	if tried != nil {
-		s.holdBack([]*scheduling.Pod{tried}, toAll)
+		s.excludeGroups([]*scheduling.Pod{tried}, closedToAll)
 	}
 }
 
-func (s *state) canLaunchFor(pod *scheduling.Pod, g *group) bool {
-	return slices.ContainsFunc(s.allOffers(), func(o *offer) bool {
-		return o.group == g && !g.Spec.Paused && o.failure == nil && s.cluster.Fits(pod, o.template) && s.budgets.afford(o)
+func (s *simulation) canLaunchFor(pod *scheduling.Pod, g *group) bool {
+	return slices.ContainsFunc(s.allOptions(), func(o *launchOption) bool {
+		return o.group == g && !g.Spec.Paused && o.failure == nil && s.cluster.Fits(pod, o.template) && s.limits.allow(o)
 	})
 }
 
-// holdBack keeps the pods off the groups' future nodes. They may still go on any node that exists.
-func (s *state) holdBack(pods []*scheduling.Pod, reasons map[*group]plan.Reason) {
+// excludeGroups keeps the pods off the groups' new machines. They can still be placed on any existing node.
+func (s *simulation) excludeGroups(pods []*scheduling.Pod, reasons map[*group]plan.Reason) {
 	if len(pods) == 0 || len(reasons) == 0 {
 		return
 	}
 	var closed []*scheduling.Node
-	for _, o := range s.allOffers() {
+	for _, o := range s.allOptions() {
 		if _, isClosed := reasons[o.group]; isClosed {
 			closed = append(closed, o.template)
 		}
 	}
-	narrowed := map[*scheduling.Needs]*scheduling.Needs{}
+	narrowed := map[*scheduling.NodeConstraints]*scheduling.NodeConstraints{}
 	for _, pod := range pods {
 		if narrowed[pod.Needs] == nil {
 			narrowed[pod.Needs] = pod.Needs.Excluding(closed)
-			s.heldBack[narrowed[pod.Needs]] = heldBack{pod.Needs, reasons}
+			s.backedOff[narrowed[pod.Needs]] = backedOff{pod.Needs, reasons}
 		}
 		pod.Needs = narrowed[pod.Needs]
 	}
 }
 
-// withoutBackoff returns the pod as it would be with no back-off, and the reason if that closes the group to it.
-func (s *state) withoutBackoff(pod *scheduling.Pod, g *group) (*scheduling.Pod, *plan.Reason) {
-	held, isHeld := s.heldBack[pod.Needs]
+// withoutBackoff returns the pod with its original node constraints, and the reason if a back-off excludes the group.
+func (s *simulation) withoutBackoff(pod *scheduling.Pod, g *group) (*scheduling.Pod, *plan.Reason) {
+	held, isHeld := s.backedOff[pod.Needs]
 	if !isHeld {
 		return pod, nil
 	}
 	free := *pod
-	free.Needs = held.needs
+	free.Needs = held.constraints
 	if reason, closed := held.reasons[g]; closed {
 		return &free, &reason
 	}

@@ -17,7 +17,7 @@ import (
 	. "github.com/podtide/podtide/test/scene"
 )
 
-// timeline carries out plan after plan. Only what the controller stores passes from one to the next, as across a restart.
+// timeline applies one plan after another. Only what the controller stores carries over, as it would across a restart.
 type timeline struct {
 	*Scene
 	now      time.Time
@@ -100,7 +100,7 @@ func isTainted(l *timeline, r *v1alpha1.NodeRequest) {
 	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "agent", Effect: corev1.TaintEffectNoExecute})
 }
 
-// failures are the ways in which a machine comes and does not help, by a part of what the pod is then told.
+// failures are the ways in which a machine can fail to run its pods, keyed by a part of the reason that is then reported.
 var failures = map[string]func(*timeline, *v1alpha1.NodeRequest){
 	"the taint agent:NoExecute": isTainted,
 	"denied by a policy": func(l *timeline, r *v1alpha1.NodeRequest) {
@@ -122,15 +122,15 @@ var failures = map[string]func(*timeline, *v1alpha1.NodeRequest){
 	},
 }
 
-func TestAPodThatCanNeverRunCostsFewMachines(t *testing.T) {
+func TestAPodThatCanNeverRunCausesFewLaunches(t *testing.T) {
 	for cause, onBoot := range failures {
 		for seed := range uint64(6) {
 			t.Run(fmt.Sprint(cause, " seed ", seed), func(t *testing.T) {
-				dice, l := rand.New(rand.NewPCG(seed, 0)), newTimeline(onBoot)
-				l.bootTime = time.Duration(dice.IntN(60)) * time.Second
+				random, l := rand.New(rand.NewPCG(seed, 0)), newTimeline(onBoot)
+				l.bootTime = time.Duration(random.IntN(60)) * time.Second
 				for i := range 1 + seed {
-					group := l.Group(fmt.Sprint("g", i), Machine("m", "cpu=4 memory=16Gi", 1+dice.Float64()), NodeLabels("pool=ours"))
-					group.Spec.ScaleDown.EmptyAfter = Duration([]v1alpha1.Duration{"0", "30s", "10m"}[dice.IntN(3)])
+					group := l.Group(fmt.Sprint("g", i), Machine("m", "cpu=4 memory=16Gi", 1+random.Float64()), NodeLabels("pool=ours"))
+					group.Spec.ScaleDown.EmptyAfter = Duration([]v1alpha1.Duration{"0", "30s", "10m"}[random.IntN(3)])
 				}
 				l.App("web", 1, "cpu=3", Selects("pool=ours"))
 				l.runTo(10 * time.Minute)
@@ -145,15 +145,15 @@ func TestAPodThatCanNeverRunCostsFewMachines(t *testing.T) {
 				if len(l.launched) > 15 || len(l.launched) < 10 || len(tried) != len(l.Groups) {
 					t.Errorf("%d machines in a day, in %d of %d groups", len(l.launched), len(tried), len(l.Groups))
 				}
-				if told := l.plan.Unschedulable; len(told) != 1 || told[0].Code != "launch-backoff" || !strings.Contains(told[0].Message, cause) {
-					t.Errorf("the pod is told %+v", told)
+				if reported := l.plan.Unschedulable; len(reported) != 1 || reported[0].Code != "launch-backoff" || !strings.Contains(reported[0].Message, cause) {
+					t.Errorf("the reported reason is %+v", reported)
 				}
 			})
 		}
 	}
 }
 
-// tripped has had three launches fail for every pod of web.
+// tripped returns a timeline in which three launches have failed for every pod of web.
 func tripped(t *testing.T, replicas int) *timeline {
 	l := newTimeline(isTainted)
 	l.Group("cheap", small)
@@ -177,7 +177,7 @@ func (l *timeline) expectLaunches(t *testing.T, when string, want int) {
 func TestABackoffEndsAtOnceFor(t *testing.T) {
 	for name, change := range map[string]func(*timeline){
 		"another workload":          func(l *timeline) { l.App("api", 1, "cpu=3") },
-		"a group that never failed": func(l *timeline) { l.Group("dear", large) },
+		"a group that never failed": func(l *timeline) { l.Group("expensive", large) },
 		"a group that is edited":    func(l *timeline) { l.group("cheap").Generation++ },
 		"a new version":             func(l *timeline) { l.Pods[0].OwnerReferences[0].Name = "web-2" },
 	} {
@@ -199,7 +199,7 @@ func TestAfterABackoffOneMachineIsTriedAndThenTheRest(t *testing.T) {
 	l.runTo(13 * time.Minute)
 	l.expectLaunches(t, "on the second trial", 1)
 	l.runTo(15 * time.Minute)
-	l.expectLaunches(t, "once that has served", 9)
+	l.expectLaunches(t, "once that has run its pod", 9)
 	if len(l.plan.Groups[0].BackingOff) > 0 || len(l.plan.Groups[0].Backoffs) == 0 {
 		t.Errorf("the group reports %q of %+v", l.plan.Groups[0].BackingOff, l.plan.Groups[0].Backoffs)
 	}
@@ -228,7 +228,7 @@ func TestTheTrialGoesToAPodThatAMachineCouldHold(t *testing.T) {
 	l.expectLaunches(t, "on trial", 1)
 }
 
-func TestStepsOfAWorkflowThatEachNeedAnotherMachineAreNotHeldBack(t *testing.T) {
+func TestStepsOfAWorkflowThatEachNeedAnotherMachineAreNotBackedOff(t *testing.T) {
 	l := newTimeline(runsItsPods)
 	for step := range time.Duration(5) {
 		l.Group(fmt.Sprint("g", int(step)), small)
@@ -277,7 +277,7 @@ func TestSpareCapacityIsBackedOffToo(t *testing.T) {
 	l.expectLaunches(t, "once machines work again", 2)
 }
 
-func TestMachinesThatDidTheirJobAreNeverHeldAgainstAWorkload(t *testing.T) {
+func TestMachinesThatRanTheirPodsNeverCauseABackoff(t *testing.T) {
 	for name, each := range map[string]func(*timeline){
 		"a workload that keeps growing": func(*timeline) {},
 		"pods that end within seconds":  func(l *timeline) { l.Pods = nil },
@@ -321,7 +321,7 @@ func TestAGroupsStatusHoldsABoundedNumberOfBackoffs(t *testing.T) {
 		l.App(fmt.Sprint("app", i), 1, "cpu=100m")
 	}
 	l.runTo(2 * time.Minute)
-	if stored, told := len(l.plan.Groups[0].Backoffs), len(l.plan.Unschedulable); stored != 501 || told != 600 {
-		t.Errorf("%d back-offs are stored, and %d pods held back", stored, told)
+	if stored, reported := len(l.plan.Groups[0].Backoffs), len(l.plan.Unschedulable); stored != 501 || reported != 600 {
+		t.Errorf("%d back-offs are stored, and %d pods are backed off", stored, reported)
 	}
 }

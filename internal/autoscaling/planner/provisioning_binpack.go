@@ -9,155 +9,157 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// order turns pods and offers into a packing problem.
-type order struct {
-	*state
+// packingProblem translates pods and launch options into a binpack.Problem.
+type packingProblem struct {
+	*simulation
 	problem binpack.Problem
-	// offers are the problem's bins.
-	offers []*offer
-	// lines are the pods in the order in which they must be bound.
-	lines []line
+	// options are the problem's bins.
+	options []*launchOption
+	// assignments gives each pod's item, in the order in which the pods must be bound.
+	assignments []assignment
 
-	choices map[choicesKey]*choices
-	allowed map[string]*allowed
-	limits  map[*scheduling.Ties]*limits
-	items   map[itemKey]int
+	choices       map[choicesKey]*choices
+	allowed       map[string]*allowed
+	perNodeLimits map[*scheduling.InterPodConstraints]*perNodeLimits
+	items         map[itemKey]int
 }
 
-type line struct {
+type assignment struct {
 	pod  *scheduling.Pod
 	item int
 }
 
-// choices are the offers that suit one kind of pod.
+// choices are the launch options that one equivalence class of pods fits on.
 type choices struct {
-	// anywhere is the best tier over all sites. It is nil if no offer suits.
+	// anywhere holds the options of the best tier in any failure domain. It is nil if the pod fits on none.
 	anywhere *allowed
-	// sites has each site's best tier, best first.
-	sites []siteChoice
+	// domains holds the options of the best tier in each failure domain, best first.
+	domains []domainChoice
 }
 
-type siteChoice struct {
-	best    *offer
+type domainChoice struct {
+	best    *launchOption
 	allowed *allowed
 }
 
-// allowed marks some of the order's offers. Equal sets share one value, so that their pods are one item.
-type allowed struct{ offers []bool }
+// allowed is a subset of the problem's options. Equal subsets share one pointer, so that their pods can be the same item.
+type allowed struct{ options []bool }
 
 type choicesKey struct {
-	footprint *scheduling.Footprint
-	needs     *scheduling.Needs
-	needsSite bool
-	// ties is set only if a DaemonSet's pod matters to them.
-	ties *scheduling.Ties
+	resources       *scheduling.PodResources
+	constraints     *scheduling.NodeConstraints
+	dependsOnDomain bool
+	// interPod is set only if the pod's constraints involve a DaemonSet pod.
+	interPod *scheduling.InterPodConstraints
 }
 
-// limits are one kind of pod's rules about its neighbours, as the packer takes them.
-type limits struct {
+// perNodeLimits are a pod's per-node inter-pod constraints, as binpack counters and limits.
+type perNodeLimits struct {
 	counters []int
-	limits   []binpack.Limit
+	limits   []binpack.CounterLimit
 	identity string
 }
 
 type itemKey struct {
-	footprint *scheduling.Footprint
-	allowed   *allowed
-	limits    string
+	resources     *scheduling.PodResources
+	allowed       *allowed
+	perNodeLimits string
 }
 
-func (s *state) newOrder(m market) *order {
-	o := &order{
-		state:   s,
-		problem: binpack.Problem{Budgets: s.budgets, Effort: m.effort},
-		choices: map[choicesKey]*choices{},
-		allowed: map[string]*allowed{},
-		limits:  map[*scheduling.Ties]*limits{},
-		items:   map[itemKey]int{},
+func (s *simulation) newPackingProblem(scope launchScope) *packingProblem {
+	p := &packingProblem{
+		simulation:    s,
+		problem:       binpack.Problem{Limits: s.limits, MaxSteps: scope.maxSteps},
+		choices:       map[choicesKey]*choices{},
+		allowed:       map[string]*allowed{},
+		perNodeLimits: map[*scheduling.InterPodConstraints]*perNodeLimits{},
+		items:         map[itemKey]int{},
 	}
-	for _, offer := range m.offers {
-		if s.budgets.afford(offer) {
-			o.offers = append(o.offers, offer)
-			o.problem.Bins = append(o.problem.Bins, binpack.Bin{Room: offer.template.Free, Price: offer.PricePerHour, Spends: offer.spends})
+	for _, option := range scope.options {
+		if s.limits.allow(option) {
+			p.options = append(p.options, option)
+			p.problem.Bins = append(p.problem.Bins, binpack.Bin{Capacity: option.template.Free, Price: option.PricePerHour, Usage: option.usage})
 		}
 	}
-	return o
+	return p
 }
 
-// add takes in the pods, and returns those that the packer cannot serve.
-func (o *order) add(pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	o.findLimits(pods)
-	var sited, tied, free []*scheduling.Pod
+// add adds the pods to the problem, and returns those that bin packing cannot place.
+func (p *packingProblem) add(pods []*scheduling.Pod) (left []*scheduling.Pod) {
+	p.findPerNodeLimits(pods)
+	var domainBound, constrained, unconstrained []*scheduling.Pod
 	for _, pod := range pods {
 		switch {
-		case o.choicesFor(pod).anywhere == nil, pod.Ties.SeeksOnNode() && !o.mindsDaemons(pod):
+		case p.choicesFor(pod).anywhere == nil, pod.InterPod.NeedsColocation() && !p.interactsWithDaemons(pod):
 			left = append(left, pod)
-		case pod.Ties.NeedsSite():
-			sited = append(sited, pod)
-		case pod.Ties.Free():
-			free = append(free, pod)
+		case pod.InterPod.DependsOnDomain():
+			domainBound = append(domainBound, pod)
+		case pod.InterPod.Unconstrained():
+			unconstrained = append(unconstrained, pod)
 		default:
-			tied = append(tied, pod)
+			constrained = append(constrained, pod)
 		}
 	}
-	left = append(left, o.addToSites(sited)...)
-	for _, pod := range slices.Concat(tied, free) {
-		o.addLine(pod, o.choicesFor(pod).anywhere)
+	left = append(left, p.assignDomains(domainBound)...)
+	for _, pod := range slices.Concat(constrained, unconstrained) {
+		p.addPod(pod, p.choicesFor(pod).anywhere)
 	}
 	return left
 }
 
-// addToSites settles each pod's zone, or whatever else its rules are about, by rehearsing the bindings on boundless nodes.
-func (o *order) addToSites(pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	defer o.cluster.Rollback(o.cluster.Mark())
-	standIns := map[*offer]*scheduling.Node{}
-	sitesFor := o.sitesThatSuitFollowers(pods)
+// assignDomains fixes each pod's failure domain before packing, since binpack knows nothing of zones. It simulates the bindings
+// on one scratch node per domain, ignoring that node's capacity.
+func (p *packingProblem) assignDomains(pods []*scheduling.Pod) (left []*scheduling.Pod) {
+	defer p.cluster.Rollback(p.cluster.Mark())
+	scratchNodes := map[*launchOption]*scheduling.Node{}
+	domainsFor := p.rankDomains(pods)
 	for before := -1; before != len(pods); {
 		before = len(pods)
 		pods = slices.DeleteFunc(pods, func(pod *scheduling.Pod) bool {
-			sites := sitesFor(pod)
-			at := slices.IndexFunc(sites, func(site siteChoice) bool { return o.cluster.SiteAllows(pod, site.best.template) })
+			domains := domainsFor(pod)
+			at := slices.IndexFunc(domains, func(domain domainChoice) bool { return p.cluster.FitsInterPodInDomain(pod, domain.best.template) })
 			if at < 0 {
 				return false
 			}
-			best := sites[at].best
-			if standIns[best] == nil {
-				standIns[best] = o.cluster.Another(best.template)
-				o.cluster.Add(standIns[best])
+			best := domains[at].best
+			if scratchNodes[best] == nil {
+				scratchNodes[best] = p.cluster.CloneNode(best.template)
+				p.cluster.Add(scratchNodes[best])
 			}
-			o.cluster.Bind(pod, standIns[best])
-			o.addLine(pod, sites[at].allowed)
+			p.cluster.Bind(pod, scratchNodes[best])
+			p.addPod(pod, domains[at].allowed)
 			return true
 		})
 	}
 	return pods
 }
 
-// sitesThatSuitFollowers returns a pod's sites, with those last in which a pod that seeks it could get no node.
-func (o *order) sitesThatSuitFollowers(pods []*scheduling.Pod) func(*scheduling.Pod) []siteChoice {
-	type follower struct {
-		ties    *scheduling.Ties
-		choices *choices
+// rankDomains returns a function that lists a pod's failure domains, best first. A domain goes last if a pod with an affinity
+// to this one could get no node there.
+func (p *packingProblem) rankDomains(pods []*scheduling.Pod) func(*scheduling.Pod) []domainChoice {
+	type podKind struct {
+		interPod *scheduling.InterPodConstraints
+		choices  *choices
 	}
-	// Only a follower that has fewer sites than there are can be left without one.
-	sites := map[int]bool{}
-	for _, offer := range o.offers {
-		sites[offer.site] = true
+	// Only a pod that is restricted to some of the domains can be left without one.
+	domains := map[int]bool{}
+	for _, option := range p.options {
+		domains[option.domain] = true
 	}
-	var choosy []follower
-	seen := map[follower]bool{}
+	var restricted []podKind
+	seen := map[podKind]bool{}
 	for _, pod := range pods {
-		if f := (follower{pod.Ties, o.choicesFor(pod)}); pod.Ties.Waits() && len(f.choices.sites) < len(sites) && !seen[f] {
-			choosy, seen[f] = append(choosy, f), true
+		if f := (podKind{pod.InterPod, p.choicesFor(pod)}); pod.InterPod.DependsOnOtherPods() && len(f.choices.domains) < len(domains) && !seen[f] {
+			restricted, seen[f] = append(restricted, f), true
 		}
 	}
-	known := map[follower][]siteChoice{}
-	return func(pod *scheduling.Pod) []siteChoice {
-		key := follower{pod.Ties, o.choicesFor(pod)}
+	known := map[podKind][]domainChoice{}
+	return func(pod *scheduling.Pod) []domainChoice {
+		key := podKind{pod.InterPod, p.choicesFor(pod)}
 		if known[key] == nil {
-			suited, unsuited := partition(key.choices.sites, func(site siteChoice) bool {
-				return !slices.ContainsFunc(choosy, func(f follower) bool {
-					return f.ties.Seeks(pod.Ties) && !slices.ContainsFunc(f.choices.sites, func(theirs siteChoice) bool { return theirs.best.site == site.best.site })
+			suited, unsuited := partition(key.choices.domains, func(domain domainChoice) bool {
+				return !slices.ContainsFunc(restricted, func(f podKind) bool {
+					return f.interPod.HasAffinityTo(pod.InterPod) && !slices.ContainsFunc(f.choices.domains, func(theirs domainChoice) bool { return theirs.best.domain == domain.best.domain })
 				})
 			})
 			known[key] = append(suited, unsuited...)
@@ -166,52 +168,53 @@ func (o *order) sitesThatSuitFollowers(pods []*scheduling.Pod) func(*scheduling.
 	}
 }
 
-func (o *order) addLine(pod *scheduling.Pod, allowed *allowed) {
-	limits := o.limits[pod.Ties]
-	key := itemKey{footprint: pod.Footprint, allowed: allowed, limits: limits.identity}
-	item, known := o.items[key]
+func (p *packingProblem) addPod(pod *scheduling.Pod, allowed *allowed) {
+	limits := p.perNodeLimits[pod.InterPod]
+	key := itemKey{resources: pod.Footprint, allowed: allowed, perNodeLimits: limits.identity}
+	item, known := p.items[key]
 	if !known {
-		item = len(o.problem.Items)
-		o.items[key] = item
-		o.problem.Items = append(o.problem.Items, binpack.Item{Size: pod.Footprint.Requests, Allowed: allowed.offers, Counters: limits.counters, Limits: limits.limits})
+		item = len(p.problem.Items)
+		p.items[key] = item
+		p.problem.Items = append(p.problem.Items, binpack.Item{Size: pod.Footprint.Requests, Allowed: allowed.options, Counters: limits.counters, CounterLimits: limits.limits})
 	}
-	o.problem.Items[item].Count++
-	o.lines = append(o.lines, line{pod: pod, item: item})
+	p.problem.Items[item].Count++
+	p.assignments = append(p.assignments, assignment{pod: pod, item: item})
 }
 
-// findLimits keeps only the rules that these pods could break among themselves, so that pods differ in as little as possible.
-func (o *order) findLimits(pods []*scheduling.Pod) {
-	counts := map[*scheduling.Ties]int{}
+// findPerNodeLimits keeps only the constraints that these pods could violate among themselves, so that there are as few kinds
+// of item as possible.
+func (p *packingProblem) findPerNodeLimits(pods []*scheduling.Pod) {
+	counts := map[*scheduling.InterPodConstraints]int{}
 	for _, pod := range pods {
-		counts[pod.Ties]++
+		counts[pod.InterPod]++
 	}
-	totals := map[*scheduling.Tally]int{}
-	for ties, count := range counts {
-		_, counted := ties.NodeLimits()
-		for _, tally := range counted {
-			totals[tally] += count
+	totals := map[*scheduling.TopologyCounter]int{}
+	for interPod, count := range counts {
+		_, counted := interPod.NodeLimits()
+		for _, counter := range counted {
+			totals[counter] += count
 		}
 	}
-	binding := map[*scheduling.Tally]bool{}
-	for ties := range counts {
-		o.limits[ties] = &limits{}
-		nodeLimits, counted := ties.NodeLimits()
+	active := map[*scheduling.TopologyCounter]bool{}
+	for interPod := range counts {
+		p.perNodeLimits[interPod] = &perNodeLimits{}
+		nodeLimits, counted := interPod.NodeLimits()
 		for _, limit := range nodeLimits {
-			others := totals[limit.Tally]
-			if slices.Contains(counted, limit.Tally) {
+			others := totals[limit.Counter]
+			if slices.Contains(counted, limit.Counter) {
 				others--
 			}
 			if others > limit.Others {
-				binding[limit.Tally] = true
-				o.limits[ties].limits = append(o.limits[ties].limits, binpack.Limit{Counter: limit.Tally.ID, Others: limit.Others})
+				active[limit.Counter] = true
+				p.perNodeLimits[interPod].limits = append(p.perNodeLimits[interPod].limits, binpack.CounterLimit{Counter: limit.Counter.ID, Others: limit.Others})
 			}
 		}
 	}
-	for ties, l := range o.limits {
-		_, counted := ties.NodeLimits()
-		for _, tally := range counted {
-			if binding[tally] {
-				l.counters = append(l.counters, tally.ID)
+	for interPod, l := range p.perNodeLimits {
+		_, counted := interPod.NodeLimits()
+		for _, counter := range counted {
+			if active[counter] {
+				l.counters = append(l.counters, counter.ID)
 			}
 		}
 		if len(l.counters)+len(l.limits) > 0 {
@@ -220,61 +223,61 @@ func (o *order) findLimits(pods []*scheduling.Pod) {
 	}
 }
 
-func (s *state) mindsDaemons(pod *scheduling.Pod) bool {
-	if pod.Ties.Free() {
+func (s *simulation) interactsWithDaemons(pod *scheduling.Pod) bool {
+	if pod.InterPod.Unconstrained() {
 		return false
 	}
 	for _, placeholder := range s.hostPorts {
-		if pod.Ties.Minds(placeholder.Ties) {
+		if pod.InterPod.InteractsOnNode(placeholder.InterPod) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(s.daemons, func(d *daemon) bool { return pod.Ties.Minds(d.pod.Ties) })
+	return slices.ContainsFunc(s.daemons, func(d *daemon) bool { return pod.InterPod.InteractsOnNode(d.pod.InterPod) })
 }
 
-func (o *order) choicesFor(pod *scheduling.Pod) *choices {
-	key := choicesKey{footprint: pod.Footprint, needs: pod.Needs, needsSite: pod.Ties.NeedsSite()}
-	if o.mindsDaemons(pod) {
-		key.ties = pod.Ties
+func (p *packingProblem) choicesFor(pod *scheduling.Pod) *choices {
+	key := choicesKey{resources: pod.Footprint, constraints: pod.Needs, dependsOnDomain: pod.InterPod.DependsOnDomain()}
+	if p.interactsWithDaemons(pod) {
+		key.interPod = pod.InterPod
 	}
-	if known := o.choices[key]; known != nil {
+	if known := p.choices[key]; known != nil {
 		return known
 	}
-	l := o.loadOf([]*scheduling.Pod{pod})
-	compare := func(a, b *offer) int { return o.compareTiers(a, b, l) }
-	suits := make([]bool, len(o.offers))
-	bestIn := map[int]*offer{}
-	for i, offer := range o.offers {
-		suits[i] = offer.template.Free.Holds(l.requests) && pod.Needs.MetBy(offer.template) && !o.isLostGamble(offer, l) &&
-			(key.ties == nil || o.cluster.NeighboursAllow(pod, offer.template))
-		if best := bestIn[offer.site]; suits[i] && (best == nil || compare(offer, best) < 0) {
-			bestIn[offer.site] = offer
+	summary := p.summaryOf([]*scheduling.Pod{pod})
+	compare := func(a, b *launchOption) int { return p.compareTiers(a, b, summary) }
+	fits := make([]bool, len(p.options))
+	bestIn := map[int]*launchOption{}
+	for i, option := range p.options {
+		fits[i] = option.template.Free.Fits(summary.requests) && pod.Needs.Matches(option.template) && !p.zoneInBackoff(option, summary) &&
+			(key.interPod == nil || p.cluster.FitsInterPodOnNode(pod, option.template))
+		if best := bestIn[option.domain]; fits[i] && (best == nil || compare(option, best) < 0) {
+			bestIn[option.domain] = option
 		}
 	}
 	c := &choices{}
-	for site, best := range bestIn {
-		c.sites = append(c.sites, siteChoice{best: best, allowed: o.allow(suits, func(other *offer) bool { return other.site == site && compare(other, best) == 0 })})
+	for domain, best := range bestIn {
+		c.domains = append(c.domains, domainChoice{best: best, allowed: p.optionSet(fits, func(other *launchOption) bool { return other.domain == domain && compare(other, best) == 0 })})
 	}
-	slices.SortFunc(c.sites, func(a, b siteChoice) int {
-		return cmp.Or(compare(a.best, b.best), cmp.Compare(a.best.PricePerHour, b.best.PricePerHour), cmp.Compare(a.best.site, b.best.site))
+	slices.SortFunc(c.domains, func(a, b domainChoice) int {
+		return cmp.Or(compare(a.best, b.best), cmp.Compare(a.best.PricePerHour, b.best.PricePerHour), cmp.Compare(a.best.domain, b.best.domain))
 	})
-	if len(c.sites) > 0 {
-		c.anywhere = o.allow(suits, func(other *offer) bool { return compare(other, c.sites[0].best) == 0 })
+	if len(c.domains) > 0 {
+		c.anywhere = p.optionSet(fits, func(other *launchOption) bool { return compare(other, c.domains[0].best) == 0 })
 	}
-	o.choices[key] = c
+	p.choices[key] = c
 	return c
 }
 
-func (o *order) allow(suits []bool, wanted func(*offer) bool) *allowed {
-	identity := make([]byte, len(suits))
-	offers := make([]bool, len(suits))
-	for i, offer := range o.offers {
-		if suits[i] && wanted(offer) {
-			identity[i], offers[i] = 1, true
+func (p *packingProblem) optionSet(fits []bool, wanted func(*launchOption) bool) *allowed {
+	identity := make([]byte, len(fits))
+	options := make([]bool, len(fits))
+	for i, option := range p.options {
+		if fits[i] && wanted(option) {
+			identity[i], options[i] = 1, true
 		}
 	}
-	if o.allowed[string(identity)] == nil {
-		o.allowed[string(identity)] = &allowed{offers: offers}
+	if p.allowed[string(identity)] == nil {
+		p.allowed[string(identity)] = &allowed{options: options}
 	}
-	return o.allowed[string(identity)]
+	return p.allowed[string(identity)]
 }

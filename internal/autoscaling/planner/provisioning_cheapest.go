@@ -9,92 +9,93 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// load sums up some pods, so that many offers can be tried for them quickly.
-type load struct {
-	requests scheduling.Resources
-	needs    map[*scheduling.Needs]int64
-	// mindful are the pods to which a node's DaemonSets matter.
-	mindful     []*scheduling.Pod
-	accelerated bool
-	// sited pods bear on their site, and some that needsSite may go only to certain ones.
-	sited, needsSite bool
+// podSummary aggregates the requests and constraints of some pods, so that many launch options can be checked quickly.
+type podSummary struct {
+	requests    scheduling.Resources
+	constraints map[*scheduling.NodeConstraints]int64
+	// daemonSensitive are the pods whose inter-pod constraints involve a DaemonSet pod.
+	daemonSensitive []*scheduling.Pod
+	accelerated     bool
+	// domainBound means that changing the pods' failure domain could affect some pod's constraints. dependsOnDomain means that
+	// the pods themselves may fit only in certain domains.
+	domainBound, dependsOnDomain bool
 }
 
-func (s *state) loadOf(pods []*scheduling.Pod) load {
-	l := load{needs: map[*scheduling.Needs]int64{}}
+func (s *simulation) summaryOf(pods []*scheduling.Pod) podSummary {
+	summary := podSummary{constraints: map[*scheduling.NodeConstraints]int64{}}
 	for i, pod := range pods {
-		if l.requests == nil {
-			l.requests = make(scheduling.Resources, len(pod.Footprint.Requests))
+		if summary.requests == nil {
+			summary.requests = make(scheduling.Resources, len(pod.Footprint.Requests))
 		}
-		l.requests.Add(pod.Footprint.Beside(pods[:i]), 1)
-		l.needs[pod.Needs]++
-		l.accelerated = l.accelerated || pod.Footprint.Accelerators > 0
-		l.needsSite = l.needsSite || pod.Ties.NeedsSite()
-		l.sited = l.sited || l.needsSite || pod.Ties.CountsInSite()
-		if s.mindsDaemons(pod) {
-			l.mindful = append(l.mindful, pod)
+		summary.requests.Add(pod.Footprint.RequestsWith(pods[:i]), 1)
+		summary.constraints[pod.Needs]++
+		summary.accelerated = summary.accelerated || pod.Footprint.Accelerators > 0
+		summary.dependsOnDomain = summary.dependsOnDomain || pod.InterPod.DependsOnDomain()
+		summary.domainBound = summary.domainBound || summary.dependsOnDomain || pod.InterPod.CountedInDomain()
+		if s.interactsWithDaemons(pod) {
+			summary.daemonSensitive = append(summary.daemonSensitive, pod)
 		}
 	}
-	return l
+	return summary
 }
 
-func (s *state) holds(o *offer, l load) bool {
-	if !o.template.Free.Holds(l.requests) || s.isLostGamble(o, l) {
+func (s *simulation) optionFits(o *launchOption, summary podSummary) bool {
+	if !o.template.Free.Fits(summary.requests) || s.zoneInBackoff(o, summary) {
 		return false
 	}
-	for needs := range l.needs {
-		if !needs.MetBy(o.template) {
+	for constraints := range summary.constraints {
+		if !constraints.Matches(o.template) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(l.mindful, func(pod *scheduling.Pod) bool { return !s.cluster.NeighboursAllow(pod, o.template) })
+	return !slices.ContainsFunc(summary.daemonSensitive, func(pod *scheduling.Pod) bool { return !s.cluster.FitsInterPodOnNode(pod, o.template) })
 }
 
-// mayBecome reports whether a planned node could be bought from another offer, and hold that load.
-func (s *state) mayBecome(n *node, o *offer, l load) bool {
-	if !s.holds(o, l) || (l.sited && o.site != n.offer.site) || s.compareTiers(o, n.offer, l) > 0 {
+// canSwitchOption reports whether a planned node could use another launch option and still hold the pods.
+func (s *simulation) canSwitchOption(n *node, o *launchOption, summary podSummary) bool {
+	if !s.optionFits(o, summary) || (summary.domainBound && o.domain != n.option.domain) || s.compareTiers(o, n.option, summary) > 0 {
 		return false
 	}
-	if o.group != n.group && n.group.staying <= int(n.group.Spec.MinSize) {
+	if o.group != n.group && n.group.plannedSize <= int(n.group.Spec.MinSize) {
 		return false
 	}
-	s.budgets.add(n.offer.spends, 1)
-	defer s.budgets.add(n.offer.spends, -1)
-	return s.budgets.afford(o)
+	s.limits.add(n.option.usage, 1)
+	defer s.limits.add(n.option.usage, -1)
+	return s.limits.allow(o)
 }
 
-// settle gives each planned node the cheapest offer that holds its pods. Among offers of one price
-// it follows the pods' preferences, and then evens out the zones.
-func (s *state) settle(nodes []*node, m market) {
+// chooseCheapestOptions switches each planned node to the cheapest option that holds its pods. Ties go to the pods' preferred
+// node affinity, and then to the zone with the fewest nodes.
+func (s *simulation) chooseCheapestOptions(nodes []*node, scope launchScope) {
 	inZone := map[string]int{}
 	for _, n := range s.nodes {
-		if n.takesPods() {
+		if n.acceptsPods() {
 			inZone[n.Labels[corev1.LabelTopologyZone]]++
 		}
 	}
 	for _, n := range nodes {
-		l := s.loadOf(n.incoming())
-		liking := func(o *offer) (score int64) {
-			for needs, pods := range l.needs {
-				score += needs.Liking(o.template) * pods
+		summary := s.summaryOf(n.plannedPods())
+		score := func(o *launchOption) (total int64) {
+			for constraints, pods := range summary.constraints {
+				total += constraints.Score(o.template) * pods
 			}
-			return score
+			return total
 		}
-		best := n.offer
-		for _, o := range m.offers {
+		best := n.option
+		for _, o := range scope.options {
 			if o.PricePerHour > best.PricePerHour {
 				break
 			}
-			if o.template.Free.Holds(l.requests) && s.mayBecome(n, o, l) && cmp.Or(
+			if o.template.Free.Fits(summary.requests) && s.canSwitchOption(n, o, summary) && cmp.Or(
 				cmp.Compare(o.PricePerHour, best.PricePerHour),
-				cmp.Compare(liking(best), liking(o)),
+				cmp.Compare(score(best), score(o)),
 				cmp.Compare(inZone[o.Zone], inZone[best.Zone]),
 			) < 0 {
 				best = o
 			}
 		}
-		if best != n.offer {
-			s.become(n, best)
+		if best != n.option {
+			s.setOption(n, best)
 		}
 		inZone[best.Zone]++
 	}

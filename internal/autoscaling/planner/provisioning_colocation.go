@@ -6,32 +6,35 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// buyCompanions buys a machine for each pending pod that others must share a node with, together with the first of those.
-// The packer would fill such a pod's node and leave them no room. It returns the pods that it leaves, in their order.
-func (s *state) buyCompanions(pods []*scheduling.Pod, m market) (left []*scheduling.Pod) {
+// provisionColocated handles pods whose pod affinity requires the same node as another pending pod, by launching one machine
+// for the pair. Bin packing would fill the target's node and leave no capacity beside it. It returns the remaining pods, in
+// order.
+func (s *simulation) provisionColocated(pods []*scheduling.Pod, scope launchScope) (left []*scheduling.Pod) {
 	placed := map[*scheduling.Pod]bool{}
-	sought := map[*scheduling.Ties][]*scheduling.Pod{}
-	// lastJoined is where the last pod of each shape went, and so where the next is likeliest to fit.
-	lastJoined := map[scheduling.Shape]int{}
-	for _, follower := range pods {
-		if !follower.Ties.SeeksOnNode() || placed[follower] {
+	targetsOf := map[*scheduling.InterPodConstraints][]*scheduling.Pod{}
+	// lastNode is where the last pod of each equivalence class went, and so where the next one most likely fits.
+	lastNode := map[scheduling.EquivalenceClass]int{}
+	for _, dependent := range pods {
+		if !dependent.InterPod.NeedsColocation() || placed[dependent] {
 			continue
 		}
-		targets, known := sought[follower.Ties]
+		targets, known := targetsOf[dependent.InterPod]
 		if !known {
-			targets, _ = partition(pods, func(pod *scheduling.Pod) bool { return !pod.Ties.SeeksOnNode() && follower.Ties.Seeks(pod.Ties) })
+			targets, _ = partition(pods, func(pod *scheduling.Pod) bool {
+				return !pod.InterPod.NeedsColocation() && dependent.InterPod.HasAffinityTo(pod.InterPod)
+			})
 		}
 		for len(targets) > 0 && placed[targets[0]] {
 			targets = targets[1:]
 		}
-		if sought[follower.Ties] = targets; len(targets) == 0 {
+		if targetsOf[dependent.InterPod] = targets; len(targets) == 0 {
 			continue
 		}
-		ours := s.planned[m.from:]
-		if at := firstFrom(lastJoined[follower.Shape], len(ours), func(i int) bool { return s.tryBind(follower, ours[i]) }); at >= 0 {
-			placed[follower], lastJoined[follower.Shape] = true, at
-		} else if s.buyOneFor([]*scheduling.Pod{targets[0], follower}, m.offers) != nil {
-			placed[follower], placed[targets[0]], lastJoined[follower.Shape] = true, true, len(ours)
+		ours := s.planned[scope.firstLaunch:]
+		if at := firstFrom(lastNode[dependent.EquivalenceClass], len(ours), func(i int) bool { return s.tryBind(dependent, ours[i]) }); at >= 0 {
+			placed[dependent], lastNode[dependent.EquivalenceClass] = true, at
+		} else if s.launchOneFor([]*scheduling.Pod{targets[0], dependent}, scope.options) != nil {
+			placed[dependent], placed[targets[0]], lastNode[dependent.EquivalenceClass] = true, true, len(ours)
 		}
 	}
 	return slices.DeleteFunc(pods, func(pod *scheduling.Pod) bool { return placed[pod] })

@@ -19,18 +19,18 @@ func TestNodeAffinityAndTaints(t *testing.T) {
 			s.App("web", 1, "cpu=1", options...)
 		}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"In", wanting(Requires(Term("generation", "In", "7", "8"))), launches("new large: 1")},
 		{"NotIn", wanting(Requires(Term("generation", "NotIn", "3"))), launches("new large: 1")},
 		{"Exists", wanting(Requires(Term("disk", "Exists"))), launches("new large: 1")},
-		{"DoesNotExist", wanting(Requires(Term("generation", "DoesNotExist"))), refuses("web-0: node-selector")},
+		{"DoesNotExist", wanting(Requires(Term("generation", "DoesNotExist"))), leavesPending("web-0: node-selector")},
 		{"Gt", wanting(Requires(Term("generation", "Gt", "3"))), launches("new large: 1")},
-		{"Lt", wanting(Requires(Term("generation", "Lt", "3"))), refuses("web-0: node-selector")},
+		{"Lt", wanting(Requires(Term("generation", "Lt", "3"))), leavesPending("web-0: node-selector")},
 		{"terms are alternatives", wanting(Requires(Term("disk", "In", "tape"), Term("generation", "Lt", "4"))), launches("old small: 1")},
-		{"a host name is no new node's", wanting(Selects(Host + "=n9")), refuses("web-0: node-selector")},
+		{"a host name is no new node's", wanting(Selects(Host + "=n9")), leavesPending("web-0: node-selector")},
 		{"the well-known labels are there", wanting(Selects("kubernetes.io/os=linux kubernetes.io/arch=amd64 podtide.io/capacity-type=on-demand")), launches("old small: 1")},
 		{"a toleration opens a group", wanting(Tolerates("team")), launches("team cheap: 1")},
-	}, supply)
+	}, provision)
 }
 
 func TestHostPorts(t *testing.T) {
@@ -42,7 +42,7 @@ func TestHostPorts(t *testing.T) {
 		}
 	}
 	apart, together := launches("g small: 1", "g small: 1"), launches("g small: 2")
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"the same port", two(HostPort("", 8080), HostPort("", 8080)), apart},
 		{"two ports", two(HostPort("", 8080), HostPort("", 8081)), together},
 		{"two addresses", two(HostPort("127.0.0.1", 80), HostPort("127.0.0.2", 80)), together},
@@ -51,10 +51,10 @@ func TestHostPorts(t *testing.T) {
 			HostPort("", 53)(p)
 			p.Spec.Containers[0].Ports[0].Protocol = corev1.ProtocolUDP
 		}), together},
-	}, supply)
+	}, provision)
 }
 
-// fullNode adds a node in a zone with one pod of the app, which leaves no room.
+// fullNode adds a node in a zone, with one pod of the app that fills it.
 func fullNode(s *Scene, zone, app string, options ...PodOption) {
 	s.Node("n-"+zone, "g", "small", zone)
 	s.App(app, 1, "cpu=4", append(options, On("n-"+zone))...)
@@ -62,7 +62,7 @@ func fullNode(s *Scene, zone, app string, options ...PodOption) {
 
 func TestPodAffinity(t *testing.T) {
 	inTeam := func(term *corev1.PodAffinityTerm) { term.NamespaceSelector = Selector("team=x") }
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"replicas that avoid each other get a node each", func(s *Scene) {
 			s.Group("g", small)
 			s.App("web", 3, "cpu=10m", Avoids("app=web", Host))
@@ -75,7 +75,7 @@ func TestPodAffinity(t *testing.T) {
 		{"more replicas than zones", func(s *Scene) {
 			s.Group("g", small, Zones("a", "b"))
 			s.App("web", 3, "cpu=1", Avoids("app=web", Zone))
-		}, outcome{launch: []string{"g small a: 1", "g small b: 1"}, refuse: []string{"web-2: pod-anti-affinity"}}},
+		}, outcome{launch: []string{"g small a: 1", "g small b: 1"}, unschedulable: []string{"web-2: pod-anti-affinity"}}},
 		{"a running pod's anti-affinity keeps a pod from its zone", func(s *Scene) {
 			s.Group("g", small, Zones("a", "b"))
 			fullNode(s, "a", "db", Avoids("app=web", Zone))
@@ -114,17 +114,17 @@ func TestPodAffinity(t *testing.T) {
 			s.App("cache", 3, "cpu=1")
 			s.App("web", 3, "cpu=2", Seeks("app=cache", Host))
 		}, launches("g small: 2", "g small: 2", "g small: 2")},
-		{"a pod goes to the zone that its follower needs", func(s *Scene) {
+		{"a pod goes to the zone that a pod with an affinity to it needs", func(s *Scene) {
 			s.Group("g", small, abc)
 			s.App("db", 1, "cpu=4")
 			s.App("client", 1, "cpu=1", Seeks("app=db", Zone), Selects(Zone+"=b"))
 		}, launches("g small b: 1", "g small b: 1")},
-		{"a new node does not help a pod that seeks a full one", func(s *Scene) {
+		{"a new node does not help a pod whose affinity is to a full node", func(s *Scene) {
 			s.Group("g", small, abc)
 			fullNode(s, "a", "db")
 			s.App("cache", 1, "cpu=1", Seeks("app=db", Host))
-		}, refuses("cache-0: pod-affinity")},
-		{"the first of a kind that seeks itself goes anywhere, and the rest follow", func(s *Scene) {
+		}, leavesPending("cache-0: pod-affinity")},
+		{"the first replica with an affinity to its own kind goes anywhere, and the rest follow", func(s *Scene) {
 			s.Group("g", small, abc)
 			s.App("ring", 2, "cpu=4", Seeks("app=ring", Zone))
 		}, launches("g small a: 1", "g small a: 1")},
@@ -133,8 +133,8 @@ func TestPodAffinity(t *testing.T) {
 			fullNode(s, "a", "db")
 			s.App("cache", 1, "", On("n-a"))
 			s.App("web", 1, "cpu=1", Seeks("app=db", Zone), Seeks("app=cache", Zone))
-		}, refuses("web-0: pod-affinity")},
-	}, supply)
+		}, leavesPending("web-0: pod-affinity")},
+	}, provision)
 }
 
 func TestTopologySpread(t *testing.T) {
@@ -149,13 +149,13 @@ func TestTopologySpread(t *testing.T) {
 			s.App("web", 1, "cpu=1", options...)
 		}
 	}
-	refused, launched := refuses("web-1: topology-spread"), launches("g small a: 1")
-	tell(t, []story{
+	unschedulable, launched := leavesPending("web-1: topology-spread"), launches("g small a: 1")
+	runCases(t, []testCase{
 		{"six replicas over three zones at zero", func(s *Scene) {
 			s.Group("g", small, abc)
 			s.App("web", 6, "cpu=100m", Spreads("app=web", Zone))
 		}, launches("g small a: 2", "g small b: 2", "g small c: 2")},
-		{"also when a machine is bought for minSize first", func(s *Scene) {
+		{"also when a machine is launched for minSize first", func(s *Scene) {
 			s.Group("g", small, abc, Size(1, 5))
 			s.App("web", 3, "cpu=100m", Spreads("app=web", Zone))
 		}, launches("g small a: 1", "g small b: 1", "g small c: 1")},
@@ -163,11 +163,11 @@ func TestTopologySpread(t *testing.T) {
 			s.Group("g", small)
 			s.App("web", 4, "cpu=100m", Spreads("app=web", Host, func(c *constraint) { c.MaxSkew = 2 }))
 		}, launches("g small: 2", "g small: 2")},
-		{"ScheduleAnyway buys nothing", func(s *Scene) {
+		{"ScheduleAnyway causes no extra launch", func(s *Scene) {
 			s.Group("g", small, abc)
 			s.App("web", 3, "cpu=1", Spreads("app=web", Zone, func(c *constraint) { c.WhenUnsatisfiable = corev1.ScheduleAnyway }))
 		}, launches("g small a: 3")},
-		{"a zone that the pod cannot be bought a node in is left out, as the scheduler leaves it", func(s *Scene) {
+		{"a zone where no node can be launched for the pod is ignored, as by the scheduler", func(s *Scene) {
 			s.Group("g", small, Zones("a"))
 			s.Group("other", small, Zones("b"), Tainted("other"))
 			s.App("web", 3, "cpu=1", Spreads("app=web", Zone))
@@ -175,17 +175,17 @@ func TestTopologySpread(t *testing.T) {
 		{"minDomains above the zones on offer", func(s *Scene) {
 			s.Group("g", small, Zones("a", "b"))
 			s.App("web", 3, "cpu=1", Spreads("app=web", Zone, func(c *constraint) { c.MinDomains = new(int32(3)) }))
-		}, outcome{launch: []string{"g small a: 1", "g small b: 1"}, refuse: []string{"web-2: topology-spread"}}},
+		}, outcome{launch: []string{"g small a: 1", "g small b: 1"}, unschedulable: []string{"web-2: topology-spread"}}},
 		{"a group with no zones lacks the key", func(s *Scene) {
 			s.Group("g", small)
 			s.App("web", 1, "cpu=1", Spreads("app=web", Zone))
-		}, refuses("web-0: topology-spread")},
-		{"a tainted node's zone counts", lopsided(Spreads("app=web", Zone)), refused},
+		}, leavesPending("web-0: topology-spread")},
+		{"a tainted node's zone counts", lopsided(Spreads("app=web", Zone)), unschedulable},
 		{"unless taints are honoured", lopsided(Spreads("app=web", Zone, func(c *constraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) })), launched},
 		{"a zone that the pod does not select does not count", lopsided(Selects(Zone+"=a"), Spreads("app=web", Zone)), launched},
-		{"unless affinity is ignored", lopsided(Selects(Zone+"=a"), Spreads("app=web", Zone, func(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) })), refused},
+		{"unless affinity is ignored", lopsided(Selects(Zone+"=a"), Spreads("app=web", Zone, func(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) })), unschedulable},
 		{"matchLabelKeys leaves other revisions out", lopsided(Labelled("revision=2"), Spreads("app=web", Zone, func(c *constraint) { c.MatchLabelKeys = []string{"revision"} })), launched},
-	}, supply)
+	}, provision)
 }
 
 func TestVolumes(t *testing.T) {
@@ -222,7 +222,7 @@ func TestVolumes(t *testing.T) {
 		s.Claims = append(s.Claims, *NewClaim("default", "log", "local"))
 		s.App("log", 1, "cpu=1", Claims("log"))
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"a zone in the CSI driver's key", bound(func(*claim, *volume) {}), launches("g small b: 1")},
 		{"a zone in an old label", bound(func(_ *claim, v *volume) {
 			v.Spec.NodeAffinity, v.Labels = nil, map[string]string{corev1.LabelFailureDomainBetaZone: "c"}
@@ -236,24 +236,24 @@ func TestVolumes(t *testing.T) {
 			})(s)
 			s.Group("regional", large)
 		}, launches("regional large: 1")},
-		{"a volume that is gone", bound(func(c *claim, _ *volume) { c.Spec.VolumeName = "gone" }), refuses("db-0: volume-missing")},
+		{"a volume that is gone", bound(func(c *claim, _ *volume) { c.Spec.VolumeName = "gone" }), leavesPending("db-0: volume-missing")},
 		{"a ReadWriteOncePod claim serves one pod", func(s *Scene) {
 			bound(func(c *claim, _ *volume) {
 				c.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}
 			})(s)
 			s.App("db", 1, "cpu=1", Claims("data"))
-		}, outcome{launch: []string{"g small b: 1"}, refuse: []string{"db-1: volume-in-use"}}},
+		}, outcome{launch: []string{"g small b: 1"}, unschedulable: []string{"db-1: volume-in-use"}}},
 		{"a class that waits for a node, in some zones", unbound(NewClass("ebs", "c"), func(*Scene) {}), launches("g small c: 1")},
-		{"a class that does not wait", unbound(NewClass("ebs"), func(s *Scene) { s.StorageClasses[0].VolumeBindingMode = nil }), refuses("db-0: claim-unbound")},
-		{"a claim that is being made for another node", unbound(NewClass("ebs"), func(s *Scene) {
+		{"a class that does not wait", unbound(NewClass("ebs"), func(s *Scene) { s.StorageClasses[0].VolumeBindingMode = nil }), leavesPending("db-0: claim-unbound")},
+		{"a claim that is being provisioned for another node", unbound(NewClass("ebs"), func(s *Scene) {
 			s.Claims[0].Annotations = map[string]string{"volume.kubernetes.io/selected-node": "n9"}
-		}), refuses("db-0: volume-topology")},
-		{"a class that makes no volumes, with none left", unbound(NewClass("local"), local), refuses("db-0: claim-unbound")},
+		}), leavesPending("db-0: volume-topology")},
+		{"a class with no provisioner, with none left", unbound(NewClass("local"), local), leavesPending("db-0: claim-unbound")},
 		{"the same, with one in a zone", unbound(NewClass("local"), free("a")), launches("g small c: 1")},
 		{"one free volume serves one claim", unbound(NewClass("local"), func(s *Scene) {
 			free("a")(s)
 			secondClaim(s)
-		}), outcome{launch: []string{"g small c: 1"}, refuse: []string{"log-0: volume-in-use"}}},
+		}), outcome{launch: []string{"g small c: 1"}, unschedulable: []string{"log-0: volume-in-use"}}},
 		{"two serve two", unbound(NewClass("local"), func(s *Scene) {
 			free("a", "b")(s)
 			secondClaim(s)
@@ -266,9 +266,9 @@ func TestVolumes(t *testing.T) {
 			free("a")(s)
 			secondClaim(s)
 			s.Pods[0].Spec.NodeSelector = map[string]string{"no": "node"}
-		}), outcome{launch: []string{"g small c: 1"}, refuse: []string{"db-0: node-selector"}}},
+		}), outcome{launch: []string{"g small c: 1"}, unschedulable: []string{"db-0: node-selector"}}},
 		{"a driver that reports its free space", unbound(NewClass("ebs"), func(s *Scene) {
 			s.CSIDrivers = []storagev1.CSIDriver{{ObjectMeta: metav1.ObjectMeta{Name: "ebs.csi.aws.com"}, Spec: storagev1.CSIDriverSpec{StorageCapacity: new(true)}}}
-		}), refuses("db-0: not-modelled")},
-	}, supply)
+		}), leavesPending("db-0: not-modelled")},
+	}, provision)
 }

@@ -12,70 +12,70 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// explain says, group by group, why no machine would help each pod.
-func (s *state) explain(pods []*scheduling.Pod) {
-	byGroup := map[*group][]*offer{}
-	for _, o := range s.allOffers() {
+// explain reports, for each pod and each group, why no launch would help.
+func (s *simulation) explain(pods []*scheduling.Pod) {
+	byGroup := map[*group][]*launchOption{}
+	for _, o := range s.allOptions() {
 		byGroup[o.group] = append(byGroup[o.group], o)
 	}
-	known := map[scheduling.Shape][]plan.GroupVerdict{}
+	known := map[scheduling.EquivalenceClass][]plan.GroupVerdict{}
 	for _, pod := range pods {
-		// A reason about a volume names the pod's own claim, so it cannot be shared.
-		verdicts, found := known[pod.Shape]
-		if !found || slices.ContainsFunc(verdicts, func(v plan.GroupVerdict) bool { return v.Code == "volume-topology" }) {
-			verdicts = nil
+		// A reason about a volume names the pod's own claim, so it cannot be reused for another pod.
+		reasons, found := known[pod.EquivalenceClass]
+		if !found || slices.ContainsFunc(reasons, func(v plan.GroupVerdict) bool { return v.Code == "volume-topology" }) {
+			reasons = nil
 			for _, g := range s.groups {
-				verdicts = append(verdicts, plan.GroupVerdict{Group: g.Name, Reason: s.verdict(pod, g, byGroup[g])})
+				reasons = append(reasons, plan.GroupVerdict{Group: g.Name, Reason: s.whyGroupCannotRun(pod, g, byGroup[g])})
 			}
-			known[pod.Shape] = verdicts
+			known[pod.EquivalenceClass] = reasons
 		}
-		s.refuse(pod, summarise(verdicts), verdicts...)
+		s.markUnschedulable(pod, combineReasons(reasons), reasons...)
 	}
 }
 
-// closeness orders the codes from the refusal that is furthest from a cure to the nearest.
-var closeness = []string{
+// codesByProgress orders reason codes by how close the pod came to getting a machine, closest last.
+var codesByProgress = []string{
 	"no-offerings", "untolerated-taint", "node-selector", "volume-topology", scheduling.CodeResources,
 	"host-port", "volume-in-use", "pod-affinity", "pod-anti-affinity", "topology-spread",
 	"cluster-limit", "max-size", "zone-missed", "set-aside", codeBackoff,
 }
 
-func closer(a, b plan.Reason) int {
-	return cmp.Compare(slices.Index(closeness, a.Code), slices.Index(closeness, b.Code))
+func compareProgress(a, b plan.Reason) int {
+	return cmp.Compare(slices.Index(codesByProgress, a.Code), slices.Index(codesByProgress, b.Code))
 }
 
-func (s *state) verdict(pod *scheduling.Pod, g *group, offers []*offer) plan.Reason {
-	if len(offers) == 0 {
-		return g.whyNoOffers()
+func (s *simulation) whyGroupCannotRun(pod *scheduling.Pod, g *group, options []*launchOption) plan.Reason {
+	if len(options) == 0 {
+		return g.whyNoOptions()
 	}
 	pod, backoff := s.withoutBackoff(pod, g)
-	suited, _ := partition(offers, func(o *offer) bool { return pod.Needs.MetBy(o.template) })
-	roomy, _ := partition(suited, func(o *offer) bool { return o.template.Free.Holds(pod.Footprint.Beside(nil)) })
-	allowed, _ := partition(roomy, func(o *offer) bool { return s.cluster.TiesAllow(pod, o.template) })
-	inGroup := func(o *offer) plan.Reason {
-		refusal := s.cluster.Refusal(pod, o.template)
-		return because(refusal.Code, "group %s: the pod %s", g.Name, refusal.Message)
+	matching, _ := partition(options, func(o *launchOption) bool { return pod.Needs.Matches(o.template) })
+	largeEnough, _ := partition(matching, func(o *launchOption) bool { return o.template.Free.Fits(pod.Footprint.RequestsWith(nil)) })
+	allowed, _ := partition(largeEnough, func(o *launchOption) bool { return s.cluster.FitsInterPod(pod, o.template) })
+	inGroup := func(o *launchOption) plan.Reason {
+		reason := s.cluster.Filter(pod, o.template)
+		return because(reason.Code, "group %s: the pod %s", g.Name, reason.Message)
 	}
 	switch {
-	case len(suited) == 0:
-		return slices.MaxFunc([]plan.Reason{inGroup(offers[0]), inGroup(offers[len(offers)-1])}, closer)
-	case len(roomy) == 0:
-		return s.shortage(pod, g, suited)
+	case len(matching) == 0:
+		return slices.MaxFunc([]plan.Reason{inGroup(options[0]), inGroup(options[len(options)-1])}, compareProgress)
+	case len(largeEnough) == 0:
+		return s.insufficientResource(pod, g, matching)
 	case len(allowed) == 0:
-		return inGroup(roomy[0])
+		return inGroup(largeEnough[0])
 	}
-	l := s.loadOf([]*scheduling.Pod{pod})
-	lost, allowed := partition(allowed, func(o *offer) bool { return s.isLostGamble(o, l) })
+	summary := s.summaryOf([]*scheduling.Pod{pod})
+	backedOff, allowed := partition(allowed, func(o *launchOption) bool { return s.zoneInBackoff(o, summary) })
 	if len(allowed) == 0 {
-		return lost[0].whyMissed()
+		return backedOff[0].zoneBackoffReason()
 	}
 	if backoff != nil {
 		return *backoff
 	}
-	return s.whyNotBought(allowed)
+	return s.whyNotLaunched(allowed)
 }
 
-func (g *group) whyNoOffers() plan.Reason {
+func (g *group) whyNoOptions() plan.Reason {
 	switch {
 	case g.DeletionTimestamp != nil:
 		return because("no-offerings", "group %s is being deleted", g.Name)
@@ -87,20 +87,20 @@ func (g *group) whyNoOffers() plan.Reason {
 	return because("no-offerings", "group %s has no machine types to launch", g.Name)
 }
 
-func (s *state) shortage(pod *scheduling.Pod, g *group, offers []*offer) plan.Reason {
-	// From the last, because a missing GPU says more than too little CPU.
-	for i, amount := range slices.Backward(pod.Footprint.Beside(nil)) {
-		roomiest := slices.MaxFunc(offers, func(a, b *offer) int { return cmp.Compare(a.template.Free[i], b.template.Free[i]) }).template
-		if amount == 0 || amount <= roomiest.Free[i] {
+func (s *simulation) insufficientResource(pod *scheduling.Pod, g *group, options []*launchOption) plan.Reason {
+	// Extended resources come last. Check them first, because a missing GPU explains more than too little CPU.
+	for i, amount := range slices.Backward(pod.Footprint.RequestsWith(nil)) {
+		largest := slices.MaxFunc(options, func(a, b *launchOption) int { return cmp.Compare(a.template.Free[i], b.template.Free[i]) }).template
+		if amount == 0 || amount <= largest.Free[i] {
 			continue
 		}
-		name, offered := s.cluster.ResourceName(i), "at most "+scheduling.Quantity(i, roomiest.Free[i])
+		name, offered := s.cluster.ResourceName(i), "at most "+scheduling.Quantity(i, largest.Free[i])
 		switch {
-		case roomiest.Allocatable[i] == 0:
+		case largest.Allocatable[i] == 0:
 			offered = "none"
 		case name == corev1.ResourcePods:
 			offered = "none after DaemonSets"
-		case roomiest.Free[i] < roomiest.Allocatable[i]:
+		case largest.Free[i] < largest.Allocatable[i]:
 			offered += " after DaemonSets"
 		}
 		return because(scheduling.CodeResources, "needs %s %s; group %s offers %s", scheduling.Quantity(i, amount), name, g.Name, offered)
@@ -108,22 +108,22 @@ func (s *state) shortage(pod *scheduling.Pod, g *group, offers []*offer) plan.Re
 	return because(scheduling.CodeResources, "group %s has no single machine type that fits all of the pod's requests", g.Name)
 }
 
-// summarise leads with the groups that came closest, since that is where the cure is.
-func summarise(verdicts []plan.GroupVerdict) plan.Reason {
+// combineReasons joins the groups' reasons into one. The groups that came closest go first, since they are the easiest to fix.
+func combineReasons(reasons []plan.GroupVerdict) plan.Reason {
 	const shown = 4
-	if len(verdicts) == 0 {
+	if len(reasons) == 0 {
 		return because("no-groups", "fits on no existing node, and there is no NodeGroup to launch one from")
 	}
-	sorted := slices.Clone(verdicts)
-	slices.SortStableFunc(sorted, func(a, b plan.GroupVerdict) int { return closer(b.Reason, a.Reason) })
+	sorted := slices.Clone(reasons)
+	slices.SortStableFunc(sorted, func(a, b plan.GroupVerdict) int { return compareProgress(b.Reason, a.Reason) })
 	var clauses []string
 	lastNeed := ""
-	for _, verdict := range sorted[:min(shown, len(sorted))] {
-		need, answer, split := strings.Cut(verdict.Message, "; ")
+	for _, reason := range sorted[:min(shown, len(sorted))] {
+		need, answer, split := strings.Cut(reason.Message, "; ")
 		if split && need == lastNeed {
 			clauses = append(clauses, answer)
 		} else {
-			clauses = append(clauses, verdict.Message)
+			clauses = append(clauses, reason.Message)
 		}
 		lastNeed = need
 	}

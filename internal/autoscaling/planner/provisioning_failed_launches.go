@@ -13,19 +13,20 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// judgedFor is how long after its boot timeout a machine is still judged. What befalls it later is no fault of the launch.
-// It outlasts the 10 minutes for which the scheduler waits for a volume.
-const judgedFor = 30 * time.Minute
+// evaluationWindow is how long after its boot timeout a machine's problems still count as a failed launch. It is longer than
+// the 10 minutes that the scheduler waits for a volume.
+const evaluationWindow = 30 * time.Minute
 
-// launched is a machine that Podtide launched for pods. Its node is nil once its request has failed.
-type launched struct {
+// launchedMachine is a machine that Podtide launched for pods. Its node is nil once its request has failed.
+type launchedMachine struct {
 	*v1alpha1.NodeRequest
 	group  *group
 	number int64
 	node   *node
 }
 
-// workloadOf names what a back-off applies to. A Deployment's new version has a new ReplicaSet, so a fix is tried at once.
+// workloadOf returns the key that back-offs are recorded under. A Deployment's new version has a new ReplicaSet, so a fix is
+// tried at once.
 func workloadOf(pod *scheduling.Pod) string {
 	switch controller := ownerOf(pod.Pod); {
 	case isSpare(pod):
@@ -38,8 +39,8 @@ func workloadOf(pod *scheduling.Pod) string {
 
 func spareWorkload(group string) string { return "the spare capacity of " + group }
 
-// launchedMachines is in order of group and name.
-func (s *state) launchedMachines() (machines []launched) {
+// launchedMachines returns the machines that were launched for a workload, sorted by name.
+func (s *simulation) launchedMachines() (machines []launchedMachine) {
 	nodes := map[*v1alpha1.NodeRequest]*node{}
 	for _, n := range s.nodes {
 		nodes[n.request] = n
@@ -51,31 +52,31 @@ func (s *state) launchedMachines() (machines []launched) {
 	for i := range s.snapshot.Requests {
 		request := &s.snapshot.Requests[i]
 		if g := groups[request.Spec.Group]; g != nil && len(request.Spec.Workloads) > 0 {
-			machines = append(machines, launched{request, g, g.launchNumber(request.Name), nodes[request]})
+			machines = append(machines, launchedMachine{request, g, g.launchNumber(request.Name), nodes[request]})
 		}
 	}
-	slices.SortFunc(machines, func(a, b launched) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(machines, func(a, b launchedMachine) int { return cmp.Compare(a.Name, b.Name) })
 	return machines
 }
 
-// whyUnused says why a machine has failed every pod that it was launched for, or returns "".
-// A launch that the cloud refused has cost nothing, and an interruption is no fault of the workload's.
-func (s *state) whyUnused(m launched) string {
+// whyUnused says why a machine is useless to all of the pods that it was launched for, or returns "". A launch that the cloud
+// refused doesn't count, since it cost nothing. Nor does an interruption, which the workload didn't cause.
+func (s *simulation) whyUnused(m launchedMachine) string {
 	if failure := m.Status.Failure; failure != nil && !failure.Interrupts() && ProviderID(m.NodeRequest) != "" {
 		return fmt.Sprintf("machine %s never became a ready node: %s", m.Name, failure.Message)
 	}
 	n := m.node
 	switch {
-	case !s.isJudged(m) || n.stage == unready:
+	case !s.inEvaluationWindow(m) || n.stage == unready:
 		return ""
-	case slices.ContainsFunc(n.residents(), func(pod *scheduling.Pod) bool { return pod.Status.Phase == corev1.PodRunning }):
+	case slices.ContainsFunc(n.reschedulablePods(), func(pod *scheduling.Pod) bool { return pod.Status.Phase == corev1.PodRunning }):
 		return ""
 	}
 	if pod := s.rejectedOn(n); pod != nil {
 		return fmt.Sprintf("node %s rejected pod %s/%s: %s", n.Name, pod.Namespace, pod.Name, pod.Status.Reason)
 	}
 	switch awaited := Awaited(n.group.NodeGroup, n.request, n.object, nil); {
-	case len(n.residents()) > 0:
+	case len(n.reschedulablePods()) > 0:
 	case awaited != "":
 		return fmt.Sprintf("node %s runs no pods and is waiting for %s", n.Name, awaited)
 	case n.cordonedByOthers():
@@ -84,45 +85,47 @@ func (s *state) whyUnused(m launched) string {
 	return ""
 }
 
-func (s *state) isJudged(m launched) bool {
+func (s *simulation) inEvaluationWindow(m launchedMachine) bool {
 	return m.node != nil && (m.node.stage == ready || m.node.stage == unready) &&
-		s.now.Sub(m.CreationTimestamp.Time) < BootTimeout(m.group.NodeGroup)+judgedFor
+		s.now.Sub(m.CreationTimestamp.Time) < BootTimeout(m.group.NodeGroup)+evaluationWindow
 }
 
-// evidence is what is known of each workload as a whole. Its maps are built when first needed.
-type evidence struct {
-	*state
-	machines []launched
+// failureChecker decides whether a launch failed for one workload. Its maps are built on first use.
+type failureChecker struct {
+	*simulation
+	machines []launchedMachine
 	unplaced []*scheduling.Pod
 
-	// working is, by group and workload, how many more of the judged machines are ready than not.
+	// working is, by group and workload, the number of recent machines that are Ready minus the number that are not.
 	working map[[2]string]int
-	// waiting holds the unplaced pods by workload and name, and stalled each workload's pod that the scheduler has failed to bind.
+	// waiting holds the unplaced pods by workload and name. stalled holds, by workload, a pod that the scheduler failed to
+	// bind.
 	waiting map[[2]string]*scheduling.Pod
 	stalled map[string]*scheduling.Pod
 }
 
 // whyFailed says why a machine has failed one workload, or returns "".
-func (e *evidence) whyFailed(m launched, workload string) string {
+func (e *failureChecker) whyFailed(m launchedMachine, workload string) string {
 	switch n := m.node; {
-	case !e.isJudged(m):
+	case !e.inEvaluationWindow(m):
 	case n.stage == unready && e.mostlyWorks(m, workload):
 	case n.object == nil:
 		return fmt.Sprintf("the Node of machine %s was deleted", m.Name)
 	case n.stage == unready:
 		return fmt.Sprintf("node %s stopped being Ready", n.Name)
-	case !n.marks.Draining() && len(n.residents()) == 0:
+	case !n.marks.Draining() && len(n.reschedulablePods()) == 0:
 		return e.whyEmpty(m, workload)
 	}
 	return ""
 }
 
-// mostlyWorks tells a few bad machines in a large fleet from a pod that brings its nodes down.
-func (e *evidence) mostlyWorks(m launched, workload string) bool {
+// mostlyWorks reports whether most of the workload's recent machines are Ready. That distinguishes a few bad machines in a
+// large fleet from a pod that crashes its nodes.
+func (e *failureChecker) mostlyWorks(m launchedMachine, workload string) bool {
 	if e.working == nil {
 		e.working = map[[2]string]int{}
 		for _, other := range e.machines {
-			if !e.isJudged(other) {
+			if !e.inEvaluationWindow(other) {
 				continue
 			}
 			vote := 1
@@ -137,19 +140,20 @@ func (e *evidence) mostlyWorks(m launched, workload string) bool {
 	return e.working[[2]string{m.group.Name, workload}] > 0
 }
 
-// whyEmpty returns "" unless a pod that the machine was meant for still has no node.
-func (e *evidence) whyEmpty(m launched, workload string) string {
+// whyEmpty reports a failure if the node is empty while a pod that it was launched for is still pending. Otherwise it returns
+// "".
+func (e *failureChecker) whyEmpty(m launchedMachine, workload string) string {
 	if e.waiting == nil {
 		e.waiting, e.stalled = map[[2]string]*scheduling.Pod{}, map[string]*scheduling.Pod{}
-		for _, pod := range e.state.stalled {
+		for _, pod := range e.simulation.stalled {
 			e.stalled[workloadOf(pod)] = pod
 		}
 		for _, pod := range e.unplaced {
 			workload := workloadOf(pod)
 			e.waiting[[2]string{workload, pod.Key()}] = pod
-			// Other controllers' pods differ, so a machine that is done with one may rightly not suit the next.
+			// Only a ReplicaSet's pods are identical. A workflow's next step, say, may rightly need another machine.
 			if isSpare(pod) || ownerOf(pod.Pod).kind == "ReplicaSet" {
-				e.waiting[[2]string{workload, anyAlike}] = pod
+				e.waiting[[2]string{workload, anyReplica}] = pod
 			}
 		}
 	}
@@ -157,10 +161,10 @@ func (e *evidence) whyEmpty(m launched, workload string) string {
 		return fmt.Sprintf("node %s stayed empty, and pod %s is pending: %s", m.node.Name, pod.Key(), e.whyStalled(pod).Message)
 	}
 	// The scheduler may be about to bind the pods that this plan has placed on it.
-	if len(m.node.incoming()) > 0 {
+	if len(m.node.plannedPods()) > 0 {
 		return ""
 	}
-	for _, key := range append(slices.Clone(m.Spec.Pods), anyAlike) {
+	for _, key := range append(slices.Clone(m.Spec.Pods), anyReplica) {
 		if pod := e.waiting[[2]string{workload, key}]; pod != nil {
 			return fmt.Sprintf("node %s stayed empty, and pod %s does not fit on it", m.node.Name, pod.Key())
 		}
@@ -168,11 +172,12 @@ func (e *evidence) whyEmpty(m launched, workload string) string {
 	return ""
 }
 
-// anyAlike stands for any pod of a workload whose pods are all alike.
-const anyAlike = "*"
+// anyReplica replaces the pod's name in the key of a workload whose pods are identical.
+const anyReplica = "*"
 
-// rejectedOn returns a pod that the node's kubelet has refused or thrown out, or nil. One whose containers failed has no reason.
-func (s *state) rejectedOn(n *node) *corev1.Pod {
+// rejectedOn returns a pod that the node's kubelet rejected or evicted, or nil. Such a pod has a status.reason, unlike one
+// whose containers failed.
+func (s *simulation) rejectedOn(n *node) *corev1.Pod {
 	if s.rejected == nil {
 		s.rejected = map[string]*corev1.Pod{}
 		for _, pod := range s.snapshot.Pods {
@@ -186,16 +191,16 @@ func (s *state) rejectedOn(n *node) *corev1.Pod {
 	return s.rejected[n.Name]
 }
 
-// hasServed reports whether the machine has been a ready node for that long, and holds pods.
-func (s *state) hasServed(m launched, workload string, atLeast time.Duration) bool {
+// hasRunPods reports whether the machine has been a Ready node for that long, and has pods.
+func (s *simulation) hasRunPods(m launchedMachine, workload string, atLeast time.Duration) bool {
 	n := m.node
-	if n == nil || n.stage != ready || (len(n.residents()) == 0 && workload != spareWorkload(m.group.Name)) {
+	if n == nil || n.stage != ready || (len(n.reschedulablePods()) == 0 && workload != spareWorkload(m.group.Name)) {
 		return false
 	}
 	due := n.object.CreationTimestamp.Add(atLeast)
 	if condition := readyCondition(n.object); condition != nil {
 		due = latest(due, condition.LastTransitionTime.Add(atLeast))
 	}
-	s.lookAgainAt(due)
+	s.requeueAt(due)
 	return !due.After(s.now)
 }

@@ -8,60 +8,60 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// How hard the packer tries: for pending pods, and for each of the many replacements that a shrink pass weighs.
+// The step limits for bin packing: for pending pods, and for each of the many replacements that consolidation evaluates.
 const (
-	supplyEffort  = 12_000_000
-	replaceEffort = 300_000
+	provisioningSteps = 12_000_000
+	replacementSteps  = 300_000
 )
 
-// market is what one purchase may choose from.
-type market struct {
-	// offers are in order of price.
-	offers []*offer
-	effort int
-	// from is the index of the first planned node that the purchase may add pods to.
-	from int
+// launchScope is what one provisioning run may use.
+type launchScope struct {
+	// options are in order of price.
+	options  []*launchOption
+	maxSteps int
+	// firstLaunch is the index in simulation.planned of the first node that the run may add pods to.
+	firstLaunch int
 }
 
-// buy plans machines for the pods and returns those that none would help. Binding a pod can
-// open a place for another on an existing node, through affinity or spread, so those are tried again too.
-func (s *state) buy(pods []*scheduling.Pod, m market, existing []*node) (left []*scheduling.Pod) {
+// provisionFor plans launches for the pods, and returns those that no launch would help. Binding one pod can make another fit
+// on an existing node, through affinity or spread, so it also retries the existing nodes.
+func (s *simulation) provisionFor(pods []*scheduling.Pod, scope launchScope, existing []*node) (left []*scheduling.Pod) {
 	if len(pods) == 0 {
 		return nil
 	}
 	var templates, plainTemplates []*scheduling.Node
-	for _, o := range m.offers {
-		if s.budgets.afford(o) {
+	for _, o := range scope.options {
+		if s.limits.allow(o) {
 			templates = append(templates, o.template)
 			if !o.accelerated {
 				plainTemplates = append(plainTemplates, o.template)
 			}
 		}
 	}
-	s.cluster.Expect(templates)
-	pods = s.buyCompanions(slices.Clone(pods), m)
-	// GPU machines come first, so that other pods can have the CPU that they leave over.
+	s.cluster.ExpectNodes(templates)
+	pods = s.provisionColocated(slices.Clone(pods), scope)
+	// GPU pods go first, so that other pods can use the CPU left over on their machines.
 	accelerated, plain := partition(pods, func(pod *scheduling.Pod) bool { return pod.Footprint.Accelerators > 0 })
-	accelerated = s.buyUntilStuck(s.place(accelerated, s.planned[m.from:]), m, existing)
-	// A zone that only GPU machines reach is no reason to buy one.
-	s.cluster.Expect(plainTemplates)
-	left = append(s.buyUntilStuck(s.place(plain, s.planned[m.from:]), m, existing), accelerated...)
-	// Where a pod cannot be spread as far as its author meant, it may still go where the scheduler allows.
-	s.cluster.Expect(nil)
-	if slices.ContainsFunc(left, func(pod *scheduling.Pod) bool { return pod.Ties.Waits() }) {
-		left = s.buyUntilStuck(s.placeAgain(left, m, existing), m, existing)
+	accelerated = s.provisionInRounds(s.place(accelerated, s.planned[scope.firstLaunch:]), scope, existing)
+	// Don't launch a GPU machine just to spread other pods into a zone that has no other machine type.
+	s.cluster.ExpectNodes(plainTemplates)
+	left = append(s.provisionInRounds(s.place(plain, s.planned[scope.firstLaunch:]), scope, existing), accelerated...)
+	// A pod that cannot be spread over every possible zone may still go wherever the scheduler would allow it.
+	s.cluster.ExpectNodes(nil)
+	if slices.ContainsFunc(left, func(pod *scheduling.Pod) bool { return pod.InterPod.DependsOnOtherPods() }) {
+		left = s.provisionInRounds(s.placeAgain(left, scope, existing), scope, existing)
 	}
 	return left
 }
 
-func (s *state) buyUntilStuck(pods []*scheduling.Pod, m market, existing []*node) []*scheduling.Pod {
+func (s *simulation) provisionInRounds(pods []*scheduling.Pod, scope launchScope, existing []*node) []*scheduling.Pod {
 	for len(pods) > 0 {
 		before := len(pods)
-		pods = s.placeAgain(s.buyPacked(pods, m), m, existing)
-		// What one packing leaves over is a small part of it, and gets a like part of the effort.
-		m.effort = m.effort / before * len(pods)
+		pods = s.placeAgain(s.provisionPacked(pods, scope), scope, existing)
+		// Scale the step limit down to the pods that remain.
+		scope.maxSteps = scope.maxSteps / before * len(pods)
 		if len(pods) == before {
-			pods = s.buySingly(pods, m)
+			pods = s.provisionOneByOne(pods, scope)
 		}
 		if len(pods) == before {
 			break
@@ -70,118 +70,118 @@ func (s *state) buyUntilStuck(pods []*scheduling.Pod, m market, existing []*node
 	return pods
 }
 
-func (s *state) placeAgain(pods []*scheduling.Pod, m market, existing []*node) []*scheduling.Pod {
-	waiting, rest := partition(pods, func(pod *scheduling.Pod) bool { return pod.Ties.Waits() })
-	return s.place(append(s.place(waiting, existing), rest...), s.planned[m.from:])
+func (s *simulation) placeAgain(pods []*scheduling.Pod, scope launchScope, existing []*node) []*scheduling.Pod {
+	waiting, rest := partition(pods, func(pod *scheduling.Pod) bool { return pod.InterPod.DependsOnOtherPods() })
+	return s.place(append(s.place(waiting, existing), rest...), s.planned[scope.firstLaunch:])
 }
 
-// buyPacked asks the packer, which sees only sizes, and then binds each pod under every rule.
-// So whatever the packer says, the plan holds only bindings that the scheduler would make.
-func (s *state) buyPacked(pods []*scheduling.Pod, m market) (left []*scheduling.Pod) {
-	order := s.newOrder(m)
-	left = order.add(pods)
+// provisionPacked runs bin packing, which models only some constraints, and then binds each pod through the full filters. So
+// the plan holds only bindings that the scheduler would accept.
+func (s *simulation) provisionPacked(pods []*scheduling.Pod, scope launchScope) (left []*scheduling.Pod) {
+	packing := s.newPackingProblem(scope)
+	left = packing.add(pods)
 
 	type slot struct {
-		node *node
-		room int
+		node     *node
+		capacity int
 	}
-	slots := make([][]slot, len(order.problem.Items))
+	slots := make([][]slot, len(packing.problem.Items))
 	from := len(s.planned)
-	for _, load := range binpack.Solve(order.problem) {
-		for range load.Times {
-			n := s.open(order.offers[load.Bin])
-			for _, take := range load.Takes {
-				slots[take.Item] = append(slots[take.Item], slot{n, take.Count})
+	for _, pattern := range binpack.Solve(packing.problem) {
+		for range pattern.Times {
+			n := s.addLaunch(packing.options[pattern.Bin])
+			for _, entry := range pattern.Items {
+				slots[entry.Item] = append(slots[entry.Item], slot{n, entry.Count})
 			}
 		}
 	}
-	// A pod that its own slots turn away looks at a few more, and then waits for the next round.
-	const patience = 32
-	for _, line := range order.lines {
-		open := slots[line.item]
-		at := slices.IndexFunc(open[:min(len(open), patience)], func(slot slot) bool { return s.tryBind(line.pod, slot.node) })
+	// A pod that the filters reject on this many of its slots waits for the next round.
+	const maxSlotsTried = 32
+	for _, assignment := range packing.assignments {
+		open := slots[assignment.item]
+		at := slices.IndexFunc(open[:min(len(open), maxSlotsTried)], func(slot slot) bool { return s.tryBind(assignment.pod, slot.node) })
 		if at < 0 {
-			left = append(left, line.pod)
+			left = append(left, assignment.pod)
 			continue
 		}
-		if open[at].room--; open[at].room == 0 {
+		if open[at].capacity--; open[at].capacity == 0 {
 			open[at] = open[0]
-			slots[line.item] = open[1:]
+			slots[assignment.item] = open[1:]
 		}
 	}
-	s.closeUnused(from)
+	s.dropEmptyLaunches(from)
 	return left
 }
 
-// buySingly serves the pods that the packer cannot, such as those that must share a node with another.
-func (s *state) buySingly(pods []*scheduling.Pod, m market) (left []*scheduling.Pod) {
-	hopeless := map[scheduling.Shape]bool{}
+// provisionOneByOne places the pods that bin packing cannot, such as those that must share a node with another pod.
+func (s *simulation) provisionOneByOne(pods []*scheduling.Pod, scope launchScope) (left []*scheduling.Pod) {
+	unplaceable := map[scheduling.EquivalenceClass]bool{}
 	for _, pod := range pods {
-		if hopeless[pod.Shape] || !s.buyFor(pod, m) {
-			hopeless[pod.Shape] = true
+		if unplaceable[pod.EquivalenceClass] || !s.provisionForPod(pod, scope) {
+			unplaceable[pod.EquivalenceClass] = true
 			left = append(left, pod)
 		}
 	}
 	return left
 }
 
-func (s *state) buyFor(pod *scheduling.Pod, m market) bool {
-	ours := s.planned[m.from:]
-	if slices.ContainsFunc(ours, func(n *node) bool { return s.tryBind(pod, n) }) {
+func (s *simulation) provisionForPod(pod *scheduling.Pod, scope launchScope) bool {
+	launches := s.planned[scope.firstLaunch:]
+	if slices.ContainsFunc(launches, func(n *node) bool { return s.tryBind(pod, n) }) {
 		return true
 	}
 	alone := []*scheduling.Pod{pod}
-	if s.buyOneFor(alone, m.offers) != nil {
+	if s.launchOneFor(alone, scope.options) != nil {
 		return true
 	}
-	l := s.loadOf(alone)
-	suitable := slices.ContainsFunc(m.offers, func(o *offer) bool { return s.holds(o, l) })
-	return suitable && slices.ContainsFunc(ours, func(n *node) bool { return s.growFor(pod, n, m) })
+	summary := s.summaryOf(alone)
+	suitable := slices.ContainsFunc(scope.options, func(o *launchOption) bool { return s.optionFits(o, summary) })
+	return suitable && slices.ContainsFunc(launches, func(n *node) bool { return s.upsizeFor(pod, n, scope) })
 }
 
-// buyOneFor plans the best single machine that takes all the pods, and returns nil if there is none.
-func (s *state) buyOneFor(pods []*scheduling.Pod, offers []*offer) *node {
-	l := s.loadOf(pods)
-	var bestInSite []*offer
-	for _, o := range offers {
-		if !s.holds(o, l) || !s.budgets.afford(o) {
+// launchOneFor plans the best single machine that takes all the pods, and returns nil if there is none.
+func (s *simulation) launchOneFor(pods []*scheduling.Pod, options []*launchOption) *node {
+	summary := s.summaryOf(pods)
+	var bestInDomain []*launchOption
+	for _, o := range options {
+		if !s.optionFits(o, summary) || !s.limits.allow(o) {
 			continue
 		}
-		if at := slices.IndexFunc(bestInSite, func(other *offer) bool { return other.site == o.site }); at < 0 {
-			bestInSite = append(bestInSite, o)
-		} else if s.compareTiers(o, bestInSite[at], l) < 0 {
-			bestInSite[at] = o
+		if at := slices.IndexFunc(bestInDomain, func(other *launchOption) bool { return other.domain == o.domain }); at < 0 {
+			bestInDomain = append(bestInDomain, o)
+		} else if s.compareTiers(o, bestInDomain[at], summary) < 0 {
+			bestInDomain[at] = o
 		}
 	}
-	slices.SortStableFunc(bestInSite, func(a, b *offer) int {
-		return cmp.Or(s.compareTiers(a, b, l), cmp.Compare(a.PricePerHour, b.PricePerHour))
+	slices.SortStableFunc(bestInDomain, func(a, b *launchOption) int {
+		return cmp.Or(s.compareTiers(a, b, summary), cmp.Compare(a.PricePerHour, b.PricePerHour))
 	})
-	for _, o := range bestInSite {
-		mark := s.cluster.Mark()
-		if n := s.open(o); len(s.place(pods, []*node{n})) == 0 {
+	for _, o := range bestInDomain {
+		checkpoint := s.cluster.Mark()
+		if n := s.addLaunch(o); len(s.place(pods, []*node{n})) == 0 {
 			return n
 		}
-		s.cluster.Rollback(mark)
+		s.cluster.Rollback(checkpoint)
 	}
 	return nil
 }
 
-// growFor trades a planned machine for a larger one that takes the pod as well.
-func (s *state) growFor(pod *scheduling.Pod, n *node, m market) bool {
-	if !s.cluster.TiesAllow(pod, n.Node) {
+// upsizeFor switches a planned machine to a larger option that also fits the pod.
+func (s *simulation) upsizeFor(pod *scheduling.Pod, n *node, scope launchScope) bool {
+	if !s.cluster.FitsInterPod(pod, n.Node) {
 		return false
 	}
-	load := s.loadOf(append(n.incoming(), pod))
-	for _, o := range m.offers {
-		if !s.mayBecome(n, o, load) {
+	summary := s.summaryOf(append(n.plannedPods(), pod))
+	for _, o := range scope.options {
+		if !s.canSwitchOption(n, o, summary) {
 			continue
 		}
-		mark := s.cluster.Mark()
-		s.become(n, o)
+		checkpoint := s.cluster.Mark()
+		s.setOption(n, o)
 		if s.tryBind(pod, n) {
 			return true
 		}
-		s.cluster.Rollback(mark)
+		s.cluster.Rollback(checkpoint)
 	}
 	return false
 }

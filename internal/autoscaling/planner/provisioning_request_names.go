@@ -11,13 +11,13 @@ import (
 // therefore give it the same name, and the API server creates it once.
 
 // findLaunches reads the numbers that are in use.
-func (s *state) findLaunches() {
+func (s *simulation) findLaunches() {
 	groups := map[string]*group{}
 	for _, g := range s.groups {
-		// The name must fit in a label value. The digest keeps a group that is created again from reusing its names.
-		const longestPrefix = 44
+		// The name must fit in a label value. The digest keeps a recreated group from reusing its old names.
+		const maxPrefixLength = 44
 		digest := sha256.Sum256([]byte(g.Name + "/" + string(g.UID)))
-		g.requestPrefix = fmt.Sprintf("%s-%.5s-", strings.TrimRight(g.Name[:min(len(g.Name), longestPrefix)], ".-"), fmt.Sprintf("%x", digest))
+		g.requestPrefix = fmt.Sprintf("%s-%.5s-", strings.TrimRight(g.Name[:min(len(g.Name), maxPrefixLength)], ".-"), fmt.Sprintf("%x", digest))
 		g.launches, g.newestLaunch, g.launchNumbers = g.Status.Launches, g.Status.Launches, map[int64]bool{}
 		groups[g.Name] = g
 	}
@@ -27,7 +27,7 @@ func (s *state) findLaunches() {
 			g.launchNumbers[number], g.newestLaunch = true, max(g.newestLaunch, number)
 		}
 	}
-	// The count stops at a gap, which may be a request that a former leader has sent and that has yet to arrive.
+	// The count stops at a gap, which may be a NodeRequest from a former leader that is still in flight.
 	for _, g := range s.groups {
 		for g.launchNumbers[g.launches+1] {
 			g.launches++

@@ -8,42 +8,44 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// findShortfalls says why a group stays below its minSize or its spare capacity, given the stand-ins that got no room.
-func (s *state) findShortfalls(spare []*scheduling.Pod) {
+// findShortfalls reports why a group stays below its minSize or spare capacity. spare holds the placeholder pods that fit
+// nowhere.
+func (s *simulation) findShortfalls(spare []*scheduling.Pod) {
 	for _, g := range s.groups {
-		// A group with no offerings is a search by tags, or has a condition that says what is wrong.
+		// A group with no offerings is either a template for discovery by tags, or already has a condition that reports the
+		// problem.
 		if len(g.Offerings) == 0 || g.DeletionTimestamp != nil {
 			continue
 		}
-		if g.staying < int(g.Spec.MinSize) {
-			reason := because(codeMinSize, "is below its minSize, with %d of %d machines; %s", g.staying, g.Spec.MinSize, s.whyNoMachine(g).Message)
+		if g.plannedSize < int(g.Spec.MinSize) {
+			reason := because(codeMinSize, "is below its minSize, with %d of %d machines; %s", g.plannedSize, g.Spec.MinSize, s.whyNoMachine(g).Message)
 			s.plan.Shortfalls = append(s.plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
 		if left, _ := partition(spare, func(pod *scheduling.Pod) bool { return pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup] == g.Name }); len(left) > 0 {
-			reason := because(codeSpare, "has no capacity for %d of its %d spare pods; %s", len(left), g.Spec.Spare.Pods, s.verdict(left[0], g, s.offersOf(g)).Message)
+			reason := because(codeSpare, "has no capacity for %d of its %d spare pods; %s", len(left), g.Spec.Spare.Pods, s.whyGroupCannotRun(left[0], g, s.optionsOf(g)).Message)
 			s.plan.Shortfalls = append(s.plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
 	}
 }
 
-func (s *state) offersOf(g *group) []*offer {
-	offers, _ := partition(s.allOffers(), func(o *offer) bool { return o.group == g })
-	return offers
+func (s *simulation) optionsOf(g *group) []*launchOption {
+	options, _ := partition(s.allOptions(), func(o *launchOption) bool { return o.group == g })
+	return options
 }
 
-func (s *state) whyNoMachine(g *group) plan.Reason {
-	offers := s.offersOf(g)
-	if len(offers) == 0 {
-		return g.whyNoOffers()
+func (s *simulation) whyNoMachine(g *group) plan.Reason {
+	options := s.optionsOf(g)
+	if len(options) == 0 {
+		return g.whyNoOptions()
 	}
-	return s.whyNotBought(offers)
+	return s.whyNotLaunched(options)
 }
 
-// whyNotBought takes offers that would do, so either a limit or a recent failure stands in their way.
-func (s *state) whyNotBought(offers []*offer) plan.Reason {
-	if at := slices.IndexFunc(offers, func(o *offer) bool { return o.failure == nil }); at >= 0 {
-		return s.budgets.refusal(offers[at])
+// whyNotLaunched takes options that would fit, so the reason is either a limit or a back-off.
+func (s *simulation) whyNotLaunched(options []*launchOption) plan.Reason {
+	if at := slices.IndexFunc(options, func(o *launchOption) bool { return o.failure == nil }); at >= 0 {
+		return s.limits.whyExceeded(options[at])
 	}
-	o := offers[0]
+	o := options[0]
 	return because("set-aside", "group %s: %s is in back-off until %s: %s", o.group.Name, o.Machine, timestamp(o.failure.SetAsideUntil.Time), o.failure.Message)
 }

@@ -19,7 +19,7 @@ func SelectedNode(claim *corev1.PersistentVolumeClaim) string {
 }
 
 // unprovisionedClaim returns one of the pod's claims that waits for a volume on a chosen node, or nil.
-func (s *state) unprovisionedClaim(pod *scheduling.Pod) *corev1.PersistentVolumeClaim {
+func (s *simulation) unprovisionedClaim(pod *scheduling.Pod) *corev1.PersistentVolumeClaim {
 	for i := range pod.Spec.Volumes {
 		if claim := s.cluster.Claim(pod, &pod.Spec.Volumes[i]); SelectedNode(claim) != "" {
 			return claim
@@ -28,8 +28,8 @@ func (s *state) unprovisionedClaim(pod *scheduling.Pod) *corev1.PersistentVolume
 	return nil
 }
 
-// whyTiedToNoNode is nil unless one of the pod's claims waits for a node that is gone.
-func (s *state) whyTiedToNoNode(pod *scheduling.Pod) *plan.Reason {
+// whySelectedNodeGone returns a reason if one of the pod's claims waits for a volume on a node that no longer exists.
+func (s *simulation) whySelectedNodeGone(pod *scheduling.Pod) *plan.Reason {
 	claim := s.unprovisionedClaim(pod)
 	if claim == nil || s.byName[SelectedNode(claim)] != nil {
 		return nil
@@ -38,9 +38,9 @@ func (s *state) whyTiedToNoNode(pod *scheduling.Pod) *plan.Reason {
 		claim.Name, SelectedNode(claim), claim.Namespace, volumehelper.AnnSelectedNode))
 }
 
-// whyStalled is nil unless the scheduler has found a node for the pod and then failed to bind it there.
-func (s *state) whyStalled(pod *scheduling.Pod) *plan.Reason {
-	const longestMessage = 300
+// whyStalled returns a reason if the scheduler chose a node for the pod and then failed to bind it.
+func (s *simulation) whyStalled(pod *scheduling.Pod) *plan.Reason {
+	const maxMessageLength = 300
 	for _, c := range pod.Status.Conditions {
 		if c.Type != corev1.PodScheduled || c.Reason != corev1.PodReasonSchedulerError {
 			continue
@@ -49,7 +49,7 @@ func (s *state) whyStalled(pod *scheduling.Pod) *plan.Reason {
 			return new(because("claim-unbound", "no volume has been provisioned for its claim %s; check that the provisioner of storage class %s is running",
 				claim.Name, volumehelper.GetPersistentVolumeClaimClass(claim)))
 		}
-		return new(because("scheduler-error", "its scheduler failed to bind it: %s", text.Truncate(c.Message, longestMessage)))
+		return new(because("scheduler-error", "its scheduler failed to bind it: %s", text.Truncate(c.Message, maxMessageLength)))
 	}
 	return nil
 }

@@ -30,19 +30,19 @@ func TestAVolumesTopologyLabelsFilterAsInTheScheduler(t *testing.T) {
 	inGroup := func(volume string, zone v1alpha1.LabelValue) func(*Scene) {
 		return func(s *Scene) { labelled(s, volume); s.Group("g", small, Zones(zone)) }
 	}
-	fits, refused := outcome{}, refuses("db-0: no-groups")
-	tell(t, []story{
+	fits, unschedulable := outcome{}, leavesPending("db-0: no-groups")
+	runCases(t, []testCase{
 		{"a node with no topology label takes any volume", onNode(Zone+"=a "+region+"=r", ""), fits},
-		{"a node with only a region takes no volume of a zone", onNode(Zone+"=a", region+"=r"), refused},
-		{"the region must match", onNode(region+"=r", region+"=other"), refused},
-		{"under its old name too", onNode(oldRegion+"=r", region+"=other"), refused},
+		{"a node with only a region takes no volume of a zone", onNode(Zone+"=a", region+"=r"), unschedulable},
+		{"the region must match", onNode(region+"=r", region+"=other"), unschedulable},
+		{"under its old name too", onNode(oldRegion+"=r", region+"=other"), unschedulable},
 		{"a volume's old label matches a node's old one", onNode(oldZone+"=a", oldZone+"=a"), fits},
 		{"or the current one, if the node has only that", onNode(oldZone+"=a__b", Zone+"=b"), fits},
-		{"but not if its old one differs", onNode(oldZone+"=a", oldZone+"=b "+Zone+"=a"), refused},
-		{"a volume's current label matches no old one", onNode(Zone+"=a", oldZone+"=a"), refused},
-		{"every label must match", onNode(Zone+"=a "+oldZone+"=b", Zone+"=a"), refused},
+		{"but not if its old one differs", onNode(oldZone+"=a", oldZone+"=b "+Zone+"=a"), unschedulable},
+		{"a volume's current label matches no old one", onNode(Zone+"=a", oldZone+"=a"), unschedulable},
+		{"every label must match", onNode(Zone+"=a "+oldZone+"=b", Zone+"=a"), unschedulable},
 		{"a label that cannot be read is ignored", onNode(Zone+"=a____b", Zone+"=c"), fits},
-		{"no machine is launched in another region", inGroup(region+"=us-east-1", "eu-west-1a"), refuses("db-0: volume-topology")},
+		{"no machine is launched in another region", inGroup(region+"=us-east-1", "eu-west-1a"), leavesPending("db-0: volume-topology")},
 		{"a Local Zone is in its parent region", inGroup(region+"=us-east-1", "us-east-1-bos-1a"), launches("g small us-east-1-bos-1a: 1")},
 		{"for a volume's node affinity too", func(s *Scene) {
 			inGroup("", "us-east-1-bos-1a")(s)
@@ -51,7 +51,7 @@ func TestAVolumesTopologyLabelsFilterAsInTheScheduler(t *testing.T) {
 			}}
 		}, launches("g small us-east-1-bos-1a: 1")},
 		{"so is a Wavelength Zone", inGroup(region+"=us-east-1", "us-east-1-wl1-bos-wlz-1"), launches("g small us-east-1-wl1-bos-wlz-1: 1")},
-	}, supply)
+	}, provision)
 }
 
 func TestAVolumeTakesOneAttachmentHoweverManyPodsUseIt(t *testing.T) {
@@ -69,7 +69,7 @@ func TestAVolumeTakesOneAttachmentHoweverManyPodsUseIt(t *testing.T) {
 			pods(s)
 		}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"pending pods share it", oneAttachment(func(s *Scene) { s.App("x", 3, "cpu=1", Claims("x")) }), outcome{}},
 		{"a pod joins its user on a node that is at its limit", oneAttachment(func(s *Scene) {
 			s.App("x", 1, "cpu=1", Claims("x"), On("n1"))
@@ -84,11 +84,11 @@ func TestAVolumeTakesOneAttachmentHoweverManyPodsUseIt(t *testing.T) {
 			s.App("y", 1, "cpu=1", Claims("y"))
 		}), launches("g small a: 1")},
 		{"new machines count it once, and count each", oneAttachment(func(s *Scene) {
-			backAtZero(s)
+			scaleToZero(s)
 			s.App("x", 2, "cpu=1", Claims("x"))
 			s.App("y", 2, "cpu=1", Claims("y"))
 		}), launches("g small a: 2", "g small a: 2")},
 		{"a pod with more than any machine attaches is told so", oneAttachment(func(s *Scene) { s.App("both", 2, "cpu=1", Claims("x"), Claims("y")) }),
-			refuses("both-0: insufficient-resources", "both-1: insufficient-resources")},
-	}, supply)
+			leavesPending("both-0: insufficient-resources", "both-1: insufficient-resources")},
+	}, provision)
 }

@@ -11,17 +11,19 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-// Some clouds choose the zone of a group's new machine. Such an offer is a gamble for a pod that is tied to a zone:
-// it is taken after any other of the same priority, never to save money, and only so many times.
+// For some groups the cloud picks the zone of a new machine, so a launch may miss the zone that a pod needs. For such a pod,
+// these groups are tried after others of the same priority, are never used for consolidation, and back off after repeated
+// misses.
 
 const (
-	// leastZoneTries is how many launches in a row may miss a zone before it is set aside. A group of more zones gets one for each.
-	leastZoneTries = 3
-	// firstZonePause doubles each time, so that what a pod which never gets its zone costs grows only with the logarithm of its wait.
-	firstZonePause = time.Hour
+	// minZoneAttempts is how many launches in a row may miss a zone before it is backed off. A group with more zones gets one
+	// attempt per zone.
+	minZoneAttempts = 3
+	// firstZoneBackoff doubles each time, so the cost of a pod that never gets its zone grows only logarithmically with time.
+	firstZoneBackoff = time.Hour
 )
 
-// zonesPickedFrom is empty if the group's machines start in the zone that they are asked for.
+// zonesPickedFrom returns the zones that the cloud picks from. It is empty if machines start in the requested zone.
 func zonesPickedFrom(group *v1alpha1.NodeGroup) []string {
 	if group.Status.Cloud == nil {
 		return nil
@@ -29,21 +31,21 @@ func zonesPickedFrom(group *v1alpha1.NodeGroup) []string {
 	return group.Status.Cloud.PicksZoneFrom
 }
 
-// AfterZoneMiss returns the record of a zone once the cloud has put a machine that was needed there somewhere else.
-// requestedAt dates the newest request that waits for the zone, so that machines asked for together count once.
+// AfterZoneMiss updates a zone's record after a machine that was needed there started elsewhere. requestedAt is the time of the
+// newest NodeRequest that waits for the zone, so that machines requested together count as one miss.
 func AfterZoneMiss(record v1alpha1.ZoneMiss, zones int, requestedAt, now time.Time) v1alpha1.ZoneMiss {
-	const mostDoublings = 12
-	if !requestedAt.After(record.RequestedAt.Time) || isSetAside(record, now) {
+	const maxDoublings = 12
+	if !requestedAt.After(record.RequestedAt.Time) || inBackoff(record, now) {
 		return record
 	}
 	record.Count, record.RequestedAt, record.SetAsideUntil = record.Count+1, metav1.NewTime(requestedAt), nil
-	if tries := int32(max(zones, leastZoneTries)); record.Count%tries == 0 {
-		record.SetAsideUntil = new(metav1.NewTime(now.Add(firstZonePause << min(record.Count/tries-1, mostDoublings))))
+	if tries := int32(max(zones, minZoneAttempts)); record.Count%tries == 0 {
+		record.SetAsideUntil = new(metav1.NewTime(now.Add(firstZoneBackoff << min(record.Count/tries-1, maxDoublings))))
 	}
 	return record
 }
 
-func isSetAside(record v1alpha1.ZoneMiss, now time.Time) bool {
+func inBackoff(record v1alpha1.ZoneMiss, now time.Time) bool {
 	return record.SetAsideUntil != nil && record.SetAsideUntil.After(now)
 }
 
@@ -54,28 +56,28 @@ func (g *group) missesOf(zone string) v1alpha1.ZoneMiss {
 	return v1alpha1.ZoneMiss{}
 }
 
-// addOtherZones gives an offer the nodes that it may become instead.
-func (s *state) addOtherZones(o *offer) {
+// addOtherZones gives an option a template node for each other zone that the cloud may pick.
+func (s *simulation) addOtherZones(o *launchOption) {
 	for _, zone := range zonesPickedFrom(o.group.NodeGroup) {
 		if other := o.Offering; zone != o.Zone {
 			other.Zone = zone
-			o.instead = append(o.instead, s.cluster.NewNode(o.group.futureNode(other, o.template.Name)))
+			o.otherZones = append(o.otherZones, s.cluster.NewNode(o.group.templateNode(other, o.template.Name)))
 		}
 	}
-	if record := o.group.missesOf(o.Zone); len(o.instead) > 0 && isSetAside(record, s.now) {
-		o.missed = &record
-		s.lookAgainAt(record.SetAsideUntil.Time)
+	if record := o.group.missesOf(o.Zone); len(o.otherZones) > 0 && inBackoff(record, s.now) {
+		o.zoneBackoff = &record
+		s.requeueAt(record.SetAsideUntil.Time)
 	}
 }
 
-// isGamble reports whether the cloud may put the offer's machine where the load cannot run.
-func (s *state) isGamble(o *offer, l load) bool {
-	for _, other := range o.instead {
-		if l.needsSite && s.cluster.Site(other) != s.cluster.Site(o.template) {
+// mayMissZone reports whether the cloud may start the option's machine in a zone where the pods cannot run.
+func (s *simulation) mayMissZone(o *launchOption, summary podSummary) bool {
+	for _, other := range o.otherZones {
+		if summary.dependsOnDomain && s.cluster.FailureDomain(other) != s.cluster.FailureDomain(o.template) {
 			return true
 		}
-		for needs := range l.needs {
-			if !needs.MetBy(other) {
+		for constraints := range summary.constraints {
+			if !constraints.Matches(other) {
 				return true
 			}
 		}
@@ -83,21 +85,24 @@ func (s *state) isGamble(o *offer, l load) bool {
 	return false
 }
 
-// isLostGamble reports whether the load needs a zone that the cloud has missed too often.
-func (s *state) isLostGamble(o *offer, l load) bool { return o.missed != nil && s.isGamble(o, l) }
-
-func (s *state) needsZone(planned *node) bool {
-	return len(planned.offer.instead) > 0 && s.isGamble(planned.offer, s.loadOf(planned.incoming()))
+// zoneInBackoff reports whether the pods need a zone that is backed off because the cloud missed it too often.
+func (s *simulation) zoneInBackoff(o *launchOption, summary podSummary) bool {
+	return o.zoneBackoff != nil && s.mayMissZone(o, summary)
 }
 
-func (o *offer) whyMissed() plan.Reason {
+func (s *simulation) needsZone(planned *node) bool {
+	return len(planned.option.otherZones) > 0 && s.mayMissZone(planned.option, s.summaryOf(planned.plannedPods()))
+}
+
+func (o *launchOption) zoneBackoffReason() plan.Reason {
 	return because("zone-missed", "group %s: the pod needs zone %s, but the cloud chooses this group's zones and chose another %d times in a row; "+
-		"add a group that is only in %s, or wait for the next try at %s", o.group.Name, o.Zone, o.missed.Count, o.Zone, timestamp(o.missed.SetAsideUntil.Time))
+		"add a group that is only in %s, or wait for the next try at %s", o.group.Name, o.Zone, o.zoneBackoff.Count, o.Zone, timestamp(o.zoneBackoff.SetAsideUntil.Time))
 }
 
-// holdsAMiss keeps a machine that missed its zone while the tries go on. Clouds fill their emptiest zone, so without it the next would miss too.
-func (s *state) holdsAMiss(n *node) *plan.Reason {
-	if n.request == nil || !n.request.Spec.NeedsZone || n.bought.Zone == n.request.Spec.Zone || len(n.group.nodes) >= int(n.group.Spec.MaxSize) {
+// keptForZoneRetry keeps a machine that started in the wrong zone while the retries go on. Clouds fill their emptiest zone, so
+// if this machine were removed, the next one would start in the same wrong zone.
+func (s *simulation) keptForZoneRetry(n *node) *plan.Reason {
+	if n.request == nil || !n.request.Spec.NeedsZone || n.offering.Zone == n.request.Spec.Zone || len(n.group.nodes) >= int(n.group.Spec.MaxSize) {
 		return nil
 	}
 	record := n.group.missesOf(n.request.Spec.Zone)
@@ -105,6 +110,6 @@ func (s *state) holdsAMiss(n *node) *plan.Reason {
 	if record.Count == 0 || record.SetAsideUntil != nil || !until.After(s.now) {
 		return nil
 	}
-	s.lookAgainAt(until)
+	s.requeueAt(until)
 	return &plan.Reason{Code: "seeking-zone", Message: fmt.Sprintf("started in the wrong zone, and is kept so that the cloud picks another zone for the next machine; a pod needs one in %s", record.Zone)}
 }

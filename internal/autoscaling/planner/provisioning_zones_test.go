@@ -21,8 +21,8 @@ func pool(s *Scene, misses ...v1alpha1.ZoneMiss) *v1alpha1.NodeGroup {
 }
 
 func TestWhereTheCloudChoosesTheZone(t *testing.T) {
-	inB, dear := Selects(corev1.LabelTopologyZone+"=b"), Machine("dear", "cpu=4 memory=16Gi", 2)
-	lost := func(zone string) v1alpha1.ZoneMiss {
+	inB, expensive := Selects(corev1.LabelTopologyZone+"=b"), Machine("expensive", "cpu=4 memory=16Gi", 2)
+	backedOff := func(zone string) v1alpha1.ZoneMiss {
 		return v1alpha1.ZoneMiss{Zone: zone, Count: 3, SetAsideUntil: new(metav1.NewTime(Now.Add(time.Minute)))}
 	}
 	missed := func(record v1alpha1.ZoneMiss, maxSize int32) func(*Scene) {
@@ -34,38 +34,38 @@ func TestWhereTheCloudChoosesTheZone(t *testing.T) {
 		}
 	}
 	once := v1alpha1.ZoneMiss{Zone: "b", Count: 1, RequestedAt: metav1.NewTime(Now.Add(-time.Minute))}
-	tell(t, []story{
-		{"a pod tied to a zone takes a dearer group that is sure of it", func(s *Scene) {
+	runCases(t, []testCase{
+		{"a pod tied to a zone takes a more expensive group that is sure of it", func(s *Scene) {
 			pool(s)
-			s.Group("sure", dear, Zones("b"))
+			s.Group("sure", expensive, Zones("b"))
 			s.App("db", 1, "cpu=3", inB)
 			s.App("web", 1, "cpu=3")
-		}, launches("pool small a: 1", "sure dear b: 1")},
-		{"a zone that is set aside is not tried for a pod tied to it", func(s *Scene) {
-			pool(s, lost("b"))
+		}, launches("pool small a: 1", "sure expensive b: 1")},
+		{"a zone in back-off is not tried for a pod tied to it", func(s *Scene) {
+			pool(s, backedOff("b"))
 			s.App("db", 1, "cpu=3", inB)
-		}, refuses("db-0: zone-missed")},
+		}, leavesPending("db-0: zone-missed")},
 		{"nor for a pod whose spread needs it", func(s *Scene) {
-			pool(s, lost("c"))
+			pool(s, backedOff("c"))
 			s.App("web", 3, "cpu=3", Avoids("app=web", corev1.LabelTopologyZone))
-		}, outcome{launch: []string{"pool small a: 1", "pool small b: 1"}, refuse: []string{"web-2: zone-missed"}}},
+		}, outcome{launch: []string{"pool small a: 1", "pool small b: 1"}, unschedulable: []string{"web-2: zone-missed"}}},
 		{"other pods are served all the same", func(s *Scene) {
-			pool(s, lost("a"), lost("b"), lost("c"))
+			pool(s, backedOff("a"), backedOff("b"), backedOff("c"))
 			s.App("web", 1, "cpu=3")
 		}, launches("pool small a: 1")},
-		{"a node is not traded for a cheaper one that may miss its zone", func(s *Scene) {
+		{"a node is not replaced with a cheaper one that may miss its zone", func(s *Scene) {
 			pool(s)
-			s.Group("sure", dear, Zones("b"))
-			s.Node("n0", "sure", "dear", "b")
+			s.Group("sure", expensive, Zones("b"))
+			s.Node("n0", "sure", "expensive", "b")
 			s.App("db", 1, "cpu=3", inB, On("n0"))
 		}, keeps("n0: needed")},
-		{"a machine that missed stays while the tries go on", missed(once, 9), keeps("n0: seeking-zone")},
-		{"it goes once they have ended", missed(lost("b"), 9), outcome{remove: []string{"n0: empty"}}},
-		{"it goes if it fills the group", missed(once, 1), outcome{remove: []string{"n0: empty"}}},
+		{"a machine that missed stays while the retries go on", missed(once, 9), keeps("n0: seeking-zone")},
+		{"it is removed once they have ended", missed(backedOff("b"), 9), outcome{remove: []string{"n0: empty"}}},
+		{"it is removed if it fills the group", missed(once, 1), outcome{remove: []string{"n0: empty"}}},
 	}, decideWithoutWaiting)
 }
 
-func TestAYearOfMissesBuysFewMachines(t *testing.T) {
+func TestAYearOfZoneMissesLaunchesFewMachines(t *testing.T) {
 	var record v1alpha1.ZoneMiss
 	var pauses []time.Duration
 	for now := Now; now.Before(Now.AddDate(1, 0, 0)); now = now.Add(time.Minute) {

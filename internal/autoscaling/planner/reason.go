@@ -7,13 +7,13 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-// Codes that more than one kind of decision gives.
+// Reason codes that are used in several places.
 const (
-	codeMinSize      = "min-size"
-	codeSpare        = "spare-capacity"
-	codeDoNotDisrupt = "do-not-disrupt"
-	codeBudget       = "node-budget"
-	codeWaiting      = "waiting"
+	codeMinSize          = "min-size"
+	codeSpare            = "spare-capacity"
+	codeDoNotDisrupt     = "do-not-disrupt"
+	codeDisruptionBudget = "node-budget"
+	codeWaiting          = "waiting"
 )
 
 func because(code, format string, args ...any) plan.Reason {

@@ -12,11 +12,11 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-func (s *state) report() plan.Plan {
+func (s *simulation) report() plan.Plan {
 	planned := &s.plan
 	for _, n := range s.nodes {
-		// A machine that is leaving is among the removals if it has a node.
-		if n.stage != leaving || n.object != nil {
+		// A terminating machine that still has a Node is listed in Remove, so its price is subtracted below.
+		if n.stage != terminating || n.object != nil {
 			planned.CostPerHour.After += n.price
 		}
 	}
@@ -46,25 +46,25 @@ func (s *state) report() plan.Plan {
 	return *planned
 }
 
-func (s *state) launch(n *node) plan.Launch {
+func (s *simulation) launch(n *node) plan.Launch {
 	launch := plan.Launch{
 		Group:        n.group.Name,
-		Machine:      n.offer.Machine,
-		Zone:         n.offer.Zone,
-		CapacityType: n.offer.CapacityType,
+		Machine:      n.option.Machine,
+		Zone:         n.option.Zone,
+		CapacityType: n.option.CapacityType,
 		PricePerHour: n.price,
 		Pods:         []string{},
 		Paused:       n.group.Spec.Paused || n.paused,
-		Allocatable:  n.offer.Allocatable,
+		Allocatable:  n.option.Allocatable,
 		Replaces:     n.replaces,
 		NeedsZone:    s.needsZone(n),
 	}
 	if !launch.Paused {
 		launch.Name = n.group.nextRequestName()
 	}
-	launch.PriceEstimated = n.offer.PriceEstimated
+	launch.PriceEstimated = n.option.PriceEstimated
 	spare := false
-	for _, pod := range n.incoming() {
+	for _, pod := range n.plannedPods() {
 		launch.Workloads = append(launch.Workloads, workloadOf(pod))
 		if isSpare(pod) {
 			spare = true
@@ -89,7 +89,7 @@ func (s *state) launch(n *node) plan.Launch {
 }
 
 func (g *group) summary() plan.GroupSummary {
-	summary := plan.GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: storable(g.learned), Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
+	summary := plan.GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: truncateForStatus(g.observations), Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
 	summary.Launches, summary.Backoffs, summary.BackingOff = g.launches, g.backoffs, g.backingOff
 	for _, n := range g.nodes {
 		summary.CostPerHour += n.price
@@ -101,17 +101,17 @@ func (g *group) summary() plan.GroupSummary {
 	return summary
 }
 
-// describeMachines runs before any decision, while the scratch cluster is still the real one.
-func (s *state) describeMachines() []plan.Machine {
+// describeMachines must run before any decision, while the simulated cluster still matches the real one.
+func (s *simulation) describeMachines() []plan.Machine {
 	machines := []plan.Machine{}
 	for _, n := range s.nodes {
 		if n.group == nil {
 			continue
 		}
 		machine := plan.Machine{
-			Name: n.name(), Group: n.group.Name, Machine: n.bought.Machine, Zone: n.Labels[corev1.LabelTopologyZone], CapacityType: n.bought.CapacityType,
-			PricePerHour: n.price, Pods: len(n.residents()), Requested: map[corev1.ResourceName]int{},
-			State: [...]string{ready: plan.StateReady, starting: plan.StateStarting, unready: plan.StateUnready, leaving: plan.StateDraining}[n.stage],
+			Name: n.name(), Group: n.group.Name, Machine: n.offering.Machine, Zone: n.Labels[corev1.LabelTopologyZone], CapacityType: n.offering.CapacityType,
+			PricePerHour: n.price, Pods: len(n.reschedulablePods()), Requested: map[corev1.ResourceName]int{},
+			State: [...]string{ready: plan.StateReady, starting: plan.StateStarting, unready: plan.StateUnready, terminating: plan.StateDraining}[n.stage],
 		}
 		if n.marks.Draining() {
 			machine.State = plan.StateDraining
@@ -126,5 +126,5 @@ func (s *state) describeMachines() []plan.Machine {
 	return machines
 }
 
-// rounded drops the noise that sums of decimal prices gather.
+// rounded removes the floating-point error from a sum of prices.
 func rounded(price float64) float64 { return math.Abs(math.Round(price*1e6) / 1e6) }

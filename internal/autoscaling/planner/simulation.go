@@ -14,77 +14,77 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// state is one plan in the making.
-type state struct {
+// simulation holds the simulated cluster and the plan that is being built from it.
+type simulation struct {
 	snapshot *plan.Snapshot
 	now      time.Time
 	cluster  *scheduling.Cluster
 	plan     plan.Plan
 
 	groups []*group
-	// nodes are the machines that exist or are on their way, and planned those that this plan buys.
+	// nodes are the nodes and machines that exist or are starting. planned are the machines that this plan launches.
 	nodes   []*node
 	planned []*node
 	byName  map[string]*node
-	// offers are built when first needed, in order of price.
-	offers  []*offer
-	budgets budgets
+	// options is built on first use by allOptions, and sorted by price.
+	options []*launchOption
+	limits  limits
 
 	daemons []*daemon
 	live    []*scheduling.Pod
 	pending []*scheduling.Pod
 	spare   []*scheduling.Pod
-	// hostPorts holds a placeholder pod for each sum of per-node pods that has some.
+	// hostPorts holds a placeholder pod for each NodePods that has host ports.
 	hostPorts map[*v1alpha1.NodePods]*scheduling.Pod
 	// stalled are the pending pods that the scheduler has failed to bind.
 	stalled []*scheduling.Pod
-	// breakers are by workload.
-	breakers map[string]breaker
-	heldBack map[*scheduling.Needs]heldBack
-	// rejected holds a pod that each node's kubelet has refused. It is built when first needed.
+	// breakers is keyed by workload.
+	breakers  map[string]breaker
+	backedOff map[*scheduling.NodeConstraints]backedOff
+	// rejected holds, by node name, a pod that the kubelet rejected. It is built on first use.
 	rejected map[string]*corev1.Pod
-	// terminating holds the UIDs of pods that are ending, and so are left out of the cluster.
-	terminating map[types.UID]bool
+	// terminatingPods holds the UIDs of the terminating pods that are left out of the simulated cluster.
+	terminatingPods map[types.UID]bool
 	// replicas counts each controller's live pods.
 	replicas map[owner]int
-	// unjudged says that the scheduler has yet to try some new pod.
-	unjudged bool
+	// hasUntriedPods means that the scheduler has not yet tried some new pod.
+	hasUntriedPods bool
 }
 
 type group struct {
 	plan.Group
-	nodes   []*node
-	learned []v1alpha1.LearnedMachine
-	// labelGuesses and commonNodePods stand in where nothing has been learned.
-	labelGuesses   labelGuesses
+	nodes        []*node
+	observations []v1alpha1.LearnedMachine
+	// inferredLabels and commonNodePods are used for machine types and zones in which no node has been observed.
+	inferredLabels inferredLabels
 	commonNodePods *v1alpha1.NodePods
 	// attempts is set if this plan begins a tight move in the group.
 	attempts *v1alpha1.Attempts
-	// budget is the group's place in the state's budgets.
-	budget int
-	// staying counts the machines that the group has once the plan so far is carried out.
-	staying int
-	orphans int
+	// limitIndex is the index of the group's maxSize in simulation.limits.
+	limitIndex int
+	// plannedSize is the number of machines that the group will have once the plan so far is carried out.
+	plannedSize int
+	orphans     int
 
-	// These number its NodeRequests. launches is the end of the unbroken run of numbers that have been used.
+	// These fields number the group's NodeRequests. Every number up to launches has been used.
 	requestPrefix                     string
 	launchNumbers                     map[int64]bool
 	launches, newestLaunch, lastNamed int64
 
 	backoffs []v1alpha1.LaunchBackoff
-	// backingOff describes each of those that holds back a pod now.
+	// backingOff describes each of the backoffs that is blocking a launch now.
 	backingOff []string
 }
 
-func newState(snapshot *plan.Snapshot, now time.Time) *state {
-	s := &state{
-		snapshot:    snapshot,
-		now:         now,
-		byName:      make(map[string]*node, len(snapshot.Nodes)),
-		terminating: map[types.UID]bool{},
-		hostPorts:   map[*v1alpha1.NodePods]*scheduling.Pod{},
-		replicas:    map[owner]int{},
-		heldBack:    map[*scheduling.Needs]heldBack{},
+func newSimulation(snapshot *plan.Snapshot, now time.Time) *simulation {
+	s := &simulation{
+		snapshot:        snapshot,
+		now:             now,
+		byName:          make(map[string]*node, len(snapshot.Nodes)),
+		terminatingPods: map[types.UID]bool{},
+		hostPorts:       map[*v1alpha1.NodePods]*scheduling.Pod{},
+		replicas:        map[owner]int{},
+		backedOff:       map[*scheduling.NodeConstraints]backedOff{},
 		plan: plan.Plan{
 			Launch: []plan.Launch{}, Remove: []plan.Removal{}, Move: []plan.Move{}, Keep: []plan.Keep{}, Unschedulable: []plan.Unschedulable{},
 			Overdue: []plan.Overdue{}, Shortfalls: []plan.Shortfall{}, Placed: map[string]string{},
@@ -99,12 +99,12 @@ func newState(snapshot *plan.Snapshot, now time.Time) *state {
 	s.findOrphans()
 
 	live := s.livePods()
-	daemonPods, sparePods := s.daemonStandIns(live), s.spareStandIns()
+	daemonPods, sparePods := s.daemonPlaceholders(live), s.sparePlaceholders()
 	s.findNodePods(live)
-	s.learn()
-	successors, predecessors := s.findSuccessors(live)
+	s.observeMachineTypes()
+	recreatedPods, originals := s.findRecreatedPods(live)
 	portPods, nodePods := s.hostPortPlaceholders()
-	cluster, rest := scheduling.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, successors, portPods))
+	cluster, rest := scheduling.NewCluster(snapshot.Objects, slices.Concat(live, daemonPods, sparePods, recreatedPods, portPods))
 	next := func(count int) (pods []*scheduling.Pod) {
 		pods, rest = rest[:count:count], rest[count:]
 		return pods
@@ -115,36 +115,36 @@ func newState(snapshot *plan.Snapshot, now time.Time) *state {
 		s.daemons[i].pod = pod
 	}
 	s.spare = next(len(sparePods))
-	for i, successor := range next(len(successors)) {
-		s.live[predecessors[i]].Successor = &successor.Shape
+	for i, recreated := range next(len(recreatedPods)) {
+		s.live[originals[i]].Recreated = &recreated.EquivalenceClass
 	}
 	for i, pod := range next(len(portPods)) {
 		s.hostPorts[nodePods[i]] = pod
 	}
 
 	for _, n := range s.nodes {
-		n.Node = cluster.NewNode(s.expectedLook(n))
+		n.Node = cluster.NewNode(s.simulatedNode(n))
 	}
 	s.bindRunning(s.live)
 	for _, n := range s.nodes {
-		s.chargeMissingDaemons(n)
+		s.reserveMissingDaemons(n)
 		if n.object != nil || n.stage == starting {
 			cluster.Add(n.Node)
 		}
 	}
-	s.budgets = s.newBudgets()
+	s.limits = s.newLimits()
 	s.plan.Machines = s.describeMachines()
 	return s
 }
 
-// livePods returns the pods that hold room or want it, in an order that does not depend on the snapshot's.
-func (s *state) livePods() []*corev1.Pod {
+// livePods returns the pods that use or need capacity, sorted so that the plan doesn't depend on the snapshot's order.
+func (s *simulation) livePods() []*corev1.Pod {
 	pods := make([]*corev1.Pod, 0, len(s.snapshot.Pods))
 	for _, pod := range s.snapshot.Pods {
 		switch {
 		case podutil.IsFinished(pod):
-		case pod.DeletionTimestamp != nil && !s.stillHoldsRoom(pod):
-			s.terminating[pod.UID] = true
+		case pod.DeletionTimestamp != nil && !s.stillUsesCapacity(pod):
+			s.terminatingPods[pod.UID] = true
 		default:
 			pods = append(pods, pod)
 			if pod.DeletionTimestamp == nil {
@@ -161,15 +161,15 @@ func (s *state) livePods() []*corev1.Pod {
 	return pods
 }
 
-// stillHoldsRoom reports whether a terminating pod counts. One that ends sooner than a machine could
-// boot does not, unless it is overdue, or it is a StatefulSet's and will be created again elsewhere.
-func (s *state) stillHoldsRoom(pod *corev1.Pod) bool {
+// stillUsesCapacity reports whether a terminating pod still counts against its node. One that will be gone before a new machine
+// could boot doesn't. One that is stuck terminating does, as does a drained StatefulSet pod that has yet to be recreated.
+func (s *simulation) stillUsesCapacity(pod *corev1.Pod) bool {
 	const soon = time.Minute
 	n := s.byName[pod.Spec.NodeName]
 	if n == nil {
 		return false
 	}
-	if n.willRecreate(pod) {
+	if n.awaitsRecreation(pod) {
 		return true
 	}
 	if s.snapshot.FromFiles {
@@ -178,11 +178,11 @@ func (s *state) stillHoldsRoom(pod *corev1.Pod) bool {
 	if pod.DeletionTimestamp.Sub(s.now).Abs() > soon {
 		return true
 	}
-	s.lookAgainAt(pod.DeletionTimestamp.Add(soon + time.Second))
+	s.requeueAt(pod.DeletionTimestamp.Add(soon + time.Second))
 	return false
 }
 
-func (s *state) bindRunning(pods []*scheduling.Pod) {
+func (s *simulation) bindRunning(pods []*scheduling.Pod) {
 	for _, pod := range pods {
 		name := pod.Spec.NodeName
 		if name == "" && podutil.IsOwnedByDaemonSet(pod.Pod) {
@@ -196,14 +196,14 @@ func (s *state) bindRunning(pods []*scheduling.Pod) {
 	}
 }
 
-func (s *state) lookAgainAt(t time.Time) {
+func (s *simulation) requeueAt(t time.Time) {
 	if wait := t.Sub(s.now); wait > 0 && (s.plan.LookAgainIn == 0 || wait < s.plan.LookAgainIn) {
 		s.plan.LookAgainIn = wait
 	}
 }
 
-// set changes a value in a way that a rollback of the cluster takes back.
-func set[T any](s *state, target *T, value T) {
+// setUndoable assigns a value, and restores the old one if the simulated cluster is rolled back.
+func setUndoable[T any](s *simulation, target *T, value T) {
 	before := *target
 	*target = value
 	s.cluster.OnRollback(func() { *target = before })

@@ -13,15 +13,15 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// daemon is a DaemonSet, with one pod that stands in for those it has yet to create.
+// daemon is a DaemonSet, with a placeholder for the pods that it has yet to create.
 type daemon struct {
 	owner owner
 	set   *appsv1.DaemonSet
 	pod   *scheduling.Pod
 }
 
-func (s *state) daemonStandIns(live []*corev1.Pod) []*corev1.Pod {
-	// A pod of the current template shows what admission adds to it, such as a LimitRange's requests.
+func (s *simulation) daemonPlaceholders(live []*corev1.Pod) []*corev1.Pod {
+	// A running pod of the current template shows what admission adds, such as a LimitRange's default requests.
 	type revision struct {
 		owner      owner
 		generation string
@@ -51,7 +51,7 @@ func (s *state) daemonStandIns(live []*corev1.Pod) []*corev1.Pod {
 	return pods
 }
 
-// DaemonPod returns a pod that stands in for any one of a DaemonSet's.
+// DaemonPod returns a placeholder for any one of a DaemonSet's pods.
 func DaemonPod(set *appsv1.DaemonSet) *corev1.Pod {
 	pod := &corev1.Pod{Spec: *set.Spec.Template.Spec.DeepCopy()}
 	pod.Namespace, pod.Name, pod.Labels = set.Namespace, set.Name, set.Spec.Template.Labels
@@ -76,27 +76,28 @@ func daemonTarget(pod *corev1.Pod) string {
 	return ""
 }
 
-// chargeMissingDaemons keeps room for the DaemonSet pods that the node should have and does not.
-func (s *state) chargeMissingDaemons(n *node) {
+// reserveMissingDaemons reserves capacity for the DaemonSet pods that the node should have but doesn't have yet.
+func (s *simulation) reserveMissingDaemons(n *node) {
 	var lateLabels map[string]string
 	if n.stage == starting {
-		lateLabels = n.group.lesson(n.bought.Machine).Labels
-		s.chargeNodePods(n.Node, n.group.nodePodsOf(n.bought.Machine), n.nodePods.Requests)
+		lateLabels = n.group.observedType(n.offering.Machine).Labels
+		s.reserveNodePods(n.Node, n.group.nodePodsOf(n.offering.Machine), n.nodePods.Requests)
 	}
-	s.chargeDaemons(n.Node, lateLabels)
+	s.reserveDaemons(n.Node, lateLabels)
 }
 
-// chargeDaemons also charges those that will select the node only once it has gained its late labels.
-func (s *state) chargeDaemons(n *scheduling.Node, lateLabels map[string]string) {
+// reserveDaemons binds a placeholder for each DaemonSet that has no pod on the node and selects it, now or once it has gained
+// lateLabels.
+func (s *simulation) reserveDaemons(n *scheduling.Node, lateLabels map[string]string) {
 	if len(s.daemons) == 0 {
 		return
 	}
 	later := n
 	if len(lateLabels) > 0 {
-		look := *n.Node
-		look.Labels = maps.Clone(lateLabels)
-		maps.Copy(look.Labels, n.Labels)
-		later = s.cluster.NewNode(&look)
+		simulated := *n.Node
+		simulated.Labels = maps.Clone(lateLabels)
+		maps.Copy(simulated.Labels, n.Labels)
+		later = s.cluster.NewNode(&simulated)
 	}
 	var present []owner
 	for _, pod := range n.Pods {
@@ -113,7 +114,7 @@ func (s *state) chargeDaemons(n *scheduling.Node, lateLabels map[string]string) 
 }
 
 // selectedLabels returns the node labels that any DaemonSet reads.
-func (s *state) selectedLabels() map[string]bool {
+func (s *simulation) selectedLabels() map[string]bool {
 	names := map[string]bool{}
 	for _, d := range s.daemons {
 		spec := &d.set.Spec.Template.Spec

@@ -10,56 +10,59 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// offer is an offering with the node that it would become, DaemonSets included.
-type offer struct {
+// launchOption is one offering of one group, with a template of the node that it would become, DaemonSet pods included.
+type launchOption struct {
 	offering.Offering
-	group       *group
-	template    *scheduling.Node
-	site        int
-	spends      []float64
+	group    *group
+	template *scheduling.Node
+	// domain numbers the failure domain of the template, and usage is what one machine counts against each limit.
+	domain      int
+	usage       []float64
 	accelerated bool
-	// failure is set while the offering is set aside.
+	// failure is set while the offering is backed off.
 	failure *v1alpha1.Failure
-	// instead are the nodes that it may become if the cloud chooses the zone. missed is set while its own zone is set aside.
-	instead []*scheduling.Node
-	missed  *v1alpha1.ZoneMiss
+	// otherZones are the nodes that it may become if the cloud picks the zone. zoneBackoff is set while its own zone is backed
+	// off.
+	otherZones  []*scheduling.Node
+	zoneBackoff *v1alpha1.ZoneMiss
 }
 
-func (s *state) allOffers() []*offer {
-	if s.offers != nil {
-		return s.offers
+func (s *simulation) allOptions() []*launchOption {
+	if s.options != nil {
+		return s.options
 	}
-	s.offers = []*offer{}
+	s.options = []*launchOption{}
 	failures := s.recentFailures()
-	sites := map[string]int{}
+	domains := map[string]int{}
 	for _, g := range s.groups {
 		if g.DeletionTimestamp != nil {
 			continue
 		}
 		required := offering.Requirements(g.NodeGroup)
 		for _, o := range g.Offerings {
-			look := g.declaredNode(o, fmt.Sprint("podtide-future-", len(s.offers)))
-			if !required(look) {
+			simulated := g.declaredNode(o, fmt.Sprint("podtide-future-", len(s.options)))
+			if !required(simulated) {
 				continue
 			}
-			g.addLearnedLabels(look)
-			template := s.cluster.NewNode(look)
-			s.chargeNodePods(template, g.nodePodsOf(o.Machine), nil)
-			s.chargeDaemons(template, g.lesson(o.Machine).Labels)
-			site := s.cluster.Site(template)
-			if _, known := sites[site]; !known {
-				sites[site] = len(sites)
+			g.addObservedLabels(simulated)
+			template := s.cluster.NewNode(simulated)
+			s.reserveNodePods(template, g.nodePodsOf(o.Machine), nil)
+			s.reserveDaemons(template, g.observedType(o.Machine).Labels)
+			// domain numbers the failure domain of the template, and usage is what one machine counts against each limit.
+			domain := s.cluster.FailureDomain(template)
+			if _, known := domains[domain]; !known {
+				domains[domain] = len(domains)
 			}
-			spends := s.budgets.spendsOf(g, look.Status.Allocatable, o.PricePerHour)
-			s.offers = append(s.offers, &offer{
-				Offering: o, group: g, template: template, site: sites[site], spends: spends,
-				accelerated: spends[budgetGPUs] > 0, failure: failures[groupOffering{g.Name, o.Key}],
+			usage := s.limits.usageOf(g, simulated.Status.Allocatable, o.PricePerHour)
+			s.options = append(s.options, &launchOption{
+				Offering: o, group: g, template: template, domain: domains[domain], usage: usage,
+				accelerated: usage[limitGPUs] > 0, failure: failures[groupOffering{g.Name, o.Key}],
 			})
-			s.addOtherZones(s.offers[len(s.offers)-1])
+			s.addOtherZones(s.options[len(s.options)-1])
 		}
 	}
-	slices.SortStableFunc(s.offers, func(a, b *offer) int { return cmp.Compare(a.PricePerHour, b.PricePerHour) })
-	return s.offers
+	slices.SortStableFunc(s.options, func(a, b *launchOption) int { return cmp.Compare(a.PricePerHour, b.PricePerHour) })
+	return s.options
 }
 
 type groupOffering struct {
@@ -67,34 +70,75 @@ type groupOffering struct {
 	key   offering.Key
 }
 
-func (s *state) recentFailures() map[groupOffering]*v1alpha1.Failure {
+func (s *simulation) recentFailures() map[groupOffering]*v1alpha1.Failure {
 	failures := map[groupOffering]*v1alpha1.Failure{}
 	for i := range s.snapshot.Requests {
 		request := &s.snapshot.Requests[i]
 		//chaos:guard an offering with no capacity is backed off
 		if failure := request.Status.Failure; failure != nil && failure.SetAsideUntil.After(s.now) {
 			failures[groupOffering{request.Spec.Group, offering.KeyOf(request)}] = failure
-			s.lookAgainAt(failure.SetAsideUntil.Time)
+			s.requeueAt(failure.SetAsideUntil.Time)
 		}
 	}
-	s.setSpotAside(failures)
+	s.backOffSpot(failures)
 	return failures
 }
 
-// available returns the offers that are not set aside, in order of price.
-func (s *state) available() []*offer {
-	offers, _ := partition(s.allOffers(), func(o *offer) bool { return o.failure == nil })
-	return offers
+// maxSpotFailures is how many of a group's spot offerings may be out of capacity before the rest are backed off too.
+const maxSpotFailures = 3
+
+// backOffSpot makes a group fall back to on-demand without first trying each of its thousands of spot offerings. It backs off
+// only the spot offerings that have an on-demand equivalent.
+func (s *simulation) backOffSpot(failures map[groupOffering]*v1alpha1.Failure) {
+	for _, g := range s.groups {
+		var latest *v1alpha1.Failure
+		count := 0
+		for failed, failure := range failures {
+			if failed.group != g.Name || failed.key.CapacityType != v1alpha1.CapacitySpot {
+				continue
+			}
+			switch failure.Reason {
+			case v1alpha1.FailureNoCapacity:
+				count++
+			case v1alpha1.FailureQuota:
+				count += maxSpotFailures
+			default:
+				continue
+			}
+			if latest == nil || latest.SetAsideUntil.Before(&failure.SetAsideUntil) {
+				latest = failure
+			}
+		}
+		if count < maxSpotFailures {
+			continue
+		}
+		offered := map[offering.Key]bool{}
+		for _, o := range g.Offerings {
+			offered[o.Key] = true
+		}
+		for key := range offered {
+			onDemand := offering.Key{Machine: key.Machine, Zone: key.Zone, CapacityType: v1alpha1.CapacityOnDemand}
+			if spot := (groupOffering{g.Name, key}); key != onDemand && offered[onDemand] && failures[spot] == nil {
+				failures[spot] = latest
+			}
+		}
+	}
 }
 
-// compareTiers orders offers for a pod before price is looked at: a group that acts before a paused one,
-// no GPU for a pod that needs none, the groups' priority, and then a zone that is certain for a pod that needs it.
-func (s *state) compareTiers(a, b *offer, l load) int {
+// availableOptions returns the options that are not backed off, sorted by price.
+func (s *simulation) availableOptions() []*launchOption {
+	options, _ := partition(s.allOptions(), func(o *launchOption) bool { return o.failure == nil })
+	return options
+}
+
+// compareTiers ranks options for some pods before price is considered. In order: active groups before paused ones, no GPU for
+// pods that need none, higher group priority, and a guaranteed zone for pods that need one.
+func (s *simulation) compareTiers(a, b *launchOption, summary podSummary) int {
 	return cmp.Or(
 		compareBools(a.group.Spec.Paused, b.group.Spec.Paused),
-		compareBools(a.accelerated && !l.accelerated, b.accelerated && !l.accelerated),
+		compareBools(a.accelerated && !summary.accelerated, b.accelerated && !summary.accelerated),
 		cmp.Compare(b.group.Spec.Priority, a.group.Spec.Priority),
-		compareBools(s.isGamble(a, l), s.isGamble(b, l)),
+		compareBools(s.mayMissZone(a, summary), s.mayMissZone(b, summary)),
 	)
 }
 
@@ -109,53 +153,53 @@ func compareBools(a, b bool) int {
 	return 1
 }
 
-// open adds a machine to the plan.
-func (s *state) open(o *offer) *node {
+// addLaunch adds a machine to the plan.
+func (s *simulation) addLaunch(o *launchOption) *node {
 	n := &node{stage: planned}
-	s.become(n, o)
-	set(s, &s.planned, append(s.planned, n))
+	s.setOption(n, o)
+	setUndoable(s, &s.planned, append(s.planned, n))
 	return n
 }
 
-// become makes a planned node a machine of that offer, with the pods that it had.
-func (s *state) become(n *node, o *offer) {
-	future := s.cluster.Another(o.template)
-	if n.offer != nil {
-		for _, pod := range n.incoming() {
+// setOption sets or changes a planned node's launch option, and keeps its pods.
+func (s *simulation) setOption(n *node, o *launchOption) {
+	future := s.cluster.CloneNode(o.template)
+	if n.option != nil {
+		for _, pod := range n.plannedPods() {
 			s.cluster.Bind(pod, future)
 		}
-		s.refund(n)
+		s.cancelLaunch(n)
 	}
 	s.cluster.Add(future)
-	s.spend(o, 1)
+	s.countLaunches(o, 1)
 	changed := *n
-	changed.Node, changed.offer, changed.group, changed.price = future, o, o.group, o.PricePerHour
-	set(s, n, changed)
+	changed.Node, changed.option, changed.group, changed.price = future, o, o.group, o.PricePerHour
+	setUndoable(s, n, changed)
 }
 
-func (s *state) refund(n *node) {
+func (s *simulation) cancelLaunch(n *node) {
 	s.cluster.Remove(n.Node)
-	s.spend(n.offer, -1)
+	s.countLaunches(n.option, -1)
 }
 
-func (s *state) spend(o *offer, machines int) {
+func (s *simulation) countLaunches(o *launchOption, machines int) {
 	apply := func(machines int) {
-		s.budgets.add(o.spends, -float64(machines))
-		o.group.staying += machines
+		s.limits.add(o.usage, -float64(machines))
+		o.group.plannedSize += machines
 	}
 	apply(machines)
 	s.cluster.OnRollback(func() { apply(-machines) })
 }
 
-// closeUnused takes out of the plan, from that index on, the machines that got no pod and that no minSize calls for.
-func (s *state) closeUnused(from int) {
+// dropEmptyLaunches cancels the launches, from that index on, that got no pod and are not needed for minSize.
+func (s *simulation) dropEmptyLaunches(from int) {
 	kept := slices.Clone(s.planned[:from])
 	for _, n := range s.planned[from:] {
-		if len(n.Pods) == len(n.offer.template.Pods) && n.group.staying > int(n.group.Spec.MinSize) {
-			s.refund(n)
+		if len(n.Pods) == len(n.option.template.Pods) && n.group.plannedSize > int(n.group.Spec.MinSize) {
+			s.cancelLaunch(n)
 		} else {
 			kept = append(kept, n)
 		}
 	}
-	set(s, &s.planned, kept)
+	setUndoable(s, &s.planned, kept)
 }

@@ -15,13 +15,13 @@ import (
 )
 
 func launchNames(s *Scene) (names []string) {
-	for _, launch := range supply(s).Launch {
+	for _, launch := range provision(s).Launch {
 		names = append(names, launch.Name)
 	}
 	return names
 }
 
-func TestALaunchIsNamedAlikeByEveryLeaderAndNoNameComesTwice(t *testing.T) {
+func TestEveryLeaderGivesALaunchTheSameUniqueName(t *testing.T) {
 	s := &Scene{}
 	group := s.Group(strings.Repeat("g", 63), small)
 	s.App("web", 3, "cpu=3")
@@ -37,7 +37,7 @@ func TestALaunchIsNamedAlikeByEveryLeaderAndNoNameComesTwice(t *testing.T) {
 	}
 
 	s.Request(first[0], group.Name, "small", "")
-	group.Status.Launches, s.Requests = supply(s).Groups[0].Launches, nil
+	group.Status.Launches, s.Requests = provision(s).Groups[0].Launches, nil
 	if got := launchNames(s); got[0] != first[2] {
 		t.Errorf("once two machines have come and gone, the names are %q", got)
 	}
@@ -48,7 +48,7 @@ func TestALaunchIsNamedAlikeByEveryLeaderAndNoNameComesTwice(t *testing.T) {
 	}
 }
 
-func TestAMachineWithTwoNodesIsJudgedByTheLiveOne(t *testing.T) {
+func TestOnlyTheLiveNodeOfAMachineCounts(t *testing.T) {
 	withOldNode := func(name string, status corev1.ConditionStatus) func(*Scene) {
 		return func(s *Scene) {
 			s.Group("g", small)
@@ -59,10 +59,10 @@ func TestAMachineWithTwoNodesIsJudgedByTheLiveOne(t *testing.T) {
 			s.App("web", 1, "cpu=3", On("m"))
 		}
 	}
-	tell(t, []story{
-		{"the old Node is silent", withOldNode("z", corev1.ConditionUnknown), keeps("m: re-registered")},
+	runCases(t, []testCase{
+		{"the old Node is unreachable", withOldNode("z", corev1.ConditionUnknown), keeps("m: re-registered")},
 		{"the old Node still looks Ready", withOldNode("a", corev1.ConditionTrue), keeps("m: re-registered")},
-		{"the old Node is no room for a pod", func(s *Scene) {
+		{"no pod is placed on the old Node", func(s *Scene) {
 			withOldNode("z", corev1.ConditionTrue)(s)
 			s.App("web", 1, "cpu=3")
 		}, outcome{launch: []string{"g small: 1"}, keep: []string{"m: re-registered"}}},
@@ -82,8 +82,8 @@ func TestAPodWhoseClaimGetsNoVolumeIsToldWhy(t *testing.T) {
 		s.Claims, s.StorageClasses = append(s.Claims, *claim), append(s.StorageClasses, *NewClass("slow"))
 		s.App("db", 1, "cpu=1", Claims("data"))
 		s.Pods[0].Status.Conditions[0].Reason = corev1.PodReasonSchedulerError
-		if told := decide(s).Unschedulable; len(told) != 1 || told[0].Message != want {
-			t.Errorf("with node %s the pod is told %+v", node, told)
+		if reported := decide(s).Unschedulable; len(reported) != 1 || reported[0].Message != want {
+			t.Errorf("with node %s the reported reason is %+v", node, reported)
 		}
 	}
 }

@@ -21,15 +21,15 @@ type stage int
 
 const (
 	ready stage = iota
-	// starting machines count as the nodes that they will become, so nothing is launched twice.
+	// starting machines count as the nodes that they will become, so that nothing is launched twice.
 	starting
 	unready
-	// leaving machines are past recall: their request is deleted or has failed.
-	leaving
+	// terminating machines cannot be kept: their NodeRequest or Node is being deleted, or the request has failed.
+	terminating
 	planned
 )
 
-// node is a machine at any stage, or a node that is no group's.
+// node is a group's machine at any stage, or a Node that belongs to no group.
 type node struct {
 	*scheduling.Node
 	stage   stage
@@ -38,29 +38,30 @@ type node struct {
 	object  *corev1.Node
 	request *v1alpha1.NodeRequest
 	csi     *storagev1.CSINode
-	// bought is the offering that an existing machine came from, as far as that is known.
-	bought offering.Offering
-	marks  plan.Marks
-	// twin names another Node with the same provider id, which the machine has left behind.
-	twin string
-	// going says that this plan empties the node, or would if it were time.
-	going bool
-	// orphan says that it has a group's label and no request.
+	// offering is what an existing machine was launched from, as far as that is known.
+	offering offering.Offering
+	marks    plan.Marks
+	// staleNode names an older Node with the same provider ID, left behind when the machine registered again.
+	staleNode string
+	// disrupted means that this plan drains the node, now or after a waiting period.
+	disrupted bool
+	// orphan means that the node has a group's label but no NodeRequest.
 	orphan bool
-	// nodePods sums up its per-node pods that no DaemonSet accounts for.
+	// nodePods sums the node's static pods and other per-node pods that no DaemonSet accounts for.
 	nodePods v1alpha1.NodePods
-	// awaitsLabels says that it is new, and is planned with labels that it has yet to gain.
+	// awaitsLabels means that the node is new, and is simulated with labels that it has yet to gain.
 	awaitsLabels bool
 
-	// The rest describes a planned node.
-	offer     *offer
-	replaces  []string
+	// The remaining fields are for planned nodes only.
+	option   *launchOption
+	replaces []string
+	// postponed means that the node is a replacement whose command must still wait, so it is not launched yet.
 	postponed bool
 	paused    bool
 }
 
-// findNodes pairs requests with nodes. A node with a group's label and no request is the group's too.
-func (s *state) findNodes() {
+// findNodes pairs NodeRequests with Nodes. A Node with a group's label belongs to that group even without a NodeRequest.
+func (s *simulation) findNodes() {
 	groups := map[string]*group{}
 	for _, g := range s.groups {
 		groups[g.Name] = g
@@ -70,7 +71,7 @@ func (s *state) findNodes() {
 		object := &s.snapshot.Nodes[i]
 		n := &node{object: object, group: groups[object.Labels[v1alpha1.LabelNodeGroup]], marks: plan.MarksOf(object)}
 		s.nodes, objects[object] = append(s.nodes, n), n
-		// A pod with no node must never be taken to be on a node that a file left unnamed.
+		// A file may hold a Node with no name. Don't let pending pods, whose nodeName is also empty, match it.
 		if object.Name != "" {
 			s.byName[object.Name] = n
 		}
@@ -83,7 +84,7 @@ func (s *state) findNodes() {
 		live, stale := NodeOfMachine(nodes)
 		byProviderID[id] = objects[live]
 		for _, object := range stale {
-			objects[live].twin, objects[object].group, objects[object].stage = object.Name, nil, leaving
+			objects[live].staleNode, objects[object].group, objects[object].stage = object.Name, nil, terminating
 		}
 	}
 	for i := range s.snapshot.CSINodes {
@@ -109,15 +110,15 @@ func (s *state) findNodes() {
 	for _, n := range s.nodes {
 		if n.group != nil {
 			n.marks = n.marks.AsOf(s.now, DrainTimeout(n.group.NodeGroup))
-			n.bought = n.findOffering()
-			n.price = n.bought.PricePerHour
+			n.offering = n.findOffering()
+			n.price = n.offering.PricePerHour
 			s.plan.CostPerHour.Before += n.price
 		}
 		n.stage = max(n.stage, s.stageOf(n))
 		if n.group != nil {
 			n.group.nodes = append(n.group.nodes, n)
-			if n.stage != leaving {
-				n.group.staying++
+			if n.stage != terminating {
+				n.group.plannedSize++
 			}
 		}
 	}
@@ -140,37 +141,39 @@ func (n *node) findOffering() offering.Offering {
 	if n.request != nil {
 		key := offering.KeyOf(n.request)
 		key.Zone = cmp.Or(n.request.Annotations[v1alpha1.AnnotationLaunchedIn], key.Zone)
-		bought, listed := offering.Find(offerings, key)
+		found, listed := offering.Find(offerings, key)
 		if !listed {
-			bought = offering.Offering{Key: key, Region: offering.RegionOf(n.request.Spec.Zone), PricePerHour: n.request.Spec.PricePerHour.Amount()}
-			bought.Labels, bought.Taints = n.request.Spec.Labels, n.request.Spec.Taints
-			// An adopted machine's request, or an earlier release's, does not say where its price came from.
-			bought.PriceEstimated = n.request.Spec.PriceEstimated || slices.ContainsFunc(offerings, func(o offering.Offering) bool { return o.PriceEstimated })
+			found = offering.Offering{Key: key, Region: offering.RegionOf(n.request.Spec.Zone), PricePerHour: n.request.Spec.PricePerHour.Amount()}
+			found.Labels, found.Taints = n.request.Spec.Labels, n.request.Spec.Taints
+			// The NodeRequest of an adopted machine, or one from an earlier release, doesn't record whether its price was an
+			// estimate.
+			found.PriceEstimated = n.request.Spec.PriceEstimated || slices.ContainsFunc(offerings, func(o offering.Offering) bool { return o.PriceEstimated })
 		}
 		if len(n.request.Spec.Allocatable) > 0 {
-			bought.Allocatable = n.request.Spec.Allocatable
+			found.Allocatable = n.request.Spec.Allocatable
 		}
-		return bought
+		return found
 	}
-	bought, _ := offering.OfNode(offerings, n.object)
-	return bought
+	found, _ := offering.OfNode(offerings, n.object)
+	return found
 }
 
-func (s *state) stageOf(n *node) stage {
+func (s *simulation) stageOf(n *node) stage {
 	if n.request != nil && (n.request.DeletionTimestamp != nil || n.request.Status.Failure != nil) {
-		return leaving
+		return terminating
 	}
 	if n.object != nil && n.object.DeletionTimestamp != nil {
-		return leaving
+		return terminating
 	}
-	if s.mayBeStarting(n) && (n.object == nil || Awaited(n.group.NodeGroup, n.request, n.object, n.bought.Allocatable) != "") {
+	if s.mayBeStarting(n) && (n.object == nil || Awaited(n.group.NodeGroup, n.request, n.object, n.offering.Allocatable) != "") {
 		return starting
 	}
-	// A node may be up before its request has claimed and labelled it. Taken as it looks, it would be bought again.
+	// A Node can be Ready before the controller has labelled it. Until then it counts as starting, or the pods that select
+	// those labels would get a second machine.
 	if n.request != nil && ProviderID(n.request) != "" && n.request.Spec.AdoptedProviderID == "" && s.mayBeStarting(n) && n.object.Labels[v1alpha1.LabelNodeGroup] == "" {
 		return starting
 	}
-	if n.request != nil && !s.snapshot.FromFiles && isAboutToShow(n) {
+	if n.request != nil && !s.snapshot.FromFiles && isAboutToRegister(n) {
 		return starting
 	}
 	if n.object == nil || !IsReady(n.object) {
@@ -179,55 +182,55 @@ func (s *state) stageOf(n *node) stage {
 	return ready
 }
 
-// isAboutToShow is true of a started machine whose Node has yet to reach the cache, or to be labelled and tainted again.
-func isAboutToShow(n *node) bool {
+// isAboutToRegister reports whether a started machine's Node has yet to reach the cache, or to be labelled and tainted again.
+func isAboutToRegister(n *node) bool {
 	if n.object == nil {
 		return meta.IsStatusConditionTrue(n.request.Status.Conditions, v1alpha1.ConditionReady)
 	}
 	return slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.TaintUnregistered })
 }
 
-func (s *state) mayBeStarting(n *node) bool {
+func (s *simulation) mayBeStarting(n *node) bool {
 	switch {
 	case n.group == nil:
 		return false
 	case n.request != nil:
 		return n.request.Status.Phase != v1alpha1.PhaseReady
 	case n.object.CreationTimestamp.IsZero():
-		// Written by hand, so its age is unknown. Only a node that is Ready can be told from one that has failed.
+		// A Node from a hand-written file has no age, so one that is not Ready is taken to have failed.
 		return IsReady(n.object)
 	}
 	return s.now.Sub(n.object.CreationTimestamp.Time) < BootTimeout(n.group.NodeGroup)
 }
 
-// expectedLook returns the node as the scheduler will see it once it has started, and as if Podtide had not marked it.
-func (s *state) expectedLook(n *node) *corev1.Node {
+// simulatedNode returns the Node as the scheduler will see it once it has started, without Podtide's own cordon.
+func (s *simulation) simulatedNode(n *node) *corev1.Node {
 	if n.object == nil {
-		return n.group.futureNode(n.bought, n.name())
+		return n.group.templateNode(n.offering, n.name())
 	}
-	look := &corev1.Node{Spec: n.object.Spec}
-	look.Name, look.Labels = n.object.Name, n.object.Labels
-	look.Status.Allocatable = n.allocatable()
+	simulated := &corev1.Node{Spec: n.object.Spec}
+	simulated.Name, simulated.Labels = n.object.Name, n.object.Labels
+	simulated.Status.Allocatable = n.allocatable()
 	if n.group == nil {
-		return look
+		return simulated
 	}
-	look.Spec.Unschedulable = n.cordonedByOthers()
-	look.Spec.Taints = slices.DeleteFunc(slices.Clone(look.Spec.Taints), func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
-	look.Labels = make(map[string]string, len(n.object.Labels)+2)
+	simulated.Spec.Unschedulable = n.cordonedByOthers()
+	simulated.Spec.Taints = slices.DeleteFunc(slices.Clone(simulated.Spec.Taints), func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
+	simulated.Labels = make(map[string]string, len(n.object.Labels)+2)
 	if n.stage == starting {
-		future := n.group.futureNode(n.bought, n.name())
-		maps.Copy(look.Labels, future.Labels)
-		look.Spec.Taints = future.Spec.Taints
+		future := n.group.templateNode(n.offering, n.name())
+		maps.Copy(simulated.Labels, future.Labels)
+		simulated.Spec.Taints = future.Spec.Taints
 		for name, expected := range future.Status.Allocatable {
-			if present := look.Status.Allocatable[name]; present.IsZero() {
-				look.Status.Allocatable[name] = expected
+			if present := simulated.Status.Allocatable[name]; present.IsZero() {
+				simulated.Status.Allocatable[name] = expected
 			}
 		}
 	}
-	maps.Copy(look.Labels, n.object.Labels)
-	offering.AddDriverZones(look.Labels)
-	s.awaitLabels(n, look)
-	return look
+	maps.Copy(simulated.Labels, n.object.Labels)
+	offering.AddDriverZones(simulated.Labels)
+	s.assumeLateLabels(n, simulated)
+	return simulated
 }
 
 // allocatable returns a copy of the real node's allocatable, with its CSI drivers' attach limits.
@@ -248,13 +251,13 @@ func (n *node) cordonedByOthers() bool {
 	return n.object.Spec.Unschedulable && n.object.Annotations[v1alpha1.AnnotationCordoned] == ""
 }
 
-// takesPods reports whether the plan may count on room on the node.
-func (n *node) takesPods() bool {
-	return n.stage != unready && n.stage != leaving && !n.going && !n.marks.Draining()
+// acceptsPods reports whether the plan may place pods on the node.
+func (n *node) acceptsPods() bool {
+	return n.stage != unready && n.stage != terminating && !n.disrupted && !n.marks.Draining()
 }
 
-// incoming returns the pods that this plan puts on the node.
-func (n *node) incoming() []*scheduling.Pod {
+// plannedPods returns the pods that this plan puts on the node.
+func (n *node) plannedPods() []*scheduling.Pod {
 	var pods []*scheduling.Pod
 	for _, pod := range n.Pods {
 		if !n.runs(pod) && !podutil.IsOwnedByDaemonSet(pod.Pod) {
@@ -264,19 +267,19 @@ func (n *node) incoming() []*scheduling.Pod {
 	return pods
 }
 
-// residents returns the pods that are really on the node and would have to go elsewhere without it.
-func (n *node) residents() []*scheduling.Pod {
+// reschedulablePods returns the pods that really run on the node and would need another node if it were removed.
+func (n *node) reschedulablePods() []*scheduling.Pod {
 	var pods []*scheduling.Pod
 	for _, pod := range n.Pods {
-		if n.runs(pod) && !podutil.IsOwnedByNode(pod.Pod) && (pod.DeletionTimestamp == nil || n.willRecreate(pod.Pod)) {
+		if n.runs(pod) && !podutil.IsOwnedByNode(pod.Pod) && (pod.DeletionTimestamp == nil || n.awaitsRecreation(pod.Pod)) {
 			pods = append(pods, pod)
 		}
 	}
 	return pods
 }
 
-// willRecreate reports whether an evicted pod's successor is still to come. A StatefulSet's comes only once it has ended.
-func (n *node) willRecreate(pod *corev1.Pod) bool {
+// awaitsRecreation reports whether an evicted pod has yet to be recreated. A StatefulSet waits until the old pod is gone.
+func (n *node) awaitsRecreation(pod *corev1.Pod) bool {
 	return n.marks.Draining() && n.marks.For != plan.CodeEmpty && ownerOf(pod).kind == "StatefulSet"
 }
 

@@ -13,7 +13,7 @@ import (
 	. "github.com/podtide/podtide/test/scene"
 )
 
-func TestMachinesOnTheirWayCountAsCapacity(t *testing.T) {
+func TestStartingMachinesCountAsCapacity(t *testing.T) {
 	starting := func(edit func(*corev1.Node)) func(*Scene) {
 		return func(s *Scene) {
 			s.Group("g", gpu, func(spec *v1alpha1.NodeGroupSpec) {
@@ -28,7 +28,7 @@ func TestMachinesOnTheirWayCountAsCapacity(t *testing.T) {
 		return func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: key, Effect: effect}} }
 	}
 	noGPUs := func(n *corev1.Node) { delete(n.Status.Allocatable, "nvidia.com/gpu") }
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"one with no node yet", func(s *Scene) {
 			s.Group("g", small)
 			s.Request("r1", "g", "small", "")
@@ -48,7 +48,7 @@ func TestMachinesOnTheirWayCountAsCapacity(t *testing.T) {
 			s.EBS("data", "b")
 			s.App("db", 1, "cpu=1", Claims("data"))
 		}, keeps("n1: awaits-pods")},
-		{"each takes the pods it was bought for, which first-fit would not find again", func(s *Scene) {
+		{"each takes the pods it was launched for, which first-fit would not find again", func(s *Scene) {
 			s.Group("g", Machine("ten", "cpu=10 memory=1Gi", 1))
 			s.Request("r1", "g", "ten", "").Spec.Pods = []string{"default/four-0", "default/three-0", "default/three-1"}
 			s.Request("r2", "g", "ten", "").Spec.Pods = []string{"default/four-1", "default/three-2", "default/three-3"}
@@ -63,7 +63,7 @@ func TestMachinesOnTheirWayCountAsCapacity(t *testing.T) {
 	}, decideWithoutWaiting)
 }
 
-func TestAFailedOfferingIsSetAside(t *testing.T) {
+func TestAFailedOfferingIsBackedOff(t *testing.T) {
 	failed := func(until time.Duration, zones ...string) func(*Scene) {
 		return func(s *Scene) {
 			s.Group("g", small, large, Zones("a", "b"), Size(0, 1))
@@ -75,46 +75,46 @@ func TestAFailedOfferingIsSetAside(t *testing.T) {
 			s.App("web", 1, "cpu=1")
 		}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"another zone is tried", failed(time.Minute, "a"), launches("g small b: 1")},
 		{"then the next cheapest machine", failed(time.Minute, "a", "b"), launches("g large a: 1")},
 		{"and it is tried again later", failed(-time.Second, "a", "b"), launches("g small a: 1")},
 		{"a pod that needs it is told", func(s *Scene) {
 			failed(time.Minute, "a", "b")(s)
 			Selects(corev1.LabelInstanceTypeStable + "=small")(s.Pods[0])
-		}, refuses("web-0: set-aside")},
-	}, supply)
+		}, leavesPending("web-0: set-aside")},
+	}, provision)
 }
 
-// backAtZero removes a group's nodes, and keeps in its status what they taught.
-func backAtZero(s *Scene) {
+// scaleToZero removes a group's nodes, and keeps what was observed on them in its status.
+func scaleToZero(s *Scene) {
 	s.Groups[0].Status.Learned = decide(s).Groups[0].Learned
 	s.Nodes, s.Requests, s.CSINodes = nil, nil, nil
 }
 
-func TestRunningNodesTeachThePlanner(t *testing.T) {
+func TestObservedCapacityOverridesWhatWasDeclared(t *testing.T) {
 	overstated := func(s *Scene) {
 		s.Group("g", small, large)
 		s.Node("n1", "g", "small", "").Status.Allocatable = Resources("cpu=4 memory=14Gi pods=110")
 		s.App("cache", 1, "memory=15Gi")
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"less allocatable than was declared", overstated, launches("g large: 1")},
 		{"which shows while the node is still starting", func(s *Scene) {
 			overstated(s)
 			s.Requests[0].Status.Phase, s.Nodes[0].Status.Conditions[0].Status = v1alpha1.PhaseRegistered, corev1.ConditionFalse
 		}, launches("g large: 1")},
-		{"which is kept at zero", func(s *Scene) { overstated(s); backAtZero(s) }, launches("g large: 1")},
+		{"which is kept at zero", func(s *Scene) { overstated(s); scaleToZero(s) }, launches("g large: 1")},
 		{"and forgotten when the declaration changes", func(s *Scene) {
 			overstated(s)
-			backAtZero(s)
+			scaleToZero(s)
 			s.Groups[0].Offerings[0].Allocatable = Resources("cpu=4 memory=15Gi pods=110")
 		}, launches("g small: 1")},
 		{"the smallest of them counts", func(s *Scene) {
 			overstated(s)
 			s.Node("n2", "g", "small", "").Spec.Unschedulable = true
 		}, launches("g large: 1")},
-		{"a GPU that drops out teaches nothing", func(s *Scene) {
+		{"a GPU that fails is not recorded", func(s *Scene) {
 			s.Group("g", gpu)
 			s.Node("n1", "g", "gpu", "").Status.Allocatable = Resources("cpu=4 memory=16Gi pods=110 nvidia.com/gpu=0")
 			s.App("train", 1, "nvidia.com/gpu=1")
@@ -122,53 +122,53 @@ func TestRunningNodesTeachThePlanner(t *testing.T) {
 		{"huge pages that were declared and are not there", func(s *Scene) {
 			s.Group("g", Machine("small", "cpu=4 memory=16Gi hugepages-2Mi=1Gi", 1))
 			delete(s.Node("n1", "g", "small", "").Status.Allocatable, "hugepages-2Mi")
-			backAtZero(s)
+			scaleToZero(s)
 			s.App("db", 1, "cpu=1 hugepages-2Mi=2Mi")
-		}, refuses("db-0: insufficient-resources")},
+		}, leavesPending("db-0: insufficient-resources")},
 		{"a device that only some nodes have", func(s *Scene) {
 			s.Group("g", small)
 			s.Node("n1", "g", "small", "").Status.Allocatable = Resources("cpu=4 memory=16Gi pods=110 example.com/dongle=1")
 			s.Node("n2", "g", "small", "")
-			backAtZero(s)
+			scaleToZero(s)
 			s.App("cad", 1, "example.com/dongle=1")
-		}, refuses("cad-0: insufficient-resources")},
+		}, leavesPending("cad-0: insufficient-resources")},
 		{"another architecture than was declared", func(s *Scene) {
 			s.Group("g", small)
 			s.Node("n1", "g", "small", "").Labels[corev1.LabelArchStable] = "arm64"
-			backAtZero(s)
+			scaleToZero(s)
 			s.App("web", 1, "cpu=1", Selects(corev1.LabelArchStable+"=amd64"))
-		}, refuses("web-0: node-selector")},
+		}, leavesPending("web-0: node-selector")},
 		{"but not a label that someone put on one node", func(s *Scene) {
 			s.Group("g", small)
 			s.DaemonSet("ingress", "cpu=1", Selects("role=ingress"))
 			s.Node("n1", "g", "small", "").Labels["role"] = "ingress"
 			s.Node("n2", "g", "small", "")
-			backAtZero(s)
+			scaleToZero(s)
 			s.App("web", 1, "cpu=4")
 		}, launches("g small: 1")},
 		{"a label gained after boot, which a DaemonSet selects", func(s *Scene) {
 			s.Group("g", gpu)
 			s.DaemonSet("driver", "cpu=1", Selects("nvidia.com/gpu.present=true"))
 			s.Node("n1", "g", "gpu", "").Labels["nvidia.com/gpu.present"] = "true"
-			backAtZero(s)
+			scaleToZero(s)
 			s.App("train", 1, "cpu=4 nvidia.com/gpu=1")
-		}, refuses("train-0: insufficient-resources")},
+		}, leavesPending("train-0: insufficient-resources")},
 		{"a CSI driver's attach limit", func(s *Scene) {
 			s.Group("g", small, Zones("a"))
 			s.Node("n1", "g", "small", "a")
 			s.CSINodes = []storagev1.CSINode{{ObjectMeta: metav1.ObjectMeta{Name: "n1"}, Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
 				{Name: "ebs.csi.aws.com", Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(2))}},
 			}}}}
-			backAtZero(s)
+			scaleToZero(s)
 			for _, name := range []string{"x", "y", "z"} {
 				s.EBS(name, "a")
 				s.App(name, 1, "cpu=100m", Claims(name))
 			}
 		}, launches("g small a: 1", "g small a: 2")},
-	}, supply)
+	}, provision)
 }
 
-func TestRefusalsSayWhy(t *testing.T) {
+func TestUnschedulablePodsGetAReason(t *testing.T) {
 	s := &Scene{}
 	s.Group("cpu", small, abc)
 	s.Group("gpu", gpu, Zones("a"), Tainted("sku"))
@@ -180,7 +180,7 @@ func TestRefusalsSayWhy(t *testing.T) {
 	s.App("d", 1, "cpu=1", Claims("data"))
 	s.App("e", 1, "cpu=1", Claims("absent"))
 	var got []string
-	for _, pod := range supply(s).Unschedulable {
+	for _, pod := range provision(s).Unschedulable {
 		got = append(got, pod.Message)
 	}
 	want := []string{

@@ -15,8 +15,9 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// learn corrects each group's idea of its machine types by the nodes that it has, and by those it had before.
-func (s *state) learn() {
+// observeMachineTypes corrects each group's declared machine types with what its nodes really report, starting from the
+// observations stored in status.learned.
+func (s *simulation) observeMachineTypes() {
 	selected := s.selectedLabels()
 	for _, g := range s.groups {
 		declared := make(map[string]corev1.ResourceList, len(g.Offerings))
@@ -27,73 +28,75 @@ func (s *state) learn() {
 			now, offered := declared[machine]
 			return offered && equality.Semantic.DeepEqual(now, expected)
 		}
-		lessons := map[string]*v1alpha1.LearnedMachine{}
+		observations := map[string]*v1alpha1.LearnedMachine{}
 		var kept []v1alpha1.LearnedMachine
-		for _, lesson := range g.Status.Learned {
-			if g.Problem != "" || current(lesson.Type, lesson.Declared) {
-				lessons[lesson.Type], kept = &lesson, append(kept, lesson)
+		for _, observed := range g.Status.Learned {
+			if g.Problem != "" || current(observed.Type, observed.Declared) {
+				observations[observed.Type], kept = &observed, append(kept, observed)
 			}
 		}
-		running, teachers := map[string][]*node{}, map[string][]*node{}
+		running, samples := map[string][]*node{}, map[string][]*node{}
 		for _, n := range g.nodes {
-			// A node teaches as soon as it registers, or a pod that turns out not to fit would get a second one like it.
+			// Observe a node as soon as it registers. Otherwise a pod that turns out not to fit would get a second identical
+			// machine.
 			if n.object == nil || n.stage == unready {
 				continue
 			}
-			machine := n.bought.Machine
+			machine := n.offering.Machine
 			running[machine] = append(running[machine], n)
-			if expected, offered := declared[machine]; offered && lessons[machine] == nil {
-				lessons[machine] = &v1alpha1.LearnedMachine{Type: machine, Declared: expected}
+			if expected, offered := declared[machine]; offered && observations[machine] == nil {
+				observations[machine] = &v1alpha1.LearnedMachine{Type: machine, Declared: expected}
 			}
-			// Only a node that says which type it is can speak for that type's hardware.
-			if offering.KeyOfNode(n.object).Machine == machine && current(machine, n.bought.Allocatable) {
-				teachers[machine] = append(teachers[machine], n)
+			// Only a node whose labels name the machine type is evidence of that type's capacity.
+			if offering.KeyOfNode(n.object).Machine == machine && current(machine, n.offering.Allocatable) {
+				samples[machine] = append(samples[machine], n)
 			}
 		}
-		for machine, nodes := range teachers {
-			lesson := lessons[machine]
-			lesson.Allocatable, lesson.Labels = learnAllocatable(lesson.Allocatable, nodes), s.learnLabels(lesson.Labels, nodes, selected)
+		for machine, nodes := range samples {
+			observed := observations[machine]
+			observed.Allocatable, observed.Labels = observeAllocatable(observed.Allocatable, nodes), s.observeLateLabels(observed.Labels, nodes, selected)
 		}
-		guesses := guessLabels(kept)
+		inferred := inferLabels(kept)
 		for machine, nodes := range running {
-			if lesson := lessons[machine]; lesson != nil {
-				s.learnNodeLabels(lesson, nodes, guesses)
+			if observed := observations[machine]; observed != nil {
+				s.observeNodeLabels(observed, nodes, inferred)
 			}
 		}
-		s.learnNodePods(g, kept, lessons, running)
-		for _, machine := range slices.Sorted(maps.Keys(lessons)) {
-			g.learned = append(g.learned, *lessons[machine])
+		s.observeNodePods(g, kept, observations, running)
+		for _, machine := range slices.Sorted(maps.Keys(observations)) {
+			g.observations = append(g.observations, *observations[machine])
 		}
-		g.labelGuesses = guessLabels(g.learned)
+		g.inferredLabels = inferLabels(g.observations)
 	}
 }
 
-// settlesIn is how long a new node may take to gain its labels and its per-node pods.
-const settlesIn = 5 * time.Minute
+// startupGracePeriod is how long a new node may take to gain its labels and its per-node pods.
+const startupGracePeriod = 5 * time.Minute
 
-func (s *state) hasSettled(n *node) bool {
-	return !n.object.CreationTimestamp.Add(settlesIn).After(s.now)
+func (s *simulation) pastStartupGrace(n *node) bool {
+	return !n.object.CreationTimestamp.Add(startupGracePeriod).After(s.now)
 }
 
-// learnAllocatable takes the least that any of the nodes has, since a pod that fits only some would be bought machine after machine.
-func learnAllocatable(known corev1.ResourceList, nodes []*node) corev1.ResourceList {
-	declared := nodes[0].bought.Allocatable
-	learned := corev1.ResourceList{}
-	maps.Copy(learned, declared)
-	maps.Copy(learned, known)
+// observeAllocatable takes each resource's minimum over the nodes. Otherwise a pod that fits only some machines of the type
+// could cause one launch after another.
+func observeAllocatable(known corev1.ResourceList, nodes []*node) corev1.ResourceList {
+	declared := nodes[0].offering.Allocatable
+	observed := corev1.ResourceList{}
+	maps.Copy(observed, declared)
+	maps.Copy(observed, known)
 	reported := make([]corev1.ResourceList, len(nodes))
 	for i, n := range nodes {
 		reported[i] = n.allocatable()
 		for name, amount := range reported[i] {
-			if _, listed := learned[name]; !listed && !amount.IsZero() {
-				learned[name] = amount
+			if _, listed := observed[name]; !listed && !amount.IsZero() {
+				observed[name] = amount
 			}
 		}
 	}
-	for name := range learned {
+	for name := range observed {
 		_, isDeclared := declared[name]
 		_, isAttachLimit := scheduling.AttachDriver(name)
-		// A declared device that is missing has dropped out, and a CSI driver registers late.
+		// Zero is not evidence here: a declared device may have failed, and a CSI driver registers late.
 		mayLag := isAttachLimit || (IsExtended(name) && isDeclared)
 		first := true
 		for i, n := range nodes {
@@ -101,75 +104,76 @@ func learnAllocatable(known corev1.ResourceList, nodes []*node) corev1.ResourceL
 			if amount.IsZero() && (mayLag || n.stage == starting) {
 				continue
 			}
-			if first || amount.Cmp(learned[name]) < 0 {
-				learned[name], first = amount, false
+			if first || amount.Cmp(observed[name]) < 0 {
+				observed[name], first = amount, false
 			}
 		}
-		if amount := learned[name]; amount.IsZero() && !isDeclared {
-			delete(learned, name)
+		if amount := observed[name]; amount.IsZero() && !isDeclared {
+			delete(observed, name)
 		}
 	}
-	return learned
+	return observed
 }
 
-// platformLabels are foreseen for every future node, and the machine has the last word on them.
+// platformLabels are predicted for every new node, but the value on a real node overrides the prediction.
 var platformLabels = []string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelTopologyRegion}
 
-// learnLabels keeps a label that a DaemonSet selects on only if every node that has had time to gain it has it.
-func (s *state) learnLabels(known map[string]string, nodes []*node, selected map[string]bool) map[string]string {
-	learned := maps.Clone(known)
-	learn := func(name, value string) { learned = labels.Merge(learned, labels.Set{name: value}) }
-	foreseen := nodes[0].bought.Node(nodes[0].group.NodeGroup, "").Labels
+// observeLateLabels records wrongly predicted platformLabels, and the labels gained after boot that a DaemonSet selects on. One
+// of the latter is kept only if every node past its startup grace period has it.
+func (s *simulation) observeLateLabels(known map[string]string, nodes []*node, selected map[string]bool) map[string]string {
+	observed := maps.Clone(known)
+	record := func(name, value string) { observed = labels.Merge(observed, labels.Set{name: value}) }
+	predicted := nodes[0].offering.Node(nodes[0].group.NodeGroup, "").Labels
 	for _, name := range platformLabels {
-		if value := nodes[0].object.Labels[name]; value == foreseen[name] {
-			delete(learned, name)
+		if value := nodes[0].object.Labels[name]; value == predicted[name] {
+			delete(observed, name)
 		} else if value != "" {
-			learn(name, value)
+			record(name, value)
 		}
 	}
 	for name := range selected {
-		if _, isForeseen := foreseen[name]; isForeseen || slices.Contains(platformLabels, name) {
+		if _, isPredicted := predicted[name]; isPredicted || slices.Contains(platformLabels, name) {
 			continue
 		}
 		for _, n := range nodes {
 			if value, present := n.object.Labels[name]; present {
-				learn(name, value)
-			} else if s.hasSettled(n) {
-				delete(learned, name)
+				record(name, value)
+			} else if s.pastStartupGrace(n) {
+				delete(observed, name)
 				break
 			}
 		}
 	}
-	return learned
+	return observed
 }
 
-// futureNode is the node that an offering would become, as corrected by what has been learned.
-func (g *group) futureNode(o offering.Offering, name string) *corev1.Node {
+// templateNode returns the node that an offering would become, corrected by what has been observed.
+func (g *group) templateNode(o offering.Offering, name string) *corev1.Node {
 	node := g.declaredNode(o, name)
-	g.addLearnedLabels(node)
+	g.addObservedLabels(node)
 	return node
 }
 
-// declaredNode is futureNode without the labels that only running nodes show.
+// declaredNode is templateNode without the labels that only running nodes show.
 func (g *group) declaredNode(o offering.Offering, name string) *corev1.Node {
-	lesson := g.lesson(o.Machine)
+	observed := g.observedType(o.Machine)
 	node := o.Node(g.NodeGroup, name)
 	for _, label := range platformLabels {
-		if value, corrected := lesson.Labels[label]; corrected {
+		if value, corrected := observed.Labels[label]; corrected {
 			node.Labels[label] = value
 			offering.AddLegacyLabels(node.Labels)
 		}
 	}
-	if len(lesson.Allocatable) > 0 {
-		node.Status.Allocatable = lesson.Allocatable
+	if len(observed.Allocatable) > 0 {
+		node.Status.Allocatable = observed.Allocatable
 	}
 	return node
 }
 
-func (g *group) lesson(machine string) v1alpha1.LearnedMachine {
-	at, found := slices.BinarySearchFunc(g.learned, machine, func(l v1alpha1.LearnedMachine, name string) int { return cmp.Compare(l.Type, name) })
+func (g *group) observedType(machine string) v1alpha1.LearnedMachine {
+	at, found := slices.BinarySearchFunc(g.observations, machine, func(l v1alpha1.LearnedMachine, name string) int { return cmp.Compare(l.Type, name) })
 	if !found {
 		return v1alpha1.LearnedMachine{}
 	}
-	return g.learned[at]
+	return g.observations[at]
 }

@@ -12,123 +12,126 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-// Real nodes have labels that neither the group nor the cloud declares, such as a zone's id or a processor's features.
-// A future node is given those that the nodes of its type and zone agree on.
+// Real nodes have labels that neither the group nor the cloud declares, such as a zone ID or CPU features. A template node gets
+// those that the nodes of its machine type and zone agree on.
 
-// mostStoredLabels keeps the learned labels in a group's status to about 150 KiB.
-const mostStoredLabels = 2000
+// maxStoredLabels keeps the observed labels in a group's status to about 150 KiB.
+const maxStoredLabels = 2000
 
-// labelGuesses are the labels of a type or a zone in which no node has been seen.
-type labelGuesses struct {
-	// anyType holds what all types show. One type alone does not tell its own labels from the group's.
+// inferredLabels are the labels to expect for a machine type or zone in which no node has been observed.
+type inferredLabels struct {
+	// anyType holds the labels that all observed types share. It needs two types, since one alone cannot show which labels are
+	// specific to it.
 	anyType map[string]string
 	inZone  map[string]map[string]string
 }
 
-func guessLabels(lessons []v1alpha1.LearnedMachine) labelGuesses {
-	guesses := labelGuesses{inZone: map[string]map[string]string{}}
+func inferLabels(observations []v1alpha1.LearnedMachine) inferredLabels {
+	inferred := inferredLabels{inZone: map[string]map[string]string{}}
 	type zoneLabel struct{ zone, name string }
-	disputed, types := map[zoneLabel]bool{}, 0
-	for _, lesson := range lessons {
-		if len(lesson.Zones) == 0 {
+	conflicting, types := map[zoneLabel]bool{}, 0
+	for _, observed := range observations {
+		if len(observed.Zones) == 0 {
 			continue
 		}
 		if types++; types == 1 {
-			guesses.anyType = maps.Clone(lesson.NodeLabels)
+			inferred.anyType = maps.Clone(observed.NodeLabels)
 		}
-		maps.DeleteFunc(guesses.anyType, func(name, value string) bool { return !hasLabel(lesson.NodeLabels, name, value) })
-		for _, zone := range lesson.Zones {
-			for name, value := range guesses.inZone[zone.Name] {
+		maps.DeleteFunc(inferred.anyType, func(name, value string) bool { return !hasLabel(observed.NodeLabels, name, value) })
+		for _, zone := range observed.Zones {
+			for name, value := range inferred.inZone[zone.Name] {
 				if own, present := zone.Labels[name]; present && own != value {
-					disputed[zoneLabel{zone.Name, name}] = true
+					conflicting[zoneLabel{zone.Name, name}] = true
 				}
 			}
-			guesses.inZone[zone.Name] = labels.Merge(guesses.inZone[zone.Name], zone.Labels)
+			inferred.inZone[zone.Name] = labels.Merge(inferred.inZone[zone.Name], zone.Labels)
 		}
 	}
-	for label := range disputed {
-		delete(guesses.inZone[label.zone], label.name)
+	for label := range conflicting {
+		delete(inferred.inZone[label.zone], label.name)
 	}
 	if types < 2 {
-		guesses.anyType = nil
+		inferred.anyType = nil
 	}
-	return guesses
+	return inferred
 }
 
-// expected returns the labels of a lesson's type in a zone, and whether a node of it has been seen there.
-func (guesses labelGuesses) expected(lesson *v1alpha1.LearnedMachine, zone string) (expected map[string]string, seen bool) {
-	ofType, ofZone := lesson.NodeLabels, guesses.inZone[zone]
-	if len(lesson.Zones) == 0 {
-		ofType = guesses.anyType
+// expected returns the labels to expect on a machine type in a zone, and whether such a node has been observed there.
+func (inferred inferredLabels) expected(observed *v1alpha1.LearnedMachine, zone string) (expected map[string]string, seen bool) {
+	ofType, ofZone := observed.NodeLabels, inferred.inZone[zone]
+	if len(observed.Zones) == 0 {
+		ofType = inferred.anyType
 	}
-	if at := slices.IndexFunc(lesson.Zones, func(z v1alpha1.LearnedZone) bool { return z.Name == zone }); at >= 0 {
-		ofZone, seen = lesson.Zones[at].Labels, true
+	if at := slices.IndexFunc(observed.Zones, func(z v1alpha1.LearnedZone) bool { return z.Name == zone }); at >= 0 {
+		ofZone, seen = observed.Zones[at].Labels, true
 	}
 	return labels.Merge(ofType, ofZone), seen
 }
 
-// learnNodeLabels corrects a lesson by its type's nodes. Once a zone has been seen, only a new node can add a label.
-// So one that a person put on a running node is not expected of others, and one that was proved wrong stays out.
-func (s *state) learnNodeLabels(lesson *v1alpha1.LearnedMachine, nodes []*node, guesses labelGuesses) {
+// observeNodeLabels updates a machine type's labels from its nodes. Once a zone has been observed, only a new node can add a
+// label. So a label that someone put on a running node is not expected on others, and a label that proved wrong doesn't come
+// back.
+func (s *simulation) observeNodeLabels(observed *v1alpha1.LearnedMachine, nodes []*node, inferred inferredLabels) {
 	inZone := map[string][]*node{}
 	for _, n := range nodes {
 		zone := n.object.Labels[corev1.LabelTopologyZone]
 		inZone[zone] = append(inZone[zone], n)
 	}
-	shown, unreliable := map[string]map[string]string{}, map[string]bool{}
-	for _, zone := range lesson.Zones {
-		shown[zone.Name], _ = guesses.expected(lesson, zone.Name)
+	byZone, unreliable := map[string]map[string]string{}, map[string]bool{}
+	for _, zone := range observed.Zones {
+		byZone[zone.Name], _ = inferred.expected(observed, zone.Name)
 	}
 	for zone, nodes := range inZone {
-		expected, seen := guesses.expected(lesson, zone)
-		declared := nodes[0].bought.Node(nodes[0].group.NodeGroup, "").Labels
+		expected, seen := inferred.expected(observed, zone)
+		declared := nodes[0].offering.Node(nodes[0].group.NodeGroup, "").Labels
 		for _, n := range nodes {
-			if seen && s.hasSettled(n) {
+			if seen && s.pastStartupGrace(n) {
 				continue
 			}
 			for name, value := range n.object.Labels {
-				if _, isDeclared := declared[name]; !isDeclared && !isAboutOneNode(n.object, name, value) {
+				if _, isDeclared := declared[name]; !isDeclared && !isNodeSpecific(n.object, name, value) {
 					expected[name] = value
 				}
 			}
 		}
 		for name := range expected {
-			witnesses := 0
+			nodesWithLabel := 0
 			for _, n := range nodes {
 				if value, present := n.object.Labels[name]; present {
-					unreliable[name] = unreliable[name] || (witnesses > 0 && value != expected[name])
+					unreliable[name] = unreliable[name] || (nodesWithLabel > 0 && value != expected[name])
 					expected[name] = value
-					witnesses++
+					nodesWithLabel++
 				}
 			}
 		}
-		shown[zone] = expected
+		byZone[zone] = expected
 	}
-	settled, _ := partition(nodes, s.hasSettled)
-	for _, expected := range shown {
+	older, _ := partition(nodes, s.pastStartupGrace)
+	for _, expected := range byZone {
 		maps.DeleteFunc(expected, func(name, _ string) bool {
-			return unreliable[name] || slices.ContainsFunc(settled, func(n *node) bool { return !labels.Set(n.object.Labels).Has(name) })
+			return unreliable[name] || slices.ContainsFunc(older, func(n *node) bool { return !labels.Set(n.object.Labels).Has(name) })
 		})
 	}
-	lesson.NodeLabels, lesson.Zones = splitByZone(shown)
+	observed.NodeLabels, observed.Zones = splitByZone(byZone)
 }
 
-// isAboutOneNode is true of a label that names its node, or says what Podtide is doing with it.
-func isAboutOneNode(node *corev1.Node, name, value string) bool {
+// isNodeSpecific reports whether a label identifies this one node, or records what Podtide is doing with it.
+func isNodeSpecific(node *corev1.Node, name, value string) bool {
 	return name == corev1.LabelNodeExcludeBalancers || strings.HasPrefix(name, v1alpha1.GroupVersion.Group+"/") ||
 		(value != "" && (value == node.Name || value == node.Labels[corev1.LabelHostname] || strings.HasSuffix(node.Spec.ProviderID, "/"+value)))
 }
 
-// splitByZone takes a label to be the type's if it is the same in each zone, unless its name says that it is about a place.
-func splitByZone(shown map[string]map[string]string) (ofType map[string]string, zones []v1alpha1.LearnedZone) {
-	for i, zone := range slices.Sorted(maps.Keys(shown)) {
+// splitByZone assigns a label to the machine type if it has the same value in every zone, unless its name mentions topology or
+// a zone. The other labels are stored per zone.
+func splitByZone(byZone map[string]map[string]string) (ofType map[string]string, zones []v1alpha1.LearnedZone) {
+	for i, zone := range slices.Sorted(maps.Keys(byZone)) {
 		if i == 0 {
-			ofType = maps.Clone(shown[zone])
+			ofType = maps.Clone(byZone[zone])
 		}
 		maps.DeleteFunc(ofType, func(name, value string) bool {
-			return !hasLabel(shown[zone], name, value) || strings.Contains(name, "topology") || strings.Contains(name, "zone")
+			return !hasLabel(byZone[zone], name, value) || strings.Contains(name, "topology") || strings.Contains(name, "zone")
 		})
-		zones = append(zones, v1alpha1.LearnedZone{Name: zone, Labels: shown[zone]})
+		zones = append(zones, v1alpha1.LearnedZone{Name: zone, Labels: byZone[zone]})
 	}
 	for _, zone := range zones {
 		maps.DeleteFunc(zone.Labels, func(name, _ string) bool { return labels.Set(ofType).Has(name) })
@@ -141,14 +144,14 @@ func hasLabel(set map[string]string, name, value string) bool {
 	return present && own == value
 }
 
-// addLearnedLabels gives a node of the group the learned labels that it lacks, and reports whether there were any.
-func (g *group) addLearnedLabels(node *corev1.Node) (added bool) {
-	if len(g.learned) == 0 {
+// addObservedLabels adds the observed labels that a node lacks, and reports whether it added any.
+func (g *group) addObservedLabels(node *corev1.Node) (added bool) {
+	if len(g.observations) == 0 {
 		return false
 	}
 	key := offering.KeyOfNode(node)
-	lesson := g.lesson(key.Machine)
-	expected, _ := g.labelGuesses.expected(&lesson, key.Zone)
+	observed := g.observedType(key.Machine)
+	expected, _ := g.inferredLabels.expected(&observed, key.Zone)
 	for name, value := range expected {
 		if _, present := node.Labels[name]; !present && !namesOtherCapacityType(value, key.CapacityType) {
 			node.Labels[name], added = value, true
@@ -157,7 +160,7 @@ func (g *group) addLearnedLabels(node *corev1.Node) (added bool) {
 	return added
 }
 
-// namesOtherCapacityType is needed because a type's spot and on-demand nodes teach the same lesson.
+// namesOtherCapacityType detects a value such as "spot" on an on-demand node. Both capacity types share one observation.
 func namesOtherCapacityType(value string, own v1alpha1.CapacityType) bool {
 	if own != v1alpha1.CapacitySpot {
 		return strings.EqualFold(value, "spot")
@@ -165,26 +168,27 @@ func namesOtherCapacityType(value string, own v1alpha1.CapacityType) bool {
 	return slices.ContainsFunc([]string{"on-demand", "on_demand", "ondemand", "normal", "regular"}, func(name string) bool { return strings.EqualFold(value, name) })
 }
 
-// awaitLabels gives a new node's look the labels that it should soon gain. Pending pods can then wait for it, where
-// they would otherwise get one machine after another, but no running pod is moved on the strength of them.
-func (s *state) awaitLabels(n *node, look *corev1.Node) {
-	if !s.hasSettled(n) && n.group.addLearnedLabels(look) {
+// assumeLateLabels simulates a new node with the labels that it should soon gain. Pending pods then wait for it instead of
+// causing more launches. No running pod is moved to it until the labels really appear.
+func (s *simulation) assumeLateLabels(n *node, simulated *corev1.Node) {
+	if !s.pastStartupGrace(n) && n.group.addObservedLabels(simulated) {
 		n.awaitsLabels = true
-		s.lookAgainAt(n.object.CreationTimestamp.Add(settlesIn))
+		s.requeueAt(n.object.CreationTimestamp.Add(startupGracePeriod))
 	}
 }
 
-// storable leaves out the labels of further types once there are too many. Their running nodes still teach each plan.
-func storable(lessons []v1alpha1.LearnedMachine) []v1alpha1.LearnedMachine {
-	lessons, count := slices.Clone(lessons), 0
-	for i := range lessons {
-		count += len(lessons[i].NodeLabels)
-		for _, zone := range lessons[i].Zones {
+// truncateForStatus drops the labels of the machine types beyond maxStoredLabels. Each plan still observes them on running
+// nodes.
+func truncateForStatus(observations []v1alpha1.LearnedMachine) []v1alpha1.LearnedMachine {
+	observations, count := slices.Clone(observations), 0
+	for i := range observations {
+		count += len(observations[i].NodeLabels)
+		for _, zone := range observations[i].Zones {
 			count += len(zone.Labels)
 		}
-		if count > mostStoredLabels {
-			lessons[i].NodeLabels, lessons[i].Zones = nil, nil
+		if count > maxStoredLabels {
+			observations[i].NodeLabels, observations[i].Zones = nil, nil
 		}
 	}
-	return lessons
+	return observations
 }

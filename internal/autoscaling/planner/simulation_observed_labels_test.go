@@ -16,7 +16,7 @@ import (
 
 const zoneID = "topology.k8s.aws/zone-id"
 
-// labelledNode adds a node of group g that has no room left, with further labels.
+// labelledNode adds a full node to group g, with extra labels.
 func labelledNode(s *Scene, machine, zone, labels string) *corev1.Node {
 	node := s.Node(fmt.Sprint("n", len(s.Nodes)+1), "g", machine, zone)
 	maps.Copy(node.Labels, Selector(labels).MatchLabels)
@@ -24,7 +24,7 @@ func labelledNode(s *Scene, machine, zone, labels string) *corev1.Node {
 	return node
 }
 
-func TestFutureNodesCarryTheLabelsOfRealOnes(t *testing.T) {
+func TestTemplateNodesGetTheLabelsOfRealOnes(t *testing.T) {
 	type real struct{ machine, zone, labels string }
 	wants := func(requests, selector string, nodes ...real) func(*Scene) {
 		return func(s *Scene) {
@@ -36,44 +36,44 @@ func TestFutureNodesCarryTheLabelsOfRealOnes(t *testing.T) {
 		}
 	}
 	inA, inB := real{"small", "a", zoneID + "=az1"}, real{"small", "b", zoneID + "=az2"}
-	refused := refuses("web-0: node-selector")
-	tell(t, []story{
+	unschedulable := leavesPending("web-0: node-selector")
+	runCases(t, []testCase{
 		{"a zone's label", wants("cpu=1", zoneID+"=az2", inA, inB), launches("g small b: 1")},
 		{"on a type that has not been seen", wants("cpu=8", zoneID+"=az2", inA, inB), launches("g large b: 1")},
-		{"but in no other zone", wants("cpu=1", zoneID+"=az1 "+Zone+"=c", inA), refused},
-		{"a label that differs by zone, whatever its name", wants("cpu=8", "room=2", real{"small", "a", "room=1"}, real{"small", "b", "room=2"}), launches("g large b: 1")},
+		{"but in no other zone", wants("cpu=1", zoneID+"=az1 "+Zone+"=c", inA), unschedulable},
+		{"a label that differs by zone, whatever its name", wants("cpu=8", "row=2", real{"small", "a", "row=1"}, real{"small", "b", "row=2"}), launches("g large b: 1")},
 		{"pods spread over a zone's label", func(s *Scene) {
 			wants("cpu=1", "", inA, inB)(s)
 			Spreads("app=web", zoneID)(s.Pods[2])
 			s.App("web", 1, "cpu=1", Spreads("app=web", zoneID))
 		}, launches("g small a: 1", "g small b: 1")},
 		{"a type's label", wants("cpu=1", "chip=new", real{"small", "a", "chip=old"}, real{"large", "a", "chip=new"}), launches("g large b: 1")},
-		{"but on no other type", wants("cpu=8", "chip=old", real{"small", "a", "chip=old"}), refuses("web-0: insufficient-resources")},
+		{"but on no other type", wants("cpu=8", "chip=old", real{"small", "a", "chip=old"}), leavesPending("web-0: insufficient-resources")},
 		{"unless all types show it, and those are several", func(s *Scene) {
 			s.Group("g", small, gpu, large)
 			labelledNode(s, "small", "", "team=shop")
 			labelledNode(s, "gpu", "", "team=shop")
 			s.App("web", 1, "cpu=8", Selects("team=shop"))
 		}, launches("g large: 1")},
-		{"they are remembered at zero", func(s *Scene) { wants("cpu=1", zoneID+"=az2", inA, inB)(s); backAtZero(s) }, launches("g small b: 1")},
+		{"they are remembered at zero", func(s *Scene) { wants("cpu=1", zoneID+"=az2", inA, inB)(s); scaleToZero(s) }, launches("g small b: 1")},
 		{"and for a zone that has no node left", func(s *Scene) {
 			wants("cpu=1", zoneID+"=az2", inA, inB)(s)
-			backAtZero(s)
+			scaleToZero(s)
 			labelledNode(s, inA.machine, inA.zone, inA.labels)
 		}, launches("g small b: 1")},
-		{"not a label that one node of the type lacks", wants("cpu=1", "role=db", real{"small", "a", "role=db"}, real{"small", "b", ""}), refused},
-		{"nor one that differs within a zone", wants("cpu=1", "rack=3", real{"small", "a", "rack=1"}, real{"small", "a", "rack=2"}, real{"small", "b", "rack=3"}), refused},
-		{"nor one that names its node", wants("cpu=1", "topology.topolvm.io/node=n1", real{"small", "a", "topology.topolvm.io/node=n1"}), refused},
+		{"not a label that one node of the type lacks", wants("cpu=1", "role=db", real{"small", "a", "role=db"}, real{"small", "b", ""}), unschedulable},
+		{"nor one that differs within a zone", wants("cpu=1", "rack=3", real{"small", "a", "rack=1"}, real{"small", "a", "rack=2"}, real{"small", "b", "rack=3"}), unschedulable},
+		{"nor one that names its node", wants("cpu=1", "topology.topolvm.io/node=n1", real{"small", "a", "topology.topolvm.io/node=n1"}), unschedulable},
 		{"nor one that was put on a running node", func(s *Scene) {
 			wants("cpu=1", "role=db", inA)(s)
 			s.Groups[0].Status.Learned = decide(s).Groups[0].Learned
 			s.Nodes[0].Labels["role"] = "db"
-		}, refused},
+		}, unschedulable},
 		{"nor, on a spot machine, one that says on-demand", func(s *Scene) {
 			s.Group("g", small, Machine("small", "cpu=4 memory=16Gi", 0.3), func(spec *v1alpha1.NodeGroupSpec) { spec.Machines[1].CapacityType = v1alpha1.CapacitySpot })
 			labelledNode(s, "small", "", "lifecycle=OnDemand")
 			s.App("web", 1, "cpu=1", Selects("lifecycle=OnDemand "+v1alpha1.LabelCapacityType+"=spot"))
-		}, refused},
+		}, unschedulable},
 		{"what the group declares wins", func(s *Scene) {
 			wants("cpu=1", "team=new", real{"small", "a", "team=old"})(s)
 			s.Groups[0].Status.Learned = decide(s).Groups[0].Learned
@@ -83,7 +83,7 @@ func TestFutureNodesCarryTheLabelsOfRealOnes(t *testing.T) {
 			wants("cpu=1", "", real{"small", "a", "team=shop"})(s)
 			s.Groups[0].Spec.Requirements = []v1alpha1.Requirement{{Key: "team", Operator: corev1.NodeSelectorOpDoesNotExist}}
 		}, launches("g small b: 1")},
-	}, supply)
+	}, provision)
 }
 
 func TestALabelThatNewNodesNeverGetCostsOneMachine(t *testing.T) {
@@ -100,10 +100,10 @@ func TestALabelThatNewNodesNeverGetCostsOneMachine(t *testing.T) {
 
 	justRegistered(s.Node("n2", "g", "small", ""))
 	expect(t, outcome{}, at(time.Minute))
-	expect(t, refuses("db-0: node-selector"), at(6*time.Minute))
+	expect(t, leavesPending("db-0: node-selector"), at(6*time.Minute))
 
 	s.Nodes, s.Requests = s.Nodes[:1], s.Requests[:1]
-	expect(t, refuses("db-0: node-selector"), at(time.Hour))
+	expect(t, leavesPending("db-0: node-selector"), at(time.Hour))
 }
 
 func TestNoPodIsEvictedForALabelThatHasYetToAppear(t *testing.T) {
@@ -141,7 +141,7 @@ func TestAGroupOfManyTypesKeepsItsStatusSmall(t *testing.T) {
 		}
 	}
 	stored := 0
-	for _, learned := range supply(s).Groups[0].Learned {
+	for _, learned := range provision(s).Groups[0].Learned {
 		stored += len(learned.NodeLabels)
 	}
 	if stored != 2000 {

@@ -25,7 +25,7 @@ func longDead(node *corev1.Node) {
 	node.Status.Conditions[0] = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(Now.Add(-time.Hour))}
 }
 
-func TestANodeWithNoRequestHoldsUpNothing(t *testing.T) {
+func TestAnOrphanNodeBlocksNothing(t *testing.T) {
 	// The plan is made twice, so that every wait is over.
 	later := func(s *Scene) plan.Plan {
 		step(s, 0)
@@ -44,22 +44,22 @@ func TestANodeWithNoRequestHoldsUpNothing(t *testing.T) {
 		longDead(orphan(s, "b", "small"))
 	}
 	one, both := []string{"a: no-node-request"}, []string{"a: no-node-request", "b: no-node-request"}
-	tell(t, []story{
-		{"it takes no turn at repair", func(s *Scene) {
+	runCases(t, []testCase{
+		{"it uses no repair slot", func(s *Scene) {
 			twoDeadOrphans(s)
 			busyNodes(s, 20, "cpu=4")
 			longDead(s.Node("broken", "g", "small", ""))
 		}, outcome{remove: []string{"broken: unready"}, keep: both}},
 		{"it does not count as an outage", func(s *Scene) { twoDeadOrphans(s); s.Node("n1", "g", "small", "") }, outcome{remove: []string{"n1: empty"}, keep: both}},
-		{"a dead one takes no place below maxSize", func(s *Scene) { twoDeadOrphans(s, Size(0, 2)); s.App("web", 1, "cpu=1") },
+		{"a dead one does not count against maxSize", func(s *Scene) { twoDeadOrphans(s, Size(0, 2)); s.App("web", 1, "cpu=1") },
 			outcome{launch: []string{"g small: 1"}, keep: both}},
 		{"and does not make up minSize", func(s *Scene) { twoDeadOrphans(s, Size(1, 5)) }, outcome{launch: []string{"g small: 0"}, keep: both}},
 		{"a ready one is a machine, which counts", func(s *Scene) {
 			s.Group("g", small, Size(0, 1))
 			orphan(s, "a", "small")
 			s.App("web", 2, "cpu=3")
-		}, outcome{keep: one, refuse: []string{"web-1: max-size"}}},
-		{"it takes neither the group's budget nor room for its pods", func(s *Scene) {
+		}, outcome{keep: one, unschedulable: []string{"web-1: max-size"}}},
+		{"it uses neither the disruption budget nor capacity for its pods", func(s *Scene) {
 			s.Group("g", small).Spec.ScaleDown.MaxAge = Duration("10h")
 			busyNodes(s, 1, "cpu=3")
 			node := orphan(s, "a", "small")

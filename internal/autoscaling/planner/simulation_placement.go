@@ -7,10 +7,10 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// targets returns the nodes that pods may be put on, best first: ready before starting,
-// needed before unneeded, and then the fullest, as a packing scheduler would choose.
-func (s *state) targets(wanted func(*node) bool) []*node {
-	targets, _ := partition(s.nodes, func(n *node) bool { return n.takesPods() && wanted(n) })
+// targets returns the nodes that pods may be placed on, best first: ready before starting, needed before unneeded, and then the
+// fullest, as a bin-packing scheduler would choose.
+func (s *simulation) targets(wanted func(*node) bool) []*node {
+	targets, _ := partition(s.nodes, func(n *node) bool { return n.acceptsPods() && wanted(n) })
 	usage := make(map[*node]float64, len(targets))
 	for _, n := range targets {
 		usage[n] = n.Usage()
@@ -25,7 +25,7 @@ func (s *state) targets(wanted func(*node) bool) []*node {
 	return targets
 }
 
-func (s *state) tryBind(pod *scheduling.Pod, n *node) bool {
+func (s *simulation) tryBind(pod *scheduling.Pod, n *node) bool {
 	if !s.cluster.Fits(pod, n.Node) {
 		return false
 	}
@@ -33,46 +33,46 @@ func (s *state) tryBind(pod *scheduling.Pod, n *node) bool {
 	return true
 }
 
-// place binds each pod to the first of the nodes that takes it, and returns the pods that none takes.
-func (s *state) place(pods []*scheduling.Pod, nodes []*node) (left []*scheduling.Pod) {
+// place binds each pod to the first node that it fits on, and returns the pods that fit on none.
+func (s *simulation) place(pods []*scheduling.Pod, nodes []*node) (left []*scheduling.Pod) {
 	if len(nodes) == 0 {
 		return pods
 	}
-	return placeWith(pods, func(*scheduling.Footprint) []*node { return nodes }, s.tryBind)
+	return placeWith(pods, func(*scheduling.PodResources) []*node { return nodes }, s.tryBind)
 }
 
-func placeWith(pods []*scheduling.Pod, candidates func(*scheduling.Footprint) []*node, try func(*scheduling.Pod, *node) bool) (left []*scheduling.Pod) {
+func placeWith(pods []*scheduling.Pod, candidates func(*scheduling.PodResources) []*node, try func(*scheduling.Pod, *node) bool) (left []*scheduling.Pod) {
 	const nowhere = -1
-	// Alike pods carry on from where the last one went, so that a burst takes time in proportion to its size.
-	next := map[scheduling.Shape]int{}
+	// Each equivalence class resumes at the node where its last pod went, which keeps a burst of replicas linear in time.
+	next := map[scheduling.EquivalenceClass]int{}
 	for {
 		left = nil
-		worthRetrying := false
+		retry := false
 		for _, pod := range pods {
-			at := next[pod.Shape]
+			at := next[pod.EquivalenceClass]
 			if at != nowhere {
 				nodes := candidates(pod.Footprint)
-				at = firstFrom(at, len(nodes), func(i int) bool { return nodes[i].Free.Holds(pod.Footprint.Requests) && try(pod, nodes[i]) })
-				next[pod.Shape] = at
+				at = firstFrom(at, len(nodes), func(i int) bool { return nodes[i].Free.Fits(pod.Footprint.Requests) && try(pod, nodes[i]) })
+				next[pod.EquivalenceClass] = at
 			}
 			if at == nowhere {
 				left = append(left, pod)
-				worthRetrying = worthRetrying || pod.Ties.Waits()
+				retry = retry || pod.InterPod.DependsOnOtherPods()
 			}
 		}
-		if !worthRetrying || len(left) == len(pods) {
+		if !retry || len(left) == len(pods) {
 			return left
 		}
 		pods = left
-		for shape := range next {
-			if shape.Ties.Waits() {
-				delete(next, shape)
+		for class := range next {
+			if class.InterPod.DependsOnOtherPods() {
+				delete(next, class)
 			}
 		}
 	}
 }
 
-// firstFrom goes once round the indexes below n, from start, and returns the first that passes, or -1.
+// firstFrom returns the first index below n that passes, starting at start and wrapping around, or -1.
 func firstFrom(start, n int, passes func(int) bool) int {
 	for i := start; i < n; i++ {
 		if passes(i) {
@@ -87,36 +87,36 @@ func firstFrom(start, n int, passes func(int) bool) int {
 	return -1
 }
 
-// roomIndex finds the few nodes of a full cluster that have room for a pod. A target only ever loses room,
-// so what each had at the start is enough to rule it out.
-type roomIndex struct {
+// capacityIndex finds the few nodes of a full cluster that a pod may fit on. A target's free capacity only goes down during a
+// plan, so its initial value is enough to rule it out.
+type capacityIndex struct {
 	nodes []*node
 	free  []scheduling.Resources
-	found map[*scheduling.Footprint][]*node
+	found map[*scheduling.PodResources][]*node
 }
 
-func indexRoom(nodes []*node) *roomIndex {
-	index := &roomIndex{nodes: nodes, found: map[*scheduling.Footprint][]*node{}}
+func indexCapacity(nodes []*node) *capacityIndex {
+	index := &capacityIndex{nodes: nodes, found: map[*scheduling.PodResources][]*node{}}
 	for _, n := range nodes {
 		index.free = append(index.free, slices.Clone(n.Free))
 	}
 	return index
 }
 
-func (x *roomIndex) candidates(footprint *scheduling.Footprint) []*node {
-	found, known := x.found[footprint]
+func (x *capacityIndex) candidates(resources *scheduling.PodResources) []*node {
+	found, known := x.found[resources]
 	if known {
 		return found
 	}
 	for i, free := range x.free {
-		if free.Holds(footprint.Requests) {
+		if free.Fits(resources.Requests) {
 			found = append(found, x.nodes[i])
 		}
 	}
-	// A long list would save little time, and there may be thousands of them.
+	// A long list saves little time, and storing thousands of them would cost memory.
 	if len(found) > len(x.nodes)/4 {
 		found = x.nodes
 	}
-	x.found[footprint] = found
+	x.found[resources] = found
 	return found
 }

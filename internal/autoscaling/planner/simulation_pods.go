@@ -13,7 +13,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// owner identifies a pod's controller. It goes by name because objects in files have no UIDs.
+// owner identifies a pod's controller. It uses the name because objects in files have no UIDs.
 type owner struct{ kind, namespace, name string }
 
 func ownerOf(pod *corev1.Pod) owner {
@@ -33,8 +33,8 @@ func deploymentName(pod *corev1.Pod) string {
 	return name
 }
 
-// hardestFirst orders pods as they should be placed: by priority, as the scheduler does, and then the largest first.
-func hardestFirst(pods []*scheduling.Pod) {
+// sortForPlacement orders pods as they should be placed: by priority, as the scheduler does, and then the largest first.
+func sortForPlacement(pods []*scheduling.Pod) {
 	slices.SortStableFunc(pods, func(a, b *scheduling.Pod) int {
 		if byPriority := cmp.Compare(corev1helpers.PodPriority(b.Pod), corev1helpers.PodPriority(a.Pod)); byPriority != 0 || a.Footprint == b.Footprint {
 			return byPriority

@@ -16,7 +16,7 @@ func BootTimeout(group *v1alpha1.NodeGroup) time.Duration {
 	return group.Spec.BootTimeout.Or(15 * time.Minute)
 }
 
-// IsReady reports whether a node is Ready. One with no such condition, as written by hand, counts as Ready.
+// IsReady reports whether a node is Ready. A node with no Ready condition, as in a hand-written file, counts as Ready.
 func IsReady(node *corev1.Node) bool {
 	condition := readyCondition(node)
 	return condition == nil || condition.Status == corev1.ConditionTrue
@@ -40,7 +40,7 @@ var bootTaints = []string{
 	v1alpha1.TaintUnregistered,
 }
 
-// Awaited says what a new node still waits for, or returns "" if it has started. The request may be nil.
+// Awaited says what a new node is still waiting for, or returns "" if it has finished starting. The request may be nil.
 func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *corev1.Node, expected corev1.ResourceList) string {
 	if !IsReady(node) {
 		return "the node to be Ready"
@@ -53,7 +53,7 @@ func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *cor
 		case taint.Effect == corev1.TaintEffectPreferNoSchedule, taint.Key == corev1.TaintNodeUnschedulable, slices.ContainsFunc(group.Spec.Taints, same):
 		case request != nil && slices.ContainsFunc(request.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }):
 		case request != nil && request.Spec.AdoptedProviderID == "":
-			// Were this node counted as ready, the pods it was bought for would get another just like it, without end.
+			// If this node counted as ready, its pods would not fit, and would cause identical launches without end.
 			return "the taint " + taint.ToString() + " to be removed; if it is permanent, add it to the group's spec.taints"
 		}
 	}
@@ -69,7 +69,7 @@ func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *cor
 // IsExtended reports whether a resource comes from a device plugin, and so appears late.
 func IsExtended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
-// RepairDue is when a node that is not Ready has been so for the group's unreadyAfter.
+// RepairDue returns when a node that is not Ready reaches the group's unreadyAfter.
 func RepairDue(group *v1alpha1.NodeGroup, node *corev1.Node) time.Time {
 	return readyCondition(node).LastTransitionTime.Add(group.Spec.ScaleDown.UnreadyAfter.Or(10 * time.Minute))
 }

@@ -13,18 +13,18 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// An evicted pod is not moved: its controller creates a successor. That differs from the pod if the pod has been
-// resized in place, or the template has changed. What admission adds is known only from the pod itself, so
-// a successor is the pod with what its template asks for on top.
+// An evicted pod is recreated by its controller. The new pod differs from the old one if that was resized in place, or if the
+// template has changed. Only the running pod shows what admission adds, so the recreated pod is modelled as the running pod
+// with its template's requests and constraints applied on top.
 
 // podTemplate is what a controller creates its next pod from.
 type podTemplate struct {
 	spec *corev1.PodSpec
-	// editable says that the spec may have changed since its pods were created, and that they would not show it.
+	// editable means that the template may have changed since its pods were created, with no revision to show it.
 	editable bool
-	// revision is a StatefulSet's newest, if each pod that it creates gets that one.
+	// revision is a StatefulSet's update revision, if every recreated pod gets that revision.
 	revision string
-	// pinnedTo is the node that the template names, if it bypasses the scheduler.
+	// pinnedTo is the template's nodeName, which bypasses the scheduler.
 	pinnedTo string
 }
 
@@ -32,30 +32,31 @@ func templateOf(template *corev1.PodTemplateSpec, editable bool) podTemplate {
 	return podTemplate{spec: &template.Spec, editable: editable, pinnedTo: template.Spec.NodeName}
 }
 
-// findSuccessors returns the successors that differ from their pods, and the indexes of those pods.
-func (s *state) findSuccessors(live []*corev1.Pod) (successors []*corev1.Pod, of []int) {
+// findRecreatedPods returns the recreated form of each pod that would come back different, and the indexes of those pods in
+// live.
+func (s *simulation) findRecreatedPods(live []*corev1.Pod) (recreatedPods []*corev1.Pod, of []int) {
 	templates := s.podTemplates(live)
 	for i, pod := range live {
 		if n := s.byName[pod.Spec.NodeName]; n == nil || n.group == nil || podutil.IsOwnedByNode(pod) {
 			continue
 		}
-		if successor := templates.of(pod).successorOf(pod); successor != nil {
-			successors, of = append(successors, successor), append(of, i)
+		if recreated := templates.of(pod).recreate(pod); recreated != nil {
+			recreatedPods, of = append(recreatedPods, recreated), append(of, i)
 		}
 	}
-	return successors, of
+	return recreatedPods, of
 }
 
 type podTemplates map[owner]podTemplate
 
-func (s *state) podTemplates(live []*corev1.Pod) podTemplates {
+func (s *simulation) podTemplates(live []*corev1.Pod) podTemplates {
 	templates := podTemplates{}
 	for i := range s.snapshot.Deployments {
 		d := &s.snapshot.Deployments[i]
 		templates[owner{"Deployment", d.Namespace, d.Name}] = templateOf(&d.Spec.Template, false)
 	}
 	for i := range s.snapshot.ReplicaSets {
-		// A Deployment or a Rollout makes another ReplicaSet for another template.
+		// A Deployment or Rollout creates a new ReplicaSet for a new template, so only a ReplicaSet with no owner is editable.
 		if set := &s.snapshot.ReplicaSets[i]; len(set.Spec.Template.Spec.Containers) > 0 {
 			templates[owner{"ReplicaSet", set.Namespace, set.Name}] = templateOf(&set.Spec.Template, metav1.GetControllerOfNoCopy(set) == nil)
 		}
@@ -70,9 +71,9 @@ func (s *state) podTemplates(live []*corev1.Pod) podTemplates {
 		}
 		templates[owner{"StatefulSet", set.Namespace, set.Name}] = template
 	}
-	// Podtide reads no other controller, but a pod that is as it was admitted shows what its own creates.
+	// Podtide doesn't read other controllers, but an unmodified pod shows what its controller creates.
 	for _, pod := range live {
-		if controller := ownerOf(pod); isAsAdmitted(pod) && controller.kind != "" && templates.of(pod).spec == nil {
+		if controller := ownerOf(pod); isUnmodified(pod) && controller.kind != "" && templates.of(pod).spec == nil {
 			templates[controller] = podTemplate{spec: &pod.Spec}
 		}
 	}
@@ -86,17 +87,17 @@ func (t podTemplates) of(pod *corev1.Pod) podTemplate {
 	return t[owner{"Deployment", pod.Namespace, deploymentName(pod)}]
 }
 
-// isAsAdmitted is true of a pod whose spec has never changed. Kubernetes counts a pod's generations from 1.33 on.
-func isAsAdmitted(pod *corev1.Pod) bool { return pod.Generation == 1 }
+// isUnmodified reports whether the pod's spec has never changed. Pods have a generation since Kubernetes 1.33.
+func isUnmodified(pod *corev1.Pod) bool { return pod.Generation == 1 }
 
-// successorOf returns nil if the successor would be like the pod.
-func (t podTemplate) successorOf(pod *corev1.Pod) *corev1.Pod {
+// recreate returns the pod as its controller would recreate it, or nil if there would be no difference.
+func (t podTemplate) recreate(pod *corev1.Pod) *corev1.Pod {
 	if t.spec == nil {
 		return nil
 	}
 	outdated := t.revision != "" && t.revision != pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	spec, differs := pod.Spec, outdated
-	if outdated || t.editable || !isAsAdmitted(pod) {
+	if outdated || t.editable || !isUnmodified(pod) {
 		differs = growToTemplate(&spec, t.spec) || differs
 	}
 	if outdated {
@@ -114,8 +115,8 @@ func (t podTemplate) successorOf(pod *corev1.Pod) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: spec, Status: pod.Status}
 }
 
-// growToTemplate raises a shallow copy's requests to the template's, and reports whether any was lower.
-// None is lowered, since whatever resized a pod upwards, such as the Vertical Pod Autoscaler, may admit the next at that size.
+// growToTemplate raises the requests in spec, a shallow copy, to the template's, and reports whether it raised any. It lowers
+// none, since whatever enlarged the pod, such as the Vertical Pod Autoscaler, may admit the next one at that size.
 func growToTemplate(spec, template *corev1.PodSpec) (grown bool) {
 	growContainers := func(containers *[]corev1.Container, wanted []corev1.Container) {
 		for w := range wanted {
@@ -133,7 +134,7 @@ func growToTemplate(spec, template *corev1.PodSpec) (grown bool) {
 	growContainers(&spec.InitContainers, template.InitContainers)
 	growContainers(&spec.Containers, template.Containers)
 	if template.Resources != nil {
-		// The API server derives the pod's own requests from its containers', where they have any.
+		// The API server defaults pod-level requests from the containers' requests.
 		defaulted := template.DeepCopy()
 		podutil.ApplyDefaults(defaulted)
 		own := cmp.Or(spec.Resources, &corev1.ResourceRequirements{})
@@ -144,7 +145,8 @@ func growToTemplate(spec, template *corev1.PodSpec) (grown bool) {
 	return grown
 }
 
-// atLeast returns a raised copy of the requests if a template asks for more. There, a limit stands for a missing request.
+// atLeast returns a copy of the requests raised to the template's, if that asks for more. A limit in the template counts as the
+// request if there is none.
 func atLeast(requests corev1.ResourceList, template *corev1.ResourceRequirements) (result corev1.ResourceList, raised bool) {
 	for _, list := range []corev1.ResourceList{template.Requests, template.Limits} {
 		for name, amount := range list {

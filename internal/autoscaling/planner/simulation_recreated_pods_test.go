@@ -33,7 +33,7 @@ func decideFromCache(s *Scene) plan.Plan {
 func generation(n int64) PodOption { return func(pod *corev1.Pod) { pod.Generation = n } }
 
 // The idle node's pod asks for 1 CPU, which is just what the busy node has free.
-func TestAMoveIsJudgedByThePodThatTheControllerWouldCreate(t *testing.T) {
+func TestAMoveIsSimulatedWithThePodThatTheControllerWouldCreate(t *testing.T) {
 	web := metav1.ObjectMeta{Namespace: "default", Name: "web"}
 	resized := generation(2)
 	replicaSet := func(template corev1.PodTemplateSpec, options ...PodOption) func(*Scene) {
@@ -55,10 +55,10 @@ func TestAMoveIsJudgedByThePodThatTheControllerWouldCreate(t *testing.T) {
 			pod.Spec.Resources = &corev1.ResourceRequirements{Requests: Resources(requests)}
 		}
 	}
-	tooLarge := idleStays("needed")
-	tell(t, []story{
-		{"a pod that was shrunk in place comes back at its ReplicaSet's size", replicaSet(larger, resized), tooLarge},
-		{"and is moved if that fits", replicaSet(Template("web", "cpu=1 memory=1Gi"), resized), idleGoes},
+	tooLarge := idleKept("needed")
+	runCases(t, []testCase{
+		{"a pod that was resized down in place comes back at its ReplicaSet's size", replicaSet(larger, resized), tooLarge},
+		{"and is moved if that fits", replicaSet(Template("web", "cpu=1 memory=1Gi"), resized), idleRemoved},
 		{"a limit in the template stands for its request", replicaSet(Template("web", "", func(pod *corev1.Pod) {
 			pod.Spec.Containers[0].Resources.Limits = Resources("cpu=2")
 		}), resized), tooLarge},
@@ -66,19 +66,19 @@ func TestAMoveIsJudgedByThePodThatTheControllerWouldCreate(t *testing.T) {
 		{"an injected sidecar comes back too", replicaSet(Template("web", "cpu=1"), resized, func(pod *corev1.Pod) {
 			pod.Spec.Containers = []corev1.Container{Container("app", "cpu=100m"), Container("proxy", "cpu=100m")}
 		}), tooLarge},
-		{"a pod that admission made smaller will be made so again", replicaSet(larger, generation(1)), idleGoes},
+		{"a pod that admission made smaller will be made so again", replicaSet(larger, generation(1)), idleRemoved},
 		{"but the template of a ReplicaSet with no owner may have been edited", func(s *Scene) {
 			replicaSet(larger, generation(1))(s)
 			s.ReplicaSets[0].OwnerReferences = nil
 		}, tooLarge},
 		{"a template that names its node brings the pod back there", replicaSet(Template("web", "cpu=1", On("idle")), generation(1)), tooLarge},
-		{"a Deployment stands in for a ReplicaSet that the input lacks", func(s *Scene) {
+		{"the Deployment's template is used if the input lacks the ReplicaSet", func(s *Scene) {
 			twoNodes(s, Labelled("pod-template-hash=abc"))
 			s.Pods[1].OwnerReferences[0].Name = "web-abc"
 			s.Deployments = []appsv1.Deployment{{ObjectMeta: web, Spec: appsv1.DeploymentSpec{Template: *larger.DeepCopy()}}}
 		}, tooLarge},
-		{"a StatefulSet's shrunken pod", statefulSet(larger, "r1", resized), tooLarge},
-		{"a StatefulSet's pod that is as it was admitted", statefulSet(larger, "r1", generation(1)), idleGoes},
+		{"a StatefulSet's pod that was resized down", statefulSet(larger, "r1", resized), tooLarge},
+		{"a StatefulSet's pod that is as it was admitted", statefulSet(larger, "r1", generation(1)), idleRemoved},
 		{"a StatefulSet's pod of an older revision comes back at the new size", statefulSet(larger, "r2", generation(1)), tooLarge},
 		{"and with the new node selector", statefulSet(Template("web", "cpu=1", Selects("disk=fast")), "r2", generation(1)), tooLarge},
 		{"another controller's pod comes back like its siblings that were never resized", func(s *Scene) {
@@ -94,7 +94,7 @@ func TestAMoveIsJudgedByThePodThatTheControllerWouldCreate(t *testing.T) {
 		{"while it stays, the pod takes only what it asks for now", func(s *Scene) {
 			replicaSet(larger, resized)(s)
 			s.App("batch", 1, "cpu=3")
-		}, idleStays("awaits-pods")},
+		}, idleKept("awaits-pods")},
 	}, decideFromCache)
 }
 
@@ -102,7 +102,7 @@ func TestADrainStopsIfThePodWouldComeBackLarger(t *testing.T) {
 	s := &Scene{}
 	twoNodes(s)
 	step(s, 0)
-	expect(t, idleGoes, step(s, 10*time.Minute))
+	expect(t, idleRemoved, step(s, 10*time.Minute))
 	s.ReplicaSets = []appsv1.ReplicaSet{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: appsv1.ReplicaSetSpec{Template: Template("web", "cpu=2")}}}
-	expect(t, idleStays("needed"), step(s, 11*time.Minute))
+	expect(t, idleKept("needed"), step(s, 11*time.Minute))
 }

@@ -14,14 +14,14 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Static pods, and those of another API's DaemonSets, run once per node too. They have no template that Podtide
-// could read, so a new node is charged what they take from the group's real nodes.
+// Static pods, and DaemonSets of other APIs such as OpenKruise's, also run once per node. Podtide cannot read their templates,
+// so it reserves on a new node what they request on the group's existing nodes.
 
 // annotationDaemonSetPod is how a controller tells Cluster Autoscaler that it runs a pod on each node.
 const annotationDaemonSetPod = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 
-// findNodePods sums up, on each of the groups' nodes, the per-node pods that no DaemonSet of the snapshot accounts for.
-func (s *state) findNodePods(live []*corev1.Pod) {
+// findNodePods sums, for each node of a group, the per-node pods that no DaemonSet in the snapshot accounts for.
+func (s *simulation) findNodePods(live []*corev1.Pod) {
 	sets := map[owner]bool{}
 	for i := range s.snapshot.DaemonSets {
 		sets[owner{"DaemonSet", s.snapshot.DaemonSets[i].Namespace, s.snapshot.DaemonSets[i].Name}] = true
@@ -30,7 +30,7 @@ func (s *state) findNodePods(live []*corev1.Pod) {
 		if (!podutil.IsOwnedByNode(pod) && pod.Annotations[annotationDaemonSetPod] != "true") || pod.DeletionTimestamp != nil || sets[ownerOf(pod)] {
 			continue
 		}
-		// In a cluster, an absent DaemonSet has been deleted. Files may just leave it out.
+		// In a live cluster, a missing DaemonSet has been deleted. Files may simply omit it.
 		if podutil.IsOwnedByDaemonSet(pod) && metav1.GetControllerOfNoCopy(pod).APIVersion == "apps/v1" && !s.snapshot.FromFiles {
 			continue
 		}
@@ -52,32 +52,32 @@ func (s *state) findNodePods(live []*corev1.Pod) {
 	}
 }
 
-// learnNodePods gives each lesson the most that any node of its type runs. A type with only new nodes, whose pods
-// may not have appeared yet, keeps what was expected of it.
-func (s *state) learnNodePods(g *group, stored []v1alpha1.LearnedMachine, lessons map[string]*v1alpha1.LearnedMachine, nodes map[string][]*node) {
+// observeNodePods records, for each machine type, the most that per-node pods request on any of its nodes. A type with only new
+// nodes keeps its earlier value, since their pods may not have appeared yet.
+func (s *simulation) observeNodePods(g *group, stored []v1alpha1.LearnedMachine, observations map[string]*v1alpha1.LearnedMachine, nodes map[string][]*node) {
 	known := map[string]*v1alpha1.NodePods{}
-	for _, lesson := range stored {
-		// An earlier release's lesson has neither, and says nothing of these pods.
-		if lesson.NodePods != nil || len(lesson.Zones) > 0 {
-			known[lesson.Type] = lesson.NodePods
+	for _, observed := range stored {
+		// An observation stored by an earlier release has neither field, and says nothing about per-node pods.
+		if observed.NodePods != nil || len(observed.Zones) > 0 {
+			known[observed.Type] = observed.NodePods
 		}
 	}
 	for machine := range nodes {
-		if slices.ContainsFunc(nodes[machine], s.hasSettled) {
-			known[machine] = mostNodePods(nil, nodes[machine])
+		if slices.ContainsFunc(nodes[machine], s.pastStartupGrace) {
+			known[machine] = maxNodePods(nil, nodes[machine])
 		}
 	}
 	g.commonNodePods = commonNodePods(slices.Collect(maps.Values(known)))
-	for machine, lesson := range lessons {
+	for machine, observed := range observations {
 		expected, seen := known[machine]
 		if !seen {
 			expected = g.commonNodePods
 		}
-		lesson.NodePods = mostNodePods(expected, nodes[machine])
+		observed.NodePods = maxNodePods(expected, nodes[machine])
 	}
 }
 
-func mostNodePods(atLeast *v1alpha1.NodePods, nodes []*node) *v1alpha1.NodePods {
+func maxNodePods(atLeast *v1alpha1.NodePods, nodes []*node) *v1alpha1.NodePods {
 	most := atLeast.DeepCopy()
 	for _, n := range nodes {
 		if len(n.nodePods.Requests) == 0 {
@@ -105,8 +105,8 @@ func mostNodePods(atLeast *v1alpha1.NodePods, nodes []*node) *v1alpha1.NodePods 
 	return most
 }
 
-// commonNodePods is what a type that has not been seen is charged: the least of any that has.
-// Too little is corrected by its first node, but too much could keep that node from being launched.
+// commonNodePods is what to reserve on a machine type that has not been observed: the minimum over the observed types. The
+// first real node corrects an underestimate, but an overestimate could prevent that node from ever being launched.
 func commonNodePods(types []*v1alpha1.NodePods) *v1alpha1.NodePods {
 	if len(types) == 0 || slices.Contains(types, nil) {
 		return nil
@@ -126,14 +126,14 @@ func commonNodePods(types []*v1alpha1.NodePods) *v1alpha1.NodePods {
 }
 
 func (g *group) nodePodsOf(machine string) *v1alpha1.NodePods {
-	if lesson := g.lesson(machine); lesson.Type != "" {
-		return lesson.NodePods
+	if observed := g.observedType(machine); observed.Type != "" {
+		return observed.NodePods
 	}
 	return g.commonNodePods
 }
 
-// hostPortPlaceholders returns, for each sum of per-node pods that has host ports, a pod that holds them.
-func (s *state) hostPortPlaceholders() (pods []*corev1.Pod, of []*v1alpha1.NodePods) {
+// hostPortPlaceholders returns a placeholder pod for each NodePods that has host ports, so that the filters see those ports.
+func (s *simulation) hostPortPlaceholders() (pods []*corev1.Pod, of []*v1alpha1.NodePods) {
 	add := func(nodePods *v1alpha1.NodePods) {
 		if nodePods == nil || len(nodePods.HostPorts) == 0 {
 			return
@@ -148,15 +148,15 @@ func (s *state) hostPortPlaceholders() (pods []*corev1.Pod, of []*v1alpha1.NodeP
 	}
 	for _, g := range s.groups {
 		add(g.commonNodePods)
-		for _, lesson := range g.learned {
-			add(lesson.NodePods)
+		for _, observed := range g.observations {
+			add(observed.NodePods)
 		}
 	}
 	return pods, of
 }
 
-// chargeNodePods keeps room on a new node for the per-node pods that it is expected to run, less those that it has.
-func (s *state) chargeNodePods(n *scheduling.Node, expected *v1alpha1.NodePods, present corev1.ResourceList) {
+// reserveNodePods reserves capacity on a new node for the per-node pods that it is expected to run and doesn't have yet.
+func (s *simulation) reserveNodePods(n *scheduling.Node, expected *v1alpha1.NodePods, present corev1.ResourceList) {
 	if expected == nil {
 		return
 	}

@@ -21,7 +21,7 @@ func justRegistered(node *corev1.Node) *corev1.Node {
 	return node
 }
 
-func TestANewNodePaysForAllThatRunsOncePerNode(t *testing.T) {
+func TestANewNodeReservesCapacityForPerNodePods(t *testing.T) {
 	// Without the agent, the pending pod would just fit a small machine.
 	withAgent := func(options ...PodOption) func(*Scene) {
 		return func(s *Scene) {
@@ -32,19 +32,19 @@ func TestANewNodePaysForAllThatRunsOncePerNode(t *testing.T) {
 		}
 	}
 	atZero := func(s *Scene) {
-		backAtZero(s)
+		scaleToZero(s)
 		s.Pods = s.Pods[1:]
 	}
 	resize := func(s *Scene, requests string) { s.Pods[len(s.Pods)-1].Spec.Containers[0] = Container("app", requests) }
 	otherAPI := func(pod *corev1.Pod) { pod.OwnerReferences[0].APIVersion = "apps.kruise.io/v1alpha1" }
-	tell(t, []story{
+	runCases(t, []testCase{
 		{"a static pod", withAgent(static), launches("g large: 1")},
 		{"a pod of another API's DaemonSet", withAgent(OwnedBy("DaemonSet"), otherAPI), launches("g large: 1")},
 		{"a pod that tells Cluster Autoscaler that it runs on each node", withAgent(Annotated("cluster-autoscaler.kubernetes.io/daemonset-pod=true")), launches("g large: 1")},
 		{"not an ordinary pod", withAgent(), launches("g small: 1")},
 		{"nor the pod of a DaemonSet that was deleted", withAgent(OwnedBy("DaemonSet")), launches("g small: 1")},
 		{"unless files only left the DaemonSet out", func(s *Scene) { withAgent(OwnedBy("DaemonSet"))(s); s.FromFiles = true }, launches("g large: 1")},
-		{"a DaemonSet is paid for once", func(s *Scene) {
+		{"a DaemonSet is reserved once", func(s *Scene) {
 			withAgent(OwnedBy("DaemonSet"))(s)
 			s.DaemonSet("agent", "cpu=500m")
 			s.Nodes[0].Spec.Unschedulable, s.FromFiles = true, true
@@ -67,12 +67,12 @@ func TestANewNodePaysForAllThatRunsOncePerNode(t *testing.T) {
 			atZero(s)
 			justRegistered(s.Node("n2", "g", "small", "")).Spec.Unschedulable = true
 		}, launches("g large: 1")},
-		{"a type that has not been seen pays too", func(s *Scene) { withAgent(static)(s); resize(s, "cpu=8") }, refuses("web-0: insufficient-resources")},
+		{"a type that has not been observed reserves it too", func(s *Scene) { withAgent(static)(s); resize(s, "cpu=8") }, leavesPending("web-0: insufficient-resources")},
 		{"as does one that only an earlier release saw", func(s *Scene) {
 			withAgent(static)(s)
 			resize(s, "cpu=8")
 			s.Groups[0].Status.Learned = []v1alpha1.LearnedMachine{{Type: "large", Declared: s.Groups[0].Offerings[1].Allocatable}}
-		}, refuses("web-0: insufficient-resources")},
+		}, leavesPending("web-0: insufficient-resources")},
 		{"but not for what only some types run", func(s *Scene) {
 			s.Group("g", small, large, gpu)
 			s.Node("n1", "g", "small", "")
@@ -80,8 +80,8 @@ func TestANewNodePaysForAllThatRunsOncePerNode(t *testing.T) {
 			s.App("web", 1, "cpu=8")
 		}, launches("g large: 1")},
 		{"nor does another group", func(s *Scene) { withAgent(static)(s); s.Group("other", small) }, launches("other small: 1")},
-		{"a machine on its way pays", func(s *Scene) { withAgent(static)(s); s.Request("r2", "g", "small", "") }, launches("g large: 1")},
-		{"and does not pay again when the pod shows up", func(s *Scene) {
+		{"a starting machine reserves it", func(s *Scene) { withAgent(static)(s); s.Request("r2", "g", "small", "") }, launches("g large: 1")},
+		{"and not a second time when the pod appears", func(s *Scene) {
 			withAgent(static)(s)
 			resize(s, "cpu=3500m")
 			s.Nodes[0].Status.Conditions[0].Status, s.Requests[0].Status.Phase = corev1.ConditionFalse, v1alpha1.PhaseRegistered
@@ -95,6 +95,6 @@ func TestANewNodePaysForAllThatRunsOncePerNode(t *testing.T) {
 			withAgent(static, HostPort("", 443))(s)
 			HostPort("", 443)(s.Pods[1])
 			atZero(s)
-		}, refuses("web-0: host-port")},
-	}, supply)
+		}, leavesPending("web-0: host-port")},
+	}, provision)
 }

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// nvidiaGPU matches a GPU, a slice of one, and a resource that is named after its model, such as a100 or GA102GL_A10.
-// The prefix also covers network devices, whose names an administrator chooses, and amounts of GPU memory.
+// nvidiaGPU matches a GPU, a MIG slice, and a resource named after a GPU model, such as a100 or GA102GL_A10. Other nvidia.com
+// resources are network devices, whose names an administrator chooses, or amounts of GPU memory.
 var nvidiaGPU = regexp.MustCompile(`^([pv]?gpu($|[-._])|mig-|(gh|gb|[abhltv])\d|[A-Z])`)
 
 // IsAccelerator reports whether a resource counts GPUs or similar devices.

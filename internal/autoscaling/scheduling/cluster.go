@@ -1,6 +1,16 @@
-// Package scheduling holds the filters of a stock kube-scheduler, so that the planner can ask whether a pod
-// would be bound to a node, real or future, and be told why not. It never reads a cluster or a clock,
-// and it never changes the objects it is given.
+// Package scheduling simulates the filters of a stock kube-scheduler: it says whether a pod fits on an existing or planned
+// node, and if not, why. It never reads a cluster or a clock, and never modifies the objects it is given.
+//
+// The scheduler's plugins are in these files:
+//
+//	NodeAffinity, TaintToleration, NodeUnschedulable  node_constraints.go
+//	NodeResourcesFit                                  node_resources_fit.go
+//	NodePorts                                         node_ports.go
+//	InterPodAffinity                                  inter_pod_affinity.go
+//	PodTopologySpread                                 pod_topology_spread.go
+//	VolumeBinding, VolumeRestrictions                 volume_binding.go
+//	VolumeZone                                        volume_zone.go
+//	NodeVolumeLimits                                  node_volume_limits.go
 package scheduling
 
 import (
@@ -19,33 +29,33 @@ type Objects struct {
 	CSIDrivers     []storagev1.CSIDriver
 }
 
-// Reason says why something is so: a stable code for programs and a sentence for people.
+// Reason explains a decision, with a stable code for programs and a sentence for people.
 type Reason struct {
 	Message string `json:"reason"`
 	Code    string `json:"code"`
 }
 
-// Cluster is a scratch copy of a cluster in which pods can be bound, and the binding taken back.
+// Cluster is a simulated cluster. Pods can be bound in it, and changes rolled back to a checkpoint.
 type Cluster struct {
-	dimensions dimensions
-	storage    storage
-	topology   topology
-	needs      map[string]*Needs
-	footprints map[string]*Footprint
-	shared     map[attachment]sharedVolume
-	looks      int
-	undo       []func()
+	dimensions      dimensions
+	storage         storage
+	topology        topology
+	nodeConstraints map[string]*NodeConstraints
+	podResources    map[string]*PodResources
+	shared          map[attachment]sharedVolume
+	templates       int
+	undo            []func()
 }
 
-// Pod is a pod with its scheduling rules compiled. Pods alike in a respect share that part,
-// so the pointers can be compared.
+// Pod is a pod with its scheduling constraints compiled.
 type Pod struct {
 	*corev1.Pod
-	Shape
-	// Blocked, if set, says why no node can be chosen for the pod.
+	EquivalenceClass
+	// Blocked, if set, says why the pod fits on no node at all, as when one of its claims is missing.
 	Blocked *Reason
-	// Successor, if set, is the shape that the pod takes once it is unbound, since its controller would create another.
-	Successor *Shape
+	// Recreated, if set, is the class of the pod that its controller would create after an eviction. Unbind switches the pod to
+	// it.
+	Recreated *EquivalenceClass
 
 	node *Node
 }
@@ -53,57 +63,58 @@ type Pod struct {
 // PlacedOn returns the node that the pod was last bound to.
 func (p *Pod) PlacedOn() *Node { return p.node }
 
-// Shape is all that the filters know of a pod.
-type Shape struct {
-	Footprint *Footprint
-	Needs     *Needs
-	Ties      *Ties
+// EquivalenceClass is everything that the filters read from a pod. Pods with an equal part share one pointer to it, so classes
+// can be compared and used as map keys.
+type EquivalenceClass struct {
+	Footprint *PodResources
+	Needs     *NodeConstraints
+	InterPod  *InterPodConstraints
 }
 
 // Key returns namespace/name.
 func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
 
-// NewCluster compiles every pod that will ever be bound in the cluster, and returns them in the same order.
+// NewCluster compiles the pods and returns them in the same order. Only these pods can be bound in the cluster.
 func NewCluster(objects Objects, pods []*corev1.Pod) (*Cluster, []*Pod) {
 	c := &Cluster{
-		dimensions: newDimensions(),
-		storage:    newStorage(objects),
-		topology:   newTopology(objects.Namespaces, pods),
-		needs:      map[string]*Needs{},
-		footprints: map[string]*Footprint{},
-		shared:     map[attachment]sharedVolume{},
+		dimensions:      newDimensions(),
+		storage:         newStorage(objects),
+		topology:        newTopology(objects.Namespaces, pods),
+		nodeConstraints: map[string]*NodeConstraints{},
+		podResources:    map[string]*PodResources{},
+		shared:          map[attachment]sharedVolume{},
 	}
 	block := make([]Pod, len(pods))
 	compiled := make([]*Pod, len(pods))
 	var key keyBuffer
-	volumesOf := c.volumeNeedsOf(pods)
-	var footprint *Footprint
+	volumesOf := c.volumeConstraintsOf(pods)
+	var resources *PodResources
 	var attached bool
 	for i, pod := range pods {
 		volumes := volumesOf[i]
 		if i == 0 || attached || len(volumes.attachments) > 0 || !sharesRequests(pod, pods[i-1]) {
-			footprint = c.footprintOf(pod, volumes.attachments, &key)
+			resources = c.podResourcesOf(pod, volumes.attachments, &key)
 		}
 		attached = len(volumes.attachments) > 0
-		needs := c.needsOf(pod, volumes.places, &key)
+		nodeConstraints := c.nodeConstraintsOf(pod, volumes.volumeAffinities, &key)
 		block[i] = Pod{
-			Pod:     pod,
-			Shape:   Shape{Footprint: footprint, Needs: needs, Ties: c.topology.tiesOf(pod, needs, volumes.exclusive, &key)},
-			Blocked: volumes.blocked,
+			Pod:              pod,
+			EquivalenceClass: EquivalenceClass{Footprint: resources, Needs: nodeConstraints, InterPod: c.topology.constraintsOf(pod, nodeConstraints, volumes.exclusive, &key)},
+			Blocked:          volumes.blocked,
 		}
-		if reason := unmodelled(pod); reason != nil {
+		if reason := unsupportedFeature(pod); reason != nil {
 			block[i].Blocked = reason
 		}
 		compiled[i] = &block[i]
 	}
-	for _, footprint := range c.footprints {
-		footprint.Requests = c.dimensions.widen(footprint.Requests)
+	for _, resources := range c.podResources {
+		resources.Requests = c.dimensions.padded(resources.Requests)
 	}
-	c.topology.link()
+	c.topology.matchSelectors()
 	return c, compiled
 }
 
-func unmodelled(pod *corev1.Pod) *Reason {
+func unsupportedFeature(pod *corev1.Pod) *Reason {
 	switch {
 	case len(pod.Spec.ResourceClaims) > 0:
 		return &Reason{Code: "not-modelled", Message: "uses dynamic resource allocation (spec.resourceClaims), which Podtide does not model"}
@@ -115,41 +126,41 @@ func unmodelled(pod *corev1.Pod) *Reason {
 
 // Fits reports whether the scheduler would bind the pod to the node as things stand.
 func (c *Cluster) Fits(pod *Pod, node *Node) bool {
-	return node.Free.Holds(pod.Footprint.Beside(node.Pods)) && pod.Needs.MetBy(node) && c.TiesAllow(pod, node)
+	return node.Free.Fits(pod.Footprint.RequestsWith(node.Pods)) && pod.Needs.Matches(node) && c.FitsInterPod(pod, node)
 }
 
-// Refusal says why the pod does not fit on the node, or returns nil if it does.
-func (c *Cluster) Refusal(pod *Pod, node *Node) *Reason {
-	if reason := c.unmetNeed(pod, node); reason != nil {
+// Filter says why the pod does not fit on the node, or returns nil if it does.
+func (c *Cluster) Filter(pod *Pod, node *Node) *Reason {
+	if reason := c.failedNodeConstraint(pod, node); reason != nil {
 		return reason
 	}
-	if reason := c.shortage(pod, node); reason != nil {
+	if reason := c.insufficientResource(pod, node); reason != nil {
 		return reason
 	}
-	return c.topology.broken(pod.Ties, node, nodeRules|siteRules)
+	return c.topology.violation(pod.InterPod, node, nodeLevel|domainLevel)
 }
 
 // Add makes a node, with the pods already on it, part of the cluster.
 func (c *Cluster) Add(node *Node) {
-	c.setPresent(node, 1)
-	c.undo = append(c.undo, func() { c.setPresent(node, -1) })
+	c.setInCluster(node, 1)
+	c.undo = append(c.undo, func() { c.setInCluster(node, -1) })
 }
 
 // Remove takes a node and its pods out of the cluster.
 func (c *Cluster) Remove(node *Node) {
-	c.setPresent(node, -1)
-	c.undo = append(c.undo, func() { c.setPresent(node, 1) })
+	c.setInCluster(node, -1)
+	c.undo = append(c.undo, func() { c.setInCluster(node, 1) })
 }
 
-func (c *Cluster) setPresent(node *Node, delta int) {
-	node.present = delta > 0
+func (c *Cluster) setInCluster(node *Node, delta int) {
+	node.inCluster = delta > 0
 	c.topology.countNode(node, delta)
 	for _, pod := range node.Pods {
-		pod.Ties.count(node, delta)
+		pod.InterPod.count(node, delta)
 	}
 }
 
-// Bind puts a pod on a node without asking whether it fits.
+// Bind puts a pod on a node without checking that it fits.
 func (c *Cluster) Bind(pod *Pod, node *Node) {
 	before := pod.node
 	node.insert(pod, len(node.Pods))
@@ -164,26 +175,26 @@ func (c *Cluster) Unbind(pod *Pod, node *Node) {
 	at := slices.Index(node.Pods, pod)
 	node.delete(at)
 	c.undo = append(c.undo, func() { node.insert(pod, at) })
-	if pod.Successor != nil {
-		before := pod.Shape
-		pod.Shape = *pod.Successor
-		c.undo = append(c.undo, func() { pod.Shape = before })
+	if pod.Recreated != nil {
+		before := pod.EquivalenceClass
+		pod.EquivalenceClass = *pod.Recreated
+		c.undo = append(c.undo, func() { pod.EquivalenceClass = before })
 	}
 }
 
-// Mark is a moment that the cluster can be taken back to.
-type Mark int
+// Checkpoint is a state that the cluster can be rolled back to.
+type Checkpoint int
 
-// Mark returns the present moment.
-func (c *Cluster) Mark() Mark { return Mark(len(c.undo)) }
+// Mark returns a checkpoint of the current state.
+func (c *Cluster) Mark() Checkpoint { return Checkpoint(len(c.undo)) }
 
-// OnRollback lets a caller keep its own state in step with the cluster's.
+// OnRollback registers a function that undoes a change to the caller's own state.
 func (c *Cluster) OnRollback(undo func()) { c.undo = append(c.undo, undo) }
 
-// Rollback takes back every change since the mark.
-func (c *Cluster) Rollback(mark Mark) {
-	for _, undo := range slices.Backward(c.undo[mark:]) {
+// Rollback undoes every change since the checkpoint.
+func (c *Cluster) Rollback(checkpoint Checkpoint) {
+	for _, undo := range slices.Backward(c.undo[checkpoint:]) {
 		undo()
 	}
-	c.undo = c.undo[:mark]
+	c.undo = c.undo[:checkpoint]
 }

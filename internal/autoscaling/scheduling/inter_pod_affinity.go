@@ -22,8 +22,8 @@ func requiredAntiAffinity(pod *corev1.Pod) []corev1.PodAffinityTerm {
 	return pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-// addAffinity follows the scheduler in counting only the pods that match every one of the terms.
-func (t *topology) addAffinity(ties *Ties, pod *corev1.Pod) {
+// addAffinity compiles required pod affinity. As in the scheduler, only pods that match all of the terms count.
+func (t *topology) addAffinity(interPod *InterPodConstraints, pod *corev1.Pod) {
 	terms := requiredAffinity(pod)
 	selectors := make([]podSelector, len(terms))
 	identities := make([]string, len(terms))
@@ -32,42 +32,43 @@ func (t *topology) addAffinity(ties *Ties, pod *corev1.Pod) {
 		identities[i] = selectors[i].identity()
 	}
 	for i, term := range terms {
-		refusal := Reason{Code: "pod-affinity", Message: fmt.Sprintf("needs a pod matching %q in the same %s", selectors[i].labels, term.TopologyKey)}
-		tally, created := t.tally("affinity "+strings.Join(identities, "\x01"), t.keyFor(term.TopologyKey), refusal)
+		reason := Reason{Code: "pod-affinity", Message: fmt.Sprintf("needs a pod matching %q in the same %s", selectors[i].labels, term.TopologyKey)}
+		counter, created := t.counter("affinity "+strings.Join(identities, "\x01"), t.keyFor(term.TopologyKey), reason)
 		if created {
-			tally.sought = true
-			t.selections.add(watch{selectors: selectors, tally: tally})
+			counter.affinityTarget = true
+			t.selectorIndex.add(countRule{selectors: selectors, counter: counter})
 		}
-		ties.seek = append(ties.seek, tally)
+		interPod.affinity = append(interPod.affinity, counter)
 	}
-	ties.seeksItself = t.selections.matches(selectors, pod)
+	interPod.selfAffinity = t.selectorIndex.matches(selectors, pod)
 }
 
-func (t *Ties) finds(tally *Tally, node *Node) bool {
-	if node.domains[tally.key] == noDomain {
+func (t *InterPodConstraints) satisfiesAffinity(counter *TopologyCounter, node *Node) bool {
+	if node.domains[counter.key] == noDomain {
 		return false
 	}
-	if tally.around(node) > 0 {
+	if counter.inDomainOf(node) > 0 {
 		return true
 	}
-	return t.seeksItself && !slices.ContainsFunc(t.seek, func(other *Tally) bool { return len(other.counts) > 0 })
+	return t.selfAffinity && !slices.ContainsFunc(t.affinity, func(other *TopologyCounter) bool { return len(other.counts) > 0 })
 }
 
-// addAntiAffinity keeps a term's owners from the pods it selects, and those pods from its owners.
-func (t *topology) addAntiAffinity(ties *Ties, pod *corev1.Pod) {
+// addAntiAffinity compiles required pod anti-affinity. It is symmetric, so each term needs two counters: one for the pods that
+// it selects, and one for the pods that have the term.
+func (t *topology) addAntiAffinity(interPod *InterPodConstraints, pod *corev1.Pod) {
 	terms := requiredAntiAffinity(pod)
 	for i, term := range terms {
 		selector, key := selectorOfTerm(pod, &terms[i]), t.keyFor(term.TopologyKey)
-		selected, created := t.tally("avoided "+selector.identity(), key, Reason{
+		selected, created := t.counter("avoided "+selector.identity(), key, Reason{
 			Code: "pod-anti-affinity", Message: fmt.Sprintf("may not share a %s with a pod matching %q", term.TopologyKey, selector.labels),
 		})
-		owners, _ := t.tally("avoiding "+selector.identity(), key, Reason{
+		owners, _ := t.counter("avoiding "+selector.identity(), key, Reason{
 			Code: "pod-anti-affinity", Message: fmt.Sprintf("is excluded from that %s by another pod's anti-affinity to %q", term.TopologyKey, selector.labels),
 		})
 		if created {
-			t.selections.add(watch{selectors: []podSelector{selector}, tally: selected, avoid: owners})
+			t.selectorIndex.add(countRule{selectors: []podSelector{selector}, counter: selected, conflicts: owners})
 		}
-		ties.avoid = append(ties.avoid, selected)
-		ties.counted = append(ties.counted, owners)
+		interPod.conflicts = append(interPod.conflicts, selected)
+		interPod.countedIn = append(interPod.countedIn, owners)
 	}
 }

@@ -6,22 +6,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Ties is how a pod bears on other pods, and they on it.
-type Ties struct {
+// InterPodConstraints are the constraints that depend on where other pods run: pod affinity and anti-affinity, topology spread,
+// host ports and exclusive volumes.
+type InterPodConstraints struct {
 	example *corev1.Pod
-	// counted are the tallies that the pod adds to.
-	counted []*Tally
-	// avoid are the tallies that must be zero around the pod's node.
-	avoid []*Tally
-	// seek are the tallies that must not be, unless the pod is the first of a kind that seeks itself.
-	seek        []*Tally
-	seeksItself bool
-	spread      []spread
+	// countedIn are the counters that include this pod.
+	countedIn []*TopologyCounter
+	// conflicts are the counters that must be zero in the node's domain.
+	conflicts []*TopologyCounter
+	// affinity are the counters that must be above zero in the node's domain. As in the scheduler, a pod that matches its own
+	// terms (selfAffinity) is exempt while no other pod matches them.
+	affinity     []*TopologyCounter
+	selfAffinity bool
+	spread       []spread
 }
 
-func (t *topology) tiesOf(pod *corev1.Pod, needs *Needs, exclusive []exclusiveUse, key *keyBuffer) *Ties {
+func (t *topology) constraintsOf(pod *corev1.Pod, nodeConstraints *NodeConstraints, exclusive []exclusiveUse, key *keyBuffer) *InterPodConstraints {
 	ports := HostPorts(pod)
-	t.writeTiesKey(pod, needs, key)
+	t.writeConstraintsKey(pod, nodeConstraints, key)
 	key.number(len(ports))
 	for i := range ports {
 		key.message(&ports[i])
@@ -29,33 +31,33 @@ func (t *topology) tiesOf(pod *corev1.Pod, needs *Needs, exclusive []exclusiveUs
 	for _, use := range exclusive {
 		key.text(use.what)
 	}
-	if ties := t.ties[string(*key)]; ties != nil {
-		return ties
+	if interPod := t.interPod[string(*key)]; interPod != nil {
+		return interPod
 	}
-	ties := &Ties{example: pod}
-	t.ties[string(*key)] = ties
-	t.addAffinity(ties, pod)
-	t.addAntiAffinity(ties, pod)
-	t.addSpread(ties, pod, needs)
-	t.addHostPorts(ties, ports)
+	interPod := &InterPodConstraints{example: pod}
+	t.interPod[string(*key)] = interPod
+	t.addAffinity(interPod, pod)
+	t.addAntiAffinity(interPod, pod)
+	t.addSpread(interPod, pod, nodeConstraints)
+	t.addHostPorts(interPod, ports)
 	for _, use := range exclusive {
-		scope := keyNode
+		topologyKey := keyNode
 		if use.clusterWide {
-			scope = keyCluster
+			topologyKey = keyCluster
 		}
-		tally, _ := t.tally("use "+use.what, scope, Reason{Code: "volume-in-use", Message: "needs " + use.what + ", which another pod holds"})
-		ties.counted = append(ties.counted, tally)
-		ties.avoid = append(ties.avoid, tally)
+		counter, _ := t.counter("use "+use.what, topologyKey, Reason{Code: "volume-in-use", Message: "needs " + use.what + ", which another pod holds"})
+		interPod.countedIn = append(interPod.countedIn, counter)
+		interPod.conflicts = append(interPod.conflicts, counter)
 	}
-	return ties
+	return interPod
 }
 
-func (t *topology) writeTiesKey(pod *corev1.Pod, needs *Needs, key *keyBuffer) {
+func (t *topology) writeConstraintsKey(pod *corev1.Pod, nodeConstraints *NodeConstraints, key *keyBuffer) {
 	key.reset()
 	key.text(pod.Namespace)
 	names := make([]string, 0, 8)
 	for name := range pod.Labels {
-		if t.selections.labelsInUse[name] {
+		if t.selectorIndex.labelsInUse[name] {
 			names = append(names, name)
 		}
 	}
@@ -73,7 +75,7 @@ func (t *topology) writeTiesKey(pod *corev1.Pod, needs *Needs, key *keyBuffer) {
 	}
 	key.number(len(pod.Spec.TopologySpreadConstraints))
 	for i := range pod.Spec.TopologySpreadConstraints {
-		key.number(needs.id)
+		key.number(nodeConstraints.id)
 		key.message(&pod.Spec.TopologySpreadConstraints[i])
 	}
 	if pod.DeletionTimestamp != nil {
@@ -83,132 +85,135 @@ func (t *topology) writeTiesKey(pod *corev1.Pod, needs *Needs, key *keyBuffer) {
 	}
 }
 
-// link tells each kind of pod which of the other pods' rules select it. It runs once all rules are known.
-func (t *topology) link() {
-	for _, ties := range t.ties {
-		for _, w := range t.selections.matching(ties.example) {
-			ties.counted = append(ties.counted, w.tally)
-			if w.avoid != nil {
-				ties.avoid = append(ties.avoid, w.avoid)
+// matchSelectors adds each pod to the counters whose selectors match it. It must run after all pods are compiled.
+func (t *topology) matchSelectors() {
+	for _, interPod := range t.interPod {
+		for _, w := range t.selectorIndex.matching(interPod.example) {
+			interPod.countedIn = append(interPod.countedIn, w.counter)
+			if w.conflicts != nil {
+				interPod.conflicts = append(interPod.conflicts, w.conflicts)
 			}
 		}
 	}
 }
 
-func (t *Ties) count(node *Node, delta int) {
-	for _, tally := range t.counted {
-		tally.add(node, delta)
+func (t *InterPodConstraints) count(node *Node, delta int) {
+	for _, counter := range t.countedIn {
+		counter.add(node, delta)
 	}
 }
 
-// TiesAllow reports whether affinity, anti-affinity, spread, host ports and exclusive volumes let the pod onto the node.
-func (c *Cluster) TiesAllow(pod *Pod, node *Node) bool {
-	return c.topology.broken(pod.Ties, node, nodeRules|siteRules) == nil
+// FitsInterPod reports whether the pod's inter-pod constraints allow it on the node.
+func (c *Cluster) FitsInterPod(pod *Pod, node *Node) bool {
+	return c.topology.violation(pod.InterPod, node, nodeLevel|domainLevel) == nil
 }
 
-// SiteAllows is TiesAllow for only the rules that are wider than one node.
-func (c *Cluster) SiteAllows(pod *Pod, node *Node) bool {
-	return c.topology.broken(pod.Ties, node, siteRules) == nil
+// FitsInterPodInDomain is FitsInterPod for only the constraints that span several nodes, such as a spread over zones.
+func (c *Cluster) FitsInterPodInDomain(pod *Pod, node *Node) bool {
+	return c.topology.violation(pod.InterPod, node, domainLevel) == nil
 }
 
-// NeighboursAllow is TiesAllow for only the rules about the node's own pods.
-func (c *Cluster) NeighboursAllow(pod *Pod, node *Node) bool {
-	return c.topology.broken(pod.Ties, node, nodeRules) == nil
+// FitsInterPodOnNode is FitsInterPod for only the constraints among one node's pods, such as host ports.
+func (c *Cluster) FitsInterPodOnNode(pod *Pod, node *Node) bool {
+	return c.topology.violation(pod.InterPod, node, nodeLevel) == nil
 }
 
-type rules uint8
+type constraintLevels uint8
 
 const (
-	nodeRules rules = 1 << iota
-	siteRules
+	nodeLevel constraintLevels = 1 << iota
+	domainLevel
 )
 
-func (r rules) cover(tally *Tally) bool {
-	if tally.PerNode {
-		return r&nodeRules != 0
+func (r constraintLevels) include(counter *TopologyCounter) bool {
+	if counter.PerNode {
+		return r&nodeLevel != 0
 	}
-	return r&siteRules != 0
+	return r&domainLevel != 0
 }
 
-func (t *topology) broken(ties *Ties, node *Node, which rules) *Reason {
-	for _, tally := range ties.avoid {
-		if which.cover(tally) && tally.around(node) > 0 {
-			return &tally.refusal
+func (t *topology) violation(interPod *InterPodConstraints, node *Node, levels constraintLevels) *Reason {
+	for _, counter := range interPod.conflicts {
+		if levels.include(counter) && counter.inDomainOf(node) > 0 {
+			return &counter.reason
 		}
 	}
-	for _, tally := range ties.seek {
-		if which.cover(tally) && !ties.finds(tally, node) {
-			return &tally.refusal
+	for _, counter := range interPod.affinity {
+		if levels.include(counter) && !interPod.satisfiesAffinity(counter, node) {
+			return &counter.reason
 		}
 	}
-	for _, s := range ties.spread {
-		if which.cover(s.tally) && !s.allows(node, t.expected) {
-			return &s.tally.refusal
+	for _, s := range interPod.spread {
+		if levels.include(s.counter) && !s.allows(node, t.expected) {
+			return &s.counter.reason
 		}
 	}
 	return nil
 }
 
-// Free reports whether the pod has no rule about other pods, and no other pod has one that could turn it away.
-func (t *Ties) Free() bool { return len(t.avoid)+len(t.seek)+len(t.spread) == 0 }
-
-// Waits reports whether binding other pods could make room for this one.
-func (t *Ties) Waits() bool { return len(t.seek)+len(t.spread) > 0 }
-
-// SeeksOnNode reports whether the pod must share a node with another.
-func (t *Ties) SeeksOnNode() bool {
-	return slices.ContainsFunc(t.seek, func(tally *Tally) bool { return tally.PerNode })
+// Unconstrained reports whether the placement of other pods can never keep this pod off a node.
+func (t *InterPodConstraints) Unconstrained() bool {
+	return len(t.conflicts)+len(t.affinity)+len(t.spread) == 0
 }
 
-// NeedsSite reports whether a rule wider than one node limits where the pod may go, or another pod may follow it there.
-func (t *Ties) NeedsSite() bool {
-	wide := func(tally *Tally) bool { return !tally.PerNode }
-	return slices.ContainsFunc(t.avoid, wide) || slices.ContainsFunc(t.seek, wide) ||
-		slices.ContainsFunc(t.spread, func(s spread) bool { return wide(s.tally) }) ||
-		slices.ContainsFunc(t.counted, func(tally *Tally) bool { return wide(tally) && tally.sought })
+// DependsOnOtherPods reports whether binding other pods could make this one schedulable, through affinity or spread.
+func (t *InterPodConstraints) DependsOnOtherPods() bool { return len(t.affinity)+len(t.spread) > 0 }
+
+// NeedsColocation reports whether pod affinity requires the pod to share a node with another.
+func (t *InterPodConstraints) NeedsColocation() bool {
+	return slices.ContainsFunc(t.affinity, func(counter *TopologyCounter) bool { return counter.PerNode })
 }
 
-// CountsInSite reports whether moving the pod to another site would change a tally.
-func (t *Ties) CountsInSite() bool {
-	return slices.ContainsFunc(t.counted, func(tally *Tally) bool { return !tally.PerNode })
+// DependsOnDomain reports whether the choice of failure domain matters: the pod has a constraint that spans several nodes, or
+// is the target of such a pod affinity.
+func (t *InterPodConstraints) DependsOnDomain() bool {
+	wide := func(counter *TopologyCounter) bool { return !counter.PerNode }
+	return slices.ContainsFunc(t.conflicts, wide) || slices.ContainsFunc(t.affinity, wide) ||
+		slices.ContainsFunc(t.spread, func(s spread) bool { return wide(s.counter) }) ||
+		slices.ContainsFunc(t.countedIn, func(counter *TopologyCounter) bool { return wide(counter) && counter.affinityTarget })
 }
 
-// Minds reports whether it matters to the pod that it shares a node with the other.
-func (t *Ties) Minds(other *Ties) bool {
-	return slices.ContainsFunc(other.counted, func(tally *Tally) bool {
-		return tally.PerNode && (slices.Contains(t.avoid, tally) || slices.Contains(t.seek, tally))
+// CountedInDomain reports whether moving the pod to another failure domain would change a counter.
+func (t *InterPodConstraints) CountedInDomain() bool {
+	return slices.ContainsFunc(t.countedIn, func(counter *TopologyCounter) bool { return !counter.PerNode })
+}
+
+// InteractsOnNode reports whether having the other pod on a node can decide whether this one fits there.
+func (t *InterPodConstraints) InteractsOnNode(other *InterPodConstraints) bool {
+	return slices.ContainsFunc(other.countedIn, func(counter *TopologyCounter) bool {
+		return counter.PerNode && (slices.Contains(t.conflicts, counter) || slices.Contains(t.affinity, counter))
 	})
 }
 
-// Seeks reports whether the other is a pod that this one must run near.
-func (t *Ties) Seeks(other *Ties) bool {
-	return len(t.seek) > 0 && slices.Contains(other.counted, t.seek[0])
+// HasAffinityTo reports whether the other pod matches this one's required pod affinity.
+func (t *InterPodConstraints) HasAffinityTo(other *InterPodConstraints) bool {
+	return len(t.affinity) > 0 && slices.Contains(other.countedIn, t.affinity[0])
 }
 
-// NodeLimit says that a pod may join a node only while a tally there is at most Others.
+// NodeLimit allows a pod on a node only while the counter's value for that node is at most Others.
 type NodeLimit struct {
-	Tally  *Tally
-	Others int
+	Counter *TopologyCounter
+	Others  int
 }
 
-// NodeLimits returns the pod's rules about a new node's other pods, and the tallies that it adds to under such rules.
-// A spread constraint counts only among the pods that have it, since the rest can always be bound afterwards.
-func (t *Ties) NodeLimits() (limits []NodeLimit, counted []*Tally) {
-	for _, tally := range t.avoid {
-		if tally.PerNode {
-			limits = append(limits, NodeLimit{Tally: tally})
+// NodeLimits returns the pod's per-node constraints in a form for bin packing, and the per-node counters that include it. A
+// spread constraint counts only the pods that have it, since the pods without it can always be bound afterwards.
+func (t *InterPodConstraints) NodeLimits() (limits []NodeLimit, countedIn []*TopologyCounter) {
+	for _, counter := range t.conflicts {
+		if counter.PerNode {
+			limits = append(limits, NodeLimit{Counter: counter})
 		}
 	}
-	for _, tally := range t.counted {
-		if tally.PerNode && tally.scope == nil {
-			counted = append(counted, tally)
+	for _, counter := range t.countedIn {
+		if counter.PerNode && counter.scope == nil {
+			countedIn = append(countedIn, counter)
 		}
 	}
 	for _, s := range t.spread {
-		if s.tally.PerNode && s.countsItself {
-			limits = append(limits, NodeLimit{Tally: s.tally, Others: s.maxSkew - 1})
-			counted = append(counted, s.tally)
+		if s.counter.PerNode && s.selfMatch {
+			limits = append(limits, NodeLimit{Counter: s.counter, Others: s.maxSkew - 1})
+			countedIn = append(countedIn, s.counter)
 		}
 	}
-	return limits, counted
+	return limits, countedIn
 }

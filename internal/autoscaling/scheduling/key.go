@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// keyBuffer builds the keys under which alike pods share one compiled part.
+// keyBuffer builds the map keys under which equivalent pods share their compiled constraints.
 type keyBuffer []byte
 
 // message is the protobuf encoding that every Kubernetes type has. It is deterministic.

@@ -6,51 +6,52 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Node is a real or a future node. Until it is added to the cluster it can be asked about, but it
-// and its pods bear on no other node.
+// Node is an existing or planned node. Pods can be filtered against it at any time, but it and its pods affect other nodes only
+// after Cluster.Add.
 type Node struct {
 	*corev1.Node
 	Allocatable Resources
 	Free        Resources
 	Pods        []*Pod
 
-	// look is shared by nodes with the same labels and taints, apart from their names.
-	look    int
-	domains []domain
-	present bool
+	// templateID is shared by a node and its clones, which have the same labels and taints. It indexes cached filter results.
+	templateID int
+	domains    []domain
+	inCluster  bool
 }
 
 // NewNode compiles a node. A CSI driver's attach limit is read from the allocatable resource that AttachLimit names.
 func (c *Cluster) NewNode(node *corev1.Node) *Node {
 	allocatable := c.dimensions.allocatable(node.Status.Allocatable)
-	c.looks++
+	c.templates++
 	return &Node{
 		Node:        node,
 		Allocatable: allocatable,
 		Free:        slices.Clone(allocatable),
-		look:        c.looks - 1,
+		templateID:  c.templates - 1,
 		domains:     c.topology.domainsOf(node),
 	}
 }
 
-// Another returns a second node like the template, with the same pods and a host name of its own.
-func (c *Cluster) Another(template *Node) *Node {
+// CloneNode returns a copy of the template with the same pods and its own hostname domain. The copy is not in the cluster yet.
+func (c *Cluster) CloneNode(template *Node) *Node {
 	node := *template
 	node.Free = slices.Clone(template.Free)
 	node.Pods = slices.Clone(template.Pods)
 	node.domains = c.topology.withNewHost(template.domains)
-	node.present = false
+	node.inCluster = false
 	return &node
 }
 
-// Reserve takes room on a node for pods that the cluster does not know. It cannot be rolled back.
+// Reserve subtracts requests from a node's free capacity, for pods that were not passed to NewCluster. It cannot be rolled
+// back.
 func (c *Cluster) Reserve(node *Node, requests corev1.ResourceList) {
 	for i, name := range c.dimensions.names {
 		node.Free[i] -= amountOf(name, requests[name])
 	}
 }
 
-// Usage is the requested share of the node's scarcest resource, leaving out the pod count.
+// Usage is the requested fraction of the node's most used resource, ignoring the pod count.
 func (n *Node) Usage() float64 {
 	usage := 0.0
 	for i, allocatable := range n.Allocatable {
@@ -61,7 +62,7 @@ func (n *Node) Usage() float64 {
 	return usage
 }
 
-// FullnessWith is what the scheduler's resource scores rest on: the mean requested share of CPU and memory, with the pod.
+// FullnessWith is the mean requested fraction of CPU and memory once the pod is added. NodeResourcesFit scores nodes by it.
 func (n *Node) FullnessWith(pod *Pod) float64 {
 	left := func(i int) float64 {
 		return float64(n.Free[i]-pod.Footprint.Requests[i]) / float64(max(n.Allocatable[i], 1))
@@ -70,18 +71,18 @@ func (n *Node) FullnessWith(pod *Pod) float64 {
 }
 
 func (n *Node) insert(pod *Pod, at int) {
-	n.Free.Add(pod.Footprint.Beside(n.Pods), -1)
+	n.Free.Add(pod.Footprint.RequestsWith(n.Pods), -1)
 	n.Pods, pod.node = slices.Insert(n.Pods, at, pod), n
-	if n.present {
-		pod.Ties.count(n, 1)
+	if n.inCluster {
+		pod.InterPod.count(n, 1)
 	}
 }
 
 func (n *Node) delete(at int) {
 	pod := n.Pods[at]
 	n.Pods = slices.Delete(n.Pods, at, at+1)
-	n.Free.Add(pod.Footprint.Beside(n.Pods), 1)
-	if n.present {
-		pod.Ties.count(n, -1)
+	n.Free.Add(pod.Footprint.RequestsWith(n.Pods), 1)
+	if n.inCluster {
+		pod.InterPod.count(n, -1)
 	}
 }

@@ -13,32 +13,33 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// Needs is what a pod asks of a node's labels and taints, whatever else runs there.
-type Needs struct {
-	id          int
-	tolerations []corev1.Toleration
-	affinity    nodeaffinity.RequiredNodeAffinity
-	places      []*nodeaffinity.LazyErrorNodeSelector
-	preferred   *nodeaffinity.PreferredSchedulingTerms
-	// selectorKey is shared by Needs with the same selector and affinity.
+// NodeConstraints are the constraints that depend only on a node's labels and taints: the node selector, node affinity,
+// tolerations and the node affinity of the pod's volumes.
+type NodeConstraints struct {
+	id               int
+	tolerations      []corev1.Toleration
+	affinity         nodeaffinity.RequiredNodeAffinity
+	volumeAffinities []*nodeaffinity.LazyErrorNodeSelector
+	preferred        *nodeaffinity.PreferredSchedulingTerms
+	// selectorKey is equal for constraints with the same node selector and node affinity.
 	selectorKey string
-	verdicts    []verdict
+	results     []filterResult
 }
 
-// verdict remembers which needs a node's look meets.
-type verdict uint8
+// filterResult caches which filters a node passes, one bit for each.
+type filterResult uint8
 
 const (
-	judged verdict = 1 << iota
-	selected
-	tolerated
-	schedulable
-	reachesVolumes
-	included
-	allMet = judged | selected | tolerated | schedulable | reachesVolumes | included
+	evaluated filterResult = 1 << iota
+	passesNodeAffinity
+	passesTaints
+	passesCordon
+	passesVolumeAffinity
+	notExcluded
+	passesAll = evaluated | passesNodeAffinity | passesTaints | passesCordon | passesVolumeAffinity | notExcluded
 )
 
-func (c *Cluster) needsOf(pod *corev1.Pod, places []place, key *keyBuffer) *Needs {
+func (c *Cluster) nodeConstraintsOf(pod *corev1.Pod, volumeAffinities []volumeAffinity, key *keyBuffer) *NodeConstraints {
 	key.reset()
 	key.labels(pod.Spec.NodeSelector)
 	var affinity *corev1.NodeAffinity
@@ -51,84 +52,84 @@ func (c *Cluster) needsOf(pod *corev1.Pod, places []place, key *keyBuffer) *Need
 		key.number(0)
 	}
 	selectorEnd := len(*key)
-	key.number(len(places))
-	for _, place := range places {
-		key.message(place.selector)
+	key.number(len(volumeAffinities))
+	for _, volume := range volumeAffinities {
+		key.message(volume.selector)
 	}
 	for i := range pod.Spec.Tolerations {
 		key.message(&pod.Spec.Tolerations[i])
 	}
-	if needs := c.needs[string(*key)]; needs != nil {
-		return needs
+	if nodeConstraints := c.nodeConstraints[string(*key)]; nodeConstraints != nil {
+		return nodeConstraints
 	}
 
-	needs := &Needs{
-		id:          len(c.needs),
+	nodeConstraints := &NodeConstraints{
+		id:          len(c.nodeConstraints),
 		tolerations: pod.Spec.Tolerations,
 		affinity:    nodeaffinity.GetRequiredNodeAffinity(pod),
 		selectorKey: string((*key)[:selectorEnd]),
 	}
-	for _, place := range places {
-		needs.places = append(needs.places, nodeaffinity.NewLazyErrorNodeSelector(place.selector))
+	for _, volume := range volumeAffinities {
+		nodeConstraints.volumeAffinities = append(nodeConstraints.volumeAffinities, nodeaffinity.NewLazyErrorNodeSelector(volume.selector))
 	}
 	if affinity != nil && len(affinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 {
-		// A preference that cannot be parsed is only a preference.
-		needs.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		// A preference that cannot be parsed is ignored.
+		nodeConstraints.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
-	c.needs[string(*key)] = needs
-	return needs
+	c.nodeConstraints[string(*key)] = nodeConstraints
+	return nodeConstraints
 }
 
-// MetBy reports whether the node's labels and taints suit the pod and its volumes.
-func (n *Needs) MetBy(node *Node) bool { return n.verdictOn(node) == allMet }
+// Matches reports whether the node satisfies all of the constraints.
+func (n *NodeConstraints) Matches(node *Node) bool { return n.filter(node) == passesAll }
 
-// Excluding returns the same needs, except that these nodes and their copies do not meet them.
-func (n *Needs) Excluding(nodes []*Node) *Needs {
+// Excluding returns a copy of the constraints that also rejects these nodes and their clones.
+func (n *NodeConstraints) Excluding(nodes []*Node) *NodeConstraints {
 	narrowed := *n
-	narrowed.verdicts = slices.Clone(n.verdicts)
+	narrowed.results = slices.Clone(n.results)
 	for _, node := range nodes {
-		v := narrowed.verdictOn(node)
-		narrowed.verdicts[node.look] = v &^ included
+		result := narrowed.filter(node)
+		narrowed.results[node.templateID] = result &^ notExcluded
 	}
 	return &narrowed
 }
 
-// DaemonRunsOn reports whether a DaemonSet with these needs wants a pod on the node. A cordon does not stop it.
-func (n *Needs) DaemonRunsOn(node *Node) bool {
-	return n.verdictOn(node)&(selected|tolerated) == selected|tolerated
+// DaemonRunsOn reports whether a DaemonSet with these constraints creates a pod for the node. DaemonSets ignore cordons.
+func (n *NodeConstraints) DaemonRunsOn(node *Node) bool {
+	return n.filter(node)&(passesNodeAffinity|passesTaints) == passesNodeAffinity|passesTaints
 }
 
-func (n *Needs) verdictOn(node *Node) verdict {
-	if node.look < len(n.verdicts) && n.verdicts[node.look] != 0 {
-		return n.verdicts[node.look]
+func (n *NodeConstraints) filter(node *Node) filterResult {
+	if node.templateID < len(n.results) && n.results[node.templateID] != 0 {
+		return n.results[node.templateID]
 	}
-	v := judged | included
+	result := evaluated | notExcluded
 	// As in the scheduler, a selector that cannot be parsed matches nothing.
 	if matches, _ := n.affinity.Match(node.Node); matches {
-		v |= selected
+		result |= passesNodeAffinity
 	}
 	if _, found := n.untolerated(node.Spec.Taints); !found {
-		v |= tolerated
+		result |= passesTaints
 	}
 	if !node.Spec.Unschedulable || n.tolerates(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
-		v |= schedulable
+		result |= passesCordon
 	}
-	if n.unreachablePlace(node) < 0 {
-		v |= reachesVolumes
+	if n.firstUnreachableVolume(node) < 0 {
+		result |= passesVolumeAffinity
 	}
-	if missing := node.look + 1 - len(n.verdicts); missing > 0 {
-		n.verdicts = append(n.verdicts, make([]verdict, missing)...)
+	if missing := node.templateID + 1 - len(n.results); missing > 0 {
+		n.results = append(n.results, make([]filterResult, missing)...)
 	}
-	n.verdicts[node.look] = v
-	return v
+	n.results[node.templateID] = result
+	return result
 }
 
-// tolerates allows Gt and Lt: an API server accepts those only where its scheduler honours them.
-func (n *Needs) tolerates(taint corev1.Taint) bool {
+// tolerates accepts the Gt and Lt operators, since an API server admits them only where its scheduler supports them.
+func (n *NodeConstraints) tolerates(taint corev1.Taint) bool {
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), n.tolerations, &taint, true)
 }
 
-func (n *Needs) untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
+func (n *NodeConstraints) untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
 	for _, taint := range taints {
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !n.tolerates(taint) {
 			return taint, true
@@ -137,15 +138,16 @@ func (n *Needs) untolerated(taints []corev1.Taint) (corev1.Taint, bool) {
 	return corev1.Taint{}, false
 }
 
-func (n *Needs) unreachablePlace(node *Node) int {
-	return slices.IndexFunc(n.places, func(place *nodeaffinity.LazyErrorNodeSelector) bool {
-		matches, _ := place.Match(node.Node)
+func (n *NodeConstraints) firstUnreachableVolume(node *Node) int {
+	return slices.IndexFunc(n.volumeAffinities, func(volume *nodeaffinity.LazyErrorNodeSelector) bool {
+		matches, _ := volume.Match(node.Node)
 		return !matches
 	})
 }
 
-// Liking scores the node by the pod's preferred node affinity, less any PreferNoSchedule taints. Higher is better.
-func (n *Needs) Liking(node *Node) int64 {
+// Score is the weight of the preferred node affinity that the node matches, less a penalty for each untolerated
+// PreferNoSchedule taint. Higher is better.
+func (n *NodeConstraints) Score(node *Node) int64 {
 	const taintWeight = 100
 	var score int64
 	if n.preferred != nil {
@@ -159,18 +161,18 @@ func (n *Needs) Liking(node *Node) int64 {
 	return score
 }
 
-func (c *Cluster) unmetNeed(pod *Pod, node *Node) *Reason {
-	switch v := pod.Needs.verdictOn(node); {
-	case v&schedulable == 0:
+func (c *Cluster) failedNodeConstraint(pod *Pod, node *Node) *Reason {
+	switch result := pod.Needs.filter(node); {
+	case result&passesCordon == 0:
 		return &Reason{Code: "cordoned", Message: "cannot run on a cordoned node"}
-	case v&tolerated == 0:
+	case result&passesTaints == 0:
 		taint, _ := pod.Needs.untolerated(node.Spec.Taints)
 		return &Reason{Code: "untolerated-taint", Message: "does not tolerate the taint " + taint.ToString()}
-	case v&selected == 0:
+	case result&passesNodeAffinity == 0:
 		return &Reason{Code: "node-selector", Message: "needs a node with " + unmetSelector(pod.Pod, node)}
-	case v&reachesVolumes == 0:
-		place := c.storage.needsOf(pod.Pod).places[pod.Needs.unreachablePlace(node)]
-		return &Reason{Code: "volume-topology", Message: fmt.Sprintf("needs a node with %s for claim %s", describeTerms(cmp.Or(place.summary, place.selector)), place.claim)}
+	case result&passesVolumeAffinity == 0:
+		volume := c.storage.constraintsOf(pod.Pod).volumeAffinities[pod.Needs.firstUnreachableVolume(node)]
+		return &Reason{Code: "volume-topology", Message: fmt.Sprintf("needs a node with %s for claim %s", describeTerms(cmp.Or(volume.summary, volume.selector)), volume.claim)}
 	}
 	return nil
 }

@@ -28,21 +28,22 @@ func HostPorts(pod *corev1.Pod) []corev1.ContainerPort {
 	return ports
 }
 
-// addHostPorts makes a port on one address clash with the same address and with the wildcard, and the wildcard clash with all.
-func (t *topology) addHostPorts(ties *Ties, ports []corev1.ContainerPort) {
+// addHostPorts compiles host ports. A port on one address conflicts with the same address and with 0.0.0.0, and a port on
+// 0.0.0.0 conflicts with every address.
+func (t *topology) addHostPorts(interPod *InterPodConstraints, ports []corev1.ContainerPort) {
 	const wildcard = "0.0.0.0"
 	for _, port := range ports {
 		name := fmt.Sprintf("%d/%s", port.HostPort, port.Protocol)
-		on := func(address string) *Tally {
-			tally, _ := t.tally("port "+name+" "+address, keyNode, Reason{Code: "host-port", Message: "needs host port " + name + ", which another pod holds"})
-			return tally
+		on := func(address string) *TopologyCounter {
+			counter, _ := t.counter("port "+name+" "+address, keyNode, Reason{Code: "host-port", Message: "needs host port " + name + ", which another pod holds"})
+			return counter
 		}
 		address := cmp.Or(port.HostIP, wildcard)
-		ties.counted = append(ties.counted, on("any"), on(address))
+		interPod.countedIn = append(interPod.countedIn, on("any"), on(address))
 		if address == wildcard {
-			ties.avoid = append(ties.avoid, on("any"))
+			interPod.conflicts = append(interPod.conflicts, on("any"))
 		} else {
-			ties.avoid = append(ties.avoid, on(wildcard), on(address))
+			interPod.conflicts = append(interPod.conflicts, on(wildcard), on(address))
 		}
 	}
 }

@@ -21,11 +21,11 @@ const (
 	podCount
 )
 
-// plenty stands for "no limit", and caps absurd requests so that sums cannot overflow.
-const plenty = 1 << 52
+// unlimited stands for "no limit". Larger requests are capped at it, so that sums cannot overflow.
+const unlimited = 1 << 52
 
-// Holds reports whether there is room for the request. As in the scheduler, asking for none of a resource always fits.
-func (r Resources) Holds(request Resources) bool {
+// Fits reports whether the request fits in r. As in the scheduler, a request of zero fits even where r is negative.
+func (r Resources) Fits(request Resources) bool {
 	for i, amount := range request {
 		if amount > r[i] && amount > 0 {
 			return false
@@ -41,11 +41,11 @@ func (r Resources) Add(other Resources, times int64) {
 	}
 }
 
-// Footprint is what a pod takes from a node.
-type Footprint struct {
-	// Requests leaves out the volumes that the pod shares with others. Beside adds them.
+// PodResources is what a pod requests from a node.
+type PodResources struct {
+	// Requests omits attachments of volumes that are shared with other pods. RequestsWith adds them.
 	Requests Resources
-	// Accelerators counts the GPUs and similar devices among them.
+	// Accelerators is the number of GPUs and similar devices requested.
 	Accelerators int64
 
 	shared []sharedVolume
@@ -63,7 +63,8 @@ func AttachDriver(name corev1.ResourceName) (string, bool) {
 	return strings.CutPrefix(string(name), attachLimitPrefix)
 }
 
-// sharesRequests is true of replicas that a cache gave one copy of their containers. Adding those up is a third of a large plan.
+// sharesRequests reports whether two replicas point at the same containers, as they do in the deduplicating pod cache. Their
+// requests are then summed only once, which saves a third of the time of a large plan.
 func sharesRequests(a, b *corev1.Pod) bool {
 	same := func(a, b []corev1.Container) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 	plain := func(pod *corev1.Pod) bool {
@@ -72,7 +73,7 @@ func sharesRequests(a, b *corev1.Pod) bool {
 	return same(a.Spec.Containers, b.Spec.Containers) && same(a.Spec.InitContainers, b.Spec.InitContainers) && plain(a) && plain(b)
 }
 
-func (c *Cluster) footprintOf(pod *corev1.Pod, attachments []attachment, key *keyBuffer) *Footprint {
+func (c *Cluster) podResourcesOf(pod *corev1.Pod, attachments []attachment, key *keyBuffer) *PodResources {
 	list := podutil.Requests(pod)
 	var shared []sharedVolume
 	for _, a := range attachments {
@@ -100,26 +101,26 @@ func (c *Cluster) footprintOf(pod *corev1.Pod, attachments []attachment, key *ke
 			key.number(int(requests[i]))
 		}
 	}
-	footprint := c.footprints[string(*key)]
-	if footprint == nil {
-		footprint = &Footprint{Requests: requests, Accelerators: Accelerators(list), shared: shared}
-		c.footprints[string(*key)] = footprint
+	resources := c.podResources[string(*key)]
+	if resources == nil {
+		resources = &PodResources{Requests: requests, Accelerators: Accelerators(list), shared: shared}
+		c.podResources[string(*key)] = resources
 	}
-	return footprint
+	return resources
 }
 
 func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
-	scale, limit := resource.Scale(0), float64(plenty)
+	scale, limit := resource.Scale(0), float64(unlimited)
 	if name == corev1.ResourceCPU {
-		scale, limit = resource.Milli, plenty/1000
+		scale, limit = resource.Milli, unlimited/1000
 	}
 	if quantity.AsApproximateFloat64() >= limit {
-		return plenty
+		return unlimited
 	}
 	return max(quantity.ScaledValue(scale), 0)
 }
 
-// dimensions gives each resource its place in Resources.
+// dimensions gives each resource its index in Resources.
 type dimensions struct {
 	names []corev1.ResourceName
 	known map[corev1.ResourceName]bool
@@ -148,7 +149,7 @@ func (d *dimensions) include(list corev1.ResourceList) {
 	}
 }
 
-func (d *dimensions) widen(r Resources) Resources {
+func (d *dimensions) padded(r Resources) Resources {
 	return append(r, make(Resources, len(d.names)-len(r))...)
 }
 
@@ -158,19 +159,19 @@ func (d *dimensions) allocatable(list corev1.ResourceList) Resources {
 		if quantity, listed := list[name]; listed {
 			r[i] = amountOf(name, quantity)
 		} else if _, isLimit := AttachDriver(name); isLimit {
-			r[i] = plenty
+			r[i] = unlimited
 		}
 	}
 	return r
 }
 
-// ResourceName names the resource at a place in Resources.
-func (c *Cluster) ResourceName(place int) corev1.ResourceName { return c.dimensions.names[place] }
+// ResourceName returns the name of the resource at an index in Resources.
+func (c *Cluster) ResourceName(index int) corev1.ResourceName { return c.dimensions.names[index] }
 
-// Quantity spells an amount of the resource at a place in Resources, such as 500m or 2Gi.
-func Quantity(place int, amount int64) string {
+// Quantity formats an amount of the resource at an index in Resources, such as 500m or 2Gi.
+func Quantity(index int, amount int64) string {
 	switch amount = max(amount, 0); {
-	case place == cpu:
+	case index == cpu:
 		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
 	case amount%1024 == 0:
 		return resource.NewQuantity(amount, resource.BinarySI).String()
@@ -178,8 +179,8 @@ func Quantity(place int, amount int64) string {
 	return resource.NewQuantity(amount, resource.DecimalSI).String()
 }
 
-func (c *Cluster) shortage(pod *Pod, node *Node) *Reason {
-	for i, amount := range pod.Footprint.Beside(node.Pods) {
+func (c *Cluster) insufficientResource(pod *Pod, node *Node) *Reason {
+	for i, amount := range pod.Footprint.RequestsWith(node.Pods) {
 		if amount > 0 && amount > node.Free[i] {
 			return &Reason{Code: CodeResources, Message: fmt.Sprintf("needs %s %s and %s is free", Quantity(i, amount), c.ResourceName(i), Quantity(i, node.Free[i]))}
 		}
@@ -187,5 +188,5 @@ func (c *Cluster) shortage(pod *Pod, node *Node) *Reason {
 	return nil
 }
 
-// CodeResources is the code of a refusal for lack of room.
+// CodeResources is the reason code for a pod whose requests exceed a node's free capacity.
 const CodeResources = "insufficient-resources"

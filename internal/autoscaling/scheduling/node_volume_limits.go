@@ -10,7 +10,7 @@ import (
 
 // attachment identifies a volume that counts against its CSI driver's limit on a node.
 type attachment struct {
-	// namespace is set if the volume has yet to be made, and so goes by its claim's name.
+	// namespace is set for a volume that is not provisioned yet. volume is then the name of its claim.
 	driver, namespace, volume string
 }
 
@@ -43,30 +43,30 @@ func migratedDriver(provisioner string) string {
 	return provisioner
 }
 
-func (n *volumeNeeds) attach(a attachment) {
+func (n *volumeConstraints) attach(a attachment) {
 	if a.driver != "" && !slices.Contains(n.attachments, a) {
 		n.attachments = append(n.attachments, a)
 	}
 }
 
-// sharedVolume is a volume that several pods use. The scheduler counts it once on a node, so it is in no pod's Requests.
+// sharedVolume is a volume that several pods use. The scheduler counts it once per node, so it is in no pod's Requests.
 type sharedVolume struct {
 	id int
-	// limit is the place in Resources of its driver's attach limit.
+	// limit is the index in Resources of the driver's attach limit.
 	limit int
 }
 
-// volumeNeedsOf returns the needs of the pods that have volumes, by their index, and finds the volumes that they share.
-func (c *Cluster) volumeNeedsOf(pods []*corev1.Pod) map[int]volumeNeeds {
-	all, used := map[int]volumeNeeds{}, map[attachment]bool{}
-	freeVolumes := newDealer()
+// volumeConstraintsOf returns the constraints of the pods that have volumes, by index, and records which volumes are shared.
+func (c *Cluster) volumeConstraintsOf(pods []*corev1.Pod) map[int]volumeConstraints {
+	all, used := map[int]volumeConstraints{}, map[attachment]bool{}
+	assigner := newVolumeAssigner()
 	for i, pod := range pods {
-		needs := c.storage.needsOf(pod)
-		freeVolumes.deal(&needs)
-		if needs.blocked != nil || len(needs.places)+len(needs.attachments)+len(needs.exclusive) > 0 {
-			all[i] = needs
+		constraints := c.storage.constraintsOf(pod)
+		assigner.assign(&constraints)
+		if constraints.blocked != nil || len(constraints.volumeAffinities)+len(constraints.attachments)+len(constraints.exclusive) > 0 {
+			all[i] = constraints
 		}
-		for _, a := range needs.attachments {
+		for _, a := range constraints.attachments {
 			if _, known := c.shared[a]; used[a] && !known {
 				c.dimensions.include(corev1.ResourceList{AttachLimit(a.driver): {}})
 				c.shared[a] = sharedVolume{id: len(c.shared), limit: slices.Index(c.dimensions.names, AttachLimit(a.driver))}
@@ -81,8 +81,9 @@ func attachedBy(pods []*Pod, volume sharedVolume) bool {
 	return slices.ContainsFunc(pods, func(pod *Pod) bool { return slices.Contains(pod.Footprint.shared, volume) })
 }
 
-// Beside returns what the pod takes from a node that runs those other pods. The result must not be changed.
-func (f *Footprint) Beside(others []*Pod) Resources {
+// RequestsWith returns the pod's requests on a node that already runs the other pods, whose shared volumes are already
+// attached. The caller must not modify the result.
+func (f *PodResources) RequestsWith(others []*Pod) Resources {
 	if len(f.shared) == 0 {
 		return f.Requests
 	}

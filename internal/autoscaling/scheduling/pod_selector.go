@@ -53,7 +53,7 @@ func (s podSelector) identity() string {
 	return strings.Join(s.namespaces, ",") + "\x00" + selectorIdentity(s.namespaceSelector) + "\x00" + selectorIdentity(s.labels)
 }
 
-// selectorIdentity tells apart the selectors of everything and of nothing, which both print as "".
+// selectorIdentity distinguishes the selectors that match everything and nothing, which both print as "".
 func selectorIdentity(selector labels.Selector) string {
 	if selector != nil && selector.Empty() {
 		return "*"
@@ -64,46 +64,46 @@ func selectorIdentity(selector labels.Selector) string {
 	return selector.String()
 }
 
-// watch says that the pods which match all the selectors are counted in a tally.
-type watch struct {
+// countRule adds the pods that match all of the selectors to a counter.
+type countRule struct {
 	selectors []podSelector
-	tally     *Tally
-	// avoid, if set, is a tally that those pods must keep away from.
-	avoid           *Tally
+	counter   *TopologyCounter
+	// conflicts, if set, counts the pods that have an anti-affinity to the matching pods.
+	conflicts       *TopologyCounter
 	skipTerminating bool
 }
 
-// selections finds the watches that match a pod without trying them all.
-type selections struct {
+// selectorIndex finds the rules that match a pod without trying them all.
+type selectorIndex struct {
 	namespaceLabels map[string]labels.Set
 	// labelsInUse are the only pod labels that any selector reads.
 	labelsInUse map[string]bool
-	byLabel     map[labelIndex][]watch
+	byLabel     map[labelIndex][]countRule
 }
 
-// labelIndex is something that a matching pod must have. Empty fields ask for nothing.
+// labelIndex is a namespace and label that a pod must have to match a rule. An empty field matches any pod.
 type labelIndex struct{ namespace, name, value string }
 
-func newSelections(namespaces []corev1.Namespace, pods []*corev1.Pod) selections {
-	s := selections{namespaceLabels: map[string]labels.Set{}, labelsInUse: map[string]bool{}, byLabel: map[labelIndex][]watch{}}
+func newSelectorIndex(namespaces []corev1.Namespace, pods []*corev1.Pod) selectorIndex {
+	s := selectorIndex{namespaceLabels: map[string]labels.Set{}, labelsInUse: map[string]bool{}, byLabel: map[labelIndex][]countRule{}}
 	for i := range namespaces {
 		s.namespaceLabels[namespaces[i].Name] = labels.Merge(namespaces[i].Labels, labels.Set{corev1.LabelMetadataName: namespaces[i].Name})
 	}
 	for _, pod := range pods {
 		for _, terms := range [][]corev1.PodAffinityTerm{requiredAffinity(pod), requiredAntiAffinity(pod)} {
 			for i := range terms {
-				s.noteLabels(terms[i].LabelSelector, terms[i].MatchLabelKeys)
-				s.noteLabels(nil, terms[i].MismatchLabelKeys)
+				s.addLabelsInUse(terms[i].LabelSelector, terms[i].MatchLabelKeys)
+				s.addLabelsInUse(nil, terms[i].MismatchLabelKeys)
 			}
 		}
 		for i := range pod.Spec.TopologySpreadConstraints {
-			s.noteLabels(pod.Spec.TopologySpreadConstraints[i].LabelSelector, pod.Spec.TopologySpreadConstraints[i].MatchLabelKeys)
+			s.addLabelsInUse(pod.Spec.TopologySpreadConstraints[i].LabelSelector, pod.Spec.TopologySpreadConstraints[i].MatchLabelKeys)
 		}
 	}
 	return s
 }
 
-func (s *selections) noteLabels(selector *metav1.LabelSelector, names []string) {
+func (s *selectorIndex) addLabelsInUse(selector *metav1.LabelSelector, names []string) {
 	for _, name := range names {
 		s.labelsInUse[name] = true
 	}
@@ -118,7 +118,7 @@ func (s *selections) noteLabels(selector *metav1.LabelSelector, names []string) 
 	}
 }
 
-func (s *selections) add(w watch) {
+func (s *selectorIndex) add(w countRule) {
 	var index labelIndex
 	first := w.selectors[0]
 	if len(first.namespaces) == 1 && first.namespaceSelector == nil {
@@ -126,7 +126,7 @@ func (s *selections) add(w watch) {
 	}
 	requirements, _ := first.labels.Requirements()
 	for _, r := range requirements {
-		// The least used label, since every pod that has it is tried against all the watches filed under it.
+		// Index the rule under its rarest label, since a pod is tried against every rule under each of its labels.
 		value, exact := first.labels.RequiresExactMatch(r.Key())
 		if other := (labelIndex{index.namespace, r.Key(), value}); exact && (index.name == "" || len(s.byLabel[other]) < len(s.byLabel[index])) {
 			index = other
@@ -135,8 +135,8 @@ func (s *selections) add(w watch) {
 	s.byLabel[index] = append(s.byLabel[index], w)
 }
 
-func (s *selections) matching(pod *corev1.Pod) []watch {
-	var found []watch
+func (s *selectorIndex) matching(pod *corev1.Pod) []countRule {
+	var found []countRule
 	try := func(name, value string) {
 		for _, namespace := range []string{"", pod.Namespace} {
 			for _, w := range s.byLabel[labelIndex{namespace, name, value}] {
@@ -150,11 +150,11 @@ func (s *selections) matching(pod *corev1.Pod) []watch {
 	for name, value := range pod.Labels {
 		try(name, value)
 	}
-	slices.SortFunc(found, func(a, b watch) int { return a.tally.ID - b.tally.ID })
+	slices.SortFunc(found, func(a, b countRule) int { return a.counter.ID - b.counter.ID })
 	return found
 }
 
-func (s *selections) matches(selectors []podSelector, pod *corev1.Pod) bool {
+func (s *selectorIndex) matches(selectors []podSelector, pod *corev1.Pod) bool {
 	for _, selector := range selectors {
 		inNamespace := slices.Contains(selector.namespaces, pod.Namespace) ||
 			(selector.namespaceSelector != nil && selector.namespaceSelector.Matches(s.labelsOf(pod.Namespace)))
@@ -165,7 +165,7 @@ func (s *selections) matches(selectors []podSelector, pod *corev1.Pod) bool {
 	return true
 }
 
-func (s *selections) labelsOf(namespace string) labels.Set {
+func (s *selectorIndex) labelsOf(namespace string) labels.Set {
 	if known, listed := s.namespaceLabels[namespace]; listed {
 		return known
 	}

@@ -11,26 +11,26 @@ import (
 
 // spread is one DoNotSchedule topology spread constraint.
 type spread struct {
-	tally        *Tally
-	maxSkew      int
-	minDomains   int
-	countsItself bool
+	counter    *TopologyCounter
+	maxSkew    int
+	minDomains int
+	selfMatch  bool
 }
 
-// scope is the set of nodes that a spread constraint looks at.
-type scope struct {
+// spreadScope is the set of eligible nodes for a spread constraint.
+type spreadScope struct {
 	id  int
 	key int
-	// keys must all be on a node: those of each of the pod's constraints.
-	keys   []int
-	needs  *Needs
-	honour verdict
-	nodes  map[domain]int
+	// keys are the topology keys of all of the pod's spread constraints. An eligible node has every one of them.
+	keys            []int
+	nodeConstraints *NodeConstraints
+	requiredFilters filterResult
+	nodes           map[domain]int
 	// expected are the domains that a launch could add. It is nil until it is first needed.
 	expected map[domain]bool
 }
 
-func (t *topology) addSpread(ties *Ties, pod *corev1.Pod, needs *Needs) {
+func (t *topology) addSpread(interPod *InterPodConstraints, pod *corev1.Pod, nodeConstraints *NodeConstraints) {
 	var required []*corev1.TopologySpreadConstraint
 	var keys []int
 	for i := range pod.Spec.TopologySpreadConstraints {
@@ -44,32 +44,32 @@ func (t *topology) addSpread(ties *Ties, pod *corev1.Pod, needs *Needs) {
 			namespaces: []string{pod.Namespace},
 			labels:     withOwnLabels(parseSelector(constraint.LabelSelector), pod, constraint.MatchLabelKeys, selection.In),
 		}
-		scope := t.scopeOf(constraint, keys[i], keys, needs)
-		refusal := Reason{Code: "topology-spread", Message: "would break its topology spread over " + constraint.TopologyKey}
-		tally, created := t.tally(fmt.Sprint("spread ", scope.id, selector.identity()), keys[i], refusal)
-		tally.scope = scope
+		scope := t.scopeOf(constraint, keys[i], keys, nodeConstraints)
+		reason := Reason{Code: "topology-spread", Message: "would break its topology spread over " + constraint.TopologyKey}
+		counter, created := t.counter(fmt.Sprint("spread ", scope.id, selector.identity()), keys[i], reason)
+		counter.scope = scope
 		// The scheduler counts no pod for an empty selector.
 		if created && !selector.labels.Empty() {
-			t.selections.add(watch{selectors: []podSelector{selector}, tally: tally, skipTerminating: true})
+			t.selectorIndex.add(countRule{selectors: []podSelector{selector}, counter: counter, skipTerminating: true})
 		}
-		s := spread{tally: tally, maxSkew: int(constraint.MaxSkew), countsItself: !selector.labels.Empty() && t.selections.matches([]podSelector{selector}, pod)}
+		s := spread{counter: counter, maxSkew: int(constraint.MaxSkew), selfMatch: !selector.labels.Empty() && t.selectorIndex.matches([]podSelector{selector}, pod)}
 		if constraint.MinDomains != nil {
 			s.minDomains = int(*constraint.MinDomains)
 		}
-		ties.spread = append(ties.spread, s)
+		interPod.spread = append(interPod.spread, s)
 	}
 }
 
-func (t *topology) scopeOf(constraint *corev1.TopologySpreadConstraint, key int, keys []int, needs *Needs) *scope {
-	s := &scope{id: len(t.scopes), key: key, keys: keys, needs: needs, nodes: map[domain]int{}}
+func (t *topology) scopeOf(constraint *corev1.TopologySpreadConstraint, key int, keys []int, nodeConstraints *NodeConstraints) *spreadScope {
+	s := &spreadScope{id: len(t.scopes), key: key, keys: keys, nodeConstraints: nodeConstraints, nodes: map[domain]int{}}
 	identity := fmt.Sprint(key, keys)
 	if policy := constraint.NodeAffinityPolicy; policy == nil || *policy == corev1.NodeInclusionPolicyHonor {
-		s.honour |= selected
-		identity += " selector " + needs.selectorKey
+		s.requiredFilters |= passesNodeAffinity
+		identity += " selector " + nodeConstraints.selectorKey
 	}
 	if policy := constraint.NodeTaintsPolicy; policy != nil && *policy == corev1.NodeInclusionPolicyHonor {
-		s.honour |= tolerated | schedulable
-		identity = fmt.Sprint("needs ", needs.id, " ", identity)
+		s.requiredFilters |= passesTaints | passesCordon
+		identity = fmt.Sprint("needs ", nodeConstraints.id, " ", identity)
 	}
 	if known := t.scopesByKey[identity]; known != nil {
 		return known
@@ -79,13 +79,13 @@ func (t *topology) scopeOf(constraint *corev1.TopologySpreadConstraint, key int,
 	return s
 }
 
-func (s *scope) includes(node *Node) bool {
+func (s *spreadScope) includes(node *Node) bool {
 	for _, key := range s.keys {
 		if node.domains[key] == noDomain {
 			return false
 		}
 	}
-	return s.needs.verdictOn(node)&s.honour == s.honour
+	return s.nodeConstraints.filter(node)&s.requiredFilters == s.requiredFilters
 }
 
 func (t *topology) countNode(node *Node, delta int) {
@@ -100,16 +100,17 @@ func (t *topology) countNode(node *Node, delta int) {
 	}
 }
 
-// Expect makes spread constraints count the domains of these future nodes, which the scheduler cannot yet see.
-// That is stricter than the scheduler, and it is what the constraint's author meant. Expect(nil) ends it.
-func (c *Cluster) Expect(nodes []*Node) {
+// ExpectNodes makes spread constraints count the domains of nodes that could be launched, such as a zone that has no node yet.
+// That is stricter than the scheduler, which sees only existing nodes, but it gives the spread that the pod's author intended.
+// ExpectNodes(nil) turns it off.
+func (c *Cluster) ExpectNodes(nodes []*Node) {
 	c.topology.expected = nodes
 	for _, s := range c.topology.scopes {
 		s.expected = nil
 	}
 }
 
-func (s *scope) expectsNewDomain(expected []*Node) bool {
+func (s *spreadScope) expectsNewDomain(expected []*Node) bool {
 	if s.expected == nil {
 		s.expected = map[domain]bool{}
 		for _, node := range expected {
@@ -127,31 +128,31 @@ func (s *scope) expectsNewDomain(expected []*Node) bool {
 }
 
 func (s spread) allows(node *Node, expected []*Node) bool {
-	if node.domains[s.tally.key] == noDomain {
+	if node.domains[s.counter.key] == noDomain {
 		return false
 	}
-	count := s.tally.around(node)
-	if s.countsItself {
+	count := s.counter.inDomainOf(node)
+	if s.selfMatch {
 		count++
 	}
-	return count <= s.maxSkew || count-s.floor(expected) <= s.maxSkew
+	return count <= s.maxSkew || count-s.globalMinimum(expected) <= s.maxSkew
 }
 
-// floor is the count in the emptiest domain.
-func (s spread) floor(expected []*Node) int {
-	t, domains := s.tally, len(s.tally.scope.nodes)
+// globalMinimum is the number of matching pods in the emptiest eligible domain.
+func (s spread) globalMinimum(expected []*Node) int {
+	t, domains := s.counter, len(s.counter.scope.nodes)
 	if len(t.counts) == 0 || len(t.counts) < domains || domains < s.minDomains || t.scope.expectsNewDomain(expected) {
 		return 0
 	}
-	if t.lowest == 0 {
-		t.lowest = slices.Min(slices.Collect(maps.Values(t.counts)))
+	if t.cachedMinimum == 0 {
+		t.cachedMinimum = slices.Min(slices.Collect(maps.Values(t.counts)))
 	}
-	return t.lowest
+	return t.cachedMinimum
 }
 
-// Skewed reports whether the pod, which is on the node, is in a domain that holds more than its spread allows.
-func (t *Ties) Skewed(node *Node) bool {
+// Skewed reports whether the pod, which is on the node, is in a domain that exceeds the maxSkew of one of its constraints.
+func (t *InterPodConstraints) Skewed(node *Node) bool {
 	return slices.ContainsFunc(t.spread, func(s spread) bool {
-		return s.countsItself && s.tally.around(node)-s.floor(nil) > s.maxSkew
+		return s.selfMatch && s.counter.inDomainOf(node)-s.globalMinimum(nil) > s.maxSkew
 	})
 }

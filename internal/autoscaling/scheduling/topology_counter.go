@@ -11,32 +11,32 @@ type domain int32
 
 const noDomain domain = -1
 
-// The first two topology keys are not labels.
+// The first two topology keys are not labels: keyNode has a domain for each node, and keyCluster one for the whole cluster.
 const (
 	keyNode = iota
 	keyCluster
 )
 
-// Tally counts some kind of pod in each domain of one topology key. Affinity, anti-affinity, spread,
-// host ports and exclusive volumes are all rules about tallies.
-type Tally struct {
-	// ID numbers the cluster's tallies from zero.
+// TopologyCounter counts matching pods in each domain of one topology key, such as the pods with app=web in each zone. Every
+// inter-pod constraint is a condition on one of these counts.
+type TopologyCounter struct {
+	// ID numbers the cluster's counters from zero.
 	ID int
-	// PerNode says that each node is a domain of its own.
+	// PerNode means that each node is its own domain.
 	PerNode bool
 
 	key int
-	// sought says that some pod must run near the pods counted here.
-	sought bool
-	scope  *scope
-	counts map[domain]int
-	// lowest is the least of counts, or 0 if that is yet to be worked out.
-	lowest int
-	// refusal is what a pod is told when a rule about this tally turns it away.
-	refusal Reason
+	// affinityTarget means that some pod has a required affinity to the pods counted here.
+	affinityTarget bool
+	scope          *spreadScope
+	counts         map[domain]int
+	// cachedMinimum is the lowest of counts, or 0 if it must be computed again.
+	cachedMinimum int
+	// reason is reported for a pod that violates a constraint on this counter.
+	reason Reason
 }
 
-func (t *Tally) add(node *Node, delta int) {
+func (t *TopologyCounter) add(node *Node, delta int) {
 	at := node.domains[t.key]
 	if at == noDomain || (t.scope != nil && !t.scope.includes(node)) {
 		return
@@ -47,19 +47,19 @@ func (t *Tally) add(node *Node, delta int) {
 	if t.counts[at] += delta; t.counts[at] == 0 {
 		delete(t.counts, at)
 	}
-	t.lowest = 0
+	t.cachedMinimum = 0
 }
 
-// around counts the pods in the node's domain. A node not yet in the cluster brings its own pods with it.
-func (t *Tally) around(node *Node) int {
+// inDomainOf returns the count in the node's domain. For a node that is not in the cluster yet, it adds the node's own pods.
+func (t *TopologyCounter) inDomainOf(node *Node) int {
 	at := node.domains[t.key]
 	if at == noDomain {
 		return 0
 	}
 	count := t.counts[at]
-	if !node.present {
+	if !node.inCluster {
 		for _, pod := range node.Pods {
-			if slices.Contains(pod.Ties.counted, t) {
+			if slices.Contains(pod.InterPod.countedIn, t) {
 				count++
 			}
 		}
@@ -67,27 +67,27 @@ func (t *Tally) around(node *Node) int {
 	return count
 }
 
-// topology holds the cluster's tallies and the domains that they count in.
+// topology holds the cluster's counters and the domains that they count in.
 type topology struct {
-	keys        []string
-	domains     map[string]domain
-	hosts       domain
-	tallies     map[string]*Tally
-	scopes      []*scope
-	scopesByKey map[string]*scope
-	selections  selections
-	ties        map[string]*Ties
-	expected    []*Node
+	keys          []string
+	domains       map[string]domain
+	hosts         domain
+	counters      map[string]*TopologyCounter
+	scopes        []*spreadScope
+	scopesByKey   map[string]*spreadScope
+	selectorIndex selectorIndex
+	interPod      map[string]*InterPodConstraints
+	expected      []*Node
 }
 
 func newTopology(namespaces []corev1.Namespace, pods []*corev1.Pod) topology {
 	return topology{
-		keys:        []string{keyNode: "\x00node", keyCluster: "\x00cluster"},
-		domains:     map[string]domain{},
-		tallies:     map[string]*Tally{},
-		scopesByKey: map[string]*scope{},
-		selections:  newSelections(namespaces, pods),
-		ties:        map[string]*Ties{},
+		keys:          []string{keyNode: "\x00node", keyCluster: "\x00cluster"},
+		domains:       map[string]domain{},
+		counters:      map[string]*TopologyCounter{},
+		scopesByKey:   map[string]*spreadScope{},
+		selectorIndex: newSelectorIndex(namespaces, pods),
+		interPod:      map[string]*InterPodConstraints{},
 	}
 }
 
@@ -104,15 +104,15 @@ func (t *topology) perNode(key int) bool {
 	return key == keyNode || t.keys[key] == corev1.LabelHostname
 }
 
-// tally returns the tally with that identity, and whether it is new.
-func (t *topology) tally(identity string, key int, refusal Reason) (tally *Tally, created bool) {
+// counter returns the counter with that identity, creating it if needed.
+func (t *topology) counter(identity string, key int, reason Reason) (counter *TopologyCounter, created bool) {
 	identity = t.keys[key] + "\x00" + identity
-	if tally := t.tallies[identity]; tally != nil {
-		return tally, false
+	if counter := t.counters[identity]; counter != nil {
+		return counter, false
 	}
-	tally = &Tally{ID: len(t.tallies), PerNode: t.perNode(key), key: key, refusal: refusal}
-	t.tallies[identity] = tally
-	return tally, true
+	counter = &TopologyCounter{ID: len(t.counters), PerNode: t.perNode(key), key: key, reason: reason}
+	t.counters[identity] = counter
+	return counter, true
 }
 
 func (t *topology) newDomain() domain {
@@ -147,8 +147,9 @@ func (t *topology) withNewHost(template []domain) []domain {
 	return domains
 }
 
-// Site returns a value that two nodes share if no rule wider than one node can tell them apart.
-func (c *Cluster) Site(node *Node) string {
+// FailureDomain identifies the node's values for all topology keys in use, other than the hostname. Usually that is just its
+// zone. Constraints that span several nodes treat all nodes in one failure domain alike.
+func (c *Cluster) FailureDomain(node *Node) string {
 	var key keyBuffer
 	for i, at := range node.domains {
 		if !c.topology.perNode(i) {

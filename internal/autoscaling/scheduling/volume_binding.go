@@ -14,25 +14,25 @@ import (
 type storage struct {
 	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
 	volumes map[string]*corev1.PersistentVolume
-	// unclaimed holds the volumes that a claim could still bind, by storage class.
-	unclaimed map[string][]*corev1.PersistentVolume
+	// available holds the volumes that a claim could still bind, by storage class.
+	available map[string][]*corev1.PersistentVolume
 	classes   map[string]*storagev1.StorageClass
-	// tracksCapacity names the drivers whose free space the scheduler checks.
+	// tracksCapacity holds the CSI drivers whose CSIStorageCapacity the scheduler checks.
 	tracksCapacity map[string]bool
 }
 
-// volumeNeeds is what a pod's volumes ask of its node.
-type volumeNeeds struct {
-	places      []place
-	attachments []attachment
-	exclusive   []exclusiveUse
-	blocked     *Reason
-	// scarce are its claims that can only bind a volume which exists.
-	scarce []scarceClaim
+// volumeConstraints are what a pod's volumes require of its node.
+type volumeConstraints struct {
+	volumeAffinities []volumeAffinity
+	attachments      []attachment
+	exclusive        []exclusiveUse
+	blocked          *Reason
+	// staticClaims are the pod's claims that can only bind an existing PersistentVolume.
+	staticClaims []staticClaim
 }
 
-// place is where a claim's volume can be mounted.
-type place struct {
+// volumeAffinity selects the nodes that can mount a claim's volume.
+type volumeAffinity struct {
 	claim    string
 	selector *corev1.NodeSelector
 	// summary, if set, is the part of the selector that a message shows.
@@ -49,7 +49,7 @@ func newStorage(objects Objects) storage {
 	s := storage{
 		claims:         make(map[types.NamespacedName]*corev1.PersistentVolumeClaim, len(objects.Claims)),
 		volumes:        make(map[string]*corev1.PersistentVolume, len(objects.Volumes)),
-		unclaimed:      map[string][]*corev1.PersistentVolume{},
+		available:      map[string][]*corev1.PersistentVolume{},
 		classes:        map[string]*storagev1.StorageClass{},
 		tracksCapacity: map[string]bool{},
 	}
@@ -62,7 +62,7 @@ func newStorage(objects Objects) storage {
 		s.volumes[volume.Name] = volume
 		if volume.Status.Phase == corev1.VolumeAvailable {
 			class := volumehelper.GetPersistentVolumeClass(volume)
-			s.unclaimed[class] = append(s.unclaimed[class], volume)
+			s.available[class] = append(s.available[class], volume)
 		}
 	}
 	for i := range objects.StorageClasses {
@@ -90,90 +90,90 @@ func (c *Cluster) Claim(pod *Pod, volume *corev1.Volume) *corev1.PersistentVolum
 	return c.storage.claims[types.NamespacedName{Namespace: pod.Namespace, Name: ClaimName(pod.Pod, volume)}]
 }
 
-func (s *storage) needsOf(pod *corev1.Pod) volumeNeeds {
-	var needs volumeNeeds
+func (s *storage) constraintsOf(pod *corev1.Pod) volumeConstraints {
+	var constraints volumeConstraints
 	var seen []string
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
 		if name := ClaimName(pod, volume); name != "" && !slices.Contains(seen, name) {
 			seen = append(seen, name)
-			s.addClaim(&needs, pod.Namespace, name)
+			s.addClaim(&constraints, pod.Namespace, name)
 		}
 		if disk := volume.AWSElasticBlockStore; disk != nil {
-			needs.attach(ebsAttachment(disk))
-			needs.exclusive = append(needs.exclusive, exclusiveUse{what: "EBS volume " + disk.VolumeID})
-			needs.within(volume.Name, zoneOfEBS(disk))
+			constraints.attach(ebsAttachment(disk))
+			constraints.exclusive = append(constraints.exclusive, exclusiveUse{what: "EBS volume " + disk.VolumeID})
+			constraints.addAffinity(volume.Name, zoneOfEBS(disk))
 		}
 	}
-	return needs
+	return constraints
 }
 
-func (s *storage) addClaim(needs *volumeNeeds, namespace, name string) {
+func (s *storage) addClaim(constraints *volumeConstraints, namespace, name string) {
 	claim := s.claims[types.NamespacedName{Namespace: namespace, Name: name}]
 	switch {
 	case claim == nil:
-		needs.block("claim-missing", "its claim %s does not exist", name)
+		constraints.block("claim-missing", "its claim %s does not exist", name)
 		return
 	case claim.DeletionTimestamp != nil:
-		needs.block("claim-missing", "its claim %s is being deleted", name)
+		constraints.block("claim-missing", "its claim %s is being deleted", name)
 	}
 	if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
-		needs.exclusive = append(needs.exclusive, exclusiveUse{what: "ReadWriteOncePod claim " + namespace + "/" + name, clusterWide: true})
+		constraints.exclusive = append(constraints.exclusive, exclusiveUse{what: "ReadWriteOncePod claim " + namespace + "/" + name, clusterWide: true})
 	}
 	if claim.Spec.VolumeName == "" {
-		s.addUnboundClaim(needs, claim)
+		s.addUnboundClaim(constraints, claim)
 		return
 	}
 	volume := s.volumes[claim.Spec.VolumeName]
 	if volume == nil {
-		needs.block("volume-missing", "its claim %s is bound to volume %s, which does not exist", name, claim.Spec.VolumeName)
+		constraints.block("volume-missing", "its claim %s is bound to volume %s, which does not exist", name, claim.Spec.VolumeName)
 		return
 	}
-	needs.attach(attachmentOf(volume))
+	constraints.attach(attachmentOf(volume))
 	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
-		needs.within(name, affinity.Required)
+		constraints.addAffinity(name, affinity.Required)
 	} else {
-		needs.within(name, zoneOfEBS(volume.Spec.AWSElasticBlockStore))
+		constraints.addAffinity(name, zoneOfEBS(volume.Spec.AWSElasticBlockStore))
 	}
-	needs.withinLabels(name, volume.Labels)
+	constraints.addZoneLabels(name, volume.Labels)
 }
 
-func (s *storage) addUnboundClaim(needs *volumeNeeds, claim *corev1.PersistentVolumeClaim) {
+func (s *storage) addUnboundClaim(constraints *volumeConstraints, claim *corev1.PersistentVolumeClaim) {
 	class := s.classes[volumehelper.GetPersistentVolumeClaimClass(claim)]
 	if class == nil || class.VolumeBindingMode == nil || *class.VolumeBindingMode != storagev1.VolumeBindingWaitForFirstConsumer {
-		needs.block("claim-unbound", "its claim %s is not bound yet, and its storage class does not have volumeBindingMode: WaitForFirstConsumer", claim.Name)
+		constraints.block("claim-unbound", "its claim %s is not bound yet, and its storage class does not have volumeBindingMode: WaitForFirstConsumer", claim.Name)
 		return
 	}
 	provisions := class.Provisioner != volumehelper.NotSupportedProvisioner
 	if provisions {
-		needs.attach(attachment{driver: migratedDriver(class.Provisioner), namespace: claim.Namespace, volume: claim.Name})
+		constraints.attach(attachment{driver: migratedDriver(class.Provisioner), namespace: claim.Namespace, volume: claim.Name})
 	}
 	if node, chosen := claim.Annotations[volumehelper.AnnSelectedNode]; chosen {
-		needs.within(claim.Name, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		constraints.addAffinity(claim.Name, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 			MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
 		}}})
 		return
 	}
 	if s.tracksCapacity[class.Provisioner] {
-		needs.block("not-modelled", "its claim %s depends on the free space that %s reports (CSIStorageCapacity), which Podtide does not model", claim.Name, class.Provisioner)
+		constraints.block("not-modelled", "its claim %s depends on the free space that %s reports (CSIStorageCapacity), which Podtide does not model", claim.Name, class.Provisioner)
 		return
 	}
 	if provisions && len(class.AllowedTopologies) == 0 {
 		return
 	}
-	matching := s.freeVolumesFor(claim, class.Name)
-	terms, anywhere := placesOf(matching)
+	matching := s.availableVolumesFor(claim, class.Name)
+	terms, anywhere := nodeAffinityOf(matching)
 	if provisions {
 		terms = append(terms, allowedTerms(class.AllowedTopologies)...)
 	} else if len(matching) > 0 {
-		needs.scarce = append(needs.scarce, scarceClaim{claim, matching})
+		constraints.staticClaims = append(constraints.staticClaims, staticClaim{claim, matching})
 	}
 	switch {
 	case anywhere:
 	case len(terms) == 0:
-		needs.block("claim-unbound", "no volume matches its claim %s, and storage class %s cannot provision one", claim.Name, class.Name)
+		constraints.block("claim-unbound", "no volume matches its claim %s, and storage class %s cannot provision one", claim.Name, class.Name)
 	default:
-		needs.within(claim.Name, &corev1.NodeSelector{NodeSelectorTerms: terms})
+		constraints.addAffinity(claim.Name, &corev1.NodeSelector{NodeSelectorTerms: terms})
 	}
 }
 
@@ -187,13 +187,13 @@ func allowedTerms(topologies []corev1.TopologySelectorTerm) []corev1.NodeSelecto
 	return terms
 }
 
-func (n *volumeNeeds) within(claim string, selector *corev1.NodeSelector) {
+func (n *volumeConstraints) addAffinity(claim string, selector *corev1.NodeSelector) {
 	if selector != nil {
-		n.places = append(n.places, place{claim: claim, selector: selector})
+		n.volumeAffinities = append(n.volumeAffinities, volumeAffinity{claim: claim, selector: selector})
 	}
 }
 
-func (n *volumeNeeds) block(code, format string, args ...any) {
+func (n *volumeConstraints) block(code, format string, args ...any) {
 	if n.blocked == nil {
 		n.blocked = &Reason{Code: code, Message: fmt.Sprintf(format, args...)}
 	}

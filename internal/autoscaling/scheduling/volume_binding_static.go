@@ -8,14 +8,14 @@ import (
 	volumehelper "k8s.io/component-helpers/storage/volume"
 )
 
-// scarceClaim is an unbound claim whose class makes no volumes, with the free ones that match it.
-type scarceClaim struct {
+// staticClaim is an unbound claim whose storage class has no provisioner, with the available volumes that match it.
+type staticClaim struct {
 	claim    *corev1.PersistentVolumeClaim
 	matching []*corev1.PersistentVolume
 }
 
-func (s *storage) freeVolumesFor(claim *corev1.PersistentVolumeClaim, class string) (matching []*corev1.PersistentVolume) {
-	for _, volume := range s.unclaimed[class] {
+func (s *storage) availableVolumesFor(claim *corev1.PersistentVolumeClaim, class string) (matching []*corev1.PersistentVolume) {
+	for _, volume := range s.available[class] {
 		match, err := volumehelper.FindMatchingVolume(claim, []*corev1.PersistentVolume{volume}, nil, nil, false, true)
 		if err == nil && match != nil && volumehelper.CheckAccessModes(claim, volume) {
 			matching = append(matching, volume)
@@ -24,7 +24,7 @@ func (s *storage) freeVolumesFor(claim *corev1.PersistentVolumeClaim, class stri
 	return matching
 }
 
-func placesOf(volumes []*corev1.PersistentVolume) (terms []corev1.NodeSelectorTerm, anywhere bool) {
+func nodeAffinityOf(volumes []*corev1.PersistentVolume) (terms []corev1.NodeSelectorTerm, anywhere bool) {
 	for _, volume := range volumes {
 		if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 			return nil, true
@@ -34,35 +34,36 @@ func placesOf(volumes []*corev1.PersistentVolume) (terms []corev1.NodeSelectorTe
 	return terms, false
 }
 
-// dealer keeps a plan from counting on more free volumes than there are. Each claim is dealt one, and the pods
-// whose claims were dealt the same exclude each other. It ties no pod to that volume's place: the scheduler chooses.
-type dealer struct {
-	served map[*corev1.PersistentVolumeClaim]bool
-	takers map[*corev1.PersistentVolume]int
+// volumeAssigner keeps a plan from using more available PersistentVolumes than exist. It assigns one to each claim, and pods
+// whose claims got the same volume exclude each other. It doesn't restrict a pod to that volume's nodes, since the scheduler
+// makes the real choice.
+type volumeAssigner struct {
+	assigned        map[*corev1.PersistentVolumeClaim]bool
+	claimsPerVolume map[*corev1.PersistentVolume]int
 }
 
-func newDealer() dealer {
-	return dealer{served: map[*corev1.PersistentVolumeClaim]bool{}, takers: map[*corev1.PersistentVolume]int{}}
+func newVolumeAssigner() volumeAssigner {
+	return volumeAssigner{assigned: map[*corev1.PersistentVolumeClaim]bool{}, claimsPerVolume: map[*corev1.PersistentVolume]int{}}
 }
 
-// deal charges only the first pod of a claim, since the others share its volume.
-func (d dealer) deal(needs *volumeNeeds) {
+// assign gives each of the pod's static claims a volume. Later pods that use the same claim share it and need none.
+func (d volumeAssigner) assign(constraints *volumeConstraints) {
 	var own []*corev1.PersistentVolume
-	for _, scarce := range needs.scarce {
-		if d.served[scarce.claim] {
+	for _, static := range constraints.staticClaims {
+		if d.assigned[static.claim] {
 			continue
 		}
-		others := slices.DeleteFunc(slices.Clone(scarce.matching), func(volume *corev1.PersistentVolume) bool { return slices.Contains(own, volume) })
+		others := slices.DeleteFunc(slices.Clone(static.matching), func(volume *corev1.PersistentVolume) bool { return slices.Contains(own, volume) })
 		if len(others) == 0 {
-			needs.block("claim-unbound", "the volumes that match its claim %s are needed for its other claims", scarce.claim.Name)
+			constraints.block("claim-unbound", "the volumes that match its claim %s are needed for its other claims", static.claim.Name)
 			return
 		}
-		// The smallest, as the scheduler would take it.
+		// Take the least contended volume, and among those the smallest, as the scheduler would.
 		volume := slices.MinFunc(others, func(a, b *corev1.PersistentVolume) int {
-			return cmp.Or(cmp.Compare(d.takers[a], d.takers[b]), a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage()), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(d.claimsPerVolume[a], d.claimsPerVolume[b]), a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage()), cmp.Compare(a.Name, b.Name))
 		})
-		own, d.served[scarce.claim] = append(own, volume), true
-		d.takers[volume]++
-		needs.exclusive = append(needs.exclusive, exclusiveUse{what: "the available PersistentVolume " + volume.Name, clusterWide: true})
+		own, d.assigned[static.claim] = append(own, volume), true
+		d.claimsPerVolume[volume]++
+		constraints.exclusive = append(constraints.exclusive, exclusiveUse{what: "the available PersistentVolume " + volume.Name, clusterWide: true})
 	}
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// volumeTopologyLabels are those of a volume that the scheduler compares with a node's.
+// volumeTopologyLabels are the PersistentVolume labels that the scheduler compares with a node's.
 var volumeTopologyLabels = []struct{ name, renamedTo string }{
 	{name: corev1.LabelTopologyZone},
 	{name: corev1.LabelTopologyRegion},
@@ -15,9 +15,9 @@ var volumeTopologyLabels = []struct{ name, renamedTo string }{
 	{name: corev1.LabelFailureDomainBetaRegion, renamedTo: corev1.LabelTopologyRegion},
 }
 
-// withinLabels follows the scheduler's VolumeZone filter. A node must match each of the volume's topology labels,
+// addZoneLabels follows the scheduler's VolumeZone filter. A node must match each of the volume's topology labels,
 // unless it has none of them at all, as in a cluster of one zone.
-func (n *volumeNeeds) withinLabels(claim string, labels map[string]string) {
+func (n *volumeConstraints) addZoneLabels(claim string, labels map[string]string) {
 	for _, label := range volumeTopologyLabels {
 		if labels[label.name] == "" {
 			continue
@@ -35,11 +35,12 @@ func (n *volumeNeeds) withinLabels(claim string, labels map[string]string) {
 		if label.renamedTo != "" {
 			selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, allOf(lacks(label.name), oneOf(label.renamedTo, values)).NodeSelectorTerms...)
 		}
-		n.places = append(n.places, place{claim: claim, selector: selector, summary: summary})
+		n.volumeAffinities = append(n.volumeAffinities, volumeAffinity{claim: claim, selector: selector, summary: summary})
 	}
 }
 
-// zoneOfEBS reads an id of the form aws://zone/vol-…. The scheduler does not, but the volume attaches nowhere else.
+// zoneOfEBS reads the zone from a volume ID of the form aws://zone/vol-…. The scheduler ignores it, but the volume cannot
+// attach in any other zone.
 func zoneOfEBS(disk *corev1.AWSElasticBlockStoreVolumeSource) *corev1.NodeSelector {
 	if disk == nil {
 		return nil
