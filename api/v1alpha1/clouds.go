@@ -5,36 +5,40 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// AWS is what both kinds of AWS group say.
+// AWS holds the settings that both AWS providers share.
 type AWS struct {
-	// Region defaults to that of Podtide's own AWS configuration, such as $AWS_REGION.
+	// Region is the AWS region, such as us-east-1. It defaults to the region in Podtide's own AWS configuration, such as
+	// $AWS_REGION.
 	// +kubebuilder:validation:MaxLength=32
 	// +optional
 	Region string `json:"region,omitempty"`
 
-	// InterruptionQueue is the name or URL of an SQS queue that receives EC2's spot interruption and rebalance notices.
+	// InterruptionQueue is the name or URL of an SQS queue that receives EC2's spot interruption warnings and rebalance
+	// recommendations.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	InterruptionQueue string `json:"interruptionQueue,omitempty"`
 
-	// MaxPods is the kubelet's pod limit. It defaults to what the VPC CNI gives each machine type.
+	// MaxPods is the kubelet's limit on pods per node. It defaults to the number that the VPC CNI allows on each instance type.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxPods int32 `json:"maxPods,omitempty"`
 }
 
-// AWSAutoScalingGroup is an Auto Scaling group, or a search for them.
+// AWSAutoScalingGroup selects one Auto Scaling group by name, or discovers several by tags.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.tags)",message="set either name, or tags to discover groups by"
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.tags)",message="set either name or tags, but not both; tags discovers Auto Scaling groups"
 type AWSAutoScalingGroup struct {
 	AWS `json:",inline"`
 
+	// Name is the name of the Auto Scaling group. Set either name or tags.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// Tags make this NodeGroup the pattern for one NodeGroup per Auto Scaling group that has them all. An empty value matches any.
+	// Tags turns on discovery. This NodeGroup becomes a template, and Podtide creates one NodeGroup from it for each Auto
+	// Scaling group that has all of these tags. An empty value matches any value. Set either name or tags.
 	// +kubebuilder:validation:MinProperties=1
 	// +optional
 	Tags map[string]string `json:"tags,omitempty"`
@@ -44,7 +48,8 @@ type AWSAutoScalingGroup struct {
 type AWSFleet struct {
 	AWS `json:",inline"`
 
-	// LaunchTemplates say how a machine boots and joins the cluster. A machine type that none suits is not offered.
+	// LaunchTemplates lists the EC2 launch templates that boot an instance and join it to the cluster, one for each combination
+	// of architecture and GPU. An instance type that matches none of them is never launched.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=4
 	// +listType=map
@@ -52,59 +57,66 @@ type AWSFleet struct {
 	// +listMapKey=gpu
 	LaunchTemplates []LaunchTemplate `json:"launchTemplates"`
 
-	// SubnetTags select the subnets that have them all. An empty value matches any.
+	// SubnetTags selects the subnets to launch in: those that have all of these tags. An empty value matches any value.
 	// +kubebuilder:validation:MinProperties=1
 	SubnetTags map[string]string `json:"subnetTags"`
 
-	// Tags are put on each instance, beside Podtide's own.
+	// Tags are added to each instance, along with Podtide's own tags.
 	// +kubebuilder:validation:MaxProperties=40
 	// +optional
 	Tags map[string]string `json:"tags,omitempty"`
 }
 
-// LaunchTemplate names the EC2 launch template for one kind of machine.
+// LaunchTemplate names the EC2 launch template for one architecture, with or without GPUs.
 type LaunchTemplate struct {
+	// Name is the name of the EC2 launch template.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 
-	// Version is a number, $Latest or $Default.
+	// Version is the version of the launch template: a number, $Latest or $Default. The default is $Default.
 	// +kubebuilder:default="$Default"
 	// +optional
 	Version string `json:"version,omitempty"`
 
+	// Arch is the CPU architecture of the instance types that the template is for. The default is amd64.
 	// +kubebuilder:validation:Enum=amd64;arm64
 	// +kubebuilder:default=amd64
 	// +optional
 	Arch string `json:"arch,omitempty"`
 
-	// GPU says that the template is for machines with GPUs, and only for those.
+	// GPU is true if the template is only for instance types with GPUs. The default, false, means only those without.
 	// +kubebuilder:default=false
 	// +optional
 	GPU bool `json:"gpu,omitempty"`
 }
 
-// Azure is what both kinds of Azure group say.
+// Azure holds the settings that both Azure providers share.
 type Azure struct {
-	// Subscription defaults to Podtide's $ARM_SUBSCRIPTION_ID or $AZURE_SUBSCRIPTION_ID.
+	// Subscription is the Azure subscription ID. It defaults to $ARM_SUBSCRIPTION_ID or $AZURE_SUBSCRIPTION_ID in Podtide's
+	// environment.
 	// +optional
 	Subscription string `json:"subscription,omitempty"`
 
-	// ResourceGroup holds the scale set, or the pool's AKS cluster. It defaults to Podtide's $ARM_RESOURCE_GROUP.
+	// ResourceGroup is the resource group of the scale set, or of the node pool's AKS cluster. It defaults to
+	// $ARM_RESOURCE_GROUP in Podtide's environment.
 	// +optional
 	ResourceGroup string `json:"resourceGroup,omitempty"`
 }
 
-// AzureScaleSet is a virtual machine scale set with uniform orchestration, or a search for them.
+// AzureScaleSet selects one virtual machine scale set by name, or discovers several by tags. They must use uniform
+// orchestration.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.tags)",message="set either name, or tags to discover scale sets by"
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.tags)",message="set either name or tags, but not both; tags discovers scale sets"
 type AzureScaleSet struct {
 	Azure `json:",inline"`
 
+	// Name is the name of the scale set. Set either name or tags.
 	// +kubebuilder:validation:MinLength=1
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// Tags make this NodeGroup the pattern for one NodeGroup per scale set that has them all. An empty value matches any.
+	// Tags turns on discovery. This NodeGroup becomes a template, and Podtide creates one NodeGroup from it for each scale set
+	// that has all of these tags. An empty value matches any value. Set either name or tags.
 	// +kubebuilder:validation:MinProperties=1
 	// +optional
 	Tags map[string]string `json:"tags,omitempty"`
@@ -114,73 +126,87 @@ type AzureScaleSet struct {
 type AzureAgentPool struct {
 	Azure `json:",inline"`
 
-	// Cluster is the AKS cluster's name.
+	// Cluster is the name of the AKS cluster.
 	// +kubebuilder:validation:MinLength=1
 	Cluster string `json:"cluster"`
 
+	// Name is the name of the node pool.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 }
 
-// CloudStatus is what a real cloud last said of a group. It lets commands plan without cloud credentials.
+// CloudStatus is what the cloud provider last reported about a group. It lets the podtide command plan without cloud
+// credentials.
 type CloudStatus struct {
-	// Name is the cloud's name for the group.
+	// Name is the group's name in the cloud.
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// MinSize is the size below which the cloud refuses to shrink the group.
+	// MinSize is the minimum size that is set in the cloud. The cloud refuses to scale the group below it.
 	// +optional
 	MinSize int32 `json:"minSize,omitempty"`
 
-	// Upgrading, if set, says what is replacing the group's machines. No node is removed meanwhile.
+	// Upgrading describes an upgrade that is replacing the group's machines. While it is set, Podtide removes no node from the
+	// group.
 	// +optional
 	Upgrading string `json:"upgrading,omitempty"`
 
-	// PicksZoneFrom, if set, holds the zones among which the cloud chooses for a new machine, whichever is asked for.
+	// PicksZoneFrom is set if the cloud, not Podtide, picks the zone of a new machine. It lists the zones that the cloud picks
+	// from.
 	// +listType=atomic
 	// +optional
 	PicksZoneFrom []string `json:"picksZoneFrom,omitempty"`
 
-	// Offered holds the machine types on offer, or of very many the cheapest of each shape.
+	// Offered lists the machine types that the group can launch. If there are very many, it lists only the cheapest of each
+	// size.
 	// +listType=atomic
 	// +optional
 	Offered []OfferedMachine `json:"offered,omitempty"`
 
-	// Omitted counts the machine types that offered leaves out.
+	// Omitted is the number of machine types that are left out of offered.
 	// +optional
 	Omitted int32 `json:"omitted,omitempty"`
 }
 
-// ZoneMiss is how launches for one zone have fared since a new machine last started there.
+// ZoneMiss records the launches that needed one zone and started in another, since a machine last started in that zone.
 type ZoneMiss struct {
+	// Zone is the zone that was needed.
 	Zone string `json:"zone"`
-	// Count is how many launches in a row went to other zones. Machines asked for together count once.
+	// Count is how many launches in a row started in other zones. Machines that were requested together count as one.
 	Count int32 `json:"count"`
-	// RequestedAt is when the last of them was asked for.
+	// RequestedAt is when the last of those launches was requested.
 	RequestedAt metav1.Time `json:"requestedAt"`
-	// SetAsideUntil is when the group may again be tried for pods that are tied to the zone.
+	// SetAsideUntil is when the back-off ends. Until then, the group launches no machine for pods that need this zone.
 	// +optional
 	SetAsideUntil *metav1.Time `json:"setAsideUntil,omitempty"`
 }
 
-// OfferedMachine is a machine type that a cloud offers, bought one way.
+// OfferedMachine is a machine type that a cloud offers, with one capacity type.
 type OfferedMachine struct {
-	Type         string       `json:"type"`
+	// Type is the cloud's name for the machine type.
+	Type string `json:"type"`
+	// CapacityType is on-demand or spot.
 	CapacityType CapacityType `json:"capacityType"`
+	// Region is the cloud region that the machine runs in.
 	// +optional
 	Region string `json:"region,omitempty"`
+	// Arch is the CPU architecture.
 	// +optional
 	Arch string `json:"arch,omitempty"`
+	// Allocatable is the resources that the node is expected to have for pods.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// Labels are the labels that the node gets from the cloud.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
+	// Taints are the taints that the node gets from the cloud.
 	// +listType=atomic
 	// +optional
 	Taints []corev1.Taint `json:"taints,omitempty"`
-	// Prices holds the price per hour in each zone. A machine outside any zone has the key "".
+	// Prices maps each zone to the price there, in US dollars per hour. The key "" is for a machine that is in no zone.
 	Prices map[string]string `json:"prices"`
-	// EstimatedIn lists the zones whose price is Podtide's estimate. No node is replaced to save money at such a price.
+	// EstimatedIn lists the zones whose price is Podtide's estimate. Podtide never replaces a node to save money on the basis
+	// of an estimate.
 	// +listType=atomic
 	// +optional
 	EstimatedIn []string `json:"estimatedIn,omitempty"`

@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ClusterLimit caps what Podtide buys over all groups. If there are several, all hold.
-// A limit stops launches; it never removes a node.
+// ClusterLimit limits the total size and cost of the cluster, across all NodeGroups. Podtide launches no machine that would
+// exceed a limit, but it never removes a node to get below one. If there are several ClusterLimits, all of them apply.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=podtide
@@ -32,28 +32,29 @@ type ClusterLimitList struct {
 	Items []ClusterLimit `json:"items"`
 }
 
-// ClusterLimitSpec holds the limits. One that is left out does not apply.
+// ClusterLimitSpec holds the limits. A limit that is left out does not apply.
 type ClusterLimitSpec struct {
-	// CPU caps the allocatable CPU of all nodes, in a group or not.
+	// CPU is the limit on the total allocatable CPU of all nodes, in cores. Nodes that belong to no NodeGroup count too.
 	// +kubebuilder:validation:XValidation:rule="!string(self).startsWith('-')",message="must not be negative"
 	// +optional
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
-	// Memory caps the allocatable memory of all nodes.
+	// Memory is the limit on the total allocatable memory of all nodes, such as 512Gi.
 	// +kubebuilder:validation:XValidation:rule="!string(self).startsWith('-')",message="must not be negative"
 	// +optional
 	Memory *resource.Quantity `json:"memory,omitempty"`
 
-	// GPUs caps the GPUs and similar devices of all nodes.
+	// GPUs is the limit on the total number of GPUs and similar accelerators on all nodes.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	GPUs *int32 `json:"gpus,omitempty"`
 
-	// CostPerHour caps the price of all groups' machines.
+	// CostPerHour is the limit on the total price of all NodeGroups' machines, in US dollars per hour, such as "25".
 	// +optional
 	CostPerHour *Price `json:"costPerHour,omitempty"`
 
-	// MinPodPriority is the lowest priority of a pod that a machine is launched for. It defaults to -10.
+	// MinPodPriority is the lowest pod priority that Podtide launches a machine for. Pods of lower priority only use existing
+	// free capacity. The default is -10.
 	// +optional
 	MinPodPriority *int32 `json:"minPodPriority,omitempty"`
 }

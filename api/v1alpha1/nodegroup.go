@@ -5,7 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeGroup is a set of machines that Podtide may launch for pending pods and remove when nobody needs them.
+// NodeGroup is a set of machines that Podtide scales. Podtide launches machines in it for pending pods, and removes its nodes
+// when they are no longer needed.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=podtide
@@ -37,41 +38,43 @@ type NodeGroupList struct {
 	Items []NodeGroup `json:"items"`
 }
 
-// NodeGroupSpec says which machines a group offers and what its nodes look like.
+// NodeGroupSpec says which machines a group can launch, how its nodes are labelled and tainted, and when they are removed.
 //
 // +kubebuilder:validation:XValidation:rule="self.minSize <= self.maxSize",fieldPath=".minSize",message="must not exceed maxSize"
-// +kubebuilder:validation:XValidation:rule="!has(self.provider.simulated) || (has(self.machines) && size(self.machines) > 0)",fieldPath=".machines",message="a simulated group has no cloud to ask, so list at least one machine"
+// +kubebuilder:validation:XValidation:rule="!has(self.provider.simulated) || (has(self.machines) && size(self.machines) > 0)",fieldPath=".machines",message="a simulated group has no cloud to get machine types from, so list at least one machine"
 type NodeGroupSpec struct {
-	// MinSize is the number of machines that the group keeps, needed or not.
+	// MinSize is the number of machines that the group keeps even when no pod needs them. The default is 0.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MinSize int32 `json:"minSize,omitempty"`
 
-	// MaxSize is the most machines that the group may have.
+	// MaxSize is the largest number of machines that the group may have.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=5000
 	MaxSize int32 `json:"maxSize"`
 
-	// Priority orders groups: higher is tried first. Among equals the cheapest plan wins.
+	// Priority decides between groups that could run the same pod: the group with the higher priority is tried first. Among
+	// groups of equal priority, Podtide chooses the cheapest machines. The default is 0.
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
 
-	// Zones are where the group's machines may run. Without any, a real cloud chooses and simulated nodes have no zone.
+	// Zones lists the availability zones that the group's machines may run in. If it is empty, the cloud decides, and simulated
+	// nodes have no zone.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +optional
 	Zones []LabelValue `json:"zones,omitempty"`
 
-	// Labels are put on each of the group's nodes.
+	// Labels are added to each of the group's nodes.
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",message="each key must be a label name, such as sku or example.com/team"
 	// +kubebuilder:validation:XValidation:rule="!['podtide.io/node-group', 'podtide.io/capacity-type', 'kubernetes.io/hostname', 'topology.kubernetes.io/zone', 'node.kubernetes.io/instance-type'].exists(k, k in self)",message="Podtide sets the group, capacity type, hostname, zone and instance type labels itself; use zones, machines or requirements"
 	// +optional
 	Labels map[string]LabelValue `json:"labels,omitempty"`
 
-	// Taints are put on each of the group's nodes.
+	// Taints are added to each of the group's nodes.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=key
@@ -79,7 +82,8 @@ type NodeGroupSpec struct {
 	// +optional
 	Taints []Taint `json:"taints,omitempty"`
 
-	// StartupTaints are expected on a new node and lifted by something else. Pods need not tolerate them.
+	// StartupTaints are taints that a new node has until something else, such as a CNI agent, removes them. Pods don't need to
+	// tolerate them.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=map
 	// +listMapKey=key
@@ -87,13 +91,15 @@ type NodeGroupSpec struct {
 	// +optional
 	StartupTaints []Taint `json:"startupTaints,omitempty"`
 
-	// Requirements narrow the offerings to those whose node would match them all.
+	// Requirements restrict what the group may launch. They are written like a node affinity's matchExpressions, and a machine
+	// is launched only if its node's labels would match all of them.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
 	Requirements []Requirement `json:"requirements,omitempty"`
 
-	// Machines are the machine types on offer. On a real cloud they override what the cloud reports of those types.
+	// Machines lists machine types with their sizes and prices. A simulated group launches only these. On a real cloud, they
+	// override what the cloud reports for those types.
 	// +kubebuilder:validation:MaxItems=2000
 	// +listType=map
 	// +listMapKey=type
@@ -101,78 +107,80 @@ type NodeGroupSpec struct {
 	// +optional
 	Machines []MachineType `json:"machines,omitempty"`
 
-	// Spare is room that the group keeps free, so that pods start without waiting for a machine.
+	// Spare is capacity that the group keeps free, so that new pods can start without waiting for a machine to boot.
 	// +optional
 	Spare *Spare `json:"spare,omitempty"`
 
-	// BootTimeout is how long a machine may take to become a ready node before it is given up.
+	// BootTimeout is how long a machine may take to become a ready node. After that, Podtide terminates it. The default is 15m.
 	// +kubebuilder:default="15m"
 	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be above zero, such as 15m"
 	// +optional
 	BootTimeout *Duration `json:"bootTimeout,omitempty"`
 
-	// Rebalance moves pods between nodes that all stay. It is off by default.
+	// Rebalance moves pods between existing nodes, without adding or removing any. It is off by default.
 	// +optional
 	Rebalance Rebalance `json:"rebalance,omitzero"`
 
-	// ScaleDown says when nodes are removed.
+	// ScaleDown says when the group's nodes are removed or replaced.
 	// +kubebuilder:default={}
 	// +optional
 	ScaleDown ScaleDown `json:"scaleDown,omitzero"`
 
-	// Paused makes Podtide plan and report for this group, and change nothing.
+	// Paused turns the group into a dry run: Podtide reports what it would do, and changes nothing.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
-	// DeletionPolicy says what deleting the group does to its machines: Orphan leaves them, Delete drains and ends them.
+	// DeletionPolicy says what happens to the group's machines when the NodeGroup is deleted. Orphan, the default, leaves them
+	// running. Delete drains and terminates them.
 	// +kubebuilder:default=Orphan
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
-	// Provider says where the machines come from.
+	// Provider says where the machines come from. Set exactly one of its fields.
 	Provider Provider `json:"provider"`
 }
 
-// MachineType is one kind of machine at one price.
+// MachineType is a machine type with its size and price.
 type MachineType struct {
-	// Type is the cloud's name for the machine, such as m6i.xlarge.
+	// Type is the cloud's name for the machine type, such as m6i.xlarge.
 	// +kubebuilder:validation:MinLength=1
 	Type LabelValue `json:"type"`
 
-	// Allocatable is what the node leaves for pods. The pod count defaults to 110.
+	// Allocatable is the resources that a node of this type has for pods, as in a Node's status.allocatable. It must include
+	// cpu and memory. The number of pods defaults to 110.
 	// +kubebuilder:validation:MaxProperties=32
 	// +kubebuilder:validation:XValidation:rule="'cpu' in self && 'memory' in self",message="must give cpu and memory, such as {cpu: 3920m, memory: 14Gi}"
 	Allocatable corev1.ResourceList `json:"allocatable"`
 
-	// PricePerHour is the machine's price, such as "0.526".
+	// PricePerHour is the price of one machine in US dollars per hour, as a quoted decimal such as "0.526".
 	PricePerHour Price `json:"pricePerHour"`
 
-	// CapacityType is on-demand or spot.
+	// CapacityType is on-demand or spot. The default is on-demand.
 	// +kubebuilder:default=on-demand
 	// +optional
 	CapacityType CapacityType `json:"capacityType,omitempty"`
 
-	// Arch is the processor architecture. It defaults to the group's kubernetes.io/arch label, else amd64.
+	// Arch is the CPU architecture. It defaults to the group's kubernetes.io/arch label, or to amd64 if there is none.
 	// +kubebuilder:validation:Enum=amd64;arm64
 	// +optional
 	Arch string `json:"arch,omitempty"`
 }
 
-// Spare is room for pods that have not been created yet.
+// Spare is free capacity for pods that have not been created yet.
 type Spare struct {
-	// Pods is how many such pods there is always room for.
+	// Pods is the number of pods to keep free capacity for.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	Pods int32 `json:"pods"`
 
-	// Requests is the size of each.
+	// Requests is the resource requests of each of those pods, such as {cpu: 1, memory: 2Gi}.
 	// +kubebuilder:validation:MinProperties=1
 	// +kubebuilder:validation:MaxProperties=16
-	// +kubebuilder:validation:XValidation:rule="self.all(name, !string(self[name]).startsWith('-'))",message="must hold no negative amount"
+	// +kubebuilder:validation:XValidation:rule="self.all(name, !string(self[name]).startsWith('-'))",message="must not contain a negative amount"
 	Requests corev1.ResourceList `json:"requests"`
 }
 
-// DeletionPolicy says what deleting a group does to its machines.
+// DeletionPolicy says what happens to a group's machines when the NodeGroup is deleted.
 //
 // +kubebuilder:validation:Enum=Orphan;Delete
 type DeletionPolicy string
@@ -183,129 +191,145 @@ const (
 	DeletionPolicyDelete DeletionPolicy = "Delete"
 )
 
-// NodeGroupStatus is what Podtide last saw of a group.
+// NodeGroupStatus is the state of a group as Podtide last observed it.
 type NodeGroupStatus struct {
-	// Machines counts the group's machines, including those on their way and those being removed.
+	// Machines is the number of machines in the group, including those that are starting or being removed.
 	// +optional
 	Machines int32 `json:"machines"`
 
-	// ReadyNodes counts the machines that are ready for pods.
+	// ReadyNodes is the number of machines that are ready to run pods.
 	// +optional
 	ReadyNodes int32 `json:"readyNodes"`
 
-	// CostPerHour is the price of the group's machines.
+	// CostPerHour is the total price of the group's machines, in US dollars per hour.
 	// +optional
 	CostPerHour Price `json:"costPerHour,omitempty"`
 
-	// LastMove is when Podtide last began to move pods off one of the group's nodes. The cooldown runs from it.
+	// LastMove is when Podtide last began to move pods off one of the group's nodes. spec.scaleDown.cooldown counts from this
+	// time.
 	// +optional
 	LastMove *metav1.Time `json:"lastMove,omitempty"`
 
-	// Attempts is how the group's moves have fared since the workloads last changed.
+	// Attempts records whether consolidation has lowered the cost since the cluster's workloads last changed. Podtide uses it
+	// to stop repeating a move that saves nothing.
 	// +optional
 	Attempts *Attempts `json:"attempts,omitempty"`
 
-	// Learned is what running nodes showed of each machine type. It outlives them, so that a group at zero is planned right.
+	// Learned holds the capacity and labels that Podtide observed on running nodes of each machine type. It is kept after those
+	// nodes are gone, so that scaling up from zero is accurate.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Learned []LearnedMachine `json:"learned,omitempty"`
 
-	// Cloud is what a real cloud last said of the group.
+	// Cloud is what the cloud provider last reported about the group. A simulated group has none.
 	// +optional
 	Cloud *CloudStatus `json:"cloud,omitempty"`
 
-	// ZoneMisses holds the zones in which pods need a machine, and which the cloud has since passed over.
+	// ZoneMisses lists the zones in which pods needed a machine while the cloud started it in another zone.
 	// +listType=map
 	// +listMapKey=zone
 	// +optional
 	ZoneMisses []ZoneMiss `json:"zoneMisses,omitempty"`
 
-	// ProtectedMachines are those that Podtide has protected from the cloud's scale-in while it lowers the group's count.
+	// ProtectedMachines lists the machines that Podtide has protected from the cloud's scale-in while it lowers the group's
+	// size.
 	// +listType=atomic
 	// +optional
 	ProtectedMachines []string `json:"protectedMachines,omitempty"`
 
-	// UnlistedMachines have a Ready node, but the cloud does not list them in the group. They are never drained.
+	// UnlistedMachines lists the machines that have a Ready node, but that the cloud does not list in the group. Podtide never
+	// drains them.
 	// +listType=atomic
 	// +optional
 	UnlistedMachines []string `json:"unlistedMachines,omitempty"`
 
-	// Launches counts the NodeRequests that the group has launched machines with. The next is named after the next number.
+	// Launches is the number of NodeRequests that the group has created to launch machines. The name of the next one ends in
+	// the next number.
 	// +optional
 	Launches int64 `json:"launches,omitempty"`
 
-	// Backoffs holds the workloads whose pods did not run on the machines that were launched for them.
+	// Backoffs lists the workloads whose pods did not run on the machines that were launched for them. After repeated failures,
+	// Podtide waits before it launches more.
 	// +listType=map
 	// +listMapKey=workload
 	// +optional
 	Backoffs []LaunchBackoff `json:"backoffs,omitempty"`
 
-	// Conditions holds Ready: whether the group can launch machines. Contested is there while another
-	// autoscaler is active on the group, Misconfigured while a setting in the cloud works against Podtide,
-	// MachinesUnlisted while there are unlistedMachines, and BackingOff while launches for a workload are held back.
+	// Conditions always includes Ready, which says whether the group can launch machines. The others are present only while
+	// they apply. Contested means that another autoscaler is active on the group. Misconfigured means that a setting in the
+	// cloud conflicts with Podtide. MachinesUnlisted means that unlistedMachines is not empty. BackingOff means that launches
+	// for a workload are backed off.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// LearnedMachine is what a machine type's nodes really look like.
+// LearnedMachine is what Podtide observed on the nodes of one machine type.
 type LearnedMachine struct {
+	// Type is the name of the machine type.
 	Type string `json:"type"`
 
-	// Declared is the allocatable that was expected at the time. The lesson is forgotten when that changes.
+	// Declared is the allocatable that the group or the cloud declared for the type when it was observed. If the declaration
+	// changes, this entry is discarded.
 	// +optional
 	Declared corev1.ResourceList `json:"declared,omitempty"`
 
-	// Allocatable includes the CSI drivers' attach limits.
+	// Allocatable is the allocatable that the nodes really have, including the attach limits of their CSI drivers.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
-	// Labels are those that the nodes gained after boot and that a DaemonSet selects on, and an
-	// architecture, operating system or region that is not as was declared.
+	// Labels holds the labels that the nodes gained after boot and that a DaemonSet selects on. It also holds the architecture,
+	// operating system and region labels where they differ from what was declared.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// NodeLabels are the labels that the nodes show in every zone, beyond those that the group and the cloud declare.
+	// NodeLabels holds the labels that the nodes have in every zone, other than those that the group or the cloud declares.
 	// +optional
 	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 
-	// Zones holds each zone in which the type has been seen, with the further labels that its nodes show there.
+	// Zones lists each zone in which the type has been observed, with the additional labels that its nodes have there.
 	// +listType=atomic
 	// +optional
 	Zones []LearnedZone `json:"zones,omitempty"`
 
-	// NodePods is what the pods that run once per node take from it, leaving out those of apps/v1 DaemonSets.
+	// NodePods is what static pods, and other pods that run once per node, use on each node. It excludes the pods of apps/v1
+	// DaemonSets.
 	// +optional
 	NodePods *NodePods `json:"nodePods,omitempty"`
 }
 
-// LearnedZone is what a machine type's nodes look like in one zone.
+// LearnedZone is what Podtide observed on a machine type's nodes in one zone.
 type LearnedZone struct {
-	// Name is empty for nodes outside any zone.
+	// Name is the name of the zone. It is empty for nodes that are in no zone.
 	// +optional
 	Name string `json:"name,omitempty"`
 
+	// Labels holds the labels that the nodes have in this zone, in addition to nodeLabels.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 }
 
-// NodePods sums up a node's static pods, and those that other controllers run once per node.
+// NodePods is the total of a node's static pods and the pods that other controllers run once per node.
 type NodePods struct {
-	// Requests includes their number, as pods.
+	// Requests is the sum of the pods' resource requests. The entry "pods" is their number.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 
+	// HostPorts lists the host ports that the pods use.
 	// +listType=atomic
 	// +optional
 	HostPorts []HostPort `json:"hostPorts,omitempty"`
 }
 
-// HostPort is a port of the node that a pod holds.
+// HostPort is a port on the node that a pod uses.
 type HostPort struct {
-	Port     int32           `json:"port"`
+	// Port is the port number.
+	Port int32 `json:"port"`
+	// Protocol is TCP, UDP or SCTP.
 	Protocol corev1.Protocol `json:"protocol"`
+	// IP is the host address that the port is bound to. It is empty if the pod names none.
 	// +optional
 	IP string `json:"ip,omitempty"`
 }

@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeRequest stands for one machine. It is written before the cloud is called, and its UID is the
-// idempotency token. Deleting it drains the node and ends the machine.
+// NodeRequest represents one machine of a NodeGroup. Podtide creates it before calling the cloud, and uses its UID as the
+// idempotency token. Deleting a NodeRequest drains the node and terminates the machine.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=podtide
@@ -23,7 +23,7 @@ type NodeRequest struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable; delete the NodeRequest to end its machine"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable; delete the NodeRequest to terminate its machine"
 	Spec NodeRequestSpec `json:"spec"`
 	// +optional
 	Status NodeRequestStatus `json:"status,omitzero"`
@@ -39,70 +39,72 @@ type NodeRequestList struct {
 	Items []NodeRequest `json:"items"`
 }
 
-// NodeRequestSpec names the offering that a machine is bought from.
+// NodeRequestSpec says which machine to launch, and what for.
 type NodeRequestSpec struct {
-	// Group is the NodeGroup's name.
+	// Group is the name of the NodeGroup that the machine belongs to.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Group string `json:"group"`
 
-	// Machine is the machine type.
+	// Machine is the machine type, such as m6i.xlarge.
 	Machine string `json:"machine"`
 
-	// Zone is empty in a group without zones.
+	// Zone is the availability zone that was requested. It is empty in a group without zones.
 	// +optional
 	Zone string `json:"zone,omitempty"`
 
-	// NeedsZone says that the cloud may choose another zone, and that the machine's pods could not run there.
+	// NeedsZone is true if the cloud may pick another zone, where the machine's pods could not run.
 	// +optional
 	NeedsZone bool `json:"needsZone,omitempty"`
 
+	// CapacityType is on-demand or spot. The default is on-demand.
 	// +kubebuilder:default=on-demand
 	// +optional
 	CapacityType CapacityType `json:"capacityType,omitempty"`
 
-	// PricePerHour is the offering's price when it was chosen.
+	// PricePerHour is the machine's price when it was requested, in US dollars per hour.
 	// +optional
 	PricePerHour Price `json:"pricePerHour,omitempty"`
 
-	// PriceEstimated says that the price is Podtide's estimate, since the cloud gave none.
+	// PriceEstimated is true if the cloud gave no price, so that pricePerHour is Podtide's estimate.
 	// +optional
 	PriceEstimated bool `json:"priceEstimated,omitempty"`
 
-	// Allocatable is what the node is expected to offer. It counts as capacity until the node is ready.
+	// Allocatable is the resources that the node is expected to have for pods. Podtide plans with it until the node is ready.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
-	// Labels are those that the offering gives the node, beside the group's.
+	// Labels are the labels that the node gets from its machine type, in addition to the group's labels.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// Taints are those that the offering gives the node, beside the group's.
+	// Taints are the taints that the node gets from its machine type, in addition to the group's taints.
 	// +listType=atomic
 	// +optional
 	Taints []corev1.Taint `json:"taints,omitempty"`
 
-	// Pods are the pending pods, as namespace/name, that the machine was bought for.
+	// Pods lists the pending pods that the machine was launched for, as namespace/name.
 	// +listType=atomic
 	// +optional
 	Pods []string `json:"pods,omitempty"`
 
-	// Workloads names those pods' controllers, which outlast the pods.
+	// Workloads lists the controllers of those pods, which still identify them after the pods are recreated.
 	// +listType=atomic
 	// +optional
 	Workloads []string `json:"workloads,omitempty"`
 
-	// Replaces names the nodes that are emptied once this machine is ready.
+	// Replaces lists the nodes that Podtide drains and removes once this machine is ready.
 	// +listType=set
 	// +optional
 	Replaces []string `json:"replaces,omitempty"`
 
-	// AdoptedProviderID is set when the machine was found running. Nothing is launched for such a request.
+	// AdoptedProviderID is the provider ID of a machine that was already running when Podtide found it. Nothing is launched for
+	// such a NodeRequest.
 	// +optional
 	AdoptedProviderID string `json:"adoptedProviderID,omitempty"`
 }
 
-// Phase is how far a machine has come.
+// Phase is the stage of a machine's lifecycle.
 type Phase string
 
 // The phases, in the order that a machine passes through them.
@@ -113,46 +115,50 @@ const (
 	PhaseLaunched Phase = "Launched"
 	// PhaseRegistered means that the node exists and is still starting.
 	PhaseRegistered Phase = "Registered"
-	// PhaseReady means that the node finished starting. It stays so if the node later fails.
+	// PhaseReady means that the node finished starting. The phase stays Ready if the node later fails.
 	PhaseReady Phase = "Ready"
-	// PhaseDraining means that the request is deleted or has failed, and the node is being emptied.
+	// PhaseDraining means that the request is being deleted or has failed, and the node is being drained.
 	PhaseDraining Phase = "Draining"
-	// PhaseTerminating means that the cloud is ending the machine.
+	// PhaseTerminating means that the cloud is terminating the machine.
 	PhaseTerminating Phase = "Terminating"
-	// PhaseFailed means that there is no machine. The request stays a while to keep its offering set aside.
+	// PhaseFailed means that there is no machine. The request is kept for a while, as the record of its offering's back-off.
 	PhaseFailed Phase = "Failed"
 )
 
-// NodeRequestStatus follows a machine from requested to ready.
+// NodeRequestStatus is the observed state of the machine.
 type NodeRequestStatus struct {
+	// Phase is the stage of the machine's lifecycle. It goes through Requested, Launched, Registered and Ready, and later
+	// Draining and Terminating. Failed means that there is no machine.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
-	// ProviderID is the cloud's name for the machine, as in a Node's spec.providerID.
+	// ProviderID is the cloud's ID for the machine, as in a Node's spec.providerID.
 	// +optional
 	ProviderID string `json:"providerID,omitempty"`
 
-	// NodeName is the machine's node, once it has registered.
+	// NodeName is the name of the machine's Node, once it has registered.
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`
 
-	// Failure is set when the machine could not be launched or never became a ready node, or the cloud is taking it back.
+	// Failure is set if the machine could not be launched, never became a ready node, or is being reclaimed by the cloud.
 	// +optional
 	Failure *Failure `json:"failure,omitempty"`
 
-	// Conditions holds Ready, whose message says what the machine is waiting for.
+	// Conditions includes Ready, whose message says what the machine is waiting for.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// Failure says why a machine was given up.
+// Failure says why Podtide gave up on a machine.
 type Failure struct {
 	// Reason is NoCapacity, QuotaExceeded, LaunchFailed, BootTimeout, Interrupted or AtRisk.
-	Reason  string `json:"reason"`
+	Reason string `json:"reason"`
+	// Message describes what went wrong.
 	Message string `json:"message"`
-	// SetAsideUntil is when the offering may be tried again.
+	// SetAsideUntil is when the back-off ends. Until then, the group doesn't launch this machine type with the same zone and
+	// capacity type.
 	SetAsideUntil metav1.Time `json:"setAsideUntil"`
 }
 
@@ -162,7 +168,7 @@ const (
 	FailureQuota       = "QuotaExceeded"
 	FailureLaunch      = "LaunchFailed"
 	FailureBootTimeout = "BootTimeout"
-	// FailureInterrupted means that the cloud will take the machine back, and FailureAtRisk that it soon may.
+	// FailureInterrupted means that the cloud will reclaim the machine, and FailureAtRisk that it soon may.
 	FailureInterrupted = "Interrupted"
 	FailureAtRisk      = "AtRisk"
 )

@@ -6,63 +6,65 @@ import corev1 "k8s.io/api/core/v1"
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.simulated), has(self.awsAutoScalingGroup), has(self.awsFleet), has(self.azureScaleSet), has(self.azureAgentPool)].exists_one(set, set)",message="set exactly one provider, such as simulated: {}"
 type Provider struct {
-	// Simulated registers Node objects that have no machine behind them and run no containers.
+	// Simulated creates Node objects that have no machine behind them and run no containers. Use it to try Podtide without a
+	// cloud.
 	// +optional
 	Simulated *SimulatedProvider `json:"simulated,omitempty"`
 
-	// AWSAutoScalingGroup scales an Auto Scaling group, such as kops, eksctl and EKS make.
+	// AWSAutoScalingGroup scales an existing EC2 Auto Scaling group, such as one that kops, eksctl or EKS created.
 	// +optional
 	AWSAutoScalingGroup *AWSAutoScalingGroup `json:"awsAutoScalingGroup,omitempty"`
 
-	// AWSFleet launches any EC2 instance type that meets the group's requirements.
+	// AWSFleet launches EC2 instances directly, of any type that meets the group's requirements.
 	// +optional
 	AWSFleet *AWSFleet `json:"awsFleet,omitempty"`
 
-	// AzureScaleSet scales a virtual machine scale set.
+	// AzureScaleSet scales an existing Azure virtual machine scale set.
 	// +optional
 	AzureScaleSet *AzureScaleSet `json:"azureScaleSet,omitempty"`
 
-	// AzureAgentPool scales an AKS node pool.
+	// AzureAgentPool scales an existing AKS node pool.
 	// +optional
 	AzureAgentPool *AzureAgentPool `json:"azureAgentPool,omitempty"`
 }
 
-// SimulatedProvider configures simulated machines. All but bootTime are for rehearsing what real clouds do.
+// SimulatedProvider configures simulated machines. Every field but bootTime imitates a delay or failure of a real cloud.
 type SimulatedProvider struct {
-	// BootTime is how long a machine takes to register its node.
+	// BootTime is how long a machine takes to register its node. The default is 2s.
 	// +kubebuilder:default="2s"
 	// +optional
 	BootTime *Duration `json:"bootTime,omitempty"`
 
-	// StartupTime is how long after that the node advertises its GPUs, gains lateLabels and loses its start-up taints.
+	// StartupTime is how long after registering the node advertises its GPUs, gains its lateLabels and loses its startup
+	// taints. By default it does so at once.
 	// +optional
 	StartupTime *Duration `json:"startupTime,omitempty"`
 
-	// LateLabels are labels that a node gains after boot.
+	// LateLabels are labels that a node gains only after startupTime.
 	// +optional
 	LateLabels map[string]LabelValue `json:"lateLabels,omitempty"`
 
-	// Reserved is taken off each machine's allocatable, as by a kubelet that keeps more than the group expects.
+	// Reserved is subtracted from each machine's allocatable, to imitate a kubelet that reserves more than the group declares.
 	// +optional
 	Reserved corev1.ResourceList `json:"reserved,omitempty"`
 
-	// NoCapacity lists machine types and zones in which every launch is refused.
+	// NoCapacity lists the machine types and zones in which every launch fails for lack of capacity.
 	// +listType=set
 	// +optional
 	NoCapacity []string `json:"noCapacity,omitempty"`
 
-	// NeverRegisters lists machine types and zones whose machines never become nodes.
+	// NeverRegisters lists the machine types and zones whose machines launch but never become nodes.
 	// +listType=set
 	// +optional
 	NeverRegisters []string `json:"neverRegisters,omitempty"`
 
-	// ThrottledPercent is the share of calls to the cloud that fail and do nothing.
+	// ThrottledPercent is the percentage of calls to the simulated cloud that fail with no effect. The default is 0.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	ThrottledPercent int32 `json:"throttledPercent,omitempty"`
 
-	// LostReplyPercent is the share of launches and terminations that take effect and then time out.
+	// LostReplyPercent is the percentage of launches and terminations that take effect but then time out. The default is 0.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional

@@ -5,12 +5,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Schedule is a set of working hours. Workloads that name it sleep outside them.
+// Schedule is a set of working hours. A workload follows it if the workload or its namespace has the label podtide.io/schedule
+// with the Schedule's name. Outside those hours the workload is asleep, which means scaled down.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=podtide
 // +kubebuilder:subresource:status
-// +kubebuilder:validation:XValidation:rule="self.metadata.name != 'always'",message="metadata.name may not be always, which as a label means never asleep; choose another, such as office"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name != 'always'",message="metadata.name may not be always, because the label podtide.io/schedule=always means never asleep; choose another name, such as office"
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name is used as a label's value, so it may have at most 63 characters"
 // +kubebuilder:printcolumn:name="Time zone",type=string,JSONPath=`.spec.timeZone`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
@@ -36,19 +37,19 @@ type ScheduleList struct {
 	Items []Schedule `json:"items"`
 }
 
-// The rules below accept exactly what internal/calendar parses, and a test there holds the two together.
-// They use no loop, which keeps their estimated cost far below the API server's limit.
+// The validation rules below accept exactly what internal/calendar parses, and a test there checks that. They use no loops,
+// which keeps their estimated cost far below the API server's limit.
 
 // ScheduleSpec says when workloads are awake.
 type ScheduleSpec struct {
-	// TimeZone is an IANA name, such as Europe/Berlin.
+	// TimeZone is the IANA name of the time zone that the windows and holidays are in, such as Europe/Berlin.
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^(UTC|[A-Z][A-Za-z]+(/[A-Z][-+_A-Za-z0-9]*){1,2})$')`,message=`an abbreviation or an offset doesn't say when the clocks change; write an IANA name, with its capitals, such as Europe/Berlin or UTC`
 	// +kubebuilder:validation:XValidation:rule=`!self.matches('^(UTC|[A-Z][A-Za-z]+(/[A-Z][-+_A-Za-z0-9]*){1,2})$') || timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0`,message=`there is no such time zone; write an IANA name such as Europe/Berlin or America/New_York`
 	TimeZone string `json:"timeZone"`
 
-	// Awake lists windows such as "Mon-Fri 08:00-19:00". A window includes its start and not its end.
-	// One that ends before it starts runs overnight, and belongs to its first day.
+	// Awake lists the windows in which workloads run, such as "Mon-Fri 08:00-19:00". A window includes its start time but not
+	// its end time. A window that ends before it starts, such as "Fri 22:00-06:00", runs overnight from the day that it names.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:XValidation:rule=`size(self) > 0`,message=`list at least one window, such as "Mon-Fri 08:00-19:00"`
@@ -60,7 +61,8 @@ type ScheduleSpec struct {
 	// +kubebuilder:validation:items:XValidation:rule=`!self.matches('[0-9][^0-9:]+[0-9]') || self.matches('(?i)[0-9].*(am.*pm|pm.*am)') || int('0' + self.find('[0-9]{1,2}(:[0-9]{2})?').find('[0-9]+')) != int('0' + self.find('[0-9]{1,2}(:[0-9]{2})?[^0-9]*$').find('[0-9]+')) || int('0' + self.find('[0-9]{1,2}(:[0-9]{2})?').find(':[0-9]{2}').find('[0-9]+')) != int('0' + self.find('[0-9]{1,2}(:[0-9]{2})?[^0-9]*$').find(':[0-9]{2}').find('[0-9]+'))`,message=`starts when it ends, which could mean no time or a whole day; write a whole day as "Sat 00:00-24:00"`
 	Awake []string `json:"awake"`
 
-	// Holidays are dates on which no window starts: "2026-12-25", or "2026-12-24..2027-01-01" with both ends included.
+	// Holidays lists the dates on which no window starts. Write one date as "2026-12-25", or a range as
+	// "2026-12-24..2027-01-01". A range includes both ends.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MaxLength=40
@@ -70,28 +72,34 @@ type ScheduleSpec struct {
 	// +optional
 	Holidays []string `json:"holidays,omitempty"`
 
-	// AsleepReplicas is how many replicas a workload keeps while asleep. One that has fewer is not raised.
+	// AsleepReplicas is how many replicas a workload keeps while asleep. A workload that has fewer is not scaled up. The
+	// default is 0.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	AsleepReplicas int32 `json:"asleepReplicas,omitempty"`
 
-	// WakeOnRequest puts workloads to sleep when a window closes, and leaves them so until someone wakes them.
+	// WakeOnRequest turns off automatic waking. Workloads still go to sleep when a window closes, but they stay asleep until
+	// someone wakes them, as with podtide wake. The default is false.
 	// +optional
 	WakeOnRequest bool `json:"wakeOnRequest,omitempty"`
 
-	// OrderTimeout is how long a workload waits for those before it in podtide.io/wake-order. The default is 5m.
+	// OrderTimeout is the longest that a workload waits for the workloads before it in podtide.io/wake-order. The default is
+	// 5m.
 	// +optional
 	OrderTimeout *Duration `json:"orderTimeout,omitempty"`
 
-	// WarmUp is how long before a window opens the nodes for its sleeping workloads are launched.
+	// WarmUp is how long before a window opens Podtide launches the nodes for the sleeping workloads, such as 10m. By default
+	// there is no warm-up.
 	// +optional
 	WarmUp *Duration `json:"warmUp,omitempty"`
 
-	// WarmUpTimeout is how long after a window opens those nodes are held for pods that have not come. The default is 10m.
+	// WarmUpTimeout is how long after a window opens the warmed-up nodes are kept for pods that have not appeared. The default
+	// is 10m.
 	// +optional
 	WarmUpTimeout *Duration `json:"warmUpTimeout,omitempty"`
 
-	// WarmUpLimit caps what warm-up asks for: pods, and requests such as cpu or nvidia.com/gpu. The default for pods is 1000.
+	// WarmUpLimit limits the capacity that warm-up launches nodes for. It can limit the number of pods, and their total
+	// requests for a resource such as cpu or nvidia.com/gpu. The default for pods is 1000.
 	// +kubebuilder:validation:MaxProperties=32
 	// +optional
 	WarmUpLimit corev1.ResourceList `json:"warmUpLimit,omitempty"`
@@ -106,31 +114,34 @@ const (
 	StateAsleep State = "asleep"
 )
 
-// ScheduleStatus is the schedule's state by the clock.
+// ScheduleStatus is the schedule's current state.
 type ScheduleStatus struct {
+	// State is awake during the working hours, and asleep outside them.
 	// +optional
 	State State `json:"state,omitempty"`
 
-	// NextChange is absent if the state never changes.
+	// NextChange is when the state next changes. It is absent if the state never changes.
 	// +optional
 	NextChange *metav1.Time `json:"nextChange,omitempty"`
 
-	// Saved is an estimate of what the sleeps that have ended saved.
+	// Saved is an estimate of what this Schedule has saved. A period of sleep is counted once it has ended.
 	// +optional
 	Saved *Savings `json:"saved,omitempty"`
 
+	// Conditions includes Ready, which says whether the Schedule is valid.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// Savings counts each stopped pod as the share of its last node that it requested, at that node's price.
+// Savings estimates what sleeping saved. Each stopped pod counts as the share of its last node that it requested, at that
+// node's price.
 type Savings struct {
-	// NodeHours is a decimal.
+	// NodeHours is the node time saved, in hours, as a decimal.
 	// +kubebuilder:validation:MaxLength=32
 	NodeHours string `json:"nodeHours"`
-	// Money is a decimal, in the currency of the groups' prices.
+	// Money is the amount saved, in US dollars, as a decimal.
 	// +kubebuilder:validation:MaxLength=32
 	Money string `json:"money"`
 }

@@ -14,8 +14,8 @@ import (
 // +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')",message="must be a duration with a unit, such as 30s, 10m or 1h30m"
 type Duration string
 
-// Or returns the duration, or fallback if it is unset or unreadable.
-// It is kept as text so that one bad object can never stop a whole list from being decoded.
+// Or returns the duration, or fallback if it is unset or invalid. A Duration is stored as text so that one invalid object
+// cannot make a whole list fail to decode.
 func (d *Duration) Or(fallback time.Duration) time.Duration {
 	if d == nil {
 		return fallback
@@ -27,7 +27,7 @@ func (d *Duration) Or(fallback time.Duration) time.Duration {
 	return parsed
 }
 
-// Price is money per hour as a decimal, in whichever one currency all groups use.
+// Price is an amount in US dollars per hour, as a quoted decimal such as "0.526".
 //
 // +kubebuilder:validation:MaxLength=24
 // +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{1,9}([.][0-9]+)?$')",message="must be a quoted decimal with no currency sign, such as \"0.526\""
@@ -47,7 +47,7 @@ func (p Price) Amount() float64 {
 	return amount
 }
 
-// CapacityType says how a machine is bought.
+// CapacityType is a machine's purchase option: on-demand or spot.
 //
 // +kubebuilder:validation:Enum=on-demand;spot
 type CapacityType string
@@ -70,24 +70,31 @@ type LabelName string
 // +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
 type LabelValue string
 
-// Taint is a node taint, checked when the group is applied rather than when a machine is already running.
+// Taint is a node taint. It is validated when the NodeGroup is applied, so that a mistake shows before a machine is launched.
 type Taint struct {
+	// Key is the taint's key.
 	Key LabelName `json:"key"`
+	// Value is the taint's value, which may be empty.
 	// +optional
 	Value LabelValue `json:"value,omitempty"`
+	// Effect is NoSchedule, PreferNoSchedule or NoExecute.
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	Effect corev1.TaintEffect `json:"effect"`
 }
 
-// Requirement is a node selector requirement.
+// Requirement is a condition on a node label, as in a node affinity's matchExpressions.
 //
 // +kubebuilder:validation:XValidation:rule="!(self.operator in ['In', 'NotIn']) || (has(self.values) && size(self.values) > 0)",fieldPath=".values",message="In and NotIn need at least one value"
 // +kubebuilder:validation:XValidation:rule="!(self.operator in ['Exists', 'DoesNotExist']) || !has(self.values) || size(self.values) == 0",fieldPath=".values",message="Exists and DoesNotExist take no values"
 // +kubebuilder:validation:XValidation:rule="!(self.operator in ['Gt', 'Lt']) || (has(self.values) && size(self.values) == 1 && self.values[0].matches('^[0-9]{1,18}$'))",fieldPath=".values",message="Gt and Lt take one whole number, such as [\"4\"]"
 type Requirement struct {
+	// Key is the name of the node label, such as node.kubernetes.io/instance-type.
 	Key LabelName `json:"key"`
+	// Operator is In, NotIn, Exists, DoesNotExist, Gt or Lt.
 	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist;Gt;Lt
 	Operator corev1.NodeSelectorOperator `json:"operator"`
+	// Values lists the values to compare the label with. In and NotIn need at least one, Gt and Lt take one whole number, and
+	// Exists and DoesNotExist take none.
 	// +kubebuilder:validation:MaxItems=2000
 	// +listType=atomic
 	// +optional
