@@ -43,14 +43,14 @@ func (t *topology) addAffinity(interPod *InterPodConstraints, pod *corev1.Pod) {
 	interPod.selfAffinity = t.selectorIndex.matches(selectors, pod)
 }
 
-func (t *InterPodConstraints) satisfiesAffinity(counter *TopologyCounter, node *Node) bool {
+func (c *InterPodConstraints) satisfiesAffinity(counter *TopologyCounter, node *Node) bool {
 	if node.domains[counter.key] == noDomain {
 		return false
 	}
 	if counter.inDomainOf(node) > 0 {
 		return true
 	}
-	return t.selfAffinity && !slices.ContainsFunc(t.affinity, func(other *TopologyCounter) bool { return len(other.counts) > 0 })
+	return c.selfAffinity && !slices.ContainsFunc(c.affinity, func(other *TopologyCounter) bool { return len(other.counts) > 0 })
 }
 
 // addAntiAffinity compiles required pod anti-affinity. It is symmetric, so each term needs two counters: one for the pods that

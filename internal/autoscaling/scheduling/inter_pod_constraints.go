@@ -97,8 +97,8 @@ func (t *topology) matchSelectors() {
 	}
 }
 
-func (t *InterPodConstraints) count(node *Node, delta int) {
-	for _, counter := range t.countedIn {
+func (c *InterPodConstraints) count(node *Node, delta int) {
+	for _, counter := range c.countedIn {
 		counter.add(node, delta)
 	}
 }
@@ -152,42 +152,42 @@ func (t *topology) violation(interPod *InterPodConstraints, node *Node, levels c
 }
 
 // Unconstrained reports whether the placement of other pods can never keep this pod off a node.
-func (t *InterPodConstraints) Unconstrained() bool {
-	return len(t.conflicts)+len(t.affinity)+len(t.spread) == 0
+func (c *InterPodConstraints) Unconstrained() bool {
+	return len(c.conflicts)+len(c.affinity)+len(c.spread) == 0
 }
 
 // DependsOnOtherPods reports whether binding other pods could make this one schedulable, through affinity or spread.
-func (t *InterPodConstraints) DependsOnOtherPods() bool { return len(t.affinity)+len(t.spread) > 0 }
+func (c *InterPodConstraints) DependsOnOtherPods() bool { return len(c.affinity)+len(c.spread) > 0 }
 
 // NeedsColocation reports whether pod affinity requires the pod to share a node with another.
-func (t *InterPodConstraints) NeedsColocation() bool {
-	return slices.ContainsFunc(t.affinity, func(counter *TopologyCounter) bool { return counter.PerNode })
+func (c *InterPodConstraints) NeedsColocation() bool {
+	return slices.ContainsFunc(c.affinity, func(counter *TopologyCounter) bool { return counter.PerNode })
 }
 
 // DependsOnDomain reports whether the choice of failure domain matters: the pod has a constraint that spans several nodes, or
 // is the target of such a pod affinity.
-func (t *InterPodConstraints) DependsOnDomain() bool {
+func (c *InterPodConstraints) DependsOnDomain() bool {
 	wide := func(counter *TopologyCounter) bool { return !counter.PerNode }
-	return slices.ContainsFunc(t.conflicts, wide) || slices.ContainsFunc(t.affinity, wide) ||
-		slices.ContainsFunc(t.spread, func(s spread) bool { return wide(s.counter) }) ||
-		slices.ContainsFunc(t.countedIn, func(counter *TopologyCounter) bool { return wide(counter) && counter.affinityTarget })
+	return slices.ContainsFunc(c.conflicts, wide) || slices.ContainsFunc(c.affinity, wide) ||
+		slices.ContainsFunc(c.spread, func(s spread) bool { return wide(s.counter) }) ||
+		slices.ContainsFunc(c.countedIn, func(counter *TopologyCounter) bool { return wide(counter) && counter.affinityTarget })
 }
 
 // CountedInDomain reports whether moving the pod to another failure domain would change a counter.
-func (t *InterPodConstraints) CountedInDomain() bool {
-	return slices.ContainsFunc(t.countedIn, func(counter *TopologyCounter) bool { return !counter.PerNode })
+func (c *InterPodConstraints) CountedInDomain() bool {
+	return slices.ContainsFunc(c.countedIn, func(counter *TopologyCounter) bool { return !counter.PerNode })
 }
 
 // InteractsOnNode reports whether having the other pod on a node can decide whether this one fits there.
-func (t *InterPodConstraints) InteractsOnNode(other *InterPodConstraints) bool {
+func (c *InterPodConstraints) InteractsOnNode(other *InterPodConstraints) bool {
 	return slices.ContainsFunc(other.countedIn, func(counter *TopologyCounter) bool {
-		return counter.PerNode && (slices.Contains(t.conflicts, counter) || slices.Contains(t.affinity, counter))
+		return counter.PerNode && (slices.Contains(c.conflicts, counter) || slices.Contains(c.affinity, counter))
 	})
 }
 
 // HasAffinityTo reports whether the other pod matches this one's required pod affinity.
-func (t *InterPodConstraints) HasAffinityTo(other *InterPodConstraints) bool {
-	return len(t.affinity) > 0 && slices.Contains(other.countedIn, t.affinity[0])
+func (c *InterPodConstraints) HasAffinityTo(other *InterPodConstraints) bool {
+	return len(c.affinity) > 0 && slices.Contains(other.countedIn, c.affinity[0])
 }
 
 // NodeLimit allows a pod on a node only while the counter's value for that node is at most Others.
@@ -198,18 +198,18 @@ type NodeLimit struct {
 
 // NodeLimits returns the pod's per-node constraints in a form for bin packing, and the per-node counters that include it. A
 // spread constraint counts only the pods that have it, since the pods without it can always be bound afterwards.
-func (t *InterPodConstraints) NodeLimits() (limits []NodeLimit, countedIn []*TopologyCounter) {
-	for _, counter := range t.conflicts {
+func (c *InterPodConstraints) NodeLimits() (limits []NodeLimit, countedIn []*TopologyCounter) {
+	for _, counter := range c.conflicts {
 		if counter.PerNode {
 			limits = append(limits, NodeLimit{Counter: counter})
 		}
 	}
-	for _, counter := range t.countedIn {
+	for _, counter := range c.countedIn {
 		if counter.PerNode && counter.scope == nil {
 			countedIn = append(countedIn, counter)
 		}
 	}
-	for _, s := range t.spread {
+	for _, s := range c.spread {
 		if s.counter.PerNode && s.selfMatch {
 			limits = append(limits, NodeLimit{Counter: s.counter, Others: s.maxSkew - 1})
 			countedIn = append(countedIn, s.counter)

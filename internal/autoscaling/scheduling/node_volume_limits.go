@@ -43,9 +43,9 @@ func migratedDriver(provisioner string) string {
 	return provisioner
 }
 
-func (n *volumeConstraints) attach(a attachment) {
-	if a.driver != "" && !slices.Contains(n.attachments, a) {
-		n.attachments = append(n.attachments, a)
+func (c *volumeConstraints) attach(a attachment) {
+	if a.driver != "" && !slices.Contains(c.attachments, a) {
+		c.attachments = append(c.attachments, a)
 	}
 }
 
@@ -83,12 +83,12 @@ func attachedBy(pods []*Pod, volume sharedVolume) bool {
 
 // RequestsWith returns the pod's requests on a node that already runs the other pods, whose shared volumes are already
 // attached. The caller must not modify the result.
-func (f *PodResources) RequestsWith(others []*Pod) Resources {
-	if len(f.shared) == 0 {
-		return f.Requests
+func (r *PodResources) RequestsWith(others []*Pod) Resources {
+	if len(r.shared) == 0 {
+		return r.Requests
 	}
-	requests := slices.Clone(f.Requests)
-	for _, volume := range f.shared {
+	requests := slices.Clone(r.Requests)
+	for _, volume := range r.shared {
 		if !attachedBy(others, volume) {
 			requests[volume.limit]++
 		}

@@ -151,8 +151,8 @@ func (s spread) globalMinimum(expected []*Node) int {
 }
 
 // Skewed reports whether the pod, which is on the node, is in a domain that exceeds the maxSkew of one of its constraints.
-func (t *InterPodConstraints) Skewed(node *Node) bool {
-	return slices.ContainsFunc(t.spread, func(s spread) bool {
+func (c *InterPodConstraints) Skewed(node *Node) bool {
+	return slices.ContainsFunc(c.spread, func(s spread) bool {
 		return s.selfMatch && s.counter.inDomainOf(node)-s.globalMinimum(nil) > s.maxSkew
 	})
 }

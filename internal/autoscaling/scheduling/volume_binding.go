@@ -187,14 +187,14 @@ func allowedTerms(topologies []corev1.TopologySelectorTerm) []corev1.NodeSelecto
 	return terms
 }
 
-func (n *volumeConstraints) addAffinity(claim string, selector *corev1.NodeSelector) {
+func (c *volumeConstraints) addAffinity(claim string, selector *corev1.NodeSelector) {
 	if selector != nil {
-		n.volumeAffinities = append(n.volumeAffinities, volumeAffinity{claim: claim, selector: selector})
+		c.volumeAffinities = append(c.volumeAffinities, volumeAffinity{claim: claim, selector: selector})
 	}
 }
 
-func (n *volumeConstraints) block(code, format string, args ...any) {
-	if n.blocked == nil {
-		n.blocked = &Reason{Code: code, Message: fmt.Sprintf(format, args...)}
+func (c *volumeConstraints) block(code, format string, args ...any) {
+	if c.blocked == nil {
+		c.blocked = &Reason{Code: code, Message: fmt.Sprintf(format, args...)}
 	}
 }

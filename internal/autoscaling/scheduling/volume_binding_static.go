@@ -47,10 +47,10 @@ func newVolumeAssigner() volumeAssigner {
 }
 
 // assign gives each of the pod's static claims a volume. Later pods that use the same claim share it and need none.
-func (d volumeAssigner) assign(constraints *volumeConstraints) {
+func (v volumeAssigner) assign(constraints *volumeConstraints) {
 	var own []*corev1.PersistentVolume
 	for _, static := range constraints.staticClaims {
-		if d.assigned[static.claim] {
+		if v.assigned[static.claim] {
 			continue
 		}
 		others := slices.DeleteFunc(slices.Clone(static.matching), func(volume *corev1.PersistentVolume) bool { return slices.Contains(own, volume) })
@@ -60,10 +60,10 @@ func (d volumeAssigner) assign(constraints *volumeConstraints) {
 		}
 		// Take the least contended volume, and among those the smallest, as the scheduler would.
 		volume := slices.MinFunc(others, func(a, b *corev1.PersistentVolume) int {
-			return cmp.Or(cmp.Compare(d.claimsPerVolume[a], d.claimsPerVolume[b]), a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage()), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(v.claimsPerVolume[a], v.claimsPerVolume[b]), a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage()), cmp.Compare(a.Name, b.Name))
 		})
-		own, d.assigned[static.claim] = append(own, volume), true
-		d.claimsPerVolume[volume]++
+		own, v.assigned[static.claim] = append(own, volume), true
+		v.claimsPerVolume[volume]++
 		constraints.exclusive = append(constraints.exclusive, exclusiveUse{what: "the available PersistentVolume " + volume.Name, clusterWide: true})
 	}
 }

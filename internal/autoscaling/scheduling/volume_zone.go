@@ -17,7 +17,7 @@ var volumeTopologyLabels = []struct{ name, renamedTo string }{
 
 // addZoneLabels follows the scheduler's VolumeZone filter. A node must match each of the volume's topology labels,
 // unless it has none of them at all, as in a cluster of one zone.
-func (n *volumeConstraints) addZoneLabels(claim string, labels map[string]string) {
+func (c *volumeConstraints) addZoneLabels(claim string, labels map[string]string) {
 	for _, label := range volumeTopologyLabels {
 		if labels[label.name] == "" {
 			continue
@@ -35,7 +35,7 @@ func (n *volumeConstraints) addZoneLabels(claim string, labels map[string]string
 		if label.renamedTo != "" {
 			selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, allOf(lacks(label.name), oneOf(label.renamedTo, values)).NodeSelectorTerms...)
 		}
-		n.volumeAffinities = append(n.volumeAffinities, volumeAffinity{claim: claim, selector: selector, summary: summary})
+		c.volumeAffinities = append(c.volumeAffinities, volumeAffinity{claim: claim, selector: selector, summary: summary})
 	}
 }
 
