@@ -108,7 +108,7 @@ func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	q.Reader = files
+	q.Reader, q.Documents = files, documents
 	q.HasStatus = func(object client.Object) bool {
 		var written struct {
 			Status *struct{} `json:"status"`
