@@ -1,4 +1,4 @@
-# Hides credentials when a message quotes a target. A denial ends up in Events and logs, and the target may be a connection string.
+# Hides credentials in messages. A denial ends up in Events and logs, and a target may be a connection string.
 package podtide.policies.wait
 
 scheme_pattern := `(?i)^(jdbc:)?[a-z][a-z0-9+.-]*://`

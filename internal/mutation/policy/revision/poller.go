@@ -66,21 +66,21 @@ type candidate struct {
 }
 
 // Serving is nil until there is a good revision. A request keeps the Set that it started with.
-func (f *Poller) Serving() *policy.Set { return f.serving.Load() }
+func (p *Poller) Serving() *policy.Set { return p.serving.Load() }
 
 // NeedLeaderElection is false: every replica admits pods.
-func (f *Poller) NeedLeaderElection() bool { return false }
+func (p *Poller) NeedLeaderElection() bool { return false }
 
 // Start polls until ctx ends. It fails only if a local source is broken and there has never been a good revision.
-func (f *Poller) Start(ctx context.Context) error {
+func (p *Poller) Start(ctx context.Context) error {
 	// A server that hangs must not keep a new replica from serving.
-	if stored, err := Read(ctx, f.APIReader, f.Namespace); err == nil && f.Source.IsRemote() {
-		f.fallBackTo(stored)
+	if stored, err := Read(ctx, p.APIReader, p.Namespace); err == nil && p.Source.IsRemote() {
+		p.fallBackTo(stored)
 	}
 	for {
-		problem, pause := f.Poll(ctx), f.Interval
-		if f.Serving() == nil && ctx.Err() == nil {
-			if !f.Source.IsRemote() && f.latest.untested == nil {
+		problem, pause := p.Poll(ctx), p.Interval
+		if p.Serving() == nil && ctx.Err() == nil {
+			if !p.Source.IsRemote() && p.latest.untested == nil {
 				return &tester.Refusal{Reason: problem.Error()}
 			}
 			pause = min(pause, retrySoon)
@@ -94,65 +94,65 @@ func (f *Poller) Start(ctx context.Context) error {
 }
 
 // Poll polls the source once, and returns why its newest revision is not being served.
-func (f *Poller) Poll(ctx context.Context) error {
+func (p *Poller) Poll(ctx context.Context) error {
 	// Read before fetching, so that the write conflicts if another replica stores a newer revision in the meantime.
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: ConfigMapName}}
-	readErr := client.IgnoreNotFound(f.APIReader.Get(ctx, client.ObjectKeyFromObject(configMap), configMap))
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: ConfigMapName}}
+	readErr := client.IgnoreNotFound(p.APIReader.Get(ctx, client.ObjectKeyFromObject(configMap), configMap))
 	stored := storedIn(configMap)
 
-	status := Status{Source: f.Source.String()}
-	problem := f.refresh(ctx)
+	status := Status{Source: p.Source.String()}
+	problem := p.refresh(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case problem != nil:
-	case f.latest.refusal != nil:
-		status.Refused, problem = f.latest.Revision, f.latest.refusal
+	case p.latest.refusal != nil:
+		status.Refused, problem = p.latest.Revision, p.latest.refusal
 	default:
-		f.serve(f.latest.set, f.latest.compressed)
+		p.serve(p.latest.set, p.latest.compressed)
 	}
 	if problem != nil {
 		status.Problem = text.Truncate(problem.Error(), maxProblem)
 		// Another replica may have reached a revision that this one never saw.
-		f.fallBackTo(stored)
+		p.fallBackTo(stored)
 	}
-	if set := f.Serving(); set != nil {
+	if set := p.Serving(); set != nil {
 		status.Revision = set.Revision
 	}
 	observe(status)
 
 	if readErr == nil {
-		readErr = f.publish(ctx, configMap, stored, status)
+		readErr = p.publish(ctx, configMap, stored, status)
 	}
 	if readErr != nil && !apierrors.IsConflict(readErr) && !apierrors.IsAlreadyExists(readErr) {
-		f.Log.Error(readErr, "Could not store the revision in its ConfigMap", "name", ConfigMapName)
+		p.Log.Error(readErr, "Could not store the revision in its ConfigMap", "name", ConfigMapName)
 	}
 	if problem != nil {
-		f.Log.Error(problem, "The newest policies are not being served", "serving", status.Revision, "refused", status.Refused)
+		p.Log.Error(problem, "The newest policies are not being served", "serving", status.Revision, "refused", status.Refused)
 	}
 	return problem
 }
 
-func (f *Poller) refresh(ctx context.Context) error {
+func (p *Poller) refresh(ctx context.Context) error {
 	var secret corev1.Secret
-	if f.Source.IsRemote() {
-		if err := f.APIReader.Get(ctx, client.ObjectKey{Namespace: f.Namespace, Name: f.Secret}, &secret); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("read Secret %s: %w", f.Secret, err)
+	if p.Source.IsRemote() {
+		if err := p.APIReader.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: p.Secret}, &secret); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("read Secret %s: %w", p.Secret, err)
 		}
 	}
-	snapshot, err := f.Source.Fetch(ctx, source.CredentialsFrom(secret.Data), f.latest.Snapshot)
+	snapshot, err := p.Source.Fetch(ctx, source.CredentialsFrom(secret.Data), p.latest.Snapshot)
 	if err != nil {
 		return err
 	}
 	pollsPerTest := 1
-	if snapshot.SameAs(f.latest.Snapshot) {
-		if f.latest.untested == nil {
+	if snapshot.SameAs(p.latest.Snapshot) {
+		if p.latest.untested == nil {
 			return nil
 		}
-		if f.latest.pollsLeft--; f.latest.pollsLeft > 0 {
-			return f.latest.untested
+		if p.latest.pollsLeft--; p.latest.pollsLeft > 0 {
+			return p.latest.untested
 		}
-		pollsPerTest = min(2*f.latest.pollsPerTest, maxPollsPerTest)
+		pollsPerTest = min(2*p.latest.pollsPerTest, maxPollsPerTest)
 	}
 	// A fetch and a compilation leave far more garbage than serving does.
 	defer debug.FreeOSMemory()
@@ -160,47 +160,47 @@ func (f *Poller) refresh(ctx context.Context) error {
 	next := candidate{Snapshot: snapshot}
 	//chaos:guard a revision is tested before it is served
 	if len(snapshot.Files.Content) > 0 {
-		next.refusal = f.Test(ctx, snapshot.Files)
+		next.refusal = p.Test(ctx, snapshot.Files)
 	}
 	if _, isRefusal := errors.AsType[*tester.Refusal](next.refusal); next.refusal != nil && !isRefusal {
 		untested := fmt.Errorf("revision %s is not tested yet, and will be tried again: %w", snapshot.Revision, next.refusal)
-		f.latest = candidate{Snapshot: snapshot, untested: untested, pollsLeft: pollsPerTest, pollsPerTest: pollsPerTest}
+		p.latest = candidate{Snapshot: snapshot, untested: untested, pollsLeft: pollsPerTest, pollsPerTest: pollsPerTest}
 		return untested
 	}
 	// The install's settings are added after the tests, which are written without them.
-	snapshot.Files.Installed = f.Settings
+	snapshot.Files.Installed = p.Settings
 	if next.refusal == nil {
 		next.compressed, next.refusal = compress(snapshot)
 	}
 	if next.refusal == nil {
 		next.set, next.refusal = compile(snapshot)
 	}
-	f.latest = next
+	p.latest = next
 	return nil
 }
 
-func (f *Poller) serve(set *policy.Set, compressed []byte) {
-	if f.compressed = compressed; f.serving.Swap(set) != set {
-		f.Log.Info("Serving policies", "revision", set.Revision, "policies", set.Names())
+func (p *Poller) serve(set *policy.Set, compressed []byte) {
+	if p.compressed = compressed; p.serving.Swap(set) != set {
+		p.Log.Info("Serving policies", "revision", set.Revision, "policies", set.Names())
 	}
 }
 
-func (f *Poller) fallBackTo(stored Stored) {
-	if stored.compressed == nil || bytes.Equal(stored.compressed, f.compressed) {
+func (p *Poller) fallBackTo(stored Stored) {
+	if stored.compressed == nil || bytes.Equal(stored.compressed, p.compressed) {
 		return
 	}
 	set, err := stored.Policies()
 	if err != nil {
-		f.Log.Error(err, "Could not load the last good revision")
+		p.Log.Error(err, "Could not load the last good revision")
 		return
 	}
-	f.serve(set, stored.compressed)
+	p.serve(set, stored.compressed)
 }
 
 // publish writes only a change, and whichever replica writes it records the Event.
-func (f *Poller) publish(ctx context.Context, configMap *corev1.ConfigMap, stored Stored, status Status) (err error) {
-	next := Stored{Status: status, compressed: f.compressed}
-	if f.compressed == nil {
+func (p *Poller) publish(ctx context.Context, configMap *corev1.ConfigMap, stored Stored, status Status) (err error) {
+	next := Stored{Status: status, compressed: p.compressed}
+	if p.compressed == nil {
 		next.compressed = stored.compressed
 	}
 	if status == stored.Status && bytes.Equal(next.compressed, stored.compressed) {
@@ -208,9 +208,9 @@ func (f *Poller) publish(ctx context.Context, configMap *corev1.ConfigMap, store
 	}
 	next.writeTo(configMap)
 	if configMap.ResourceVersion == "" {
-		err = f.Writer.Create(ctx, configMap)
+		err = p.Writer.Create(ctx, configMap)
 	} else {
-		err = f.Writer.Update(ctx, configMap)
+		err = p.Writer.Update(ctx, configMap)
 	}
 	if err != nil {
 		return err
@@ -221,6 +221,6 @@ func (f *Poller) publish(ctx context.Context, configMap *corev1.ConfigMap, store
 	} else if status.Problem != "" {
 		kind, reason, note = corev1.EventTypeWarning, "SourceFailed", status.Problem
 	}
-	f.Events.Eventf(configMap, nil, kind, reason, "Follow", "%s", text.Truncate(note, maxNote))
+	p.Events.Eventf(configMap, nil, kind, reason, "Follow", "%s", text.Truncate(note, maxNote))
 	return nil
 }
