@@ -75,7 +75,7 @@ type podHolder struct {
 	store toolscache.Store
 }
 
-func (h podHolder) HeldPods() []*corev1.Pod {
+func (h podHolder) CachedPods() []*corev1.Pod {
 	held := h.store.List()
 	pods := make([]*corev1.Pod, len(held))
 	for i, object := range held {

@@ -27,7 +27,7 @@ const listingLag = 5 * time.Minute
 
 // census sets a group's machines beside its requests.
 type census struct {
-	*cloud.Survey
+	*cloud.Inventory
 	group    *v1alpha1.NodeGroup
 	provider cloud.Provider
 	requests []v1alpha1.NodeRequest
@@ -48,7 +48,7 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 		return nil, err
 	}
 	began := g.now()
-	if c.Survey, err = c.provider.Survey(ctx, group); err != nil {
+	if c.Inventory, err = c.provider.Survey(ctx, group); err != nil {
 		return nil, err
 	}
 	g.surveys.recordMachines(group, c.Machines, began)
@@ -57,7 +57,7 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 	if err := g.client.List(ctx, &requests, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	if c.Count != nil && slices.ContainsFunc(requests.Items, func(r v1alpha1.NodeRequest) bool { return r.Spec.Group == group.Name && awaitsMachine(&r) }) {
+	if c.TargetSize != nil && slices.ContainsFunc(requests.Items, func(r v1alpha1.NodeRequest) bool { return r.Spec.Group == group.Name && awaitsMachine(&r) }) {
 		// A cache that lacked the last claim would give one machine to two requests, or ask for another.
 		requests = v1alpha1.NodeRequestList{}
 		if err := g.live.List(ctx, &requests); err != nil {
@@ -82,7 +82,7 @@ func (g *groups) takeCensus(ctx context.Context, group *v1alpha1.NodeGroup) (c *
 			c.noteKops(node)
 		}
 		if owner := owners[machine.ProviderID]; owner != "" {
-			c.Rival = "NodeGroup " + owner
+			c.OtherAutoscaler = "NodeGroup " + owner
 			c.others.Insert(machine.ProviderID)
 		}
 	}
@@ -164,7 +164,7 @@ func (c *census) lost(now time.Time) (unlisted, broken []*v1alpha1.NodeRequest) 
 		case status.ProviderID == "", status.Phase == v1alpha1.PhaseTerminating, status.Phase == v1alpha1.PhaseFailed:
 		case !isListed && (status.Phase == v1alpha1.PhaseReady || status.Phase == v1alpha1.PhaseDraining || now.Sub(since(request, conditionLaunched)) > listingLag):
 			unlisted = append(unlisted, request)
-		case machine.Broken && !hasNode && status.Failure == nil && status.Phase == v1alpha1.PhaseLaunched && request.Spec.AdoptedProviderID == "":
+		case machine.Failed && !hasNode && status.Failure == nil && status.Phase == v1alpha1.PhaseLaunched && request.Spec.AdoptedProviderID == "":
 			broken = append(broken, request)
 		}
 	}

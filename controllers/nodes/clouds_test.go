@@ -111,7 +111,7 @@ func TestAFailureThatComesLaterSetsTheOfferingAside(t *testing.T) {
 	t.Parallel()
 	scaling := cloudtest.StartAWS(t).ScalingGroup(cloudtest.ScalingGroup{LaunchConfiguration: true})
 	for reason, f := range map[string]cloudtest.Fixture{
-		"NoCapacity":    cloudtest.StartAzure(t).ScaleSet(&cloudtest.Pool{FailGrowth: "ZonalAllocationFailed"}),
+		"NoCapacity":    cloudtest.StartAzure(t).ScaleSet(&cloudtest.Pool{ScaleUpError: "ZonalAllocationFailed"}),
 		"QuotaExceeded": scaling,
 	} {
 		w := newWorld(t, f)

@@ -34,8 +34,8 @@ func (g *groups) fill(ctx context.Context, c *census) error {
 			waiting = append(waiting, &c.requests[i])
 		}
 	}
-	grower, grows := c.provider.(cloud.Grower)
-	if len(waiting) == 0 || c.Count == nil || !grows {
+	grower, grows := c.provider.(cloud.SizeIncreaser)
+	if len(waiting) == 0 || c.TargetSize == nil || !grows {
 		return nil
 	}
 	slices.SortStableFunc(waiting, func(a, b *v1alpha1.NodeRequest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
@@ -43,7 +43,7 @@ func (g *groups) fill(ctx context.Context, c *census) error {
 	if err != nil || len(waiting) == 0 {
 		return err
 	}
-	count := c.Count
+	count := c.TargetSize
 	if count.Failure != nil && !count.FailedAt.Before(waiting[0].CreationTimestamp.Time) {
 		affected := slices.DeleteFunc(waiting, func(r *v1alpha1.NodeRequest) bool { return r.CreationTimestamp.After(count.FailedAt) })
 		return g.giveUp(ctx, c.group, affected, count.Failure)
@@ -59,9 +59,9 @@ func (g *groups) fill(ctx context.Context, c *census) error {
 	}
 	zone := uncovered[0].Spec.Zone
 	batch := slices.DeleteFunc(uncovered, func(r *v1alpha1.NodeRequest) bool { return r.Spec.Zone != zone && len(c.PicksZoneFrom) == 0 })
-	err = g.noteWrite(c.group, grower.Grow(ctx, c.group, *count, len(batch), zone))
+	err = g.noteWrite(c.group, grower.IncreaseSize(ctx, c.group, *count, len(batch), zone))
 	switch {
-	case errors.Is(err, cloud.ErrChanged):
+	case errors.Is(err, cloud.ErrConflict):
 		return nil
 	case cloud.IsRefusal(err):
 		return g.giveUp(ctx, c.group, batch, err)

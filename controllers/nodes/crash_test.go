@@ -46,8 +46,8 @@ func (p mortalProvider) Launch(ctx context.Context, group *v1alpha1.NodeGroup, r
 	return machine, err
 }
 
-func (p mortalProvider) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.Count, by int, zone string) error {
-	return p.write("grow", func() error { return p.Provider.(cloud.Grower).Grow(ctx, group, seen, by, zone) })
+func (p mortalProvider) IncreaseSize(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.TargetSize, by int, zone string) error {
+	return p.write("grow", func() error { return p.Provider.(cloud.SizeIncreaser).IncreaseSize(ctx, group, seen, by, zone) })
 }
 
 func (p mortalProvider) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id string) (ended bool, err error) {
@@ -55,10 +55,10 @@ func (p mortalProvider) Terminate(ctx context.Context, group *v1alpha1.NodeGroup
 	return ended, err
 }
 
-func (p mortalProvider) Protect(ctx context.Context, group *v1alpha1.NodeGroup, ids []string, on bool) error {
-	return p.write(fmt.Sprint("protect ", on), func() error { return p.Provider.(cloud.Withdrawer).Protect(ctx, group, ids, on) })
+func (p mortalProvider) SetScaleInProtection(ctx context.Context, group *v1alpha1.NodeGroup, ids []string, on bool) error {
+	return p.write(fmt.Sprint("protect ", on), func() error { return p.Provider.(cloud.SizeDecreaser).SetScaleInProtection(ctx, group, ids, on) })
 }
 
-func (p mortalProvider) Withdraw(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.Count) error {
-	return p.write("withdraw", func() error { return p.Provider.(cloud.Withdrawer).Withdraw(ctx, group, seen) })
+func (p mortalProvider) DecreaseTargetSize(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.TargetSize) error {
+	return p.write("withdraw", func() error { return p.Provider.(cloud.SizeDecreaser).DecreaseTargetSize(ctx, group, seen) })
 }

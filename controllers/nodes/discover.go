@@ -83,7 +83,7 @@ func (g *groups) discover(ctx context.Context, pattern *v1alpha1.NodeGroup) (cou
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
-func discovered(pattern *v1alpha1.NodeGroup, found cloud.Found) *v1alpha1.NodeGroup {
+func discovered(pattern *v1alpha1.NodeGroup, found cloud.DiscoveredGroup) *v1alpha1.NodeGroup {
 	const longestPrefix = 56
 	prefix, digest := notInNames.ReplaceAllString(strings.ToLower(found.Name), "-"), sha256.Sum256([]byte(pattern.Name+"/"+found.Name))
 	group := &v1alpha1.NodeGroup{Spec: *pattern.Spec.DeepCopy()}

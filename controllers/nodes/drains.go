@@ -31,7 +31,7 @@ type drains struct {
 }
 
 type allowedDrain struct {
-	drain.Order
+	drain.Options
 	request *v1alpha1.NodeRequest
 }
 
@@ -59,9 +59,9 @@ func (d *drains) allow(planned []plan.Drain, groups map[string]*v1alpha1.NodeGro
 	defer d.mutex.Unlock()
 	d.allowed = make(map[string]allowedDrain, len(planned))
 	for _, p := range planned {
-		d.allowed[p.Node.Name] = allowedDrain{request: p.Request, Order: drain.Order{
-			Node: p.Node, Only: p.Pods, Whole: p.Remove, StartFirst: p.StartFirst,
-			DetachBy: plan.MarksOf(p.Node).DrainingSince.Add(planner.DrainTimeout(groups[p.Request.Spec.Group])),
+		d.allowed[p.Node.Name] = allowedDrain{request: p.Request, Options: drain.Options{
+			Node: p.Node, AllowedPods: p.Pods, EmptyNode: p.Remove, StartFirst: p.StartFirst,
+			DetachDeadline: plan.MarksOf(p.Node).DrainingSince.Add(planner.DrainTimeout(groups[p.Request.Spec.Group])),
 		}}
 		if d.queue != nil {
 			d.queue.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(p.Node)})
@@ -97,8 +97,8 @@ func (d *drains) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, 
 	if !allowed {
 		return ctrl.Result{}, nil
 	}
-	waitingFor, err := d.drainer.Step(stoppable, step.Order, d.now())
-	if err == nil && waitingFor == "" && step.Whole {
+	waitingFor, err := d.drainer.Step(stoppable, step.Options, d.now())
+	if err == nil && waitingFor == "" && step.EmptyNode {
 		err = d.client.Delete(stoppable, step.request.DeepCopy(), client.Preconditions{UID: &step.request.UID})
 	}
 	ctrl.LoggerFrom(ctx).V(1).Info("Draining", "waitingFor", waitingFor)

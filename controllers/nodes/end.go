@@ -45,7 +45,7 @@ func (l *life) end(ctx context.Context) (time.Duration, error) {
 	}
 	if providerID != "" {
 		ended, err := l.drainAndTerminate(ctx, providerID)
-		if errors.Is(err, cloud.ErrNotOurs) {
+		if errors.Is(err, cloud.ErrNotInGroup) {
 			l.event(l.group, corev1.EventTypeWarning, "Released", "Forget "+l.request.Name, err.Error()+", so it is left running")
 			return 0, l.release(ctx, l.request)
 		}
@@ -138,7 +138,7 @@ func (l *life) checkOwnership(ctx context.Context, providerID string, node *core
 		return fmt.Errorf("check that machine %s is the group's: %w", providerID, err)
 	}
 	if l.surveys.recordMachines(l.group, survey.Machines, l.now()); !slices.ContainsFunc(survey.Machines, func(m cloud.Machine) bool { return m.ProviderID == providerID }) {
-		return fmt.Errorf("%s is %w", providerID, cloud.ErrNotOurs)
+		return fmt.Errorf("%s is %w", providerID, cloud.ErrNotInGroup)
 	}
 	return nil
 }
@@ -160,7 +160,7 @@ func (l *life) drainNode(ctx context.Context, node *corev1.Node) (waitingFor str
 	if annotation := planner.NodeProtection(node); annotation != "" && !doomed {
 		return "the node's annotation " + annotation + " to be removed", nil
 	}
-	return l.drainer.Step(ctx, drain.Order{Node: node, Whole: true, Doomed: doomed, DetachBy: marks.DrainingSince.Add(planner.DrainTimeout(l.group))}, l.now())
+	return l.drainer.Step(ctx, drain.Options{Node: node, EmptyNode: true, Interrupted: doomed, DetachDeadline: marks.DrainingSince.Add(planner.DrainTimeout(l.group))}, l.now())
 }
 
 // uninstalling reports whether a CRD is being deleted, which deletes its objects as a side effect. The API server marks

@@ -66,8 +66,8 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 
 func TestOnlyFaultsCountAsCloudErrors(t *testing.T) {
 	for err, want := range map[error]string{
-		cloud.ErrByCount: "", cloud.ErrChanged: "", context.Canceled: "",
-		&cloud.Denied{}: "denied", &cloud.Denied{Credentials: true}: "credentials",
+		cloud.ErrScalesByTargetSize: "", cloud.ErrConflict: "", context.Canceled: "",
+		&cloud.AccessDeniedError{}: "denied", &cloud.AccessDeniedError{Credentials: true}: "credentials",
 		cloud.ErrNoCapacity: "no-capacity", cloud.ErrQuota: "quota", context.DeadlineExceeded: "other", errors.New("500"): "other",
 	} {
 		if got := cloudErrorReason(fmt.Errorf("launch: %w", err)); got != want {

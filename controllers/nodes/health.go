@@ -42,7 +42,7 @@ func isBadNews(condition metav1.Condition) bool {
 }
 
 func failed(err error) metav1.Condition {
-	switch denied, isDenied := errors.AsType[*cloud.Denied](err); {
+	switch denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); {
 	case !isDenied:
 		return notReady("ProviderFailed", err.Error())
 	case denied.Credentials:
@@ -122,7 +122,7 @@ func (e *edges) set(group *v1alpha1.NodeGroup, condition metav1.Condition) {
 // noteWrite passes on the result of a call that changes the cloud. A refusal becomes the group's condition.
 func (e *edges) noteWrite(group *v1alpha1.NodeGroup, err error) error {
 	recordCloudError(group, err)
-	if _, denied := errors.AsType[*cloud.Denied](err); (denied || err == nil) && e.surveys.noteWrite(group, err, e.now()) {
+	if _, denied := errors.AsType[*cloud.AccessDeniedError](err); (denied || err == nil) && e.surveys.noteWrite(group, err, e.now()) {
 		e.askForCensus(group)
 	}
 	return err

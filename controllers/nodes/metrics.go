@@ -87,8 +87,8 @@ func recordCloudError(group *v1alpha1.NodeGroup, err error) {
 
 // cloudErrorReason is empty for the answers that are part of normal work.
 func cloudErrorReason(err error) string {
-	switch denied, isDenied := errors.AsType[*cloud.Denied](err); {
-	case err == nil, errors.Is(err, cloud.ErrByCount), errors.Is(err, cloud.ErrChanged), errors.Is(err, context.Canceled):
+	switch denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); {
+	case err == nil, errors.Is(err, cloud.ErrScalesByTargetSize), errors.Is(err, cloud.ErrConflict), errors.Is(err, context.Canceled):
 		return ""
 	case isDenied && denied.Credentials:
 		return "credentials"

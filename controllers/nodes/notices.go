@@ -39,20 +39,20 @@ func (n *notices) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result,
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	provider, err := n.providers.For(group)
-	notifier, notifies := provider.(cloud.Notifier)
+	notifier, notifies := provider.(cloud.InterruptionSource)
 	if !notifies {
 		return ctrl.Result{}, err
 	}
-	if err := notifier.Listen(ctx, group, func(notice cloud.Notice) error { return n.heed(ctx, notice) }); err != nil {
+	if err := notifier.ReceiveInterruptions(ctx, group, func(notice cloud.Interruption) error { return n.heed(ctx, notice) }); err != nil {
 		return ctrl.Result{}, n.noteWrite(group, err)
 	}
 	return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, nil
 }
 
 // heed looks in every group, since groups may share a queue.
-func (n *notices) heed(ctx context.Context, notice cloud.Notice) error {
+func (n *notices) heed(ctx context.Context, notice cloud.Interruption) error {
 	var requests v1alpha1.NodeRequestList
-	if err := n.client.List(ctx, &requests, client.MatchingFields{indexInstance: notice.Instance}); err != nil || len(requests.Items) == 0 {
+	if err := n.client.List(ctx, &requests, client.MatchingFields{indexInstance: notice.InstanceID}); err != nil || len(requests.Items) == 0 {
 		return err
 	}
 	request, group := &requests.Items[0], &v1alpha1.NodeGroup{}
@@ -65,7 +65,7 @@ func (n *notices) heed(ctx context.Context, notice cloud.Notice) error {
 			return client.IgnoreNotFound(err)
 		}
 		switch failure := request.Status.Failure; {
-		case notice.Certain && (failure == nil || failure.Reason == v1alpha1.FailureAtRisk):
+		case notice.Imminent && (failure == nil || failure.Reason == v1alpha1.FailureAtRisk):
 			return n.failRequest(ctx, group, request, v1alpha1.FailureInterrupted, "the cloud takes the machine back within two minutes", setAsideAfterRefusal)
 		case failure == nil:
 			return n.failRequest(ctx, group, request, v1alpha1.FailureAtRisk, "the cloud expects to take the machine back soon", setAsideAfterRefusal)

@@ -45,8 +45,8 @@ func (e *edges) liveAutoscalerStatus(ctx context.Context) (string, error) {
 
 // rival names another autoscaler that is active on the group, or returns "".
 func (e *edges) rival(ctx context.Context, c *census) string {
-	if c.Rival != "" || c.Name == "" {
-		return c.Rival
+	if c.OtherAutoscaler != "" || c.Name == "" {
+		return c.OtherAutoscaler
 	}
 	status, err := e.liveAutoscalerStatus(ctx)
 	if err != nil {

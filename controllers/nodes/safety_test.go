@@ -76,7 +76,7 @@ func TestALaunchThatTimesOutAfterTheCloudAcceptedItMakesOneMachine(t *testing.T)
 			"ec2:CreateFleet", "autoscaling:LaunchInstances", "autoscaling:SetDesiredCapacity",
 			"Microsoft.Compute/virtualMachineScaleSets/scaleOut/action", "Microsoft.ContainerService/managedClusters/agentPools/write",
 		} {
-			w.Faults.Set(action, cloudtest.Fault{Status: 504, Code: "GatewayTimeout", Late: true, Times: 1})
+			w.Faults.Set(action, cloudtest.Fault{Status: 504, Code: "GatewayTimeout", AfterEffect: true, Times: 1})
 		}
 		w.expectError("GatewayTimeout")
 		w.request()

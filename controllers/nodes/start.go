@@ -67,7 +67,7 @@ func (l *life) launch(ctx context.Context) (time.Duration, error) {
 		}
 		l.request = bound
 		l.launched(machine.ProviderID)
-	case errors.Is(err, cloud.ErrByCount):
+	case errors.Is(err, cloud.ErrScalesByTargetSize):
 		l.setCondition(conditionLaunched, false, reasonAwaitingMachine, "")
 		return l.awaitStart(v1alpha1.PhaseRequested, "the cloud to add a machine to the group"), nil
 	//chaos:guard a launch with no reply is retried

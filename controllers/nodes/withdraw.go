@@ -20,18 +20,18 @@ const protectionLasts = 20 * time.Second
 // would deliver it later. If a machine arrives just as the count is lowered, the cloud ends one of its own choosing. So all the
 // others are protected until the count and the machines agree again, and the status says whose protection is Podtide's to lift.
 func (g *groups) withdraw(ctx context.Context, c *census) error {
-	withdrawer, withdraws := c.provider.(cloud.Withdrawer)
+	withdrawer, withdraws := c.provider.(cloud.SizeDecreaser)
 	if !withdraws {
 		return nil
 	}
 	var err error
-	switch count := c.Count; {
+	switch count := c.TargetSize; {
 	case count != nil && count.Failure != nil && count.Desired > max(len(c.Machines), int(c.MinSize)) && c.Upgrading == "" && g.rival(ctx, c) == "":
 		err = g.lowerCount(ctx, c, withdrawer)
 	case len(c.group.Status.ProtectedMachines) > 0 && (count == nil || count.Desired >= len(c.Machines)) && !g.justLowered(c):
 		err = g.liftProtection(ctx, c, withdrawer)
 	}
-	if errors.Is(err, cloud.ErrChanged) {
+	if errors.Is(err, cloud.ErrConflict) {
 		return nil
 	}
 	return err
@@ -45,7 +45,7 @@ func (g *groups) justLowered(c *census) bool {
 	return g.now().Sub(at) < protectionLasts
 }
 
-func (g *groups) lowerCount(ctx context.Context, c *census, withdrawer cloud.Withdrawer) error {
+func (g *groups) lowerCount(ctx context.Context, c *census, withdrawer cloud.SizeDecreaser) error {
 	var exposed []string
 	for _, machine := range c.Machines {
 		if !machine.Protected {
@@ -61,19 +61,19 @@ func (g *groups) lowerCount(ctx context.Context, c *census, withdrawer cloud.Wit
 	}); err != nil {
 		return err
 	}
-	err := withdrawer.Protect(ctx, c.group, exposed, true)
+	err := withdrawer.SetScaleInProtection(ctx, c.group, exposed, true)
 	if err == nil {
-		err = withdrawer.Withdraw(ctx, c.group, *c.Count)
+		err = withdrawer.DecreaseTargetSize(ctx, c.group, *c.TargetSize)
 		// A write that failed may have landed all the same.
 		g.loweredAt.Store(c.group.Name, g.now())
 	}
 	if g.noteWrite(c.group, err) == nil {
-		g.event(c.group, corev1.EventTypeNormal, "Withdrawn", "Lower count", fmt.Sprintf("no longer asks the cloud for the machines that it failed to start: %v", c.Count.Failure))
+		g.event(c.group, corev1.EventTypeNormal, "Withdrawn", "Lower count", fmt.Sprintf("no longer asks the cloud for the machines that it failed to start: %v", c.TargetSize.Failure))
 	}
 	return err
 }
 
-func (g *groups) liftProtection(ctx context.Context, c *census, withdrawer cloud.Withdrawer) error {
+func (g *groups) liftProtection(ctx context.Context, c *census, withdrawer cloud.SizeDecreaser) error {
 	if err := g.refresh(ctx, c.group); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (g *groups) liftProtection(ctx context.Context, c *census, withdrawer cloud
 	}
 	if len(ours) > 0 {
 		// The record goes only once a census has seen the protection gone.
-		return g.noteWrite(c.group, withdrawer.Protect(ctx, c.group, ours, false))
+		return g.noteWrite(c.group, withdrawer.SetScaleInProtection(ctx, c.group, ours, false))
 	}
 	_, err := g.editStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) { group.Status.ProtectedMachines = nil })
 	return err

@@ -17,7 +17,7 @@ func TestACountThatTheCloudFailedToReachIsTakenBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			aws := cloudtest.StartAWS(t)
-			aws.Shortage = &cloudtest.Shortage{DeliverOnLowering: late}
+			aws.Shortage = &cloudtest.Shortage{LaunchOnDecrease: late}
 			w := newWorld(t, aws.ScalingGroup(cloudtest.ScalingGroup{LaunchConfiguration: true}))
 			before := w.byHand(2)
 			_, err := aws.Scaling.SetInstanceProtection(w.Context(), &autoscaling.SetInstanceProtectionInput{
@@ -30,15 +30,15 @@ func TestACountThatTheCloudFailedToReachIsTakenBack(t *testing.T) {
 			for range 25 {
 				w.round()
 				// A new process lifts no protection at its first look.
-				if len(w.group().Status.ProtectedMachines) > 0 && aws.Shortage.Owed() == 0 && !w.dead {
+				if len(w.group().Status.ProtectedMachines) > 0 && aws.Shortage.Unfulfilled() == 0 && !w.dead {
 					w.now = w.now.Add(protectionLasts)
 					w.look()
 				}
-				owed = max(owed, aws.Shortage.Owed())
+				owed = max(owed, aws.Shortage.Unfulfilled())
 			}
 			w.must(w.Get(w.Context(), client.ObjectKeyFromObject(request), request))
 			w.same("failure", v1alpha1.FailureNoCapacity, request.Status.Failure.Reason)
-			w.same("machines asked for, and still owed", []int{1, 0}, []int{owed, aws.Shortage.Owed()})
+			w.same("machines asked for, and still owed", []int{1, 0}, []int{owed, aws.Shortage.Unfulfilled()})
 			w.same("machines", before, w.Running())
 			w.same("crashes round protecting, lowering and lifting", 6, w.crashes["protect true"]+w.crashes["withdraw"]+w.crashes["protect false"])
 
@@ -65,7 +65,7 @@ func TestProtectionOutlastsACensusThatFollowsTheLoweringAtOnce(t *testing.T) {
 	for range 12 {
 		w.look()
 	}
-	w.same("machines still owed", 0, aws.Shortage.Owed())
+	w.same("machines still owed", 0, aws.Shortage.Unfulfilled())
 	w.same("protected", machines, w.group().Status.ProtectedMachines)
 
 	w.restart()

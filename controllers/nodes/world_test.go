@@ -260,7 +260,7 @@ func (w *world) request() *v1alpha1.NodeRequest {
 
 func (w *world) byHand(count int) (ids []string) {
 	for range count {
-		ids = append(ids, w.AddByHand())
+		ids = append(ids, w.AddManually())
 	}
 	w.boot()
 	return ids

@@ -91,7 +91,7 @@ func TestAMachineGoesToTheRequestThatNeedsItsZone(t *testing.T) {
 	request := func(name, zone string, needsZone bool) *v1alpha1.NodeRequest {
 		return &v1alpha1.NodeRequest{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.NodeRequestSpec{Zone: zone, NeedsZone: needsZone}}
 	}
-	c := &census{Survey: &cloud.Survey{Machines: []cloud.Machine{{ProviderID: "in-c", Key: offering.Key{Zone: "c"}}, {ProviderID: "in-a", Key: offering.Key{Zone: "a"}}}}}
+	c := &census{Inventory: &cloud.Inventory{Machines: []cloud.Machine{{ProviderID: "in-c", Key: offering.Key{Zone: "c"}}, {ProviderID: "in-a", Key: offering.Key{Zone: "a"}}}}}
 	matches, left := c.matches([]*v1alpha1.NodeRequest{request("needs-b", "b", true), request("any", "a", false), request("needs-a", "a", true)})
 	got := map[string]string{left[0].Name: ""}
 	for _, m := range matches {

@@ -14,7 +14,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-func survey(t *testing.T, f cloudtest.Fixture) *cloud.Survey {
+func inventoryOf(t *testing.T, f cloudtest.Fixture) *cloud.Inventory {
 	t.Helper()
 	s, err := f.Provider().Survey(t.Context(), f.Group)
 	if err != nil {
@@ -30,7 +30,7 @@ func same(t *testing.T, what string, want, got any) {
 	}
 }
 
-func offered(s *cloud.Survey) (lines []string) {
+func offered(s *cloud.Inventory) (lines []string) {
 	for _, o := range s.Offerings {
 		lines = append(lines, fmt.Sprintf("%s %s %s %s %.4f, %s CPU, %s pods, %s GPUs", o.Machine, o.Arch, o.Zone, o.CapacityType, o.PricePerHour, o.Allocatable.Cpu(), o.Allocatable.Pods(), o.Allocatable.Name("nvidia.com/gpu", "")))
 	}
@@ -45,70 +45,70 @@ func TestAFleetOffersWhatItsTemplatesCanBoot(t *testing.T) {
 	same(t, "offerings", []string{
 		"g4dn.xlarge amd64 us-east-1b on-demand 0.5260, 3920m CPU, 29 pods, 1 GPUs",
 		"m6g.large arm64 us-east-1b on-demand 0.0770, 1930m CPU, 29 pods, 0 GPUs",
-	}, offered(survey(t, f)))
+	}, offered(inventoryOf(t, f)))
 }
 
 func TestAFleetOfEveryTypeFitsInAStatus(t *testing.T) {
 	t.Parallel()
 	aws := cloudtest.StartAWS(t)
 	aws.AllTypes = true
-	s := survey(t, aws.Fleet())
+	s := inventoryOf(t, aws.Fleet())
 	published, omitted := offering.Publish(s.Offerings, func(machine string) bool { return machine == "m5.24xlarge" })
 	if len(s.Offerings) < 500 || len(published) != 150 || omitted == 0 || published[0].Type != "m5.24xlarge" {
 		t.Errorf("of %d offerings %d types are published, the first %s, and %d omitted", len(s.Offerings), len(published), published[0].Type, omitted)
 	}
 }
 
-func TestAMixedGroupIsPlannedAtItsSmallestShape(t *testing.T) {
+func TestAMixedGroupIsPlannedAtItsSmallestSize(t *testing.T) {
 	t.Parallel()
-	s := survey(t, cloudtest.StartAWS(t).ScalingGroup(cloudtest.ScalingGroup{SpotTypes: []string{"m5.xlarge", "c5.xlarge", "g4dn.xlarge"}}))
+	s := inventoryOf(t, cloudtest.StartAWS(t).ScalingGroup(cloudtest.ScalingGroup{SpotTypes: []string{"m5.xlarge", "c5.xlarge", "g4dn.xlarge"}}))
 	same(t, "offerings", []string{
 		"c5.xlarge amd64 us-east-1a spot 0.0510, 3920m CPU, 29 pods, 0 GPUs",
 		"c5.xlarge amd64 us-east-1b spot 0.0680, 3920m CPU, 29 pods, 0 GPUs",
 	}, offered(s))
-	same(t, "warnings", []string{"zone rebalancing may end nodes with no drain; suspend the AZRebalance process of " + s.Name}, s.Warnings)
+	same(t, "warnings", []string{"zone rebalancing may terminate nodes without draining them; suspend the AZRebalance process of " + s.Name}, s.Warnings)
 }
 
-func TestASubnetWithThreeFreeAddressesIsPassedOver(t *testing.T) {
+func TestASubnetWithThreeFreeAddressesIsSkipped(t *testing.T) {
 	t.Parallel()
 	f := cloudtest.StartAWS(t).Fleet()
 	var items string
-	for _, subnet := range [][3]string{{"a", "full", "3"}, {"b", "full-too", "3"}, {"b", "roomy", "200"}} {
+	for _, subnet := range [][3]string{{"a", "full", "3"}, {"b", "full-too", "3"}, {"b", "free", "200"}} {
 		items += fmt.Sprintf("<item><availabilityZone>us-east-1%s</availabilityZone><subnetId>%s</subnetId><availableIpAddressCount>%s</availableIpAddressCount></item>", subnet[0], subnet[1], subnet[2])
 	}
 	f.Faults.Set("ec2:DescribeSubnets", cloudtest.Fault{Body: "<DescribeSubnetsResponse><subnetSet>" + items + "</subnetSet></DescribeSubnetsResponse>"})
 	var zones []string
-	for _, o := range survey(t, f).Offerings {
+	for _, o := range inventoryOf(t, f).Offerings {
 		zones = append(zones, o.Zone)
 	}
 	same(t, "zones", []string{"us-east-1b"}, slices.Compact(zones))
 }
 
-func TestAnEmptyPageIsNotTheEndAndThrottlingIsWaitedOut(t *testing.T) {
+func TestListingContinuesPastAnEmptyPageAndRetriesThrottling(t *testing.T) {
 	t.Parallel()
 	aws := cloudtest.StartAWS(t)
 	fleet, scaling := aws.Fleet(), aws.ScalingGroup(cloudtest.ScalingGroup{})
 	for _, f := range []cloudtest.Fixture{fleet, scaling} {
-		f.AddByHand()
+		f.AddManually()
 		aws.Set("ec2:DescribeInstances", cloudtest.Fault{Times: 1, Body: "<DescribeInstancesResponse><nextToken>" + cloudtest.NextPage + "</nextToken></DescribeInstancesResponse>"})
 		aws.Set("autoscaling:DescribeAutoScalingGroups", cloudtest.Fault{Times: 1, Body: cloudtest.Result("DescribeAutoScalingGroups", "<NextToken>"+cloudtest.NextPage+"</NextToken>")})
 		aws.Set("ec2:DescribeInstanceTypes", cloudtest.Fault{Times: 2, Status: 400, Code: "RequestLimitExceeded"})
-		same(t, "machines", 1, len(survey(t, f).Machines))
+		same(t, "machines", 1, len(inventoryOf(t, f).Machines))
 	}
 }
 
-func TestReadsCostNothingPerMachine(t *testing.T) {
+func TestTheNumberOfCallsDoesNotGrowWithTheMachines(t *testing.T) {
 	t.Parallel()
 	aws := cloudtest.StartAWS(t)
 	for _, f := range []cloudtest.Fixture{aws.Fleet(), aws.ScalingGroup(cloudtest.ScalingGroup{})} {
 		calls := func() []string {
 			aws.Reset()
-			survey(t, f)
+			inventoryOf(t, f)
 			return aws.Calls()
 		}
 		empty := calls()
 		for range 3 {
-			f.AddByHand()
+			f.AddManually()
 		}
 		same(t, "calls", empty, calls())
 	}
@@ -117,9 +117,9 @@ func TestReadsCostNothingPerMachine(t *testing.T) {
 func TestAnInstanceRefreshIsAnUpgrade(t *testing.T) {
 	t.Parallel()
 	f := cloudtest.StartAWS(t).ScalingGroup(cloudtest.ScalingGroup{})
-	same(t, "before", "", survey(t, f).Upgrading)
+	same(t, "before", "", inventoryOf(t, f).Upgrading)
 	f.Faults.Set("autoscaling:DescribeInstanceRefreshes", cloudtest.Fault{Body: cloudtest.Result("DescribeInstanceRefreshes", "<InstanceRefreshes><member><Status>InProgress</Status></member></InstanceRefreshes>")})
-	same(t, "during", "an instance refresh is under way", survey(t, f).Upgrading)
+	same(t, "during", "an instance refresh is under way", inventoryOf(t, f).Upgrading)
 }
 
 func TestAutoScalingGroupsAreFoundByTag(t *testing.T) {
@@ -131,10 +131,10 @@ func TestAutoScalingGroupsAreFoundByTag(t *testing.T) {
 	group.Spec.Provider.AWSAutoScalingGroup = &v1alpha1.AWSAutoScalingGroup{Tags: map[string]string{tag: "owned"}}
 	found, err := aws.Cloud().AutoScalingGroups().Discover(t.Context(), group)
 	same(t, "error", nil, err)
-	same(t, "found", []cloud.Found{{Name: group.Name, MaxSize: 10}}, found)
+	same(t, "found", []cloud.DiscoveredGroup{{Name: group.Name, MaxSize: 10}}, found)
 }
 
-func TestALaunchReadsNothingThatTheSurveyHasRead(t *testing.T) {
+func TestALaunchReusesTheInventorysReads(t *testing.T) {
 	t.Parallel()
 	aws := cloudtest.StartAWS(t)
 	for action, f := range map[string]cloudtest.Fixture{"ec2:CreateFleet": aws.Fleet(), "autoscaling:LaunchInstances": aws.ScalingGroup(cloudtest.ScalingGroup{})} {
@@ -152,7 +152,7 @@ func TestALaunchReadsNothingThatTheSurveyHasRead(t *testing.T) {
 		same(t, "calls", []string{action, action, action}, calls)
 
 		_, err = provider.Terminate(t.Context(), f.Group, machine.ProviderID)
-		same(t, "error on ending a machine that is newer than the survey", nil, err)
+		same(t, "error on terminating a machine that is newer than the inventory", nil, err)
 		same(t, "machines", 2, len(f.Running()))
 	}
 }

@@ -16,16 +16,16 @@ import (
 func TestASpotPoolAtZeroHasItsTaintsAndZones(t *testing.T) {
 	t.Parallel()
 	azure := cloudtest.StartAzure(t)
-	s := survey(t, azure.AgentPool(&cloudtest.Pool{Spot: true, Zones: []string{"2"}, Taints: []string{"sku=gpu:NoSchedule"}, AutoScaling: true}))
+	s := inventoryOf(t, azure.AgentPool(&cloudtest.Pool{Spot: true, Zones: []string{"2"}, Taints: []string{"sku=gpu:NoSchedule"}, AutoScaling: true}))
 	same(t, "offerings", []string{"Standard_D4s_v5 amd64 eastus-2 spot 0.0672, 3920m CPU, 30 pods, 0 GPUs"}, offered(s))
 	same(t, "taints", []corev1.Taint{{Key: "sku", Value: "gpu", Effect: "NoSchedule"}, {Key: "kubernetes.azure.com/scalesetpriority", Value: "spot", Effect: "NoSchedule"}}, s.Offerings[0].Taints)
-	same(t, "rival", "AKS's own autoscaler", s.Rival)
+	same(t, "the other autoscaler", "AKS's own autoscaler", s.OtherAutoscaler)
 }
 
 func TestAScaleSetsTagsAreDecoded(t *testing.T) {
 	t.Parallel()
 	const tag = "k8s.io_cluster-autoscaler_node-template_"
-	s := survey(t, cloudtest.StartAzure(t).ScaleSet(&cloudtest.Pool{Tags: map[string]string{tag + "label_example.com_cost~2centre": "ml", tag + "taint_sku": "gpu"}}))
+	s := inventoryOf(t, cloudtest.StartAzure(t).ScaleSet(&cloudtest.Pool{Tags: map[string]string{tag + "label_example.com_cost~2centre": "ml", tag + "taint_sku": "gpu"}}))
 	same(t, "labels", map[string]string{"example.com/cost_centre": "ml"}, s.Offerings[0].Labels)
 	same(t, "warnings", []string{`the tag k8s.io/cluster-autoscaler/node-template/taint/sku="gpu" is ignored: write a taint as value:effect, such as gpu:NoSchedule`}, s.Warnings)
 }
@@ -34,9 +34,9 @@ func TestAnEmptyScaleSetGrowsInTheZoneAskedFor(t *testing.T) {
 	t.Parallel()
 	azure := cloudtest.StartAzure(t)
 	f := azure.ScaleSet(&cloudtest.Pool{Zones: []string{"1", "2", "3"}})
-	same(t, "error", nil, azure.Cloud(azure.Variables()).ScaleSets().Grow(t.Context(), f.Group, *survey(t, f).Count, 1, "eastus-3"))
+	same(t, "error", nil, azure.Cloud(azure.Variables()).ScaleSets().IncreaseSize(t.Context(), f.Group, *inventoryOf(t, f).TargetSize, 1, "eastus-3"))
 	azure.Set("Microsoft.Compute/virtualMachineScaleSets/read", cloudtest.Fault{Status: 429, Code: "TooManyRequests", Times: 2})
-	same(t, "zone", "eastus-3", survey(t, f).Machines[0].Zone)
+	same(t, "zone", "eastus-3", inventoryOf(t, f).Machines[0].Zone)
 }
 
 func TestAScaleSetGrowsByWhatIsAskedWhicheverWayScaleOutCounts(t *testing.T) {
@@ -45,34 +45,34 @@ func TestAScaleSetGrowsByWhatIsAskedWhicheverWayScaleOutCounts(t *testing.T) {
 	for _, adds := range []bool{false, true} {
 		f := azure.ScaleSet(&cloudtest.Pool{Zones: []string{"1", "2"}, ScaleOutAdds: adds})
 		for _, want := range []int{2, 4} {
-			same(t, "error", nil, azure.Cloud(azure.Variables()).ScaleSets().Grow(t.Context(), f.Group, *survey(t, f).Count, 2, "eastus-2"))
+			same(t, "error", nil, azure.Cloud(azure.Variables()).ScaleSets().IncreaseSize(t.Context(), f.Group, *inventoryOf(t, f).TargetSize, 2, "eastus-2"))
 			same(t, "machines", want, len(f.Running()))
 		}
 	}
 }
 
-func TestAWriteThatLosesARaceIsRefused(t *testing.T) {
+func TestAConcurrentResizeIsAConflict(t *testing.T) {
 	t.Parallel()
 	azure := cloudtest.StartAzure(t)
 	for _, kind := range []func(*cloudtest.Pool) cloudtest.Fixture{azure.ScaleSet, azure.AgentPool} {
 		pool := &cloudtest.Pool{}
 		f := kind(pool)
-		seen := *survey(t, f).Count
+		seen := *inventoryOf(t, f).TargetSize
 		pool.Raced = true
-		if err := f.Provider().(cloud.Grower).Grow(t.Context(), f.Group, seen, 2, ""); !errors.Is(err, cloud.ErrChanged) || len(f.Running()) != 1 {
+		if err := f.Provider().(cloud.SizeIncreaser).IncreaseSize(t.Context(), f.Group, seen, 2, ""); !errors.Is(err, cloud.ErrConflict) || len(f.Running()) != 1 {
 			t.Errorf("the error is %v, and the machines %q", err, f.Running())
 		}
 	}
 }
 
-func TestAnExpiredAzureSecretIsNamed(t *testing.T) {
+func TestAnExpiredAzureSecretIsACredentialsError(t *testing.T) {
 	t.Parallel()
 	azure := cloudtest.StartAzure(t)
 	group, variables := azure.ScaleSet(&cloudtest.Pool{}).Group, azure.Variables()
 
 	variables["ARM_CLIENT_SECRET"] = "expired"
 	_, err := azure.Cloud(variables).ScaleSets().Survey(t.Context(), group)
-	if denied, isDenied := errors.AsType[*cloud.Denied](err); !isDenied || !denied.Credentials {
+	if denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); !isDenied || !denied.Credentials {
 		t.Errorf("an expired secret gave %v", err)
 	}
 }
@@ -111,7 +111,7 @@ func TestTheSDKDoesNotRetryAnAzureDeletion(t *testing.T) {
 		"Microsoft.Compute/virtualMachineScaleSets/delete/action":                     azure.ScaleSet(&cloudtest.Pool{}),
 		"Microsoft.ContainerService/managedClusters/agentPools/deleteMachines/action": azure.AgentPool(&cloudtest.Pool{}),
 	} {
-		id := f.AddByHand()
+		id := f.AddManually()
 		azure.Set(action, cloudtest.Fault{Status: 429, Code: "TooManyRequests", Times: 1})
 		if _, err := f.Provider().Terminate(t.Context(), f.Group, id); err == nil || len(f.Running()) != 1 {
 			t.Errorf("%s: the error is %v, and the machines %q", action, err, f.Running())

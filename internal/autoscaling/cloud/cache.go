@@ -5,30 +5,30 @@ import (
 	"time"
 )
 
-// Memo shares the answers of slow reads between callers. The zero value is ready.
-type Memo[K comparable, V any] struct{ entries sync.Map }
+// Cache shares the results of slow cloud reads between callers. The zero value is ready to use.
+type Cache[K comparable, V any] struct{ entries sync.Map }
 
-type memoEntry[V any] struct {
+type cacheEntry[V any] struct {
 	sync.Mutex
 	value V
 	at    time.Time
 }
 
-// Get returns an answer whose read began at most maxAge before this call. Callers who come during a read wait for it.
-// Failures are not kept.
-func (m *Memo[K, V]) Get(key K, maxAge time.Duration, read func() (V, error)) (V, error) {
-	value, err := m.GetOrLast(key, maxAge, read)
+// Get returns the cached value if its read began at most maxAge ago, and otherwise calls read. Concurrent callers wait for that
+// read. Errors are not cached.
+func (c *Cache[K, V]) Get(key K, maxAge time.Duration, read func() (V, error)) (V, error) {
+	value, err := c.GetOrStale(key, maxAge, read)
 	if err != nil {
 		return *new(V), err
 	}
 	return value, nil
 }
 
-// GetOrLast is Get, but with a failure it returns the last answer that there was.
-func (m *Memo[K, V]) GetOrLast(key K, maxAge time.Duration, read func() (V, error)) (V, error) {
+// GetOrStale is like Get, but if the read fails it returns the previous value along with the error.
+func (c *Cache[K, V]) GetOrStale(key K, maxAge time.Duration, read func() (V, error)) (V, error) {
 	oldest := time.Now().Add(-maxAge)
-	stored, _ := m.entries.LoadOrStore(key, &memoEntry[V]{})
-	entry, _ := stored.(*memoEntry[V])
+	stored, _ := c.entries.LoadOrStore(key, &cacheEntry[V]{})
+	entry, _ := stored.(*cacheEntry[V])
 	entry.Lock()
 	defer entry.Unlock()
 	if entry.at.After(oldest) {
@@ -42,13 +42,13 @@ func (m *Memo[K, V]) GetOrLast(key K, maxAge time.Duration, read func() (V, erro
 	return entry.value, err
 }
 
-// Forget drops an answer that a write has made wrong.
-func (m *Memo[K, V]) Forget(key K) { m.entries.Delete(key) }
+// Invalidate drops a value that a write has made stale.
+func (c *Cache[K, V]) Invalidate(key K) { c.entries.Delete(key) }
 
-// Ages of answers that are still good enough.
+// Common values for maxAge.
 const (
-	// Moment lets all the machines that are ending share one listing.
-	Moment = 2 * time.Second
+	// ListingMaxAge lets machines that terminate at the same time share one listing.
+	ListingMaxAge = 2 * time.Second
 	// Forever is for what cannot change while the process lives.
 	Forever = 100 * 365 * 24 * time.Hour
 )

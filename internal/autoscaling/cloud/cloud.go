@@ -1,5 +1,5 @@
-// Package cloud is the one interface between Podtide and whatever supplies machines.
-// A provider keeps no state that matters: any call may be repeated, by this process or the next.
+// Package cloud is the interface between Podtide and the cloud providers. A provider keeps no state that it cannot afford to
+// lose: any call may be repeated, by this process or by the next leader.
 package cloud
 
 import (
@@ -12,82 +12,84 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-// Provider supplies a group's machines. No call waits for a machine to start or stop.
+// Provider launches and terminates a NodeGroup's machines. No call waits for a machine to start or stop.
 type Provider interface {
-	// Survey reads all that there is to know of the group, or fails. It never returns a part.
-	Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*Survey, error)
+	// Survey reads the group's machines and offerings. It never returns a partial result.
+	Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*Inventory, error)
 
-	// Launch starts the request's machine. If there already is one for the request, it returns that.
-	// It fails with an error that IsRefusal only when it is sure that nothing was launched,
-	// and with ErrByCount if the group can only be grown as a Grower.
+	// Launch starts the request's machine, or returns the one that was already launched for it. An error satisfies IsRefusal only
+	// if it is certain that nothing was launched. ErrScalesByTargetSize tells the caller to use IncreaseSize instead.
 	Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (Machine, error)
 
-	// Terminate ends exactly that machine, and no replacement starts unless the group is at its MinSize. It reports whether the machine has
-	// stopped running, and is called again until then. It fails with ErrNotOurs if the machine is not the group's.
-	Terminate(ctx context.Context, group *v1alpha1.NodeGroup, providerID string) (ended bool, err error)
+	// Terminate terminates exactly that machine, and is called again until it reports that the machine has stopped. The cloud
+	// starts no replacement unless the group is at its MinSize. It fails with ErrNotInGroup for a machine outside the group.
+	Terminate(ctx context.Context, group *v1alpha1.NodeGroup, providerID string) (terminated bool, err error)
 }
 
-// Grower is a Provider with groups that have no idempotent launch, only a count to raise.
-type Grower interface {
-	// Grow adds machines, in the zone if the cloud lets it choose. It fails with ErrChanged if the count is no longer the one seen.
-	Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen Count, by int, zone string) error
+// SizeIncreaser is a Provider with groups that have no idempotent launch call, only a target size to raise.
+type SizeIncreaser interface {
+	// IncreaseSize adds machines, in the given zone if the cloud allows a choice. It fails with ErrConflict if the target size has
+	// changed since it was seen.
+	IncreaseSize(ctx context.Context, group *v1alpha1.NodeGroup, seen TargetSize, by int, zone string) error
 }
 
-// Withdrawer is a Grower whose cloud goes on trying to reach a count after it has failed.
-type Withdrawer interface {
-	// Protect keeps the cloud from choosing those machines when it has too many, or lets it again. Terminate ends them either way.
-	Protect(ctx context.Context, group *v1alpha1.NodeGroup, providerIDs []string, on bool) error
-	// Withdraw lowers the count to the machines that exist. It fails with ErrChanged unless the count is the one seen and all are protected.
-	Withdraw(ctx context.Context, group *v1alpha1.NodeGroup, seen Count) error
+// SizeDecreaser is a SizeIncreaser whose cloud keeps retrying a failed scale-up until the target size is lowered again.
+type SizeDecreaser interface {
+	// SetScaleInProtection sets whether the cloud may pick these machines when it scales the group in. It has no effect on
+	// Terminate.
+	SetScaleInProtection(ctx context.Context, group *v1alpha1.NodeGroup, providerIDs []string, on bool) error
+	// DecreaseTargetSize lowers the target size to the number of machines that exist. It fails with ErrConflict if the target size
+	// has changed since it was seen, or if any machine lacks scale-in protection.
+	DecreaseTargetSize(ctx context.Context, group *v1alpha1.NodeGroup, seen TargetSize) error
 }
 
 // BatchTerminator is a Provider that runs one operation at a time on a group, so that machines are best terminated together.
 type BatchTerminator interface {
-	// TerminateBatch is Terminate, but an operation that it begins also takes the machines that drained names at that moment.
-	TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, providerID string, drained Drained) (ended bool, err error)
+	// TerminateBatch is like Terminate, but if it starts an operation, that also covers the machines that drained returns.
+	TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, providerID string, drained ListDrained) (terminated bool, err error)
 }
 
-// Drained lists the provider ids of a group's machines that are to be terminated and have no pod left to move.
-type Drained func() ([]string, error)
+// ListDrained returns the provider IDs of a group's machines that are fully drained and only wait to be terminated.
+type ListDrained func() ([]string, error)
 
 // Discoverer is a Provider that finds groups by their tags.
 type Discoverer interface {
-	Discover(ctx context.Context, pattern *v1alpha1.NodeGroup) ([]Found, error)
+	Discover(ctx context.Context, selector *v1alpha1.NodeGroup) ([]DiscoveredGroup, error)
 }
 
-// Notifier is a Provider that hears of machines which the cloud will take back.
-type Notifier interface {
-	// Listen waits a few seconds for notices. One whose handling fails comes again.
-	Listen(ctx context.Context, group *v1alpha1.NodeGroup, handle func(Notice) error) error
+// InterruptionSource is a Provider that gets advance warning of spot interruptions.
+type InterruptionSource interface {
+	// ReceiveInterruptions long-polls for a few seconds. If handle fails, the interruption is delivered again later.
+	ReceiveInterruptions(ctx context.Context, group *v1alpha1.NodeGroup, handle func(Interruption) error) error
 }
 
-// Survey is a group as its cloud has it.
-type Survey struct {
+// Inventory is the state of a group in its cloud.
+type Inventory struct {
 	// Name is the cloud's name for the group, if it has one.
 	Name      string
 	Offerings []offering.Offering
-	// Machines leaves out those that are ending.
+	// Machines excludes those that are terminating.
 	Machines []Machine
-	// MinSize is the size below which the cloud refuses to shrink the group.
+	// MinSize is the cloud's own minimum size for the group.
 	MinSize int32
-	// Count is set for a group that grows by count.
-	Count *Count
-	// PicksZoneFrom, if set, holds the zones among which the cloud chooses for the next machine, whichever is asked for.
+	// TargetSize is set only for a group that scales through IncreaseSize.
+	TargetSize *TargetSize
+	// PicksZoneFrom is set if the cloud ignores the requested zone and picks one of these itself.
 	PicksZoneFrom []string
 	// Upgrading, if set, says what is replacing the group's machines.
 	Upgrading string
-	// Rival, if set, names another autoscaler that the cloud runs on the group.
-	Rival string
-	// Warnings are settings that work against Podtide, each with its cure.
+	// OtherAutoscaler names an autoscaler that the cloud itself runs on the group, if any.
+	OtherAutoscaler string
+	// Warnings describe cloud settings that work against Podtide, each with its fix.
 	Warnings []string
 }
 
-// Count is how many machines a group is meant to have.
-type Count struct {
+// TargetSize is how many machines the cloud has been asked to run in a group.
+type TargetSize struct {
 	Desired int
-	// Version changes whenever the group does, if the cloud has such a thing.
+	// Version is the group's ETag, if the cloud has one.
 	Version string
-	// Busy says that an operation is under way, during which the count may not be raised.
+	// Busy means that an operation is in progress, so the target size cannot be raised now.
 	Busy bool
 	// Failure is why the latest attempt to add machines failed, at FailedAt.
 	Failure  error
@@ -97,64 +99,64 @@ type Count struct {
 // Machine is a machine in the cloud.
 type Machine struct {
 	offering.Key
-	// ProviderID is what the machine's Node has in spec.providerID, as offering.MachineID spells it.
+	// ProviderID is the spec.providerID of the machine's Node, in normalized form.
 	ProviderID string
 	// Request names the NodeRequest that it was launched for, if the provider knows.
 	Request string
-	// Broken says that the cloud failed to start it.
-	Broken bool
-	// Protected says that the cloud will not choose it when the group has too many.
+	// Failed means that the cloud could not start the machine.
+	Failed bool
+	// Protected means that the machine has scale-in protection.
 	Protected bool
 }
 
-// Found is a group that has a pattern's tags. A MaxSize below zero is unknown.
-type Found struct {
+// DiscoveredGroup is a cloud group that auto-discovery found by its tags. A negative MaxSize means unknown.
+type DiscoveredGroup struct {
 	Name             string
 	MinSize, MaxSize int32
 }
 
-// Notice says that a machine will or may soon be taken back.
-type Notice struct {
-	// Instance is the last part of the machine's provider id.
-	Instance string
-	// Certain tells an interruption from a mere warning.
-	Certain bool
+// Interruption is a warning that the cloud will, or may soon, reclaim a machine.
+type Interruption struct {
+	// InstanceID is the last segment of the machine's provider ID.
+	InstanceID string
+	// Imminent is true for a spot interruption, and false for a rebalance recommendation.
+	Imminent bool
 }
 
 var (
-	// ErrNoCapacity, ErrQuota and, for any other cause, ErrRefused say that nothing was launched.
+	// ErrNoCapacity, ErrQuota and ErrRefused (any other cause) all mean that nothing was launched.
 	ErrRefused    = errors.New("launch refused")
 	ErrNoCapacity = errors.New("no capacity")
 	ErrQuota      = errors.New("quota exceeded")
 
-	ErrByCount = errors.New("the group grows by count")
-	ErrChanged = errors.New("the group changed since it was read")
-	ErrNotOurs = errors.New("not one of the group's machines")
+	ErrScalesByTargetSize = errors.New("the group scales by its target size")
+	ErrConflict           = errors.New("the group changed since it was read")
+	ErrNotInGroup         = errors.New("not one of the group's machines")
 )
 
-// IsRefusal reports whether a launch failed for good, so that another offering should be tried.
+// IsRefusal reports whether a launch definitely failed, so that it is safe to try another offering.
 func IsRefusal(err error) bool {
-	_, denied := errors.AsType[*Denied](err)
+	_, denied := errors.AsType[*AccessDeniedError](err)
 	return denied || errors.Is(err, ErrRefused) || errors.Is(err, ErrNoCapacity) || errors.Is(err, ErrQuota)
 }
 
-// Denied is a call that the cloud refused for want of a permission or of valid credentials.
-type Denied struct {
-	// Action is named as the cloud's policies name it.
+// AccessDeniedError means that the cloud refused a call because of a missing permission or invalid credentials.
+type AccessDeniedError struct {
+	// Action is the call's name in an IAM policy or an Azure role definition.
 	Action string
-	// Credentials says that the cloud did not accept who Podtide is.
+	// Credentials means that authentication failed, rather than authorization.
 	Credentials bool
 	Err         error
 }
 
-func (d *Denied) Error() string {
+func (d *AccessDeniedError) Error() string {
 	if d.Credentials {
 		return fmt.Sprintf("%s failed because Podtide's credentials are missing, expired or wrong: %v", d.Action, d.Err)
 	}
 	return fmt.Sprintf("%s was refused; grant it to Podtide's identity: %v", d.Action, d.Err)
 }
 
-func (d *Denied) Unwrap() error { return d.Err }
+func (d *AccessDeniedError) Unwrap() error { return d.Err }
 
 // Providers holds one provider of each kind.
 type Providers struct {

@@ -21,7 +21,7 @@ func managedGroup(t *testing.T, fields string) cloudtest.Fixture {
 
 func TestAManagedGroupAtZeroHasTheLabelsAndTaintsSetInEKS(t *testing.T) {
 	t.Parallel()
-	s := survey(t, managedGroup(t, `"status":"ACTIVE","capacityType":"ON_DEMAND","labels":{"team":"ml"},
+	s := inventoryOf(t, managedGroup(t, `"status":"ACTIVE","capacityType":"ON_DEMAND","labels":{"team":"ml"},
 		"taints":[{"key":"sku","value":"gpu","effect":"NO_SCHEDULE"},{"key":"batch","effect":"PREFER_NO_SCHEDULE"}]`))
 	same(t, "labels", map[string]string{"team": "ml", "tier": "batch", "eks.amazonaws.com/nodegroup": "gpu", "eks.amazonaws.com/capacityType": "ON_DEMAND"}, s.Offerings[0].Labels)
 	same(t, "taints", []corev1.Taint{{Key: "sku", Value: "gpu", Effect: "NoSchedule"}, {Key: "batch", Effect: "PreferNoSchedule"}}, s.Offerings[0].Taints)
@@ -30,7 +30,7 @@ func TestAManagedGroupAtZeroHasTheLabelsAndTaintsSetInEKS(t *testing.T) {
 
 func TestAManagedGroupThatEKSIsUpdatingIsBeingUpgraded(t *testing.T) {
 	t.Parallel()
-	same(t, "upgrade", "EKS is updating the node group", survey(t, managedGroup(t, `"status":"UPDATING"`)).Upgrading)
+	same(t, "upgrade", "EKS is updating the node group", inventoryOf(t, managedGroup(t, `"status":"UPDATING"`)).Upgrading)
 }
 
 func TestAManagedGroupIsNotPlannedWithoutEKS(t *testing.T) {
@@ -38,7 +38,7 @@ func TestAManagedGroupIsNotPlannedWithoutEKS(t *testing.T) {
 	f := managedGroup(t, `"status":"ACTIVE"`)
 	f.Faults.Set("eks:DescribeNodegroup", cloudtest.Fault{Status: 403, Code: "AccessDeniedException", Message: "not allowed"})
 	_, err := f.Provider().Survey(t.Context(), f.Group)
-	if denied, isDenied := errors.AsType[*cloud.Denied](err); !isDenied || denied.Action != "eks:DescribeNodegroup" {
+	if denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); !isDenied || denied.Action != "eks:DescribeNodegroup" {
 		t.Errorf("the error is %v", err)
 	}
 }

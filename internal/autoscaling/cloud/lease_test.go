@@ -30,17 +30,17 @@ func TestNoCallReachesACloudOnceTheLeaseMayHaveExpired(t *testing.T) {
 			if err := fence.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: "us", LeaseDurationSeconds: 45}); err != nil {
 				t.Fatal(err)
 			}
-			ctx, provider, machine := context.WithoutCancel(fence.Context()), fixture.Provider(), fixture.AddByHand()
-			survey, err := provider.Survey(ctx, fixture.Group)
+			ctx, provider, machine := context.WithoutCancel(fence.Context()), fixture.Provider(), fixture.AddManually()
+			inventory, err := provider.Survey(ctx, fixture.Group)
 			if err != nil {
 				t.Fatal(err)
 			}
 
 			now = now.Add(45 * time.Second)
 			fixture.Faults.Reset()
-			_, launchErr := provider.Launch(ctx, fixture.Group, cloudtest.Request(fixture.Group, survey.Offerings[0].Key))
-			if errors.Is(launchErr, cloud.ErrByCount) {
-				launchErr = provider.(cloud.Grower).Grow(ctx, fixture.Group, *survey.Count, 1, "")
+			_, launchErr := provider.Launch(ctx, fixture.Group, cloudtest.Request(fixture.Group, inventory.Offerings[0].Key))
+			if errors.Is(launchErr, cloud.ErrScalesByTargetSize) {
+				launchErr = provider.(cloud.SizeIncreaser).IncreaseSize(ctx, fixture.Group, *inventory.TargetSize, 1, "")
 			}
 			_, terminateErr := provider.Terminate(ctx, fixture.Group, machine)
 			if calls := fixture.Faults.Calls(); len(calls) > 0 || !errors.Is(launchErr, lease.ErrLost) || !errors.Is(terminateErr, lease.ErrLost) {

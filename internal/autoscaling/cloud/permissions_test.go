@@ -10,7 +10,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
-// Every test that uses a fixture also holds its provider to its own file. This finds the calls that no test makes.
+// The fixtures already fail a test that makes a call its permissions file lacks. This covers the calls that no test makes.
 func TestTheShippedPermissionsAreThoseThatTheCodeNeeds(t *testing.T) {
 	var called []string
 	for pattern, service := range map[string]string{

@@ -32,7 +32,7 @@ func TestAnOfferingSaysWhetherItsPriceIsAnEstimate(t *testing.T) {
 		}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			same(t, "estimated", test.want, survey(t, test.start(t)).Offerings[0].PriceEstimated)
+			same(t, "estimated", test.want, inventoryOf(t, test.start(t)).Offerings[0].PriceEstimated)
 		})
 	}
 }

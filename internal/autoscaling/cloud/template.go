@@ -11,43 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Shape is a machine type's hardware.
-type Shape struct {
-	Arch                           string
-	CPUs, MemoryMiB, DiskGiB, Pods int64
-	GPUs                           int64
-	GPUResource                    corev1.ResourceName
-}
-
-// Allocatable estimates what a node leaves for pods, by the reservations of the clouds' own node images.
-// The group's first node of that type corrects it.
-func (s Shape) Allocatable() corev1.ResourceList {
-	reservedCPU := 60 + 10*min(s.CPUs-1, 1) + 5*min(max(s.CPUs-2, 0), 2) + 5*max(s.CPUs-4, 0)/2
-	// The hypervisor and the kernel keep some memory before the kubelet keeps its own and its eviction margin.
-	memory := s.MemoryMiB*925/1000 - min(255+11*s.Pods, s.MemoryMiB/4) - 100
-	allocatable := corev1.ResourceList{
-		corev1.ResourceCPU:              *resource.NewMilliQuantity(1000*s.CPUs-reservedCPU, resource.DecimalSI),
-		corev1.ResourceMemory:           *resource.NewQuantity(max(memory, 0)<<20, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewQuantity(max(s.DiskGiB*9/10-1, 0)<<30, resource.BinarySI),
-		corev1.ResourcePods:             *resource.NewQuantity(s.Pods, resource.DecimalSI),
-	}
-	if s.GPUs > 0 {
-		allocatable[s.GPUResource] = *resource.NewQuantity(s.GPUs, resource.DecimalSI)
-	}
-	return allocatable
-}
-
-// EstimatedPrice stands in for a price that the cloud does not give. It is good for ranking machines, not for a bill.
-func (s Shape) EstimatedPrice(spot bool) float64 {
-	price := 0.03*float64(s.CPUs) + 0.0045*float64(s.MemoryMiB)/1024 + 0.7*float64(s.GPUs)
-	if spot {
-		return 0.35 * price
-	}
-	return price
-}
-
-// Template is what a group's tags say of its future nodes.
-type Template struct {
+// NodeTemplate holds the labels, taints and resources that a group's tags declare for its future nodes.
+type NodeTemplate struct {
 	Labels    map[string]string
 	Taints    []corev1.Taint
 	Resources corev1.ResourceList
@@ -55,9 +20,9 @@ type Template struct {
 	Warnings []string
 }
 
-// ReadTemplate reads Cluster Autoscaler's node-template tags.
-func ReadTemplate(tags map[string]string) Template {
-	t := Template{Labels: map[string]string{}, Resources: corev1.ResourceList{}}
+// ParseNodeTemplate reads Cluster Autoscaler's node-template tags.
+func ParseNodeTemplate(tags map[string]string) NodeTemplate {
+	t := NodeTemplate{Labels: map[string]string{}, Resources: corev1.ResourceList{}}
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		rest, isTemplate := strings.CutPrefix(key, "k8s.io/cluster-autoscaler/node-template/")
 		if !isTemplate {
@@ -71,7 +36,7 @@ func ReadTemplate(tags map[string]string) Template {
 	return t
 }
 
-func (t *Template) read(kind, name, value string) (problem string) {
+func (t *NodeTemplate) read(kind, name, value string) (problem string) {
 	switch kind {
 	case "label":
 		if len(validation.IsQualifiedName(name))+len(validation.IsValidLabelValue(value)) > 0 {

@@ -1,5 +1,5 @@
-// Package drain empties a cordoned node. It only ever asks the Eviction API, so PodDisruptionBudgets and grace
-// periods hold, and it reads the node's pods from the API server itself, since a cache may lack the latest.
+// Package drain empties a cordoned node. It uses only the Eviction API, so PodDisruptionBudgets and grace periods are
+// respected. It lists the node's pods from the API server, because a cache may lack the newest.
 package drain
 
 import (
@@ -23,95 +23,96 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Drainer takes drains a step further. No call waits for a pod.
+// Drainer advances a drain one step at a time. No call waits for a pod.
 type Drainer struct {
 	Client client.Client
 	Live   client.Reader
 	// Evict posts an eviction once, without the client's usual retries.
 	Evict func(context.Context, *policyv1.Eviction) error
-	// Evicted is told of each pod that was.
+	// Evicted is called after each successful eviction.
 	Evicted func(*corev1.Pod, *corev1.Node)
 }
 
-// Order says what to move off a node.
-type Order struct {
+// Options describe one node's drain.
+type Options struct {
 	Node *corev1.Node
-	// Only, unless nil, holds the only pods that may be evicted.
-	Only map[types.UID]bool
-	// Whole says that the node is to be left empty.
-	Whole bool
-	// Doomed says that the cloud will end the machine whatever happens, so a pod that must stay holds up no other.
-	Doomed bool
-	// StartFirst names the Deployments to roll out in place of evicting their pods.
+	// AllowedPods limits which pods may be evicted. Nil allows all.
+	AllowedPods map[types.UID]bool
+	// EmptyNode means that the whole node is being drained, rather than some pods being moved off it.
+	EmptyNode bool
+	// Interrupted means that the cloud will reclaim the machine regardless, so a do-not-disrupt pod does not block other evictions.
+	Interrupted bool
+	// StartFirst maps a pod to the Deployment to roll out instead of evicting it, so that its replacement starts first.
 	StartFirst map[types.UID]types.NamespacedName
-	// DetachBy is when to stop waiting for volumes to detach.
-	DetachBy time.Time
+	// DetachDeadline is when to stop waiting for volumes to detach.
+	DetachDeadline time.Time
 }
 
-// Step evicts what it can, and says what the drain waits for. That is "" once it is done.
-func (d *Drainer) Step(ctx context.Context, order Order, now time.Time) (waitingFor string, err error) {
+// Step evicts the pods that it can, and returns what the drain is waiting for, or "" once it is done.
+func (d *Drainer) Step(ctx context.Context, options Options, now time.Time) (waitingFor string, err error) {
 	var pods corev1.PodList
-	if err := d.Live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": order.Node.Name}); err != nil {
-		return "", fmt.Errorf("list the pods of node %s: %w", order.Node.Name, err)
+	if err := d.Live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": options.Node.Name}); err != nil {
+		return "", fmt.Errorf("list the pods of node %s: %w", options.Node.Name, err)
 	}
-	evict, waitingFor := next(order, pods.Items, now)
+	evict, waitingFor := podsToEvict(options, pods.Items, now)
 	var errs []error
 	for _, pod := range evict {
-		refusal, err := d.move(ctx, order, pod)
-		if refusal != "" {
-			waitingFor = refusal
+		blockedBy, err := d.move(ctx, options, pod)
+		if blockedBy != "" {
+			waitingFor = blockedBy
 		}
 		errs = append(errs, err)
 	}
 	return waitingFor, errors.Join(errs...)
 }
 
-// next returns the pods to evict now, and what the drain waits for.
-func next(order Order, pods []corev1.Pod, now time.Time) (evict []*corev1.Pod, waitingFor string) {
+// podsToEvict returns the pods to evict now, and what the drain waits for.
+func podsToEvict(options Options, pods []corev1.Pod, now time.Time) (evict []*corev1.Pod, waitingFor string) {
 	claimsThatStay := 0
 	for i := range pods {
 		pod := &pods[i]
 		name := pod.Namespace + "/" + pod.Name
-		allowed := order.Only == nil || order.Only[pod.UID]
+		allowed := options.AllowedPods == nil || options.AllowedPods[pod.UID]
 		switch {
-		case podutil.IsFinished(pod), !order.Whole && !allowed:
+		case podutil.IsFinished(pod), !options.EmptyNode && !allowed:
 		case pod.DeletionTimestamp != nil:
-			if now.Before(endsBy(pod, order.Node)) {
-				waitingFor = "pod " + name + " to end"
+			if now.Before(terminationDeadline(pod, options.Node)) {
+				waitingFor = "pod " + name + " to terminate"
 			}
-		case planner.Protection(pod, now) != "" && order.Doomed:
+		case planner.Protection(pod, now) != "" && options.Interrupted:
 			waitingFor = fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
 		case planner.Protection(pod, now) != "":
 			return nil, fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
 		case podutil.IsOwnedByNode(pod):
-			claimsThatStay += claims(pod)
+			claimsThatStay += countClaims(pod)
 		case !allowed:
-			return nil, "a new decision, since pod " + name + " has arrived"
+			return nil, "a new plan, since pod " + name + " has arrived"
 		default:
-			evict, waitingFor = append(evict, pod), "pod "+name+" to end"
+			evict, waitingFor = append(evict, pod), "pod "+name+" to terminate"
 		}
 	}
-	// The largest go first, while there is most room for their successors.
+	// Evict the largest pods first, while there is the most free capacity for their replacements.
 	slices.SortStableFunc(evict, func(a, b *corev1.Pod) int {
 		larger, smaller := podutil.Requests(b), podutil.Requests(a)
 		return larger.Cpu().Cmp(*smaller.Cpu())
 	})
-	// A volume still attached to an ended machine can take minutes to come free for its pod's next node.
-	if attached := len(order.Node.Status.VolumesAttached) - claimsThatStay; waitingFor == "" && order.Whole && attached > 0 && planner.IsReady(order.Node) && now.Before(order.DetachBy) {
+	// A volume that is still attached when its machine terminates can take minutes to become available on another node.
+	if attached := len(options.Node.Status.VolumesAttached) - claimsThatStay; waitingFor == "" && options.EmptyNode && attached > 0 && planner.IsReady(options.Node) && now.Before(options.DetachDeadline) {
 		waitingFor = fmt.Sprintf("%d volumes to detach", attached)
 	}
 	return evict, waitingFor
 }
 
-// endsBy is when to stop waiting for a terminating pod. A working kubelet gets a margin; a lost one will never report.
-func endsBy(pod *corev1.Pod, node *corev1.Node) time.Time {
+// terminationDeadline is when to stop waiting for a terminating pod. A healthy kubelet gets an extra minute to report; an
+// unreachable one never will.
+func terminationDeadline(pod *corev1.Pod, node *corev1.Node) time.Time {
 	if planner.IsReady(node) {
 		return pod.DeletionTimestamp.Add(time.Minute)
 	}
 	return pod.DeletionTimestamp.Time
 }
 
-func claims(pod *corev1.Pod) (count int) {
+func countClaims(pod *corev1.Pod) (count int) {
 	for i := range pod.Spec.Volumes {
 		if scheduling.ClaimName(pod, &pod.Spec.Volumes[i]) != "" {
 			count++
@@ -121,8 +122,8 @@ func claims(pod *corev1.Pod) (count int) {
 }
 
 //chaos:guard a drain evicts and never deletes
-func (d *Drainer) move(ctx context.Context, order Order, pod *corev1.Pod) (refusal string, err error) {
-	if deployment, startFirst := order.StartFirst[pod.UID]; startFirst {
+func (d *Drainer) move(ctx context.Context, options Options, pod *corev1.Pod) (blockedBy string, err error) {
+	if deployment, startFirst := options.StartFirst[pod.UID]; startFirst {
 		return "", d.rollOut(ctx, deployment, pod)
 	}
 	err = d.Evict(ctx, &policyv1.Eviction{
@@ -131,7 +132,7 @@ func (d *Drainer) move(ctx context.Context, order Order, pod *corev1.Pod) (refus
 	})
 	switch {
 	case err == nil:
-		d.Evicted(pod, order.Node)
+		d.Evicted(pod, options.Node)
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err):
 	case apierrors.IsTooManyRequests(err):
 		return fmt.Sprintf("a PodDisruptionBudget to allow the eviction of pod %s/%s", pod.Namespace, pod.Name), nil
@@ -141,7 +142,7 @@ func (d *Drainer) move(ctx context.Context, order Order, pod *corev1.Pod) (refus
 	return "", nil
 }
 
-// rollOut writes the same value however often it is called, so one move is one rollout.
+// rollOut is idempotent: it always writes the same annotation for a pod, so moving the pod causes one rollout.
 func (d *Drainer) rollOut(ctx context.Context, name types.NamespacedName, pod *corev1.Pod) error {
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}
 	before := deployment.DeepCopy()

@@ -14,12 +14,12 @@ import (
 
 func TestWhatADrainDoesNext(t *testing.T) {
 	pod := func(app string, options ...scene.PodOption) corev1.Pod { return scene.Pod(app, 0, "cpu=1", options...) }
-	ending := func(in time.Duration) scene.PodOption {
+	terminating := func(in time.Duration) scene.PodOption {
 		return func(p *corev1.Pod) { p.DeletionTimestamp = new(metav1.NewTime(scene.Now.Add(in))) }
 	}
-	only := func(o *Order) { o.Only = map[types.UID]bool{"web-0": true} }
-	attached := func(o *Order) { o.Node.Status.VolumesAttached = []corev1.AttachedVolume{{Name: "data"}} }
-	lost := func(o *Order) {
+	only := func(o *Options) { o.AllowedPods = map[types.UID]bool{"web-0": true} }
+	attached := func(o *Options) { o.Node.Status.VolumesAttached = []corev1.AttachedVolume{{Name: "data"}} }
+	unreachable := func(o *Options) {
 		o.Node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 	}
 	daemon, protected := scene.OwnedBy("DaemonSet"), scene.Annotated("podtide.io/do-not-disrupt=true")
@@ -27,32 +27,32 @@ func TestWhatADrainDoesNext(t *testing.T) {
 	for _, test := range []struct {
 		name    string
 		pods    []corev1.Pod
-		edits   []func(*Order)
+		edits   []func(*Options)
 		evict   []string
 		waitFor string
 	}{
-		{name: "the largest pod goes first", pods: []corev1.Pod{pod("web"), scene.Pod("db", 0, "cpu=2")}, evict: []string{"db-0", "web-0"}, waitFor: "pod default/db-0 to end"},
+		{name: "the largest pod goes first", pods: []corev1.Pod{pod("web"), scene.Pod("db", 0, "cpu=2")}, evict: []string{"db-0", "web-0"}, waitFor: "pod default/db-0 to terminate"},
 		{name: "a DaemonSet's pod stays", pods: []corev1.Pod{pod("logs", daemon)}},
-		{name: "a pod that the plan never saw stops every eviction", pods: []corev1.Pod{pod("web"), pod("late")}, edits: []func(*Order){only},
-			waitFor: "a new decision, since pod default/late-0 has arrived"},
-		{name: "unless only some pods are being moved", pods: []corev1.Pod{pod("web"), pod("other", protected)}, edits: []func(*Order){only, func(o *Order) { o.Whole = false }},
-			evict: []string{"web-0"}, waitFor: "pod default/web-0 to end"},
+		{name: "a pod that the plan never saw stops every eviction", pods: []corev1.Pod{pod("web"), pod("late")}, edits: []func(*Options){only},
+			waitFor: "a new plan, since pod default/late-0 has arrived"},
+		{name: "unless only some pods are being moved", pods: []corev1.Pod{pod("web"), pod("other", protected)}, edits: []func(*Options){only, func(o *Options) { o.EmptyNode = false }},
+			evict: []string{"web-0"}, waitFor: "pod default/web-0 to terminate"},
 		{name: "a protected pod stops every eviction", pods: []corev1.Pod{pod("web"), pod("db", protected)},
 			waitFor: "pod default/db-0, which has the annotation podtide.io/do-not-disrupt=true"},
-		{name: "a grace period is waited out", pods: []corev1.Pod{pod("web", ending(time.Hour))}, edits: []func(*Order){lost}, waitFor: "pod default/web-0 to end"},
-		{name: "with a margin for a working kubelet", pods: []corev1.Pod{pod("web", ending(-time.Second))}, waitFor: "pod default/web-0 to end"},
-		{name: "and none for a lost one", pods: []corev1.Pod{pod("web", ending(-time.Second))}, edits: []func(*Order){lost}},
-		{name: "a pod that is stuck ending is left", pods: []corev1.Pod{pod("web", ending(-time.Hour))}},
-		{name: "volumes detach first", edits: []func(*Order){attached}, waitFor: "1 volumes to detach"},
-		{name: "but not past the deadline", edits: []func(*Order){attached, func(o *Order) { o.DetachBy = scene.Now }}},
-		{name: "nor a DaemonSet's own", pods: []corev1.Pod{pod("logs", daemon, scene.Claims("data"))}, edits: []func(*Order){attached}},
+		{name: "a grace period is waited out", pods: []corev1.Pod{pod("web", terminating(time.Hour))}, edits: []func(*Options){unreachable}, waitFor: "pod default/web-0 to terminate"},
+		{name: "with a margin for a working kubelet", pods: []corev1.Pod{pod("web", terminating(-time.Second))}, waitFor: "pod default/web-0 to terminate"},
+		{name: "and none for an unreachable one", pods: []corev1.Pod{pod("web", terminating(-time.Second))}, edits: []func(*Options){unreachable}},
+		{name: "a pod that is stuck terminating is not waited for", pods: []corev1.Pod{pod("web", terminating(-time.Hour))}},
+		{name: "volumes detach first", edits: []func(*Options){attached}, waitFor: "1 volumes to detach"},
+		{name: "but not past the deadline", edits: []func(*Options){attached, func(o *Options) { o.DetachDeadline = scene.Now }}},
+		{name: "nor a DaemonSet's own", pods: []corev1.Pod{pod("logs", daemon, scene.Claims("data"))}, edits: []func(*Options){attached}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			order := Order{Node: &corev1.Node{}, Whole: true, DetachBy: scene.Now.Add(time.Minute)}
+			options := Options{Node: &corev1.Node{}, EmptyNode: true, DetachDeadline: scene.Now.Add(time.Minute)}
 			for _, edit := range test.edits {
-				edit(&order)
+				edit(&options)
 			}
-			pods, waitFor := next(order, test.pods, scene.Now)
+			pods, waitFor := podsToEvict(options, test.pods, scene.Now)
 			var evict []string
 			for _, pod := range pods {
 				evict = append(evict, pod.Name)

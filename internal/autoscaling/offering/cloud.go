@@ -10,7 +10,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// MachineID spells a provider id so that two ids of one machine are equal. Azure's come in any letter case.
+// MachineID normalizes a provider ID, so that two IDs of one machine are equal. Azure's vary in letter case.
 func MachineID(providerID string) string {
 	if strings.HasPrefix(providerID, "azure://") {
 		return strings.ToLower(providerID)
@@ -18,7 +18,7 @@ func MachineID(providerID string) string {
 	return providerID
 }
 
-// Adjust narrows a cloud's offerings to the group's zones, and lets the group's machines override what the cloud reports.
+// Adjust keeps the offerings in spec.zones, and overrides what the cloud reports with spec.machines.
 func Adjust(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
 	declared := map[string][]v1alpha1.MachineType{}
 	for _, machine := range group.Spec.Machines {
@@ -30,7 +30,7 @@ func Adjust(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
 			continue
 		}
 		if machines := declared[o.Machine]; len(machines) > 0 {
-			// A machine has one shape however it is bought, but not one price.
+			// A machine type has the same size for every capacity type, but not the same price.
 			machine := machines[0]
 			for _, m := range machines {
 				if cmp.Or(m.CapacityType, v1alpha1.CapacityOnDemand) == o.CapacityType {
@@ -45,14 +45,14 @@ func Adjust(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
 	return adjusted
 }
 
-// mostPublished keeps a group's status to about 100 KiB.
-const mostPublished = 150
+// maxInStatus keeps a group's status to about 100 KiB.
+const maxInStatus = 150
 
-// Publish puts offerings in the form that a group's status holds. Of too many it keeps the types
-// in use, then the cheapest of each shape, then the second cheapest, and so on.
+// Publish converts offerings to the form in a group's status. If there are too many, it keeps the types in use, then the
+// cheapest of each size, then the second cheapest, and so on.
 func Publish(offerings []Offering, inUse func(machine string) bool) (offered []v1alpha1.OfferedMachine, omitted int32) {
 	offerings = slices.SortedStableFunc(slices.Values(offerings), func(a, b Offering) int { return cmp.Compare(a.PricePerHour, b.PricePerHour) })
-	at, rank, ofShape := map[Key]int{}, map[Key]int{}, map[string]int{}
+	at, rank, countBySize := map[Key]int{}, map[Key]int{}, map[string]int{}
 	for _, o := range offerings {
 		key := Key{Machine: o.Machine, CapacityType: o.CapacityType}
 		if _, seen := at[key]; !seen {
@@ -62,9 +62,9 @@ func Publish(offerings []Offering, inUse func(machine string) bool) (offered []v
 				Allocatable: o.Allocatable, Labels: o.Labels, Taints: o.Taints, Prices: map[string]string{},
 			})
 			if !inUse(o.Machine) {
-				shape := fmt.Sprint(o.Arch, o.CapacityType, len(o.Allocatable), o.Allocatable.Cpu().Value(), o.Allocatable.Memory().Value()>>32)
-				ofShape[shape]++
-				rank[key] = ofShape[shape]
+				size := fmt.Sprint(o.Arch, o.CapacityType, len(o.Allocatable), o.Allocatable.Cpu().Value(), o.Allocatable.Memory().Value()>>32)
+				countBySize[size]++
+				rank[key] = countBySize[size]
 			}
 		}
 		machine := &offered[at[key]]
@@ -76,11 +76,11 @@ func Publish(offerings []Offering, inUse func(machine string) bool) (offered []v
 	slices.SortStableFunc(offered, func(a, b v1alpha1.OfferedMachine) int {
 		return cmp.Compare(rank[Key{Machine: a.Type, CapacityType: a.CapacityType}], rank[Key{Machine: b.Type, CapacityType: b.CapacityType}])
 	})
-	kept := min(len(offered), mostPublished)
+	kept := min(len(offered), maxInStatus)
 	return offered[:kept], int32(len(offered) - kept)
 }
 
-// Known returns a group's offerings as far as the object itself tells: from its status if a cloud has been asked, else from its spec.
+// Known returns a group's offerings without calling its cloud: from status.cloud if that is set, or else from the spec.
 func Known(group *v1alpha1.NodeGroup) []Offering {
 	if group.Status.Cloud == nil {
 		return Listed(group)

@@ -11,13 +11,13 @@ func FuzzOnlyAzuresIDsLoseTheirLetterCase(f *testing.F) {
 	f.Add("azure:///subscriptions/1/resourceGroups/MC_Shop/providers/Microsoft.Compute/virtualMachineScaleSets/aks-a-1-vmss/virtualMachines/0")
 	f.Add("aws:///us-east-1a/i-0A")
 	f.Fuzz(func(t *testing.T, id string) {
-		spelt := offering.MachineID(id)
-		if again := offering.MachineID(spelt); again != spelt {
-			t.Fatalf("%q is spelt %q, and then %q", id, spelt, again)
+		normalized := offering.MachineID(id)
+		if again := offering.MachineID(normalized); again != normalized {
+			t.Fatalf("%q is normalized to %q, and then %q", id, normalized, again)
 		}
 		path, isAzure := strings.CutPrefix(id, "azure://")
-		if isAzure && offering.MachineID("azure://"+strings.ToLower(path)) != spelt || !isAzure && spelt != id {
-			t.Fatalf("%q is spelt %q", id, spelt)
+		if isAzure && offering.MachineID("azure://"+strings.ToLower(path)) != normalized || !isAzure && normalized != id {
+			t.Fatalf("%q is normalized to %q", id, normalized)
 		}
 	})
 }

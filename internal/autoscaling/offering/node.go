@@ -101,7 +101,7 @@ func AllTaints(group *v1alpha1.NodeGroup, fromCloud []corev1.Taint) []corev1.Tai
 	return taints
 }
 
-// Requirements compiles a group's requirements into a test of a future node.
+// Requirements compiles a group's requirements into a predicate on a future node.
 func Requirements(group *v1alpha1.NodeGroup) func(*corev1.Node) bool {
 	if len(group.Spec.Requirements) == 0 {
 		return func(*corev1.Node) bool { return true }

@@ -1,5 +1,5 @@
-// Package offering describes what a group can buy, and the node that each purchase would become.
-// It is pure, and it is the one place that says which labels and taints a future node carries.
+// Package offering describes what a group can launch, and the node that each launch would become. It is pure, and it is the
+// only place that decides which labels and taints a future node has.
 package offering
 
 import (
@@ -22,22 +22,22 @@ type Key struct {
 	CapacityType v1alpha1.CapacityType
 }
 
-// Offering is one machine type in one zone, bought one way.
+// Offering is one machine type, in one zone, with one capacity type.
 type Offering struct {
 	Key
 	Region       string
 	Arch         string
 	PricePerHour float64
-	// PriceEstimated says that the price is a guess from the hardware, which is good only for ranking machines.
+	// PriceEstimated means that the price is estimated from the machine's size, and is only good enough to rank machine types.
 	PriceEstimated bool
-	// Allocatable may be shared between offerings, and must not be changed. So may the rest.
+	// Allocatable, Labels and Taints may be shared between offerings, and must not be modified.
 	Allocatable corev1.ResourceList
-	// Labels and Taints are those that the cloud gives the node. The group's own win.
+	// Labels and Taints are those that the cloud gives the node. The NodeGroup's own override them.
 	Labels map[string]string
 	Taints []corev1.Taint
 }
 
-// KeyOf names the offering that a request was bought from.
+// KeyOf returns the key of the offering that a request asks for.
 func KeyOf(request *v1alpha1.NodeRequest) Key {
 	return Key{Machine: request.Spec.Machine, Zone: request.Spec.Zone, CapacityType: cmp.Or(request.Spec.CapacityType, v1alpha1.CapacityOnDemand)}
 }
@@ -54,10 +54,10 @@ func Find(offerings []Offering, key Key) (Offering, bool) {
 // KubeletMaxPods is the kubelet's default limit.
 const KubeletMaxPods = 110
 
-// smallDisk is about what a 20 GiB root disk leaves for pods. Every real node has some, and its first node corrects the guess.
-var smallDisk = resource.MustParse("17Gi")
+// defaultEphemeralStorage is about what a 20 GiB root disk leaves for pods. It applies until a node's capacity is observed.
+var defaultEphemeralStorage = resource.MustParse("17Gi")
 
-// Listed returns the offerings that a group spells out in its machines and zones.
+// Listed returns the offerings that a group declares in spec.machines and spec.zones.
 func Listed(group *v1alpha1.NodeGroup) []Offering {
 	zones := group.Spec.Zones
 	if len(zones) == 0 {
@@ -69,7 +69,7 @@ func Listed(group *v1alpha1.NodeGroup) []Offering {
 	}
 	offerings := make([]Offering, 0, len(group.Spec.Machines)*len(zones))
 	for _, machine := range group.Spec.Machines {
-		allocatable := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(KubeletMaxPods, resource.DecimalSI), corev1.ResourceEphemeralStorage: smallDisk}
+		allocatable := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(KubeletMaxPods, resource.DecimalSI), corev1.ResourceEphemeralStorage: defaultEphemeralStorage}
 		maps.Copy(allocatable, machine.Allocatable)
 		for i, zone := range zones {
 			offerings = append(offerings, Offering{
@@ -111,8 +111,8 @@ func KeyOfNode(node *corev1.Node) Key {
 	return key
 }
 
-// OfNode returns the offering that is most like a node, going by its labels. Machine types and capacity types differ
-// in price far more than zones do, so only the zone may differ. If none is, the result has only its Key.
+// OfNode returns the offering that best matches a node's labels. Only the zone may differ, because it affects the price far
+// less than the machine type or capacity type. If nothing matches, only the result's Key is set.
 func OfNode(offerings []Offering, node *corev1.Node) (o Offering, found bool) {
 	key := KeyOfNode(node)
 	if key.Machine == "" && len(offerings) > 0 && !slices.ContainsFunc(offerings, func(o Offering) bool { return o.Machine != offerings[0].Machine }) {

@@ -1,10 +1,12 @@
-// Package snapshot gathers the planner's view of a cluster, from informer caches, an API server or files.
-// It only reads, and a snapshot is whole or is an error: the planner would take a missing list for an empty one.
+// Package snapshot reads the planner's view of a cluster from informer caches, an API server or files. It never returns a
+// partial snapshot, because the planner would treat a missing list as an empty one.
 package snapshot
 
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +20,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// Offerings says what a group can buy.
+// Offerings returns what a group can launch.
 type Offerings func(context.Context, *v1alpha1.NodeGroup) ([]offering.Offering, error)
 
 // Listed is the Offerings of a caller that cannot ask a cloud: it reads them from the group's status or spec.
@@ -37,13 +39,13 @@ func Kinds() []client.Object {
 	}
 }
 
-// PodHolder is a reader that can hand over the pods it holds. A list would copy them, and they are most of a snapshot.
-type PodHolder interface{ HeldPods() []*corev1.Pod }
+// PodCache is a reader that can return its pods without copying them, as List would. Pods are most of a snapshot's memory.
+type PodCache interface{ CachedPods() []*corev1.Pod }
 
 // Pods returns all of a reader's pods, which must not be changed.
 func Pods(ctx context.Context, reader client.Reader) ([]*corev1.Pod, error) {
-	if holder, holds := reader.(PodHolder); holds {
-		return holder.HeldPods(), nil
+	if cache, ok := reader.(PodCache); ok {
+		return cache.CachedPods(), nil
 	}
 	var list corev1.PodList
 	err := listAll(ctx, reader, &list)
@@ -67,16 +69,16 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 		deployments  appsv1.DeploymentList
 		replicaSets  appsv1.ReplicaSetList
 		statefulSets appsv1.StatefulSetList
-		budgets      policyv1.PodDisruptionBudgetList
+		pdbs         policyv1.PodDisruptionBudgetList
 		namespaces   corev1.NamespaceList
 		claims       corev1.PersistentVolumeClaimList
 		volumes      corev1.PersistentVolumeList
 		classes      storagev1.StorageClassList
 		drivers      storagev1.CSIDriverList
 	)
-	// Requests come before nodes, so that a request which is Ready finds its node so too.
+	// List NodeRequests before Nodes, so that a Ready request is never paired with an older version of its Node.
 	if err := listAll(ctx, reader, &groups, &requests, &limits, &schedules, &nodes, &csiNodes, &daemonSets,
-		&deployments, &replicaSets, &statefulSets, &budgets, &namespaces, &claims, &volumes, &classes, &drivers); err != nil {
+		&deployments, &replicaSets, &statefulSets, &pdbs, &namespaces, &claims, &volumes, &classes, &drivers); err != nil {
 		return nil, err
 	}
 	pods, err := Pods(ctx, reader)
@@ -87,7 +89,7 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 		Objects:  scheduling.Objects{Namespaces: namespaces.Items, Claims: claims.Items, Volumes: volumes.Items, StorageClasses: classes.Items, CSIDrivers: drivers.Items},
 		Requests: requests.Items, Limits: limits.Items, Schedules: schedules.Items,
 		Nodes: nodes.Items, CSINodes: csiNodes.Items,
-		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, Budgets: budgets.Items,
+		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, Budgets: pdbs.Items,
 		ReplicaSets: replicaSets.Items, StatefulSets: statefulSets.Items,
 	}
 	for i := range groups.Items {
@@ -106,7 +108,8 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 func listAll(ctx context.Context, reader client.Reader, lists ...client.ObjectList) error {
 	for _, list := range lists {
 		if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return fmt.Errorf("read %T: %w", list, err)
+			kind := strings.TrimSuffix(reflect.TypeOf(list).Elem().Name(), "List")
+			return fmt.Errorf("list %s objects: %w", kind, err)
 		}
 	}
 	return nil

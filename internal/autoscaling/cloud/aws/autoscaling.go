@@ -18,25 +18,23 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-// AutoScalingGroups scales Auto Scaling groups. An instance is Podtide's by being a member of one that a NodeGroup names.
+// AutoScalingGroups scales Auto Scaling groups. Podtide manages every instance in a group that a NodeGroup names.
 type AutoScalingGroups struct{ *Cloud }
 
 // AutoScalingGroups returns the provider of awsAutoScalingGroup groups.
 func (c *Cloud) AutoScalingGroups() AutoScalingGroups { return AutoScalingGroups{c} }
 
 func (r *region) describeGroups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput) (groups []*scalingGroup, err error) {
-	err = pages(func(token *string) (*string, error) {
-		input.NextToken = token
-		page, err := r.scaling.DescribeAutoScalingGroups(ctx, input)
+	for pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(r.scaling, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, described := range page.AutoScalingGroups {
 			groups = append(groups, newScalingGroup(r, described))
 		}
-		return page.NextToken, nil
-	})
-	return groups, err
+	}
+	return groups, nil
 }
 
 var errNoSuchGroup = errors.New("there is no such Auto Scaling group")
@@ -60,8 +58,8 @@ func (a AutoScalingGroups) read(ctx context.Context, group *v1alpha1.NodeGroup, 
 }
 
 // Discover implements cloud.Discoverer.
-func (a AutoScalingGroups) Discover(ctx context.Context, pattern *v1alpha1.NodeGroup) ([]cloud.Found, error) {
-	search := pattern.Spec.Provider.AWSAutoScalingGroup
+func (a AutoScalingGroups) Discover(ctx context.Context, selector *v1alpha1.NodeGroup) ([]cloud.DiscoveredGroup, error) {
+	search := selector.Spec.Provider.AWSAutoScalingGroup
 	r, err := a.region(ctx, search.Region)
 	if err != nil {
 		return nil, err
@@ -71,69 +69,70 @@ func (a AutoScalingGroups) Discover(ctx context.Context, pattern *v1alpha1.NodeG
 		input.Filters = append(input.Filters, scalingtypes.Filter{Name: new("tag-key"), Values: []string{key}})
 	}
 	groups, err := r.describeGroups(ctx, input)
-	var found []cloud.Found
+	var found []cloud.DiscoveredGroup
 	for _, g := range groups {
 		if cloud.HasTags(g.tags, search.Tags) {
-			found = append(found, cloud.Found{Name: g.name, MinSize: aws.ToInt32(g.MinSize), MaxSize: aws.ToInt32(g.MaxSize)})
+			found = append(found, cloud.DiscoveredGroup{Name: g.name, MinSize: aws.ToInt32(g.MinSize), MaxSize: aws.ToInt32(g.MaxSize)})
 		}
 	}
 	return found, err
 }
 
 // Survey implements cloud.Provider.
-func (a AutoScalingGroups) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Survey, error) {
+func (a AutoScalingGroups) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	g, err := a.read(ctx, group, 0)
 	if err != nil {
 		return nil, err
 	}
-	survey := &cloud.Survey{Name: g.name, MinSize: aws.ToInt32(g.MinSize), Warnings: g.warnings(group)}
-	// Read after the instances, so that none of an upgrade's is listed without news of it.
+	inventory := &cloud.Inventory{Name: g.name, MinSize: aws.ToInt32(g.MinSize), Warnings: g.warnings(group)}
+	// Read this after the instances, so that an upgrade's new instances are never listed without the upgrade being reported.
 	managed, err := g.managedGroup(ctx)
 	if err != nil {
 		return nil, err
 	}
-	capacityType, err := g.offer(ctx, group, managed, survey)
+	capacityType, err := g.addOfferings(ctx, group, managed, inventory)
 	if err != nil {
 		return nil, err
 	}
 	for _, instance := range g.Instances {
 		if isMember(instance) {
-			survey.Machines = append(survey.Machines, cloud.Machine{
+			inventory.Machines = append(inventory.Machines, cloud.Machine{
 				Key:        offering.Key{Machine: aws.ToString(instance.InstanceType), Zone: aws.ToString(instance.AvailabilityZone), CapacityType: capacityType},
 				ProviderID: providerID(instance.AvailabilityZone, instance.InstanceId), Protected: aws.ToBool(instance.ProtectedFromScaleIn),
 			})
 		}
 	}
-	if survey.Upgrading, err = g.upgrading(ctx, managed); err != nil {
+	if inventory.Upgrading, err = g.upgrading(ctx, managed); err != nil {
 		return nil, err
 	}
-	if g.growsByCount() {
+	if g.scalesByTargetSize() {
 		if len(g.AvailabilityZones) > 1 {
-			survey.PicksZoneFrom = slices.Sorted(slices.Values(g.AvailabilityZones))
+			inventory.PicksZoneFrom = slices.Sorted(slices.Values(g.AvailabilityZones))
 		}
-		survey.Count = &cloud.Count{Desired: int(aws.ToInt32(g.DesiredCapacity))}
-		if survey.Count.Desired > len(survey.Machines) {
-			err = g.findFailure(ctx, survey.Count)
+		inventory.TargetSize = &cloud.TargetSize{Desired: int(aws.ToInt32(g.DesiredCapacity))}
+		if inventory.TargetSize.Desired > len(inventory.Machines) {
+			err = g.findFailure(ctx, inventory.TargetSize)
 		}
 	}
-	return survey, err
+	return inventory, err
 }
 
-// isMember leaves out instances that are ending, warm, detached or on standby, as the desired capacity does.
+// isMember reports whether the instance counts towards the desired capacity. Terminating, warm, detached and standby ones do
+// not.
 func isMember(instance scalingtypes.Instance) bool {
 	return instance.LifecycleState == scalingtypes.LifecycleStateInService || strings.HasPrefix(string(instance.LifecycleState), "Pending")
 }
 
 // Launch implements cloud.Provider.
 func (a AutoScalingGroups) Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (cloud.Machine, error) {
-	g, err := a.read(ctx, group, surveyAge)
+	g, err := a.read(ctx, group, launchListingMaxAge)
 	if err != nil {
 		return cloud.Machine{}, err
 	}
-	if g.growsByCount() {
-		return cloud.Machine{}, cloud.ErrByCount
+	if g.scalesByTargetSize() {
+		return cloud.Machine{}, cloud.ErrScalesByTargetSize
 	}
-	// Even at the group's maximum the call is made, since the token may be of the launch that filled it.
+	// Call even if the group is at its maximum size: this may be a retry of the launch that filled it.
 	reply, err := g.region.scaling.LaunchInstances(ctx, &autoscaling.LaunchInstancesInput{
 		AutoScalingGroupName: &g.name, ClientToken: new(string(request.UID)), RequestedCapacity: new(int32(1)),
 		AvailabilityZones: []string{request.Spec.Zone}, RetryStrategy: scalingtypes.RetryStrategyNone,
@@ -156,30 +155,30 @@ func (a AutoScalingGroups) Launch(ctx context.Context, group *v1alpha1.NodeGroup
 	return cloud.Machine{}, launchRefusal("autoscaling:LaunchInstances", reply.Errors[0].ErrorCode, reply.Errors[0].ErrorMessage)
 }
 
-// Grow implements cloud.Grower. Auto Scaling has no conditional write, so the capacity is read again just before.
-func (a AutoScalingGroups) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.Count, by int, _ string) error {
+// IncreaseSize implements cloud.SizeIncreaser. Auto Scaling has no conditional write, so the capacity is read again just before.
+func (a AutoScalingGroups) IncreaseSize(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.TargetSize, by int, _ string) error {
 	g, err := a.read(ctx, group, 0)
 	if err != nil {
 		return err
 	}
-	desired, most := aws.ToInt32(g.DesiredCapacity), aws.ToInt32(g.MaxSize)
+	desired, maxSize := aws.ToInt32(g.DesiredCapacity), aws.ToInt32(g.MaxSize)
 	switch {
 	case int(desired) != seen.Desired:
-		return cloud.ErrChanged
-	case desired >= most:
-		return fmt.Errorf("%w: Auto Scaling group %s is at its own maximum of %d", cloud.ErrQuota, g.name, most)
+		return cloud.ErrConflict
+	case desired >= maxSize:
+		return fmt.Errorf("%w: Auto Scaling group %s is at its own maximum of %d", cloud.ErrQuota, g.name, maxSize)
 	}
-	return g.setDesired(ctx, min(desired+int32(by), most))
+	return g.setDesired(ctx, min(desired+int32(by), maxSize))
 }
 
 func (g *scalingGroup) setDesired(ctx context.Context, desired int32) error {
-	defer g.region.groups.Forget(g.name)
-	_, err := g.region.scaling.SetDesiredCapacity(ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &g.name, DesiredCapacity: &desired, HonorCooldown: new(false)}, onlyOnce)
+	defer g.region.groups.Invalidate(g.name)
+	_, err := g.region.scaling.SetDesiredCapacity(ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &g.name, DesiredCapacity: &desired, HonorCooldown: new(false)}, withoutRetries)
 	return err
 }
 
-// onlyOnce is for a write that is right only just after a read.
-func onlyOnce(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} }
+// withoutRetries is for a write that depends on a fresh read. A delayed retry could act on stale state.
+func withoutRetries(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} }
 
 // Terminate implements cloud.Provider.
 func (a AutoScalingGroups) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, providerID string) (bool, error) {
@@ -191,9 +190,9 @@ func (a AutoScalingGroups) Terminate(ctx context.Context, group *v1alpha1.NodeGr
 	if err != nil {
 		return false, err
 	}
-	g, err := a.read(ctx, group, r.ageForEnding(group))
+	g, err := a.read(ctx, group, r.terminationListingMaxAge(group))
 	if errors.Is(err, errNoSuchGroup) {
-		return r.outsiderEnded(ctx, id)
+		return r.isNonMemberTerminated(ctx, id)
 	}
 	if err != nil {
 		return false, err
@@ -203,16 +202,16 @@ func (a AutoScalingGroups) Terminate(ctx context.Context, group *v1alpha1.NodeGr
 	case at >= 0 && strings.HasPrefix(string(g.Instances[at].LifecycleState), "Terminating"):
 		return false, nil
 	case at < 0 || !isMember(g.Instances[at]):
-		return g.region.outsiderEnded(ctx, id)
+		return g.region.isNonMemberTerminated(ctx, id)
 	}
-	return false, g.region.tellToEnd(id, func() error {
-		// At its own minimum the group refuses to shrink. The instance ends all the same, and the group replaces it.
-		shrinks := aws.ToInt32(g.DesiredCapacity) > aws.ToInt32(g.MinSize)
+	return false, g.region.terminateOnce(id, func() error {
+		// AWS refuses to decrement below the group's minimum size. In that case the instance is terminated and the group replaces it.
+		decrement := aws.ToInt32(g.DesiredCapacity) > aws.ToInt32(g.MinSize)
 		_, err := g.region.scaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
-			InstanceId: &id, ShouldDecrementDesiredCapacity: &shrinks,
-		}, onlyOnce)
+			InstanceId: &id, ShouldDecrementDesiredCapacity: &decrement,
+		}, withoutRetries)
 		if err != nil {
-			g.region.groups.Forget(g.name)
+			g.region.groups.Invalidate(g.name)
 		}
 		return err
 	})

@@ -1,5 +1,5 @@
-// Package aws supplies EC2 instances, from Auto Scaling groups or on their own. It ends an instance only
-// after reading that it is the group's. No client is built and no credential sought until a group needs one.
+// Package aws launches and terminates EC2 instances, through Auto Scaling groups or EC2 Fleet. It checks that an instance
+// belongs to the group before terminating it. Clients and credentials are loaded only when a group needs them.
 package aws
 
 import (
@@ -32,15 +32,15 @@ import (
 type Cloud struct {
 	cluster string
 	options []func(*config.LoadOptions) error
-	regions cloud.Memo[string, *region]
+	regions cloud.Cache[string, *region]
 }
 
-// New returns the AWS providers of the named cluster. The options are laid over the SDK's usual configuration.
+// New returns the AWS providers for the named cluster. The options override the SDK's default configuration.
 func New(clusterName string, options ...func(*config.LoadOptions) error) *Cloud {
 	return &Cloud{cluster: clusterName, options: options}
 }
 
-// region holds one region's clients, and what was last read there.
+// region holds one region's clients and caches.
 type region struct {
 	name    string
 	config  aws.Config
@@ -48,38 +48,38 @@ type region struct {
 	scaling *autoscaling.Client
 	eks     *eks.Client
 
-	types      cloud.Memo[struct{}, map[string]*machineType]
-	zones      cloud.Memo[struct{}, map[string][]string]
-	prices     cloud.Memo[v1alpha1.CapacityType, prices]
-	priceLists cloud.Memo[v1alpha1.CapacityType, map[offering.Key]float64]
-	templates  cloud.Memo[[3]string, *ec2types.ResponseLaunchTemplateData]
-	subnets    cloud.Memo[string, map[string]subnet]
-	groups     cloud.Memo[string, *scalingGroup]
-	instances  cloud.Memo[string, []ec2types.Instance]
-	queues     cloud.Memo[string, string]
-	// ending holds when each instance was told to end, so that a listing which lags does not have it told twice.
-	ending sync.Map
+	types      cloud.Cache[struct{}, map[string]*machineType]
+	zones      cloud.Cache[struct{}, map[string][]string]
+	prices     cloud.Cache[v1alpha1.CapacityType, prices]
+	priceLists cloud.Cache[v1alpha1.CapacityType, map[offering.Key]float64]
+	templates  cloud.Cache[[3]string, *ec2types.ResponseLaunchTemplateData]
+	subnets    cloud.Cache[string, map[string]subnet]
+	groups     cloud.Cache[string, *scalingGroup]
+	instances  cloud.Cache[string, []ec2types.Instance]
+	queues     cloud.Cache[string, string]
+	// terminating holds when each instance was terminated, so that a stale listing does not cause a second call.
+	terminating sync.Map
 	// launchedAt holds when each NodeGroup last launched a machine.
 	launchedAt sync.Map
 }
 
-// surveyAge lets a launch use the listing of the group's last survey.
-const surveyAge = time.Minute
+// launchListingMaxAge lets a launch reuse the listing from the group's last inventory.
+const launchListingMaxAge = time.Minute
 
-// ageForEnding is how old a listing may be and still have the group's newest machine.
-func (r *region) ageForEnding(group *v1alpha1.NodeGroup) time.Duration {
+// terminationListingMaxAge rules out a listing from before the group's last launch, which would lack that machine.
+func (r *region) terminationListingMaxAge(group *v1alpha1.NodeGroup) time.Duration {
 	stored, _ := r.launchedAt.Load(group.Name)
 	at, _ := stored.(time.Time)
-	return min(cloud.Moment, time.Since(at))
+	return min(cloud.ListingMaxAge, time.Since(at))
 }
 
-// attempts is how often a call is made while AWS throttles it, with the SDK's growing pauses in between.
-const attempts = 5
+// maxAttempts limits the SDK's retries of a throttled call.
+const maxAttempts = 5
 
 func (c *Cloud) region(ctx context.Context, name string) (*region, error) {
 	return c.regions.Get(name, cloud.Forever, func() (*region, error) {
 		retryer := func() aws.Retryer {
-			return retry.NewStandard(func(o *retry.StandardOptions) { o.MaxAttempts = attempts })
+			return retry.NewStandard(func(o *retry.StandardOptions) { o.MaxAttempts = maxAttempts })
 		}
 		loaded, err := config.LoadDefaultConfig(ctx, slices.Concat([]func(*config.LoadOptions) error{config.WithRetryer(retryer), config.WithRegion(name)}, c.options)...)
 		if err != nil {
@@ -88,10 +88,10 @@ func (c *Cloud) region(ctx context.Context, name string) (*region, error) {
 		if loaded.Region == "" {
 			return nil, errors.New("no AWS region is set; give the provider a region, or Podtide the variable AWS_REGION")
 		}
-		loaded.Credentials = markedCredentials{loaded.Credentials}
+		loaded.Credentials = wrappedCredentials{loaded.Credentials}
 		loaded.APIOptions = append(loaded.APIOptions, func(stack *middleware.Stack) error {
 			return errors.Join(
-				stack.Initialize.Add(middleware.InitializeMiddlewareFunc("PodtideErrors", explainErrors), middleware.After),
+				stack.Initialize.Add(middleware.InitializeMiddlewareFunc("PodtideErrors", classifyErrors), middleware.After),
 				stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("PodtideLease", checkLease), middleware.After),
 			)
 		})
@@ -101,10 +101,10 @@ func (c *Cloud) region(ctx context.Context, name string) (*region, error) {
 
 var errNoCredentials = errors.New("cannot get AWS credentials")
 
-// markedCredentials lets a failure of the credential chain be told from one of the call that needed it.
-type markedCredentials struct{ aws.CredentialsProvider }
+// wrappedCredentials wraps errors in errNoCredentials, to tell them apart from errors of the API call itself.
+type wrappedCredentials struct{ aws.CredentialsProvider }
 
-func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (m wrappedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	if m.CredentialsProvider == nil {
 		return aws.Credentials{}, errNoCredentials
 	}
@@ -115,7 +115,7 @@ func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error
 	return credentials, err
 }
 
-// checkLease is the last step before each attempt is sent.
+// checkLease runs just before each attempt is sent, so that a process which has lost the leader Lease sends nothing.
 func checkLease(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 	if err := lease.Check(ctx); err != nil {
 		return middleware.DeserializeOutput{}, middleware.Metadata{}, err
@@ -123,25 +123,25 @@ func checkLease(ctx context.Context, in middleware.DeserializeInput, next middle
 	return next.HandleDeserialize(ctx, in)
 }
 
-func explainErrors(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+func classifyErrors(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 	out, metadata, err := next.HandleInitialize(ctx, in)
 	action := strings.ToLower(strings.ReplaceAll(awsmiddleware.GetServiceID(ctx), " ", "")) + ":" + awsmiddleware.GetOperationName(ctx)
 	if errors.Is(err, errNoCredentials) {
-		err = &cloud.Denied{Action: action, Credentials: true, Err: err}
+		err = &cloud.AccessDeniedError{Action: action, Credentials: true, Err: err}
 	} else if refusal, refused := errors.AsType[smithy.APIError](err); refused {
-		// Without its request id, a refusal that lasts reads the same each time.
+		// Drop the request ID, so that a persistent error has the same text each time.
 		err = classify(action, refusal.ErrorCode(), refusal)
 	}
 	return out, metadata, err
 }
 
-// classify gives an error code its meaning. Launches report the same codes inside a successful reply.
+// classify maps an AWS error code to an error of package cloud. Launch calls also report these codes in a successful reply.
 func classify(action, code string, err error) error {
 	switch code {
 	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation":
-		return &cloud.Denied{Action: action, Err: err}
+		return &cloud.AccessDeniedError{Action: action, Err: err}
 	case "ExpiredToken", "ExpiredTokenException", "RequestExpired", "AuthFailure", "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch":
-		return &cloud.Denied{Action: action, Credentials: true, Err: err}
+		return &cloud.AccessDeniedError{Action: action, Credentials: true, Err: err}
 	case "InsufficientInstanceCapacity", "InsufficientCapacity", "UnfulfillableCapacity", "InsufficientFreeAddressesInSubnet", "SpotMaxPriceTooLow", "Unsupported":
 		return fmt.Errorf("%w: %w", cloud.ErrNoCapacity, err)
 	case "VcpuLimitExceeded", "InstanceLimitExceeded", "MaxSpotInstanceCountExceeded":
@@ -150,7 +150,7 @@ func classify(action, code string, err error) error {
 	return err
 }
 
-// launchRefusal explains a reply that holds no instance. The reply is final, so whatever its cause another offering is worth a try.
+// launchRefusal returns the error for a launch reply with no instance. That is always a refusal, whatever the code.
 func launchRefusal(action string, code, message *string) error {
 	plain := fmt.Errorf("%s: %s", aws.ToString(code), aws.ToString(message))
 	if err := classify(action, aws.ToString(code), plain); cloud.IsRefusal(err) {
@@ -159,36 +159,21 @@ func launchRefusal(action string, code, message *string) error {
 	return fmt.Errorf("%w: %w", cloud.ErrRefused, plain)
 }
 
-// pages reads a listing to its end. A page may be empty and still have a successor.
-func pages(read func(token *string) (next *string, err error)) error {
-	var token *string
-	for {
-		next, err := read(token)
-		switch {
-		case err != nil || aws.ToString(next) == "":
-			return err
-		case *next == aws.ToString(token):
-			return errors.New("AWS gave the same page twice")
-		}
-		token = next
-	}
-}
-
-// tellToEnd calls end unless that succeeded a moment ago.
-func (r *region) tellToEnd(instance string, end func() error) error {
+// terminateOnce calls terminate, unless that already succeeded for the instance within the last minute.
+func (r *region) terminateOnce(instance string, terminate func() error) error {
 	const listingLag = time.Minute
-	r.ending.Range(func(id, told any) bool {
-		if at, _ := told.(time.Time); time.Since(at) > listingLag {
-			r.ending.Delete(id)
+	r.terminating.Range(func(id, stored any) bool {
+		if at, _ := stored.(time.Time); time.Since(at) > listingLag {
+			r.terminating.Delete(id)
 		}
 		return true
 	})
-	if _, told := r.ending.LoadOrStore(instance, time.Now()); told {
+	if _, called := r.terminating.LoadOrStore(instance, time.Now()); called {
 		return nil
 	}
-	err := end()
+	err := terminate()
 	if err != nil {
-		r.ending.Delete(instance)
+		r.terminating.Delete(instance)
 	}
 	return err
 }

@@ -15,21 +15,22 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
-// catalogAge is how long machine types and their zones are trusted.
-const catalogAge = 6 * time.Hour
+// catalogMaxAge is how long instance types and their zones are cached.
+const catalogMaxAge = 6 * time.Hour
 
 // machineType is an EC2 instance type.
 type machineType struct {
 	name string
-	cloud.Shape
+	cloud.MachineSize
 	spot bool
-	// special types have an accelerator that no device plugin of a usual image serves.
-	special bool
+	// unsupportedAccelerator means that the standard images have no device plugin for the type's accelerator.
+	unsupportedAccelerator bool
 	// addresses is how many of its subnet's addresses a node takes when it starts.
 	addresses int32
 	// labels are Karpenter's, which pods and requirements select on.
@@ -37,10 +38,11 @@ type machineType struct {
 }
 
 func (r *region) machineTypes(ctx context.Context) (map[string]*machineType, error) {
-	return r.types.Get(struct{}{}, catalogAge, func() (map[string]*machineType, error) {
+	return r.types.Get(struct{}{}, catalogMaxAge, func() (map[string]*machineType, error) {
 		types := map[string]*machineType{}
-		return types, pages(func(token *string) (*string, error) {
-			page, err := r.ec2.DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{MaxResults: new(int32(100)), NextToken: token})
+		input := &ec2.DescribeInstanceTypesInput{MaxResults: new(int32(100))}
+		for pages := ec2.NewDescribeInstanceTypesPaginator(r.ec2, input); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -49,8 +51,8 @@ func (r *region) machineTypes(ctx context.Context) (map[string]*machineType, err
 					types[t.name] = t
 				}
 			}
-			return page.NextToken, nil
-		})
+		}
+		return types, nil
 	})
 }
 
@@ -79,7 +81,7 @@ func describeType(info *ec2types.InstanceTypeInfo) *machineType {
 	t.addresses = aws.ToInt32(network.Ipv4AddressesPerInterface)
 	t.CPUs, t.MemoryMiB = int64(aws.ToInt32(info.VCpuInfo.DefaultVCpus)), aws.ToInt64(info.MemoryInfo.SizeInMiB)
 	t.Pods = int64(interfaces*(t.addresses-1) + 2)
-	t.special = info.FpgaInfo != nil || info.InferenceAcceleratorInfo != nil || info.NeuronInfo != nil || info.MediaAcceleratorInfo != nil
+	t.unsupportedAccelerator = info.FpgaInfo != nil || info.InferenceAcceleratorInfo != nil || info.NeuronInfo != nil || info.MediaAcceleratorInfo != nil
 
 	const prefix = "karpenter.k8s.aws/instance-"
 	family, size, _ := strings.Cut(t.name, ".")
@@ -96,45 +98,44 @@ func describeType(info *ec2types.InstanceTypeInfo) *machineType {
 	if info.GpuInfo != nil && len(info.GpuInfo.Gpus) > 0 {
 		gpu := info.GpuInfo.Gpus[0]
 		maker := strings.ToLower(aws.ToString(gpu.Manufacturer))
-		// A slice of a GPU is reported as none, and advertised as one.
+		// EC2 reports a fractional GPU as zero, but the node advertises one.
 		t.GPUs, t.GPUResource = int64(max(aws.ToInt32(gpu.Count), 1)), corev1.ResourceName(maker+".com/gpu")
-		t.special = t.special || (maker != "nvidia" && maker != "amd")
+		t.unsupportedAccelerator = t.unsupportedAccelerator || (maker != "nvidia" && maker != "amd")
 		t.labels[prefix+"gpu-name"] = strings.ToLower(strings.ReplaceAll(aws.ToString(gpu.Name), " ", "-"))
 		t.labels[prefix+"gpu-manufacturer"], t.labels[prefix+"gpu-count"] = maker, strconv.FormatInt(t.GPUs, 10)
 	}
 	return t
 }
 
-// shapeIn is the type's shape on a launch template's disk and under a group's pod limit.
-func (t *machineType) shapeIn(settings v1alpha1.AWS, template *ec2types.ResponseLaunchTemplateData) cloud.Shape {
-	const usualDisk = 20
-	shape := t.Shape
-	shape.Pods = cmp.Or(int64(settings.MaxPods), shape.Pods)
+// sizeWith returns the type's size with the launch template's disk and the group's maxPods.
+func (t *machineType) sizeWith(settings v1alpha1.AWS, template *ec2types.ResponseLaunchTemplateData) cloud.MachineSize {
+	const defaultDiskGiB = 20
+	size := t.MachineSize
+	size.Pods = cmp.Or(int64(settings.MaxPods), size.Pods)
 	for _, device := range template.BlockDeviceMappings {
 		if device.Ebs != nil {
-			shape.DiskGiB = max(shape.DiskGiB, int64(aws.ToInt32(device.Ebs.VolumeSize)))
+			size.DiskGiB = max(size.DiskGiB, int64(aws.ToInt32(device.Ebs.VolumeSize)))
 		}
 	}
-	shape.DiskGiB = cmp.Or(shape.DiskGiB, usualDisk)
-	return shape
+	size.DiskGiB = cmp.Or(size.DiskGiB, defaultDiskGiB)
+	return size
 }
 
 // zonesByType says where each type can be launched.
 func (r *region) zonesByType(ctx context.Context) (map[string][]string, error) {
-	return r.zones.Get(struct{}{}, catalogAge, func() (map[string][]string, error) {
+	return r.zones.Get(struct{}{}, catalogMaxAge, func() (map[string][]string, error) {
 		zones := map[string][]string{}
-		return zones, pages(func(token *string) (*string, error) {
-			page, err := r.ec2.DescribeInstanceTypeOfferings(ctx, &ec2.DescribeInstanceTypeOfferingsInput{
-				LocationType: ec2types.LocationTypeAvailabilityZone, MaxResults: new(int32(1000)), NextToken: token,
-			})
+		input := &ec2.DescribeInstanceTypeOfferingsInput{LocationType: ec2types.LocationTypeAvailabilityZone, MaxResults: new(int32(1000))}
+		for pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(r.ec2, input); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
 			if err != nil {
 				return nil, err
 			}
 			for _, o := range page.InstanceTypeOfferings {
 				zones[string(o.InstanceType)] = append(zones[string(o.InstanceType)], aws.ToString(o.Location))
 			}
-			return page.NextToken, nil
-		})
+		}
+		return zones, nil
 	})
 }
 
@@ -161,8 +162,8 @@ type subnet struct {
 	free int32
 }
 
-// roomiestSubnets returns, for each zone, the subnet with those tags that has the most free addresses.
-func (r *region) roomiestSubnets(ctx context.Context, tags map[string]string) (map[string]subnet, error) {
+// subnetsByZone returns, for each zone, the subnet with those tags that has the most free addresses.
+func (r *region) subnetsByZone(ctx context.Context, tags map[string]string) (map[string]subnet, error) {
 	return r.subnets.Get(fmt.Sprintf("%q", tags), 10*time.Second, func() (map[string]subnet, error) {
 		var filters []ec2types.Filter
 		for _, key := range slices.Sorted(maps.Keys(tags)) {
@@ -173,8 +174,8 @@ func (r *region) roomiestSubnets(ctx context.Context, tags map[string]string) (m
 			}
 		}
 		best := map[string]subnet{}
-		err := pages(func(token *string) (*string, error) {
-			page, err := r.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{Filters: filters, NextToken: token})
+		for pages := ec2.NewDescribeSubnetsPaginator(r.ec2, &ec2.DescribeSubnetsInput{Filters: filters}); pages.HasMorePages(); {
+			page, err := pages.NextPage(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -184,11 +185,10 @@ func (r *region) roomiestSubnets(ctx context.Context, tags map[string]string) (m
 					best[zone] = subnet{id: aws.ToString(s.SubnetId), free: free}
 				}
 			}
-			return page.NextToken, nil
-		})
-		if err == nil && len(best) == 0 {
-			err = fmt.Errorf("no subnet in %s has the subnetTags %v", r.name, tags)
 		}
-		return best, err
+		if len(best) == 0 {
+			return nil, fmt.Errorf("no subnet in %s has the subnetTags %s", r.name, labels.FormatLabels(tags))
+		}
+		return best, nil
 	})
 }

@@ -26,7 +26,7 @@ func (g *scalingGroup) managedGroup(ctx context.Context) (*ekstypes.Nodegroup, e
 	if err == nil && reply.Nodegroup == nil {
 		err = errors.New("the reply is empty")
 	}
-	if _, denied := errors.AsType[*cloud.Denied](err); denied {
+	if _, denied := errors.AsType[*cloud.AccessDeniedError](err); denied {
 		return nil, err
 	} else if err != nil {
 		return nil, fmt.Errorf("read node group %s of EKS cluster %s: %w", name, cluster, err)
@@ -40,8 +40,8 @@ var taintEffects = map[ekstypes.TaintEffect]corev1.TaintEffect{
 	ekstypes.TaintEffectNoExecute:        corev1.TaintEffectNoExecute,
 }
 
-// addManaged adds what EKS puts on each node. That is what the node will have, so it wins over the tags.
-func addManaged(template *cloud.Template, managed *ekstypes.Nodegroup) {
+// addManaged adds the labels and taints that EKS puts on each node. They override the node-template tags.
+func addManaged(template *cloud.NodeTemplate, managed *ekstypes.Nodegroup) {
 	maps.Copy(template.Labels, managed.Labels)
 	template.Labels["eks.amazonaws.com/nodegroup"] = aws.ToString(managed.NodegroupName)
 	if managed.CapacityType != "" {

@@ -20,51 +20,52 @@ import (
 
 const karpenterCapacityType = "karpenter.sh/capacity-type"
 
-// Fleet launches instances that belong to no Auto Scaling group. They are Podtide's by tags that name the cluster and the group.
+// Fleet launches instances outside any Auto Scaling group. Podtide recognizes them by tags that name the cluster and the
+// NodeGroup.
 type Fleet struct{ *Cloud }
 
 // Fleet returns the provider of awsFleet groups.
 func (c *Cloud) Fleet() Fleet { return Fleet{c} }
 
-func (f Fleet) open(ctx context.Context, group *v1alpha1.NodeGroup) (*region, error) {
+func (f Fleet) regionOf(ctx context.Context, group *v1alpha1.NodeGroup) (*region, error) {
 	if f.cluster == "" {
 		return nil, errors.New("awsFleet tags its machines with the cluster's name; start podtide serve with --cluster-name")
 	}
 	return f.region(ctx, group.Spec.Provider.AWSFleet.Region)
 }
 
-func (f Fleet) ownership(group *v1alpha1.NodeGroup) map[string]string {
+func (f Fleet) ownershipTags(group *v1alpha1.NodeGroup) map[string]string {
 	return map[string]string{v1alpha1.TagCluster: f.cluster, v1alpha1.LabelNodeGroup: group.Name}
 }
 
-func (f Fleet) owned(ctx context.Context, r *region, group *v1alpha1.NodeGroup, maxAge time.Duration) ([]ec2types.Instance, error) {
+func (f Fleet) ownedInstances(ctx context.Context, r *region, group *v1alpha1.NodeGroup, maxAge time.Duration) ([]ec2types.Instance, error) {
 	return r.instances.Get(group.Name, maxAge, func() ([]ec2types.Instance, error) {
 		instances, err := r.describeInstances(ctx, filter("tag:"+v1alpha1.TagCluster, f.cluster), filter("tag:"+v1alpha1.LabelNodeGroup, group.Name))
-		// A filter takes * and ? as wildcards.
-		return slices.DeleteFunc(instances, func(i ec2types.Instance) bool { return !cloud.HasTags(tagsOf(i.Tags), f.ownership(group)) }), err
+		// Check the tags again, because a filter treats * and ? as wildcards.
+		return slices.DeleteFunc(instances, func(i ec2types.Instance) bool { return !cloud.HasTags(tagsOf(i.Tags), f.ownershipTags(group)) }), err
 	})
 }
 
 // Survey implements cloud.Provider.
-func (f Fleet) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Survey, error) {
-	r, err := f.open(ctx, group)
+func (f Fleet) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
+	r, err := f.regionOf(ctx, group)
 	if err != nil {
 		return nil, err
 	}
-	survey := &cloud.Survey{}
-	if err := r.offerFleet(ctx, group, survey); err != nil {
+	inventory := &cloud.Inventory{}
+	if err := r.addFleetOfferings(ctx, group, inventory); err != nil {
 		return nil, err
 	}
-	instances, err := f.owned(ctx, r, group, 0)
+	instances, err := f.ownedInstances(ctx, r, group, 0)
 	if err != nil {
 		return nil, err
 	}
 	for _, instance := range instances {
-		if !isEnding(instance) {
-			survey.Machines = append(survey.Machines, machineOf(instance))
+		if !isTerminating(instance) {
+			inventory.Machines = append(inventory.Machines, machineOf(instance))
 		}
 	}
-	return survey, nil
+	return inventory, nil
 }
 
 func machineOf(instance ec2types.Instance) cloud.Machine {
@@ -79,7 +80,7 @@ func machineOf(instance ec2types.Instance) cloud.Machine {
 	return machine
 }
 
-// capacityTypes includes spot only if a requirement speaks of the capacity type.
+// capacityTypes includes spot only if one of the group's requirements is on the capacity type.
 func capacityTypes(group *v1alpha1.NodeGroup) []v1alpha1.CapacityType {
 	if slices.ContainsFunc(group.Spec.Requirements, func(r v1alpha1.Requirement) bool {
 		return r.Key == v1alpha1.LabelCapacityType || r.Key == karpenterCapacityType
@@ -91,16 +92,16 @@ func capacityTypes(group *v1alpha1.NodeGroup) []v1alpha1.CapacityType {
 
 func templateFor(fleet *v1alpha1.AWSFleet, t *machineType) (v1alpha1.LaunchTemplate, bool) {
 	for _, template := range fleet.LaunchTemplates {
-		if !t.special && cmp.Or(template.Arch, "amd64") == t.Arch && template.GPU == (t.GPUs > 0) {
+		if !t.unsupportedAccelerator && cmp.Or(template.Arch, "amd64") == t.Arch && template.GPU == (t.GPUs > 0) {
 			return template, true
 		}
 	}
 	return v1alpha1.LaunchTemplate{}, false
 }
 
-func (r *region) offerFleet(ctx context.Context, group *v1alpha1.NodeGroup, survey *cloud.Survey) error {
+func (r *region) addFleetOfferings(ctx context.Context, group *v1alpha1.NodeGroup, inventory *cloud.Inventory) error {
 	fleet := group.Spec.Provider.AWSFleet
-	subnets, err := r.roomiestSubnets(ctx, fleet.SubnetTags)
+	subnets, err := r.subnetsByZone(ctx, fleet.SubnetTags)
 	if err != nil {
 		return err
 	}
@@ -116,7 +117,7 @@ func (r *region) offerFleet(ctx context.Context, group *v1alpha1.NodeGroup, surv
 	for _, capacityType := range capacityTypes(group) {
 		prices := r.pricesOf(ctx, capacityType)
 		if prices.warning != "" {
-			survey.Warnings = append(survey.Warnings, prices.warning)
+			inventory.Warnings = append(inventory.Warnings, prices.warning)
 		}
 		for _, name := range slices.Sorted(maps.Keys(types)) {
 			t := types[name]
@@ -128,12 +129,12 @@ func (r *region) offerFleet(ctx context.Context, group *v1alpha1.NodeGroup, surv
 			if err != nil {
 				return err
 			}
-			o := offering.Offering{Region: r.name, Arch: t.Arch, Allocatable: t.shapeIn(fleet.AWS, data).Allocatable(), Labels: maps.Clone(t.labels)}
+			o := offering.Offering{Region: r.name, Arch: t.Arch, Allocatable: t.sizeWith(fleet.AWS, data).Allocatable(), Labels: maps.Clone(t.labels)}
 			o.Labels[karpenterCapacityType] = string(capacityType)
 			for _, zone := range slices.Sorted(slices.Values(zones[name])) {
 				o.Key = offering.Key{Machine: name, Zone: zone, CapacityType: capacityType}
 				o.PricePerHour, o.PriceEstimated = prices.of(t, o.Key)
-				// An estimate among real prices could pass for a bargain.
+				// Skip an estimated price if the others are real: it could wrongly look cheapest.
 				if s, found := subnets[zone]; found && s.free >= t.addresses && (!o.PriceEstimated || len(prices.perHour) == 0) {
 					offerings = append(offerings, o)
 				}
@@ -141,26 +142,27 @@ func (r *region) offerFleet(ctx context.Context, group *v1alpha1.NodeGroup, surv
 		}
 	}
 	required := offering.Requirements(group)
-	survey.Offerings = slices.DeleteFunc(offering.Adjust(group, offerings), func(o offering.Offering) bool { return !required(o.Node(group, "")) })
+	inventory.Offerings = slices.DeleteFunc(offering.Adjust(group, offerings), func(o offering.Offering) bool { return !required(o.Node(group, "")) })
 	return nil
 }
 
-// Launch implements cloud.Provider. The token covers the moments before EC2 lists a new instance, and the request's tag all later ones.
+// Launch implements cloud.Provider. A retry is deduplicated by the client token until EC2 lists the instance, and by the
+// NodeRequest's tag after that.
 func (f Fleet) Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (cloud.Machine, error) {
-	r, err := f.open(ctx, group)
+	r, err := f.regionOf(ctx, group)
 	if err != nil {
 		return cloud.Machine{}, err
 	}
-	instances, err := f.owned(ctx, r, group, surveyAge)
+	instances, err := f.ownedInstances(ctx, r, group, launchListingMaxAge)
 	if err != nil {
 		return cloud.Machine{}, err
 	}
 	for _, instance := range instances {
-		if machine := machineOf(instance); machine.Request == request.Name && !isEnding(instance) {
+		if machine := machineOf(instance); machine.Request == request.Name && !isTerminating(instance) {
 			return machine, nil
 		}
 	}
-	input, err := f.order(ctx, r, group, request)
+	input, err := f.createFleetInput(ctx, r, group, request)
 	if err != nil {
 		return cloud.Machine{}, err
 	}
@@ -169,7 +171,7 @@ func (f Fleet) Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *v
 	if err != nil {
 		if !cloud.IsRefusal(err) && errorCode(err) != "RequestLimitExceeded" {
 			// The instance may exist, so the next try looks for it first.
-			r.instances.Forget(group.Name)
+			r.instances.Invalidate(group.Name)
 		}
 		return cloud.Machine{}, err
 	}
@@ -184,13 +186,13 @@ func (f Fleet) Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *v
 	return cloud.Machine{}, launchRefusal("ec2:RunInstances", reply.Errors[0].ErrorCode, reply.Errors[0].ErrorMessage)
 }
 
-func (f Fleet) order(ctx context.Context, r *region, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (*ec2.CreateFleetInput, error) {
+func (f Fleet) createFleetInput(ctx context.Context, r *region, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (*ec2.CreateFleetInput, error) {
 	fleet, key := group.Spec.Provider.AWSFleet, offering.KeyOf(request)
 	types, err := r.machineTypes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	subnets, err := r.roomiestSubnets(ctx, fleet.SubnetTags)
+	subnets, err := r.subnetsByZone(ctx, fleet.SubnetTags)
 	if err != nil {
 		return nil, err
 	}
@@ -200,9 +202,9 @@ func (f Fleet) order(ctx context.Context, r *region, group *v1alpha1.NodeGroup, 
 	}
 	byKey := map[string]string{"Name": request.Name, "kubernetes.io/cluster/" + f.cluster: "owned"}
 	maps.Copy(byKey, fleet.Tags)
-	maps.Copy(byKey, f.ownership(group))
+	maps.Copy(byKey, f.ownershipTags(group))
 	byKey[v1alpha1.TagNodeRequest] = request.Name
-	// A repeated token must come with the very same parameters.
+	// Sort the tags, because a retry with the same client token must have identical parameters.
 	var tags []ec2types.Tag
 	for _, name := range slices.Sorted(maps.Keys(byKey)) {
 		tags = append(tags, ec2types.Tag{Key: &name, Value: new(byKey[name])})
@@ -226,22 +228,22 @@ func (f Fleet) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, provide
 	if err != nil {
 		return false, err
 	}
-	r, err := f.open(ctx, group)
+	r, err := f.regionOf(ctx, group)
 	if err != nil {
 		return false, err
 	}
-	instances, err := f.owned(ctx, r, group, r.ageForEnding(group))
+	instances, err := f.ownedInstances(ctx, r, group, r.terminationListingMaxAge(group))
 	if err != nil {
 		return false, err
 	}
 	at := slices.IndexFunc(instances, func(i ec2types.Instance) bool { return aws.ToString(i.InstanceId) == id })
 	switch {
 	case at < 0:
-		return r.outsiderEnded(ctx, id)
-	case isEnding(instances[at]):
+		return r.isNonMemberTerminated(ctx, id)
+	case isTerminating(instances[at]):
 		return stateOf(instances[at]) == ec2types.InstanceStateNameTerminated, nil
 	}
-	return false, r.tellToEnd(id, func() error {
+	return false, r.terminateOnce(id, func() error {
 		_, err := r.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
 		return err
 	})

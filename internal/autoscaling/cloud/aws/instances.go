@@ -16,14 +16,14 @@ func providerID(zone, instance *string) string {
 	return "aws:///" + aws.ToString(zone) + "/" + aws.ToString(instance)
 }
 
-// instanceInID takes no wildcard, since the id goes into filters.
+// instanceInID rejects wildcards, because the ID is used in filters.
 var instanceInID = regexp.MustCompile(`^aws://.*/(i-[0-9A-Za-z]+)$`)
 
 func instanceID(providerID string) (string, error) {
 	if match := instanceInID.FindStringSubmatch(providerID); match != nil {
 		return match[1], nil
 	}
-	return "", fmt.Errorf("%s is %w", providerID, cloud.ErrNotOurs)
+	return "", fmt.Errorf("%s is %w", providerID, cloud.ErrNotInGroup)
 }
 
 func filter(name string, values ...string) ec2types.Filter {
@@ -32,17 +32,17 @@ func filter(name string, values ...string) ec2types.Filter {
 
 // describeInstances takes filters rather than ids, since an id that EC2 does not know yet would fail the whole call.
 func (r *region) describeInstances(ctx context.Context, filters ...ec2types.Filter) (instances []ec2types.Instance, err error) {
-	err = pages(func(token *string) (*string, error) {
-		page, err := r.ec2.DescribeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: new(int32(1000)), NextToken: token})
+	input := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: new(int32(1000))}
+	for pages := ec2.NewDescribeInstancesPaginator(r.ec2, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, reservation := range page.Reservations {
 			instances = append(instances, reservation.Instances...)
 		}
-		return page.NextToken, nil
-	})
-	return instances, err
+	}
+	return instances, nil
 }
 
 func stateOf(instance ec2types.Instance) ec2types.InstanceStateName {
@@ -52,22 +52,22 @@ func stateOf(instance ec2types.Instance) ec2types.InstanceStateName {
 	return instance.State.Name
 }
 
-func isEnding(instance ec2types.Instance) bool {
+func isTerminating(instance ec2types.Instance) bool {
 	return stateOf(instance) == ec2types.InstanceStateNameShuttingDown || stateOf(instance) == ec2types.InstanceStateNameTerminated
 }
 
-// outsiderEnded is Terminate's answer for an instance that its group does not list.
-func (r *region) outsiderEnded(ctx context.Context, id string) (bool, error) {
+// isNonMemberTerminated is Terminate's result for an instance that its group does not list. One that still runs is an error.
+func (r *region) isNonMemberTerminated(ctx context.Context, id string) (bool, error) {
 	instances, err := r.describeInstances(ctx, filter("instance-id", id))
 	switch {
 	case err != nil:
 		return false, err
 	case len(instances) == 0:
 		return true, nil
-	case isEnding(instances[0]):
+	case isTerminating(instances[0]):
 		return stateOf(instances[0]) == ec2types.InstanceStateNameTerminated, nil
 	}
-	return false, fmt.Errorf("instance %s is %w", id, cloud.ErrNotOurs)
+	return false, fmt.Errorf("instance %s is %w", id, cloud.ErrNotInGroup)
 }
 
 func tagsOf(tags []ec2types.Tag) map[string]string {

@@ -20,7 +20,7 @@ func FuzzProviderIDsNameOneInstance(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		id, err := instanceID(text)
 		if err != nil {
-			if !errors.Is(err, cloud.ErrNotOurs) {
+			if !errors.Is(err, cloud.ErrNotInGroup) {
 				t.Fatalf("%q: %v", text, err)
 			}
 			return

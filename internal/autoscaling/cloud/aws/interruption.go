@@ -13,17 +13,17 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
-// Listen implements cloud.Notifier.
-func (f Fleet) Listen(ctx context.Context, group *v1alpha1.NodeGroup, handle func(cloud.Notice) error) error {
-	return f.listen(ctx, group.Spec.Provider.AWSFleet.AWS, handle)
+// ReceiveInterruptions implements cloud.InterruptionSource.
+func (f Fleet) ReceiveInterruptions(ctx context.Context, group *v1alpha1.NodeGroup, handle func(cloud.Interruption) error) error {
+	return f.receiveInterruptions(ctx, group.Spec.Provider.AWSFleet.AWS, handle)
 }
 
-// Listen implements cloud.Notifier.
-func (a AutoScalingGroups) Listen(ctx context.Context, group *v1alpha1.NodeGroup, handle func(cloud.Notice) error) error {
-	return a.listen(ctx, group.Spec.Provider.AWSAutoScalingGroup.AWS, handle)
+// ReceiveInterruptions implements cloud.InterruptionSource.
+func (a AutoScalingGroups) ReceiveInterruptions(ctx context.Context, group *v1alpha1.NodeGroup, handle func(cloud.Interruption) error) error {
+	return a.receiveInterruptions(ctx, group.Spec.Provider.AWSAutoScalingGroup.AWS, handle)
 }
 
-func (c *Cloud) listen(ctx context.Context, settings v1alpha1.AWS, handle func(cloud.Notice) error) error {
+func (c *Cloud) receiveInterruptions(ctx context.Context, settings v1alpha1.AWS, handle func(cloud.Interruption) error) error {
 	r, err := c.region(ctx, settings.Region)
 	if err != nil {
 		return err
@@ -49,8 +49,8 @@ func (c *Cloud) listen(ctx context.Context, settings v1alpha1.AWS, handle func(c
 	var errs []error
 	for _, message := range reply.Messages {
 		var err error
-		if notice, isNotice := readNotice(aws.ToString(message.Body)); isNotice {
-			err = handle(notice)
+		if interruption, ok := parseInterruption(aws.ToString(message.Body)); ok {
+			err = handle(interruption)
 		}
 		if err == nil {
 			_, err = client.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &url, ReceiptHandle: message.ReceiptHandle})
@@ -60,8 +60,8 @@ func (c *Cloud) listen(ctx context.Context, settings v1alpha1.AWS, handle func(c
 	return errors.Join(errs...)
 }
 
-// readNotice reads an EventBridge event.
-func readNotice(body string) (cloud.Notice, bool) {
+// parseInterruption reads an EventBridge event.
+func parseInterruption(body string) (cloud.Interruption, bool) {
 	var event struct {
 		Type   string `json:"detail-type"`
 		Detail struct {
@@ -69,8 +69,8 @@ func readNotice(body string) (cloud.Notice, bool) {
 		} `json:"detail"`
 	}
 	if json.Unmarshal([]byte(body), &event) != nil || event.Detail.Instance == "" {
-		return cloud.Notice{}, false
+		return cloud.Interruption{}, false
 	}
-	notice := cloud.Notice{Instance: event.Detail.Instance, Certain: event.Type == "EC2 Spot Instance Interruption Warning"}
-	return notice, notice.Certain || event.Type == "EC2 Instance Rebalance Recommendation"
+	interruption := cloud.Interruption{InstanceID: event.Detail.Instance, Imminent: event.Type == "EC2 Spot Instance Interruption Warning"}
+	return interruption, interruption.Imminent || event.Type == "EC2 Instance Rebalance Recommendation"
 }

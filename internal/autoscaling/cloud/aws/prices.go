@@ -20,7 +20,7 @@ import (
 // prices holds one list. On-demand prices have no zone.
 type prices struct {
 	perHour map[offering.Key]float64
-	// warning says why the list could not be read. Machines are needed more than exact prices, so the last list or estimates stand in.
+	// warning says why the list could not be read. Launches then go ahead with the previous list, or with estimates.
 	warning string
 }
 
@@ -31,7 +31,7 @@ func (r *region) pricesOf(ctx context.Context, list v1alpha1.CapacityType) price
 		read, maxAge = r.readSpotPrices, time.Hour
 	}
 	p, _ := r.prices.Get(list, retryAfter, func() (prices, error) {
-		perHour, err := r.priceLists.GetOrLast(list, maxAge, func() (map[offering.Key]float64, error) {
+		perHour, err := r.priceLists.GetOrStale(list, maxAge, func() (map[offering.Key]float64, error) {
 			ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
 			defer cancel()
 			perHour := map[offering.Key]float64{}
@@ -61,13 +61,12 @@ func (p prices) of(t *machineType, key offering.Key) (perHour float64, estimated
 }
 
 func (r *region) readSpotPrices(ctx context.Context, into map[offering.Key]float64) error {
-	// A history that starts now holds the prices in force.
+	// With StartTime set to now, the history holds only the current prices.
 	input := &ec2.DescribeSpotPriceHistoryInput{ProductDescriptions: []string{"Linux/UNIX"}, StartTime: new(time.Now())}
-	return pages(func(token *string) (*string, error) {
-		input.NextToken = token
-		page, err := r.ec2.DescribeSpotPriceHistory(ctx, input)
+	for pages := ec2.NewDescribeSpotPriceHistoryPaginator(r.ec2, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, entry := range page.SpotPriceHistory {
 			key := offering.Key{Machine: string(entry.InstanceType), Zone: aws.ToString(entry.AvailabilityZone), CapacityType: v1alpha1.CapacitySpot}
@@ -75,8 +74,8 @@ func (r *region) readSpotPrices(ctx context.Context, into map[offering.Key]float
 				into[key] = price
 			}
 		}
-		return page.NextToken, nil
-	})
+	}
+	return nil
 }
 
 // product is the part of a Price List entry that matters here.
@@ -104,23 +103,22 @@ func (r *region) readOnDemandPrices(ctx context.Context, into map[offering.Key]f
 	} {
 		input.Filters = append(input.Filters, pricingtypes.Filter{Type: pricingtypes.FilterTypeTermMatch, Field: &field, Value: &value})
 	}
-	return pages(func(token *string) (*string, error) {
-		input.NextToken = token
-		page, err := client.GetProducts(ctx, input)
+	for pages := pricing.NewGetProductsPaginator(client, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, text := range page.PriceList {
 			var p product
 			if err := json.Unmarshal([]byte(text), &p); err != nil {
-				return nil, fmt.Errorf("read the price list: %w", err)
+				return fmt.Errorf("read the price list: %w", err)
 			}
 			if price := p.perHour(); price > 0 {
 				into[offering.Key{Machine: p.Product.Attributes.InstanceType, CapacityType: v1alpha1.CapacityOnDemand}] = price
 			}
 		}
-		return page.NextToken, nil
-	})
+	}
+	return nil
 }
 
 func (p *product) perHour() (price float64) {

@@ -21,7 +21,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-// scalingGroup is one reading of an Auto Scaling group.
+// scalingGroup is an Auto Scaling group as last described.
 type scalingGroup struct {
 	scalingtypes.AutoScalingGroup
 	region *region
@@ -49,18 +49,19 @@ func newScalingGroup(r *region, described scalingtypes.AutoScalingGroup) *scalin
 	return g
 }
 
-// growsByCount reports whether the group is of a kind that LaunchInstances refuses. One without a template has a launch configuration.
-func (g *scalingGroup) growsByCount() bool {
+// scalesByTargetSize reports whether LaunchInstances rejects this kind of group: one with a launch configuration, a warm pool,
+// or a mix of spot and on-demand.
+func (g *scalingGroup) scalesByTargetSize() bool {
 	return g.template == nil || g.WarmPoolConfiguration != nil || (g.someSpot && g.someOnDemand)
 }
 
 func (g *scalingGroup) warnings(group *v1alpha1.NodeGroup) (warnings []string) {
 	suspended := slices.ContainsFunc(g.SuspendedProcesses, func(p scalingtypes.SuspendedProcess) bool { return aws.ToString(p.ProcessName) == "AZRebalance" })
 	if len(g.AvailabilityZones) > 1 && !suspended {
-		warnings = append(warnings, "zone rebalancing may end nodes with no drain; suspend the AZRebalance process of "+g.name)
+		warnings = append(warnings, "zone rebalancing may terminate nodes without draining them; suspend the AZRebalance process of "+g.name)
 	}
-	if most := aws.ToInt32(g.MaxSize); most < group.Spec.MaxSize {
-		warnings = append(warnings, fmt.Sprintf("the maximum size of %s is %d, below spec.maxSize; raise it", g.name, most))
+	if maxSize := aws.ToInt32(g.MaxSize); maxSize < group.Spec.MaxSize {
+		warnings = append(warnings, fmt.Sprintf("the maximum size of %s is %d, below spec.maxSize; raise it", g.name, maxSize))
 	}
 	return warnings
 }
@@ -70,7 +71,7 @@ func (g *scalingGroup) launchData(ctx context.Context) (*ec2types.ResponseLaunch
 		return g.region.launchTemplate(ctx, aws.ToString(t.LaunchTemplateId), aws.ToString(t.LaunchTemplateName), aws.ToString(t.Version))
 	}
 	name := aws.ToString(g.LaunchConfigurationName)
-	return g.region.templates.Get([3]string{1: name, 2: "configuration"}, catalogAge, func() (*ec2types.ResponseLaunchTemplateData, error) {
+	return g.region.templates.Get([3]string{1: name, 2: "configuration"}, catalogMaxAge, func() (*ec2types.ResponseLaunchTemplateData, error) {
 		reply, err := g.region.scaling.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: []string{name}})
 		if err != nil {
 			return nil, err
@@ -92,12 +93,13 @@ func (g *scalingGroup) launchData(ctx context.Context) (*ec2types.ResponseLaunch
 	})
 }
 
-// smallest returns the least of the types that the group may launch, cut down to what all of them have. AWS chooses among them.
-func (g *scalingGroup) smallest(ctx context.Context, group *v1alpha1.NodeGroup, data *ec2types.ResponseLaunchTemplateData) (*machineType, error) {
+// smallestType returns the smallest instance type that the group may launch, reduced to the resources that all its types have.
+// AWS picks the type, so a plan can rely on no more than that.
+func (g *scalingGroup) smallestType(ctx context.Context, group *v1alpha1.NodeGroup, data *ec2types.ResponseLaunchTemplateData) (*machineType, error) {
 	var names []string
 	for _, override := range g.overrides {
 		if weight := aws.ToString(override.WeightedCapacity); weight != "" && weight != "1" {
-			return nil, fmt.Errorf("%s weights its instance types, so its capacity is no count of machines; remove the weights, or use awsFleet", g.name)
+			return nil, fmt.Errorf("%s weights its instance types, so its desired capacity is not a number of machines; remove the weights, or use awsFleet", g.name)
 		}
 		names = append(names, aws.ToString(override.InstanceType))
 	}
@@ -121,22 +123,23 @@ func (g *scalingGroup) smallest(ctx context.Context, group *v1alpha1.NodeGroup, 
 		}
 		all = append(all, types[name])
 	}
-	least := *slices.MinFunc(all, func(a, b *machineType) int {
+	smallest := *slices.MinFunc(all, func(a, b *machineType) int {
 		return cmp.Or(cmp.Compare(a.CPUs, b.CPUs), cmp.Compare(a.MemoryMiB, b.MemoryMiB))
 	})
 	for _, t := range all {
-		least.MemoryMiB, least.Pods, least.GPUs = min(least.MemoryMiB, t.MemoryMiB), min(least.Pods, t.Pods), min(least.GPUs, t.GPUs)
+		smallest.MemoryMiB, smallest.Pods, smallest.GPUs = min(smallest.MemoryMiB, t.MemoryMiB), min(smallest.Pods, t.Pods), min(smallest.GPUs, t.GPUs)
 	}
-	return &least, nil
+	return &smallest, nil
 }
 
-// offer fills in the survey's offerings. A group that may launch spot counts as all spot, so no pod that needs on-demand is misled.
-func (g *scalingGroup) offer(ctx context.Context, group *v1alpha1.NodeGroup, managed *ekstypes.Nodegroup, survey *cloud.Survey) (v1alpha1.CapacityType, error) {
+// addOfferings adds the group's offerings to the inventory. A group that may launch spot counts as all spot, so that it is
+// never chosen for a pod that needs on-demand.
+func (g *scalingGroup) addOfferings(ctx context.Context, group *v1alpha1.NodeGroup, managed *ekstypes.Nodegroup, inventory *cloud.Inventory) (v1alpha1.CapacityType, error) {
 	data, err := g.launchData(ctx)
 	if err != nil {
 		return "", err
 	}
-	t, err := g.smallest(ctx, group, data)
+	t, err := g.smallestType(ctx, group, data)
 	if err != nil {
 		return "", err
 	}
@@ -144,24 +147,24 @@ func (g *scalingGroup) offer(ctx context.Context, group *v1alpha1.NodeGroup, man
 	if g.someSpot || (data.InstanceMarketOptions != nil && data.InstanceMarketOptions.MarketType == ec2types.MarketTypeSpot) {
 		capacityType = v1alpha1.CapacitySpot
 	}
-	template, prices := cloud.ReadTemplate(g.tags), g.region.pricesOf(ctx, capacityType)
-	if survey.Warnings = append(survey.Warnings, template.Warnings...); prices.warning != "" {
-		survey.Warnings = append(survey.Warnings, prices.warning)
+	template, prices := cloud.ParseNodeTemplate(g.tags), g.region.pricesOf(ctx, capacityType)
+	if inventory.Warnings = append(inventory.Warnings, template.Warnings...); prices.warning != "" {
+		inventory.Warnings = append(inventory.Warnings, prices.warning)
 	}
 	if managed != nil {
 		addManaged(&template, managed)
 	}
 	o := offering.Offering{
 		Region: g.region.name, Arch: t.Arch, Labels: template.Labels, Taints: template.Taints,
-		Allocatable: t.shapeIn(group.Spec.Provider.AWSAutoScalingGroup.AWS, data).Allocatable(),
+		Allocatable: t.sizeWith(group.Spec.Provider.AWSAutoScalingGroup.AWS, data).Allocatable(),
 	}
 	maps.Copy(o.Allocatable, template.Resources)
 	for _, zone := range slices.Sorted(slices.Values(g.AvailabilityZones)) {
 		o.Key = offering.Key{Machine: t.name, Zone: zone, CapacityType: capacityType}
 		o.PricePerHour, o.PriceEstimated = prices.of(t, o.Key)
-		survey.Offerings = append(survey.Offerings, o)
+		inventory.Offerings = append(inventory.Offerings, o)
 	}
-	survey.Offerings = offering.Adjust(group, survey.Offerings)
+	inventory.Offerings = offering.Adjust(group, inventory.Offerings)
 	return capacityType, nil
 }
 
@@ -169,46 +172,53 @@ func (g *scalingGroup) upgrading(ctx context.Context, managed *ekstypes.Nodegrou
 	if managed != nil && managed.Status == ekstypes.NodegroupStatusUpdating {
 		return "EKS is updating the node group", nil
 	}
-	var upgrading string
-	err := pages(func(token *string) (*string, error) {
-		page, err := g.region.scaling.DescribeInstanceRefreshes(ctx, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &g.name, NextToken: token})
+	input := &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &g.name}
+	for pages := autoscaling.NewDescribeInstanceRefreshesPaginator(g.region.scaling, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		if len(page.InstanceRefreshes) == 0 {
-			return page.NextToken, nil
+			continue
 		}
 		// The latest comes first, and only one runs at a time.
 		if slices.Contains([]string{"Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress"}, string(page.InstanceRefreshes[0].Status)) {
-			upgrading = "an instance refresh is under way"
+			return "an instance refresh is under way", nil
 		}
-		return nil, nil
-	})
-	return upgrading, err
+		break
+	}
+	return "", nil
 }
 
-// findFailure looks at the latest scaling activity, which comes first.
-func (g *scalingGroup) findFailure(ctx context.Context, count *cloud.Count) error {
-	return pages(func(token *string) (*string, error) {
-		page, err := g.region.scaling.DescribeScalingActivities(ctx, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &g.name, MaxRecords: new(int32(1)), NextToken: token})
+// findFailure records the failure of the latest scaling activity, if it failed. AWS lists the latest first.
+func (g *scalingGroup) findFailure(ctx context.Context, target *cloud.TargetSize) error {
+	input := &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &g.name, MaxRecords: new(int32(1))}
+	for pages := autoscaling.NewDescribeScalingActivitiesPaginator(g.region.scaling, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if len(page.Activities) == 0 {
-			return page.NextToken, nil
+			continue
 		}
 		if latest := page.Activities[0]; latest.StatusCode == scalingtypes.ScalingActivityStatusCodeFailed {
-			message, kind := aws.ToString(latest.StatusMessage), cloud.ErrRefused
-			switch lower := strings.ToLower(message); {
-			case strings.Contains(lower, "limit"), strings.Contains(lower, "countexceeded"):
-				kind = cloud.ErrQuota
-			case strings.Contains(lower, "capacity"):
-				kind = cloud.ErrNoCapacity
-			}
-			count.Failure, count.FailedAt = fmt.Errorf("%w: %s", kind, message), aws.ToTime(cmp.Or(latest.EndTime, latest.StartTime))
+			target.Failure, target.FailedAt = classifyActivity(aws.ToString(latest.StatusMessage)), aws.ToTime(cmp.Or(latest.EndTime, latest.StartTime))
 		}
-		return nil, nil
-	})
+		break
+	}
+	return nil
+}
+
+// classifyActivity goes by a failed scaling activity's message, because an activity has no error code.
+func classifyActivity(message string) error {
+	kind := cloud.ErrRefused
+	switch lower := strings.ToLower(message); {
+	case strings.Contains(lower, "limit"), strings.Contains(lower, "countexceeded"):
+		kind = cloud.ErrQuota
+	case strings.Contains(lower, "capacity"):
+		kind = cloud.ErrNoCapacity
+	}
+	return fmt.Errorf("%w: %s", kind, message)
 }
 
 func errorCode(err error) string {

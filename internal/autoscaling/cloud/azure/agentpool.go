@@ -40,15 +40,15 @@ func (a *agentPool) read(ctx context.Context) (*armcontainerservice.ManagedClust
 	reply, err := a.pools.Get(ctx, a.resourceGroup, a.cluster, a.name, nil)
 	switch pool := reply.Properties; {
 	case err != nil:
-		return nil, explain(readPool, err)
+		return nil, classify(readPool, err)
 	case pool == nil || pool.Count == nil || value(pool.Type) == armcontainerservice.AgentPoolTypeVirtualMachines:
-		return nil, fmt.Errorf("pool %s is not backed by a scale set, which is all that Podtide can scale", a.name)
+		return nil, fmt.Errorf("pool %s is not backed by a scale set; Podtide can scale only pools that are", a.name)
 	}
 	return reply.Properties, nil
 }
 
 func (a *agentPool) eachMachine(ctx context.Context, read func(machine *armcontainerservice.Machine, providerID string)) error {
-	return each(ctx, readMachines, a.machines.NewListPager(a.resourceGroup, a.cluster, a.name, nil), func(page armcontainerservice.MachinesClientListResponse) {
+	return eachPage(ctx, readMachines, a.machines.NewListPager(a.resourceGroup, a.cluster, a.name, nil), func(page armcontainerservice.MachinesClientListResponse) {
 		for _, machine := range page.Value {
 			if id := value(machine.Properties).ResourceID; id != nil {
 				read(machine, providerID(id))
@@ -57,8 +57,8 @@ func (a *agentPool) eachMachine(ctx context.Context, read func(machine *armconta
 	})
 }
 
-// joinPool adds what AKS puts on each node of a pool.
-func (m *model) joinPool(name string) {
+// addPoolLabels adds what AKS puts on each node of a pool.
+func (m *model) addPoolLabels(name string) {
 	const priority = "kubernetes.azure.com/scalesetpriority"
 	m.Labels["agentpool"], m.Labels["kubernetes.azure.com/agentpool"] = name, name
 	if m.spot {
@@ -71,10 +71,10 @@ func (m *model) joinPool(name string) {
 
 func (a *agentPool) model(location string, pool *armcontainerservice.ManagedClusterAgentPoolProfileProperties) *model {
 	m := &model{
-		location: location, size: value(pool.VMSize), zones: pool.AvailabilityZones, Template: templateOf(pool.Tags),
+		location: location, size: value(pool.VMSize), zones: pool.AvailabilityZones, NodeTemplate: templateOf(pool.Tags),
 		spot: value(pool.ScaleSetPriority) == armcontainerservice.ScaleSetPrioritySpot, pods: value(pool.MaxPods), diskGiB: value(pool.OSDiskSizeGB),
 	}
-	maps.Copy(m.Labels, plain(pool.NodeLabels))
+	maps.Copy(m.Labels, stringMap(pool.NodeLabels))
 	if pool.Mode != nil {
 		m.Labels["kubernetes.azure.com/mode"] = strings.ToLower(string(*pool.Mode))
 	}
@@ -86,32 +86,32 @@ func (a *agentPool) model(location string, pool *armcontainerservice.ManagedClus
 			m.Taints = append(m.Taints, taint)
 		}
 	}
-	m.joinPool(a.name)
+	m.addPoolLabels(a.name)
 	return m
 }
 
 // Survey implements cloud.Provider.
-func (p AgentPools) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Survey, error) {
+func (p AgentPools) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	a, err := p.find(group)
 	if err != nil {
 		return nil, err
 	}
-	survey := &cloud.Survey{Name: a.name, Count: a.count(ctx)}
+	inventory := &cloud.Inventory{Name: a.name, TargetSize: a.targetSize(ctx)}
 	pool, err := a.read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	cluster, err := a.clusters.Get(ctx, a.resourceGroup, a.cluster, nil)
 	if err != nil {
-		return nil, explain(readCluster, err)
+		return nil, classify(readCluster, err)
 	}
 	m := a.model(value(cluster.Location), pool)
-	if err := a.offer(ctx, group, m, survey); err != nil {
+	if err := a.addOfferings(ctx, group, m, inventory); err != nil {
 		return nil, err
 	}
-	m.leaveZoneToAzure(survey)
+	m.setPicksZoneFrom(inventory)
 	if err := a.eachMachine(ctx, func(machine *armcontainerservice.Machine, id string) {
-		survey.Machines = append(survey.Machines, cloud.Machine{Key: m.key(machine.Zones), ProviderID: id})
+		inventory.Machines = append(inventory.Machines, cloud.Machine{Key: m.key(machine.Zones), ProviderID: id})
 	}); err != nil {
 		return nil, err
 	}
@@ -120,30 +120,30 @@ func (p AgentPools) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*clo
 	if err != nil {
 		return nil, err
 	}
-	count, state := survey.Count, value(after.ProvisioningState)
-	if strings.HasPrefix(state, "Upgrading") || (state == "Updating" && !count.Busy) {
-		survey.Upgrading = "the pool's state is " + state
+	targetSize, state := inventory.TargetSize, value(after.ProvisioningState)
+	if strings.HasPrefix(state, "Upgrading") || (state == "Updating" && !targetSize.Busy) {
+		inventory.Upgrading = "the pool's state is " + state
 	} else if strings.HasPrefix(value(value(cluster.Properties).ProvisioningState), "Upgrading") {
-		survey.Upgrading = "AKS is upgrading the cluster"
+		inventory.Upgrading = "AKS is upgrading the cluster"
 	}
-	count.Desired, count.Version = int(*pool.Count), value(pool.ETag)
-	count.Busy = count.Busy || isBusy(pool.ProvisioningState) || isBusy(after.ProvisioningState) || survey.Upgrading != ""
+	targetSize.Desired, targetSize.Version = int(*pool.Count), value(pool.ETag)
+	targetSize.Busy = targetSize.Busy || isBusy(pool.ProvisioningState) || isBusy(after.ProvisioningState) || inventory.Upgrading != ""
 	if value(pool.Mode) == armcontainerservice.AgentPoolModeSystem {
-		survey.MinSize = 1
+		inventory.MinSize = 1
 	}
 	if value(pool.EnableAutoScaling) {
-		survey.Rival = "AKS's own autoscaler"
+		inventory.OtherAutoscaler = "AKS's own autoscaler"
 	}
-	return survey, nil
+	return inventory, nil
 }
 
 // Launch implements cloud.Provider.
 func (AgentPools) Launch(context.Context, *v1alpha1.NodeGroup, *v1alpha1.NodeRequest) (cloud.Machine, error) {
-	return cloud.Machine{}, cloud.ErrByCount
+	return cloud.Machine{}, cloud.ErrScalesByTargetSize
 }
 
-// Grow implements cloud.Grower. The pool is written back whole, as just read and only if still the same.
-func (p AgentPools) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.Count, by int, _ string) error {
+// IncreaseSize implements cloud.SizeIncreaser. AKS takes only a whole pool, so the pool is read and written back with If-Match.
+func (p AgentPools) IncreaseSize(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.TargetSize, by int, _ string) error {
 	a, err := p.find(group)
 	if err != nil {
 		return err
@@ -153,13 +153,13 @@ func (p AgentPools) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen cl
 	case err != nil:
 		return err
 	case value(pool.EnableAutoScaling):
-		return fmt.Errorf("%w: AKS's own autoscaler has pool %s; run az aks nodepool update --disable-cluster-autoscaler", cloud.ErrRefused, a.name)
+		return fmt.Errorf("%w: AKS's own autoscaler is enabled on pool %s; run az aks nodepool update --disable-cluster-autoscaler", cloud.ErrRefused, a.name)
 	case int(*pool.Count) != seen.Desired || value(pool.ETag) != seen.Version || isBusy(pool.ProvisioningState):
-		return cloud.ErrChanged
+		return cloud.ErrConflict
 	}
 	pool.Count = new(int32(seen.Desired + by))
-	return a.grow(writePool, func() (step, error) {
-		return follow(a.pools.BeginCreateOrUpdate(onlyOnce(ctx), a.resourceGroup, a.cluster, a.name, armcontainerservice.AgentPool{Properties: pool},
+	return a.scaleUp(writePool, func() (pollFunc, error) {
+		return pollerOf(a.pools.BeginCreateOrUpdate(withoutRetries(ctx), a.resourceGroup, a.cluster, a.name, armcontainerservice.AgentPool{Properties: pool},
 			&armcontainerservice.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: pool.ETag}))
 	})
 }
@@ -170,7 +170,7 @@ func (p AgentPools) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id
 }
 
 // TerminateBatch implements cloud.BatchTerminator.
-func (p AgentPools) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, id string, drained cloud.Drained) (bool, error) {
+func (p AgentPools) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, id string, drained cloud.ListDrained) (bool, error) {
 	a, err := p.find(group)
 	if err != nil {
 		return false, err
@@ -178,7 +178,7 @@ func (p AgentPools) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGrou
 	// AKS names a pool's scale set after it: aks-<pool>-<number>-vmss, or aks<pool> on Windows.
 	id, name := offering.MachineID(id), strings.ToLower(a.name)
 	if !strings.Contains(id, "/virtualmachinescalesets/aks-"+name+"-") && !strings.Contains(id, "/virtualmachinescalesets/aks"+name+"/") {
-		return false, fmt.Errorf("%s is %w", id, cloud.ErrNotOurs)
+		return false, fmt.Errorf("%s is %w", id, cloud.ErrNotInGroup)
 	}
 	list := func() (members, error) {
 		pool, err := a.read(ctx)
@@ -187,10 +187,10 @@ func (p AgentPools) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGrou
 		}
 		current := members{byID: map[string]member{}, busy: isBusy(pool.ProvisioningState)}
 		return current, a.eachMachine(ctx, func(machine *armcontainerservice.Machine, id string) {
-			current.byID[id] = member{handle: value(machine.Name)}
+			current.byID[id] = member{name: value(machine.Name)}
 		})
 	}
-	return a.terminate(ctx, id, drained, deleteMachines, list, func(handles []*string) (step, error) {
-		return follow(a.pools.BeginDeleteMachines(onlyOnce(ctx), a.resourceGroup, a.cluster, a.name, armcontainerservice.AgentPoolDeleteMachinesParameter{MachineNames: handles}, nil))
+	return a.terminate(ctx, id, drained, deleteMachines, list, func(names []*string) (pollFunc, error) {
+		return pollerOf(a.pools.BeginDeleteMachines(withoutRetries(ctx), a.resourceGroup, a.cluster, a.name, armcontainerservice.AgentPoolDeleteMachinesParameter{MachineNames: names}, nil))
 	})
 }

@@ -1,5 +1,6 @@
-// Package azure supplies the VMs of scale sets and AKS pools. Both grow by count, one operation at a time, and shrink only
-// by naming VMs. No call waits for an operation, and no client is built or credential sought until a group needs one.
+// Package azure scales virtual machine scale sets and AKS node pools. Both scale up by target size, one operation at a time,
+// and scale down only by deleting named VMs. No call waits for an operation to finish. Clients and credentials are loaded only
+// when a group needs them.
 package azure
 
 import (
@@ -24,7 +25,7 @@ import (
 	"github.com/podtide/podtide/internal/kube/lease"
 )
 
-// Options replace parts of the process's environment. The zero value uses it all.
+// Options override the process's environment and the SDK's defaults. The zero value overrides nothing.
 type Options struct {
 	Getenv    func(string) string
 	Transport policy.Transporter
@@ -34,7 +35,7 @@ type Options struct {
 // Cloud holds what both Azure providers share.
 type Cloud struct {
 	options       Options
-	subscriptions cloud.Memo[string, *subscription]
+	subscriptions cloud.Cache[string, *subscription]
 	// operations holds an *operations for each group.
 	operations sync.Map
 }
@@ -57,7 +58,7 @@ type subscription struct {
 	pools    *armcontainerservice.AgentPoolsClient
 	machines *armcontainerservice.MachinesClient
 
-	sizes cloud.Memo[string, map[string]size]
+	sizes cloud.Cache[string, map[string]size]
 }
 
 // variable reads Cluster Autoscaler's ARM_ name, or else the SDK's AZURE_ name.
@@ -82,7 +83,7 @@ func (c *Cloud) open(named v1alpha1.Azure) (s *subscription, resourceGroup strin
 		options.Cloud, options.Transport, options.Retry = environment, c.options.Transport, c.options.Retry
 		credential, err := c.credential(options.ClientOptions)
 		if err != nil {
-			return nil, &cloud.Denied{Action: "Signing in to Azure", Credentials: true, Err: err}
+			return nil, &cloud.AccessDeniedError{Action: "Signing in to Azure", Credentials: true, Err: err}
 		}
 		options.PerRetryPolicies = []policy.Policy{leaseCheck{}}
 		compute, err := armcompute.NewClientFactory(id, credential, &options)
@@ -103,7 +104,7 @@ func (c *Cloud) open(named v1alpha1.Azure) (s *subscription, resourceGroup strin
 	return s, resourceGroup, err
 }
 
-// leaseCheck runs before each attempt is sent.
+// leaseCheck runs just before each attempt is sent, so that a process which has lost the leader Lease sends nothing.
 type leaseCheck struct{}
 
 func (leaseCheck) Do(request *policy.Request) (*http.Response, error) {
@@ -138,7 +139,7 @@ func (c *Cloud) credential(options azcore.ClientOptions) (azcore.TokenCredential
 	private := c.variable("RESOURCE_MANAGER_ENDPOINT") != ""
 	switch secret, tokenFile := c.variable("CLIENT_SECRET"), c.variable("FEDERATED_TOKEN_FILE"); {
 	case tokenFile != "":
-		// The webhook that mounts the token also names its identity. A secret's client, left over from before, is another.
+		// The workload identity webhook sets the AZURE_ variables. Prefer them, since an ARM_CLIENT_ID may be left over from a secret.
 		tenant, client = cmp.Or(c.options.Getenv("AZURE_TENANT_ID"), tenant), cmp.Or(c.options.Getenv("AZURE_CLIENT_ID"), client)
 		return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
 			ClientOptions: options, TenantID: tenant, ClientID: client, TokenFilePath: tokenFile, DisableInstanceDiscovery: private,
@@ -173,8 +174,8 @@ const (
 
 var errNotFound = errors.New("not found")
 
-// explain gives a failed call its meaning, in one line that reads the same while the failure lasts. It passes nil through.
-func explain(action string, err error) error {
+// classify maps an Azure error to an error of package cloud. The text is one line, and stays the same while the failure lasts.
+func classify(action string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -182,7 +183,7 @@ func explain(action string, err error) error {
 	if !replied {
 		if _, refused := errors.AsType[*azidentity.AuthenticationFailedError](err); refused || strings.Contains(err.Error(), "Credential") {
 			first, _, _ := strings.Cut(err.Error(), "\n")
-			return &cloud.Denied{Action: action, Credentials: true, Err: errors.New(first)}
+			return &cloud.AccessDeniedError{Action: action, Credentials: true, Err: errors.New(first)}
 		}
 		return fmt.Errorf("%s: %w", action, err)
 	}
@@ -190,15 +191,15 @@ func explain(action string, err error) error {
 	brief := fmt.Errorf("%s: %s", cmp.Or(code, http.StatusText(reply.StatusCode)), message)
 	switch {
 	case reply.StatusCode == http.StatusUnauthorized:
-		return &cloud.Denied{Action: action, Credentials: true, Err: brief}
+		return &cloud.AccessDeniedError{Action: action, Credentials: true, Err: brief}
 	case strings.Contains(strings.ToLower(code+message), "quota"):
 		return fmt.Errorf("%w: %w", cloud.ErrQuota, brief)
 	case reply.StatusCode == http.StatusForbidden:
-		return &cloud.Denied{Action: action, Err: brief}
+		return &cloud.AccessDeniedError{Action: action, Err: brief}
 	case strings.Contains(code, "Allocation"), code == "SkuNotAvailable", code == "SubnetIsFull", code == "InsufficientSubnetSize":
 		return fmt.Errorf("%w: %w", cloud.ErrNoCapacity, brief)
 	case reply.StatusCode == http.StatusPreconditionFailed, reply.StatusCode == http.StatusConflict:
-		return fmt.Errorf("%w: %w", cloud.ErrChanged, brief)
+		return fmt.Errorf("%w: %w", cloud.ErrConflict, brief)
 	case reply.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s: %w: %w", action, errNotFound, brief)
 	}

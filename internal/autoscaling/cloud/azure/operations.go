@@ -19,22 +19,22 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
-// operations keeps a group to one long-running operation at a time. Losing it loses no machine:
-// the group's own state also says that it is busy, and a failure that is missed is met again.
+// operations allows one long-running operation at a time on a group. A restart can safely lose it: the group's provisioning
+// state also shows that it is busy, and a missed failure recurs on the next attempt.
 type operations struct {
 	sync.Mutex
-	// step is set while an operation is under way.
-	step     step
-	polledAt time.Time
-	grows    bool
-	// failure is that of the last attempt to grow, and deleteFailure that of the last deletion, until it is reported.
+	// running is set while an operation is in progress.
+	running   pollFunc
+	polledAt  time.Time
+	scalingUp bool
+	// failure is the error of the last scale-up. deleteFailure is that of the last deletion, kept until it is reported.
 	failure, deleteFailure error
 	failedAt               time.Time
-	members                cloud.Memo[struct{}, members]
+	members                cloud.Cache[struct{}, members]
 }
 
-// step asks once after an operation.
-type step func(context.Context) (done bool, err error)
+// pollFunc polls a long-running operation once.
+type pollFunc func(context.Context) (done bool, err error)
 
 // members is a group's VMs by provider id.
 type members struct {
@@ -43,8 +43,8 @@ type members struct {
 }
 
 type member struct {
-	// handle is what the delete call takes.
-	handle   string
+	// name identifies the VM in the delete call.
+	name     string
 	deleting bool
 }
 
@@ -54,15 +54,15 @@ func (c *Cloud) operationsOn(path ...string) *operations {
 	return o
 }
 
-// follow turns the start of an operation into a way to ask after it.
-func follow[T any](poller *runtime.Poller[T], err error) (step, error) {
+// pollerOf wraps the result of one of the SDK's Begin calls.
+func pollerOf[T any](poller *runtime.Poller[T], err error) (pollFunc, error) {
 	if err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) (bool, error) {
 		if !poller.Done() {
 			if _, err := poller.Poll(ctx); err != nil || !poller.Done() { //nolint:bodyclose // The SDK has read and closed it.
-				return err != nil, nil //nolint:nilerr // An operation that cannot be asked after is left to the group's own state.
+				return err != nil, nil //nolint:nilerr // If polling fails, rely on the group's provisioning state instead.
 			}
 		}
 		_, err := poller.Result(ctx)
@@ -70,61 +70,63 @@ func follow[T any](poller *runtime.Poller[T], err error) (step, error) {
 	}, nil
 }
 
-// onlyOnce is for a write that is right only just after a read.
-func onlyOnce(ctx context.Context) context.Context {
+// withoutRetries is for a write that depends on a fresh read. A delayed retry could act on stale state.
+func withoutRetries(ctx context.Context) context.Context {
 	return policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1})
 }
 
-// poll must be called with the lock held, and before the group is read: an operation that ends later still counts as running.
+// poll needs the lock held. Call it before reading the group, so that an operation which finishes after the read still counts
+// as running.
 func (o *operations) poll(ctx context.Context, maxAge time.Duration) {
-	if o.step == nil || time.Since(o.polledAt) < maxAge {
+	if o.running == nil || time.Since(o.polledAt) < maxAge {
 		return
 	}
-	done, err := o.step(ctx)
+	done, err := o.running(ctx)
 	if o.polledAt = time.Now(); !done {
 		return
 	}
-	o.step = nil
-	o.members.Forget(struct{}{})
-	if err = explain("the operation", err); err != nil && o.grows {
+	o.running = nil
+	o.members.Invalidate(struct{}{})
+	if err = classify("the operation", err); err != nil && o.scalingUp {
 		o.failure, o.failedAt = err, time.Now()
 	} else {
 		o.deleteFailure = err
 	}
 }
 
-// count begins a survey's Count.
-func (o *operations) count(ctx context.Context) *cloud.Count {
+// targetSize returns the parts of a TargetSize that come from the last operation.
+func (o *operations) targetSize(ctx context.Context) *cloud.TargetSize {
 	o.Lock()
 	defer o.Unlock()
 	o.poll(ctx, 0)
-	return &cloud.Count{Busy: o.step != nil, Failure: o.failure, FailedAt: o.failedAt}
+	return &cloud.TargetSize{Busy: o.running != nil, Failure: o.failure, FailedAt: o.failedAt}
 }
 
-func (o *operations) grow(action string, begin func() (step, error)) (err error) {
+func (o *operations) scaleUp(action string, begin func() (pollFunc, error)) (err error) {
 	o.Lock()
 	defer o.Unlock()
-	if o.step != nil {
-		return cloud.ErrChanged
+	if o.running != nil {
+		return cloud.ErrConflict
 	}
-	o.step, err = begin()
-	o.grows, o.failure = true, nil
-	o.members.Forget(struct{}{})
+	o.running, err = begin()
+	o.scalingUp, o.failure = true, nil
+	o.members.Invalidate(struct{}{})
 	if reply, replied := errors.AsType[*azcore.ResponseError](err); replied && reply.StatusCode == http.StatusBadRequest {
-		return fmt.Errorf("%w: %w", cloud.ErrRefused, explain(action, err))
+		return fmt.Errorf("%w: %w", cloud.ErrRefused, classify(action, err))
 	}
-	return explain(action, err)
+	return classify(action, err)
 }
 
-// terminate deletes the VM, with the others that are drained by then, once the group is idle. The VM has ended when it is no longer listed.
-func (o *operations) terminate(ctx context.Context, providerID string, drained cloud.Drained, action string, list func() (members, error), begin func(handles []*string) (step, error)) (bool, error) {
+// terminate waits for the group to be idle, then deletes the VM together with all other drained ones. The VM counts as
+// terminated once it is no longer listed.
+func (o *operations) terminate(ctx context.Context, providerID string, drained cloud.ListDrained, action string, list func() (members, error), begin func(names []*string) (pollFunc, error)) (bool, error) {
 	o.Lock()
 	defer o.Unlock()
-	o.poll(ctx, cloud.Moment)
-	current, err := o.members.Get(struct{}{}, cloud.Moment, list)
+	o.poll(ctx, cloud.ListingMaxAge)
+	current, err := o.members.Get(struct{}{}, cloud.ListingMaxAge, list)
 	if errors.Is(err, errNotFound) {
-		// A mistyped name is not found either, so this is no proof that the VM has ended.
-		return false, fmt.Errorf("%s is %w: %w", providerID, cloud.ErrNotOurs, err)
+		// A mistyped group name gives the same error, so this does not prove that the VM is gone.
+		return false, fmt.Errorf("%s is %w: %w", providerID, cloud.ErrNotInGroup, err)
 	}
 	vm, listed := current.byID[providerID]
 	if err != nil || !listed {
@@ -133,29 +135,29 @@ func (o *operations) terminate(ctx context.Context, providerID string, drained c
 	if err, o.deleteFailure = o.deleteFailure, nil; err != nil {
 		return false, err
 	}
-	if vm.deleting || current.busy || o.step != nil {
+	if vm.deleting || current.busy || o.running != nil {
 		return false, nil
 	}
 	others, err := drained()
 	if err != nil {
 		return false, err
 	}
-	handles := []*string{&vm.handle}
+	names := []*string{&vm.name}
 	for _, id := range others {
 		if other, listed := current.byID[id]; listed && !other.deleting && id != providerID {
-			handles = append(handles, &other.handle)
+			names = append(names, &other.name)
 		}
 	}
-	o.step, err = begin(handles)
-	o.grows = false
-	o.members.Forget(struct{}{})
-	if err = explain(action, err); errors.Is(err, cloud.ErrChanged) {
+	o.running, err = begin(names)
+	o.scalingUp = false
+	o.members.Invalidate(struct{}{})
+	if err = classify(action, err); errors.Is(err, cloud.ErrConflict) {
 		err = nil
 	}
 	return false, err
 }
 
-// noOthers is the cloud.Drained of a machine that is terminated alone.
+// noOthers is the cloud.ListDrained for terminating a single machine.
 func noOthers() ([]string, error) { return nil, nil }
 
 // isBusy reads a provisioning state.
@@ -170,12 +172,11 @@ func value[T any](pointer *T) (v T) {
 	return v
 }
 
-// each reads a listing to its end.
-func each[T any](ctx context.Context, action string, pager *runtime.Pager[T], read func(T)) error {
+func eachPage[T any](ctx context.Context, action string, pager *runtime.Pager[T], read func(T)) error {
 	for pager.More() {
 		page, err := pager.NextPage(ctx)
 		if err != nil {
-			return explain(action, err)
+			return classify(action, err)
 		}
 		read(page)
 	}

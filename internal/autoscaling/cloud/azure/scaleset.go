@@ -42,15 +42,15 @@ func (s *scaleSet) read(ctx context.Context) (set armcompute.VirtualMachineScale
 	reply, err := s.sets.Get(ctx, s.resourceGroup, s.name, nil)
 	switch set = reply.VirtualMachineScaleSet; {
 	case err != nil:
-		return set, explain(readSet, err)
+		return set, classify(readSet, err)
 	case set.Properties == nil || set.SKU == nil || set.SKU.Capacity == nil || value(set.Properties.OrchestrationMode) == armcompute.OrchestrationModeFlexible:
-		return set, fmt.Errorf("scale set %s does not have uniform orchestration, which is all that Podtide can scale", s.name)
+		return set, fmt.Errorf("scale set %s does not have uniform orchestration, the only mode that Podtide can scale", s.name)
 	}
 	return set, nil
 }
 
 func (s *scaleSet) eachVM(ctx context.Context, read func(vm *armcompute.VirtualMachineScaleSetVM, state string)) error {
-	return each(ctx, readVMs, s.vms.NewListPager(s.resourceGroup, s.name, nil), func(page armcompute.VirtualMachineScaleSetVMsClientListResponse) {
+	return eachPage(ctx, readVMs, s.vms.NewListPager(s.resourceGroup, s.name, nil), func(page armcompute.VirtualMachineScaleSetVMsClientListResponse) {
 		for _, vm := range page.Value {
 			read(vm, strings.ToLower(value(value(vm.Properties).ProvisioningState)))
 		}
@@ -58,16 +58,16 @@ func (s *scaleSet) eachVM(ctx context.Context, read func(vm *armcompute.VirtualM
 }
 
 // Discover implements cloud.Discoverer. The tags min and max give a set's sizes, as they do for Cluster Autoscaler.
-func (p ScaleSets) Discover(ctx context.Context, pattern *v1alpha1.NodeGroup) (found []cloud.Found, err error) {
-	search := pattern.Spec.Provider.AzureScaleSet
+func (p ScaleSets) Discover(ctx context.Context, selector *v1alpha1.NodeGroup) (found []cloud.DiscoveredGroup, err error) {
+	search := selector.Spec.Provider.AzureScaleSet
 	s, resourceGroup, err := p.open(search.Azure)
 	if err != nil {
 		return nil, err
 	}
-	err = each(ctx, readSet, s.sets.NewListPager(resourceGroup, nil), func(page armcompute.VirtualMachineScaleSetsClientListResponse) {
+	err = eachPage(ctx, readSet, s.sets.NewListPager(resourceGroup, nil), func(page armcompute.VirtualMachineScaleSetsClientListResponse) {
 		for _, set := range page.Value {
-			if tags := plain(set.Tags); cloud.HasTags(tags, search.Tags) {
-				found = append(found, cloud.Found{Name: value(set.Name), MinSize: sizeTag(tags["min"]), MaxSize: sizeTag(tags["max"])})
+			if tags := stringMap(set.Tags); cloud.HasTags(tags, search.Tags) {
+				found = append(found, cloud.DiscoveredGroup{Name: value(set.Name), MinSize: sizeTag(tags["min"]), MaxSize: sizeTag(tags["max"])})
 			}
 		}
 	})
@@ -83,47 +83,47 @@ func sizeTag(text string) int32 {
 }
 
 // Survey implements cloud.Provider.
-func (p ScaleSets) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Survey, error) {
+func (p ScaleSets) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	s, err := p.find(group)
 	if err != nil {
 		return nil, err
 	}
-	survey := &cloud.Survey{Name: s.name, Count: s.count(ctx)}
+	inventory := &cloud.Inventory{Name: s.name, TargetSize: s.targetSize(ctx)}
 	set, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	count, profile := survey.Count, value(set.Properties.VirtualMachineProfile)
-	count.Desired, count.Version, count.Busy = int(*set.SKU.Capacity), value(set.Etag), count.Busy || isBusy(set.Properties.ProvisioningState)
+	targetSize, profile := inventory.TargetSize, value(set.Properties.VirtualMachineProfile)
+	targetSize.Desired, targetSize.Version, targetSize.Busy = int(*set.SKU.Capacity), value(set.Etag), targetSize.Busy || isBusy(set.Properties.ProvisioningState)
 	if value(set.Properties.Overprovision) {
-		return nil, fmt.Errorf("scale set %s overprovisions, so Azure would delete nodes with no drain; run az vmss update --set overprovision=false", s.name)
+		return nil, fmt.Errorf("scale set %s overprovisions, so Azure would delete nodes without draining them; run az vmss update --set overprovision=false", s.name)
 	}
 	m := &model{
-		location: value(set.Location), size: value(set.SKU.Name), zones: set.Zones, Template: templateOf(set.Tags),
+		location: value(set.Location), size: value(set.SKU.Name), zones: set.Zones, NodeTemplate: templateOf(set.Tags),
 		spot:    value(profile.Priority) == armcompute.VirtualMachinePriorityTypesSpot,
 		diskGiB: value(value(value(profile.StorageProfile).OSDisk).DiskSizeGB),
 	}
 	if pool := cmp.Or(value(set.Tags["aks-managed-poolName"]), value(set.Tags["poolName"])); pool != "" {
-		m.joinPool(pool)
+		m.addPoolLabels(pool)
 		m.Warnings = append(m.Warnings, fmt.Sprintf("%s belongs to the AKS pool %s, whose upgrades do not show on the scale set; use azureAgentPool", s.name, pool))
 	}
-	if err := s.offer(ctx, group, m, survey); err != nil {
+	if err := s.addOfferings(ctx, group, m, inventory); err != nil {
 		return nil, err
 	}
-	if count.Desired > 0 {
-		m.leaveZoneToAzure(survey)
+	if targetSize.Desired > 0 {
+		m.setPicksZoneFrom(inventory)
 	}
 	if err := s.eachVM(ctx, func(vm *armcompute.VirtualMachineScaleSetVM, state string) {
 		if state == "deleting" {
-			count.Busy = true
+			targetSize.Busy = true
 			return
 		}
-		survey.Machines = append(survey.Machines, cloud.Machine{Key: m.key(vm.Zones), ProviderID: providerID(vm.ID), Broken: state == "failed"})
+		inventory.Machines = append(inventory.Machines, cloud.Machine{Key: m.key(vm.Zones), ProviderID: providerID(vm.ID), Failed: state == "failed"})
 	}); err != nil {
 		return nil, err
 	}
-	survey.Upgrading, err = s.upgrading(ctx, value(set.Properties.UpgradePolicy))
-	return survey, err
+	inventory.Upgrading, err = s.upgrading(ctx, value(set.Properties.UpgradePolicy))
+	return inventory, err
 }
 
 func (s *scaleSet) upgrading(ctx context.Context, upgrades armcompute.UpgradePolicy) (string, error) {
@@ -131,7 +131,7 @@ func (s *scaleSet) upgrading(ctx context.Context, upgrades armcompute.UpgradePol
 		return "", nil
 	}
 	latest, err := s.upgrades.GetLatest(ctx, s.resourceGroup, s.name, nil)
-	if err = explain(readUpgrade, err); err != nil && !errors.Is(err, errNotFound) {
+	if err = classify(readUpgrade, err); err != nil && !errors.Is(err, errNotFound) {
 		return "", err
 	}
 	if value(value(value(latest.Properties).RunningStatus).Code) == armcompute.RollingUpgradeStatusCodeRollingForward {
@@ -142,11 +142,11 @@ func (s *scaleSet) upgrading(ctx context.Context, upgrades armcompute.UpgradePol
 
 // Launch implements cloud.Provider.
 func (ScaleSets) Launch(context.Context, *v1alpha1.NodeGroup, *v1alpha1.NodeRequest) (cloud.Machine, error) {
-	return cloud.Machine{}, cloud.ErrByCount
+	return cloud.Machine{}, cloud.ErrScalesByTargetSize
 }
 
-// Grow implements cloud.Grower. A capacity written too low would delete VMs, so it is read again, and written only if still the same.
-func (p ScaleSets) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.Count, by int, zone string) error {
+// IncreaseSize implements cloud.SizeIncreaser. A capacity written too low would delete VMs, so it is read again, and written only if still the same.
+func (p ScaleSets) IncreaseSize(ctx context.Context, group *v1alpha1.NodeGroup, seen cloud.TargetSize, by int, zone string) error {
 	s, err := p.find(group)
 	if err != nil {
 		return err
@@ -156,19 +156,24 @@ func (p ScaleSets) Grow(ctx context.Context, group *v1alpha1.NodeGroup, seen clo
 		return err
 	}
 	if int(*set.SKU.Capacity) != seen.Desired || value(set.Etag) != seen.Version || isBusy(set.Properties.ProvisioningState) {
-		return cloud.ErrChanged
+		return cloud.ErrConflict
 	}
-	ctx, target := onlyOnce(ctx), new(int64(seen.Desired+by))
+	ctx, target := withoutRetries(ctx), new(int64(seen.Desired+by))
 	if set.Etag != nil {
 		ctx = policy.WithHTTPHeader(ctx, http.Header{"If-Match": {*set.Etag}})
 	}
-	// The reference leaves it open whether scaleOut's capacity is the new total or the number to add. Only in an empty set are they the same.
+	// Azure's documentation does not say whether scaleOut's capacity is the new total or the number to add. So use it only on an
+	// empty scale set, where the two are equal.
 	if len(set.Zones) > 1 && zone != "" && seen.Desired == 0 {
 		input := armcompute.VMScaleSetScaleOutInput{Capacity: target, Properties: &armcompute.VMScaleSetScaleOutInputProperties{Zone: new(zone[strings.LastIndex(zone, "-")+1:])}}
-		return s.grow(scaleOutSet, func() (step, error) { return follow(s.sets.BeginScaleOut(ctx, s.resourceGroup, s.name, input, nil)) })
+		return s.scaleUp(scaleOutSet, func() (pollFunc, error) {
+			return pollerOf(s.sets.BeginScaleOut(ctx, s.resourceGroup, s.name, input, nil))
+		})
 	}
 	update := armcompute.VirtualMachineScaleSetUpdate{SKU: &armcompute.SKU{Name: set.SKU.Name, Tier: set.SKU.Tier, Capacity: target}}
-	return s.grow(writeSet, func() (step, error) { return follow(s.sets.BeginUpdate(ctx, s.resourceGroup, s.name, update, nil)) })
+	return s.scaleUp(writeSet, func() (pollFunc, error) {
+		return pollerOf(s.sets.BeginUpdate(ctx, s.resourceGroup, s.name, update, nil))
+	})
 }
 
 // Terminate implements cloud.Provider.
@@ -177,7 +182,7 @@ func (p ScaleSets) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, id 
 }
 
 // TerminateBatch implements cloud.BatchTerminator.
-func (p ScaleSets) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, id string, drained cloud.Drained) (bool, error) {
+func (p ScaleSets) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup, id string, drained cloud.ListDrained) (bool, error) {
 	s, err := p.find(group)
 	if err != nil {
 		return false, err
@@ -185,15 +190,15 @@ func (p ScaleSets) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup
 	id = offering.MachineID(id)
 	prefix := fmt.Sprintf("/subscriptions/%s/resourceGroups/%s/providers/Microsoft.Compute/virtualMachineScaleSets/%s/virtualMachines/", s.id, s.resourceGroup, s.name)
 	if !strings.HasPrefix(id, providerID(&prefix)) {
-		return false, fmt.Errorf("%s is %w", id, cloud.ErrNotOurs)
+		return false, fmt.Errorf("%s is %w", id, cloud.ErrNotInGroup)
 	}
 	list := func() (members, error) {
 		current := members{byID: map[string]member{}}
 		return current, s.eachVM(ctx, func(vm *armcompute.VirtualMachineScaleSetVM, state string) {
-			current.byID[providerID(vm.ID)] = member{handle: value(vm.InstanceID), deleting: state == "deleting"}
+			current.byID[providerID(vm.ID)] = member{name: value(vm.InstanceID), deleting: state == "deleting"}
 		})
 	}
-	return s.terminate(ctx, id, drained, deleteVMs, list, func(handles []*string) (step, error) {
-		return follow(s.sets.BeginDeleteInstances(onlyOnce(ctx), s.resourceGroup, s.name, armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: handles}, nil))
+	return s.terminate(ctx, id, drained, deleteVMs, list, func(names []*string) (pollFunc, error) {
+		return pollerOf(s.sets.BeginDeleteInstances(withoutRetries(ctx), s.resourceGroup, s.name, armcompute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: names}, nil))
 	})
 }

@@ -20,16 +20,16 @@ import (
 // size is a VM size.
 type size struct {
 	name string
-	cloud.Shape
-	// barredZones are those where the subscription may not have it.
-	barredZones []string
+	cloud.MachineSize
+	// restrictedZones are the zones where the subscription may not use this size.
+	restrictedZones []string
 }
 
 func (s *subscription) size(ctx context.Context, location, name string) (size, error) {
 	sizes, err := s.sizes.Get(location, 6*time.Hour, func() (map[string]size, error) {
 		sizes := map[string]size{}
 		pager := s.skus.NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq '" + location + "'")})
-		return sizes, each(ctx, readSizes, pager, func(page armcompute.ResourceSKUsClientListResponse) {
+		return sizes, eachPage(ctx, readSizes, pager, func(page armcompute.ResourceSKUsClientListResponse) {
 			for _, sku := range page.Value {
 				if value(sku.ResourceType) == "virtualMachines" {
 					sizes[strings.ToLower(value(sku.Name))] = describeSize(sku)
@@ -45,7 +45,7 @@ func (s *subscription) size(ctx context.Context, location, name string) (size, e
 }
 
 func describeSize(sku *armcompute.ResourceSKU) size {
-	s := size{name: value(sku.Name), Shape: cloud.Shape{Arch: "amd64", GPUResource: "nvidia.com/gpu"}}
+	s := size{name: value(sku.Name), MachineSize: cloud.MachineSize{Arch: "amd64", GPUResource: "nvidia.com/gpu"}}
 	numbers := map[string]float64{}
 	for _, capability := range sku.Capabilities {
 		numbers[value(capability.Name)], _ = strconv.ParseFloat(value(capability.Value), 64)
@@ -57,7 +57,7 @@ func describeSize(sku *armcompute.ResourceSKU) size {
 	for _, restriction := range sku.Restrictions {
 		if value(restriction.Type) == armcompute.ResourceSKURestrictionsTypeZone {
 			for _, zone := range value(restriction.RestrictionInfo).Zones {
-				s.barredZones = append(s.barredZones, value(zone))
+				s.restrictedZones = append(s.restrictedZones, value(zone))
 			}
 		}
 	}
@@ -70,7 +70,7 @@ type model struct {
 	zones          []*string
 	spot           bool
 	pods, diskGiB  int32
-	cloud.Template
+	cloud.NodeTemplate
 }
 
 func (m *model) key(zones []*string) offering.Key {
@@ -84,22 +84,21 @@ func (m *model) key(zones []*string) offering.Key {
 	return key
 }
 
-// leaveZoneToAzure says so in the survey, if there is a choice.
-func (m *model) leaveZoneToAzure(survey *cloud.Survey) {
+// setPicksZoneFrom records that Azure picks the zone, if the group has more than one.
+func (m *model) setPicksZoneFrom(inventory *cloud.Inventory) {
 	for i := 0; len(m.zones) > 1 && i < len(m.zones); i++ {
-		survey.PicksZoneFrom = append(survey.PicksZoneFrom, m.key(m.zones[i:]).Zone)
+		inventory.PicksZoneFrom = append(inventory.PicksZoneFrom, m.key(m.zones[i:]).Zone)
 	}
 }
 
-// offer fills in the survey's offerings.
-func (s *subscription) offer(ctx context.Context, group *v1alpha1.NodeGroup, m *model, survey *cloud.Survey) error {
-	const usualDisk = 128
+func (s *subscription) addOfferings(ctx context.Context, group *v1alpha1.NodeGroup, m *model, inventory *cloud.Inventory) error {
+	const defaultDiskGiB = 128
 	m.location = strings.ToLower(strings.ReplaceAll(m.location, " ", ""))
 	size, err := s.size(ctx, m.location, m.size)
 	if err != nil {
 		return err
 	}
-	m.size, size.Pods, size.DiskGiB = size.name, int64(cmp.Or(m.pods, offering.KubeletMaxPods)), int64(cmp.Or(m.diskGiB, usualDisk))
+	m.size, size.Pods, size.DiskGiB = size.name, int64(cmp.Or(m.pods, offering.KubeletMaxPods)), int64(cmp.Or(m.diskGiB, defaultDiskGiB))
 	o := offering.Offering{Key: m.key(nil), Region: m.location, Arch: size.Arch, PricePerHour: size.EstimatedPrice(m.spot), Allocatable: size.Allocatable(), Labels: m.Labels, Taints: m.Taints}
 	o.PriceEstimated = true
 	maps.Copy(o.Allocatable, m.Resources)
@@ -108,15 +107,15 @@ func (s *subscription) offer(ctx context.Context, group *v1alpha1.NodeGroup, m *
 		offerings = append(offerings, o)
 	}
 	for i, zone := range m.zones {
-		if o.Key = m.key(m.zones[i:]); !slices.Contains(size.barredZones, value(zone)) {
+		if o.Key = m.key(m.zones[i:]); !slices.Contains(size.restrictedZones, value(zone)) {
 			offerings = append(offerings, o)
 		}
 	}
-	survey.Offerings, survey.Warnings = offering.Adjust(group, offerings), append(survey.Warnings, m.Warnings...)
+	inventory.Offerings, inventory.Warnings = offering.Adjust(group, offerings), append(inventory.Warnings, m.Warnings...)
 	return nil
 }
 
-func plain(tags map[string]*string) map[string]string {
+func stringMap(tags map[string]*string) map[string]string {
 	values := make(map[string]string, len(tags))
 	for key, text := range tags {
 		values[key] = value(text)
@@ -125,12 +124,12 @@ func plain(tags map[string]*string) map[string]string {
 }
 
 // templateOf reads node-template tags. An Azure tag's name cannot hold a slash, so _ stands for one and ~2 for _.
-func templateOf(tags map[string]*string) cloud.Template {
+func templateOf(tags map[string]*string) cloud.NodeTemplate {
 	decoded := map[string]string{}
 	for key, text := range tags {
 		decoded[strings.NewReplacer("_", "/", "~2", "_").Replace(key)] = value(text)
 	}
-	return cloud.ReadTemplate(decoded)
+	return cloud.ParseNodeTemplate(decoded)
 }
 
 func providerID(resourceID *string) string { return offering.MachineID("azure://" + value(resourceID)) }

@@ -32,7 +32,7 @@ const (
 	image  = "ami-12c6146b"
 )
 
-// AWS is one test's way into the shared moto. Providers go through its proxy, and its own clients go direct.
+// AWS is one test's connection to the shared moto server. Providers go through its proxy, and its own clients bypass that.
 type AWS struct {
 	Faults
 	EC2     *ec2.Client
@@ -53,7 +53,7 @@ type AWS struct {
 // StartAWS starts a proxy for the test.
 func StartAWS(t *testing.T) *AWS {
 	a := &AWS{t: t, moto: must(motoURL())(t)}
-	direct := aws.Config{Region: region, BaseEndpoint: &a.moto, Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), HTTPClient: oneAtATime{}}
+	direct := aws.Config{Region: region, BaseEndpoint: &a.moto, Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""), HTTPClient: serialClient{}}
 	a.EC2, a.Scaling, a.SQS = ec2.NewFromConfig(direct), autoscaling.NewFromConfig(direct), sqs.NewFromConfig(direct)
 	server := httptest.NewServer(a)
 	t.Cleanup(server.Close)
@@ -61,7 +61,7 @@ func StartAWS(t *testing.T) *AWS {
 	return a
 }
 
-// Env leads a podtide process to the proxy.
+// Env returns the environment that points a podtide process at the proxy.
 func (a *AWS) Env() []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + a.proxy, "AWS_REGION=" + region, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_SESSION_TOKEN=", "AWS_PROFILE=",
@@ -153,9 +153,9 @@ func (a *AWS) ScalingGroup(described ScalingGroup) Fixture {
 			}
 			return ids
 		},
-		AddByHand: func() string { return instanceID(a.attach(name, region+"a")) },
-		Outsider:  func() string { return instanceID(a.run(region+"a", nil)) },
-		Faults:    &a.Faults,
+		AddManually:     func() string { return instanceID(a.attach(name, region+"a")) },
+		AddOutsideGroup: func() string { return instanceID(a.run(region+"a", nil)) },
+		Faults:          &a.Faults,
 	}
 }
 
@@ -199,8 +199,8 @@ func (a *AWS) Fleet() Fixture {
 			}
 			return ids
 		},
-		AddByHand: func() string { return instanceID(a.run(region+"a", owned(ClusterName))) },
-		Outsider:  func() string { return instanceID(a.run(region+"a", owned("another-cluster"))) },
-		Faults:    &a.Faults,
+		AddManually:     func() string { return instanceID(a.run(region+"a", owned(ClusterName))) },
+		AddOutsideGroup: func() string { return instanceID(a.run(region+"a", owned("another-cluster"))) },
+		Faults:          &a.Faults,
 	}
 }

@@ -38,8 +38,8 @@ func (a *AWS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		operation, isJSON = "DescribeNodegroup", true
 	}
 	var answer reply
-	fault := a.meet(service + ":" + operation)
-	if fault == nil || fault.Late {
+	fault := a.recordCall(service + ":" + operation)
+	if fault == nil || fault.AfterEffect {
 		answer = a.answer(r, operation, form, string(body))
 	}
 	switch {
@@ -49,11 +49,11 @@ func (a *AWS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isJSON:
 		answer = reply{fault.Status, fmt.Sprintf(`{"__type":%q,"message":%q}`, fault.Code, fault.Message)}
 	default:
-		shape := "<ErrorResponse><Error><Code>%s</Code><Message>%s</Message></Error></ErrorResponse>"
+		format := "<ErrorResponse><Error><Code>%s</Code><Message>%s</Message></Error></ErrorResponse>"
 		if service == "ec2" {
-			shape = "<Response><Errors><Error><Code>%s</Code><Message>%s</Message></Error></Errors></Response>"
+			format = "<Response><Errors><Error><Code>%s</Code><Message>%s</Message></Error></Errors></Response>"
 		}
-		answer = reply{fault.Status, fmt.Sprintf(shape, fault.Code, html.EscapeString(fault.Message))}
+		answer = reply{fault.Status, fmt.Sprintf(format, fault.Code, html.EscapeString(fault.Message))}
 	}
 	w.WriteHeader(answer.status)
 	_, _ = io.WriteString(w, answer.body)
@@ -66,7 +66,7 @@ func Result(operation, content string) string {
 
 func (a *AWS) answer(r *http.Request, operation string, form url.Values, body string) reply {
 	if a.Shortage != nil {
-		if answer, answered := a.answerShort(r, operation, form); answered {
+		if answer, answered := a.answerDuringShortage(r, operation, form); answered {
 			return answer
 		}
 	}
@@ -74,7 +74,7 @@ func (a *AWS) answer(r *http.Request, operation string, form url.Values, body st
 	case "LaunchInstances", "CreateFleet":
 		a.launches.Lock()
 		defer a.launches.Unlock()
-		return remember(&a.replies, form.Get("ClientToken"), func() reply {
+		return cached(&a.replies, form.Get("ClientToken"), func() reply {
 			if operation == "CreateFleet" {
 				return a.forward(r, body)
 			}
@@ -110,7 +110,7 @@ func (a *AWS) answer(r *http.Request, operation string, form url.Values, body st
 				form.Set(fmt.Sprint("Filter.1.Value.", i+1), name)
 			}
 		}
-		return remember(&catalogs, form.Encode(), func() reply { return a.forward(r, form.Encode()) })
+		return cached(&catalogs, form.Encode(), func() reply { return a.forward(r, form.Encode()) })
 	}
 	if form.Get("NextToken") == NextPage {
 		form.Del("NextToken")
@@ -122,7 +122,7 @@ func (a *AWS) answer(r *http.Request, operation string, form url.Values, body st
 // NextPage is a token that a fault's empty page may carry. The page that it leads to is the whole listing.
 const NextPage = "next-page"
 
-func remember(replies *sync.Map, key string, ask func() reply) reply {
+func cached(replies *sync.Map, key string, ask func() reply) reply {
 	if stored, known := replies.Load(key); known {
 		answer, _ := stored.(reply)
 		return answer
@@ -153,7 +153,7 @@ func (a *AWS) forward(r *http.Request, body string) reply {
 	}
 	request.Header = r.Header.Clone()
 	request.Header.Del("Accept-Encoding")
-	response, err := oneAtATime{}.Do(request)
+	response, err := serialClient{}.Do(request)
 	if err != nil {
 		return reply{http.StatusBadGateway, err.Error()}
 	}

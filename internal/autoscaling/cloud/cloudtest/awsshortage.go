@@ -13,17 +13,17 @@ import (
 
 // Shortage makes a test's Auto Scaling group fail to start instances, as moto's never do. Its desired capacity still rises.
 type Shortage struct {
-	mutex sync.Mutex
-	owed  int
-	// DeliverOnLowering starts one of the instances after all, just before the desired capacity is lowered.
-	DeliverOnLowering bool
+	mutex       sync.Mutex
+	unfulfilled int
+	// LaunchOnDecrease starts one missing instance just before the desired capacity is lowered.
+	LaunchOnDecrease bool
 }
 
-// Owed is by how much the desired capacity exceeds the instances.
-func (s *Shortage) Owed() int {
+// Unfulfilled is the desired capacity minus the number of instances.
+func (s *Shortage) Unfulfilled() int {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.owed
+	return s.unfulfilled
 }
 
 var desiredCapacity = regexp.MustCompile(`<DesiredCapacity>(\d+)<`)
@@ -35,8 +35,8 @@ func (a *AWS) readResize(r *http.Request, form url.Values) (name string, running
 	return name, len(groups.AutoScalingGroups[0].Instances), desired
 }
 
-// answerShort answers the calls that a shortage bears on.
-func (a *AWS) answerShort(r *http.Request, operation string, form url.Values) (answer reply, answered bool) {
+// answerDuringShortage answers the calls that a shortage affects.
+func (a *AWS) answerDuringShortage(r *http.Request, operation string, form url.Values) (answer reply, answered bool) {
 	s := a.Shortage
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -45,7 +45,7 @@ func (a *AWS) answerShort(r *http.Request, operation string, form url.Values) (a
 		answer = a.forward(r, form.Encode())
 		answer.body = desiredCapacity.ReplaceAllStringFunc(answer.body, func(element string) string {
 			running, _ := strconv.Atoi(desiredCapacity.FindStringSubmatch(element)[1])
-			return fmt.Sprintf("<DesiredCapacity>%d<", running+s.owed)
+			return fmt.Sprintf("<DesiredCapacity>%d<", running+s.unfulfilled)
 		})
 		return answer, true
 	case "DescribeScalingActivities":
@@ -53,11 +53,11 @@ func (a *AWS) answerShort(r *http.Request, operation string, form url.Values) (a
 			<StatusMessage>We currently do not have sufficient m5.large capacity</StatusMessage></member></Activities>`)}, true
 	case "SetDesiredCapacity":
 		name, running, desired := a.readResize(r, form)
-		if s.DeliverOnLowering && desired < running+s.owed {
-			s.DeliverOnLowering = false
+		if s.LaunchOnDecrease && desired < running+s.unfulfilled {
+			s.LaunchOnDecrease = false
 			a.attach(name, region+"b")
 		}
-		if s.owed = max(desired-running, 0); s.owed > 0 {
+		if s.unfulfilled = max(desired-running, 0); s.unfulfilled > 0 {
 			return reply{http.StatusOK, Result(operation, "")}, true
 		}
 	}

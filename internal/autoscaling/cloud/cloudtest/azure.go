@@ -24,7 +24,7 @@ type Azure struct {
 	Faults
 	// Mutex guards the pools.
 	sync.Mutex
-	// Caller says how the last call's maker signed in, and as whom.
+	// Caller says how the last caller authenticated, and as which identity.
 	Caller string
 	t      *testing.T
 	server *httptest.Server
@@ -50,7 +50,7 @@ func (a *Azure) Variables() map[string]string {
 	}
 }
 
-// Env leads a podtide process to the server.
+// Env returns the environment that points a podtide process at the server.
 func (a *Azure) Env() []string {
 	file := filepath.Join(a.t.TempDir(), "ca.pem")
 	must(0, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.server.Certificate().Raw}), 0o600))(a.t)
@@ -64,7 +64,7 @@ func (a *Azure) Env() []string {
 // Cloud returns new providers that talk to the server.
 func (a *Azure) Cloud(variables map[string]string) *azure.Cloud {
 	return azure.New(azure.Options{
-		Getenv: func(name string) string { return variables[name] }, Transport: onlyTo{a.server}, Retry: policy.RetryOptions{RetryDelay: time.Millisecond},
+		Getenv: func(name string) string { return variables[name] }, Transport: singleHostTransport{a.server}, Retry: policy.RetryOptions{RetryDelay: time.Millisecond},
 	})
 }
 
@@ -100,12 +100,12 @@ func (a *Azure) add(p *Pool, role string) Fixture {
 	}
 	return Fixture{
 		Running: running, Faults: &a.Faults,
-		AddByHand: func() string {
+		AddManually: func() string {
 			a.Lock()
 			defer a.Unlock()
 			p.resize(len(p.vms)+1, "")
 			return strings.ToLower("azure://" + p.id(p.vms[len(p.vms)-1]))
 		},
-		Outsider: func() string { return "azure://" + (&Pool{name: "other"}).id(vm{}) },
+		AddOutsideGroup: func() string { return "azure://" + (&Pool{name: "other"}).id(vm{}) },
 	}
 }

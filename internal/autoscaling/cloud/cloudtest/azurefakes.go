@@ -26,7 +26,7 @@ func onePage[T any](page T) (pager azfake.PagerResponder[T]) {
 	return pager
 }
 
-// operation is accepted at once and has ended by the time it is asked after.
+// operation is accepted at once, and has finished by the first poll.
 func operation[T any](accepted int, failure string, do func()) (poller azfake.PollerResponder[T], _ azfake.ErrorResponder) {
 	poller.AddNonTerminalResponse(accepted, nil)
 	if failure != "" {
@@ -125,14 +125,14 @@ func (a *Azure) fakes(call string, p *Pool, r *http.Request) policy.Transporter 
 		return respond(compute.VirtualMachineScaleSetsClientGetResponse{VirtualMachineScaleSet: p.scaleSet()})
 	}
 	sets.BeginUpdate = func(_ context.Context, _, _ string, update compute.VirtualMachineScaleSetUpdate, _ *compute.VirtualMachineScaleSetsClientBeginUpdateOptions) (azfake.PollerResponder[compute.VirtualMachineScaleSetsClientUpdateResponse], azfake.ErrorResponder) {
-		return operation[compute.VirtualMachineScaleSetsClientUpdateResponse](http.StatusOK, p.FailGrowth, func() { p.resize(int(*update.SKU.Capacity), "") })
+		return operation[compute.VirtualMachineScaleSetsClientUpdateResponse](http.StatusOK, p.ScaleUpError, func() { p.resize(int(*update.SKU.Capacity), "") })
 	}
 	sets.BeginScaleOut = func(_ context.Context, _, _ string, input compute.VMScaleSetScaleOutInput, _ *compute.VirtualMachineScaleSetsClientBeginScaleOutOptions) (azfake.PollerResponder[compute.VirtualMachineScaleSetsClientScaleOutResponse], azfake.ErrorResponder) {
 		total := int(*input.Capacity)
 		if p.ScaleOutAdds {
 			total += len(p.vms)
 		}
-		return operation[compute.VirtualMachineScaleSetsClientScaleOutResponse](http.StatusAccepted, p.FailGrowth, func() { p.resize(total, *input.Properties.Zone) })
+		return operation[compute.VirtualMachineScaleSetsClientScaleOutResponse](http.StatusAccepted, p.ScaleUpError, func() { p.resize(total, *input.Properties.Zone) })
 	}
 	sets.BeginDeleteInstances = func(_ context.Context, _, _ string, ids compute.VirtualMachineScaleSetVMInstanceRequiredIDs, _ *compute.VirtualMachineScaleSetsClientBeginDeleteInstancesOptions) (azfake.PollerResponder[compute.VirtualMachineScaleSetsClientDeleteInstancesResponse], azfake.ErrorResponder) {
 		return operation[compute.VirtualMachineScaleSetsClientDeleteInstancesResponse](http.StatusAccepted, "", func() { p.remove(ids.InstanceIDs) })
@@ -180,7 +180,7 @@ func aksFakes(client string, p *Pool, r *http.Request) policy.Transporter {
 		return respond(aks.AgentPoolsClientGetResponse{AgentPool: p.agentPool()})
 	}
 	f.AgentPoolsServer.BeginCreateOrUpdate = func(_ context.Context, _, _, _ string, pool aks.AgentPool, _ *aks.AgentPoolsClientBeginCreateOrUpdateOptions) (azfake.PollerResponder[aks.AgentPoolsClientCreateOrUpdateResponse], azfake.ErrorResponder) {
-		return operation[aks.AgentPoolsClientCreateOrUpdateResponse](http.StatusCreated, p.FailGrowth, func() { p.resize(int(*pool.Properties.Count), "") })
+		return operation[aks.AgentPoolsClientCreateOrUpdateResponse](http.StatusCreated, p.ScaleUpError, func() { p.resize(int(*pool.Properties.Count), "") })
 	}
 	f.BeginDeleteMachines = func(_ context.Context, _, _, _ string, machines aks.AgentPoolDeleteMachinesParameter, _ *aks.AgentPoolsClientBeginDeleteMachinesOptions) (azfake.PollerResponder[aks.AgentPoolsClientDeleteMachinesResponse], azfake.ErrorResponder) {
 		return operation[aks.AgentPoolsClientDeleteMachinesResponse](http.StatusAccepted, "", func() { p.remove(machines.MachineNames) })

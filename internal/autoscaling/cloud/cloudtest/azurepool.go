@@ -17,8 +17,8 @@ type Pool struct {
 	AutoScaling   bool
 	// State is the provisioning state, if not Succeeded.
 	State string
-	// FailGrowth is the error code with which an accepted operation to grow ends.
-	FailGrowth string
+	// ScaleUpError, if set, is the error code with which a scale-up fails after it was accepted.
+	ScaleUpError string
 	// Raced makes someone else add a VM just after the next read.
 	Raced bool
 	// Balances puts each new VM in the zone that has fewest, and not in the first.

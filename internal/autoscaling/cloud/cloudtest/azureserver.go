@@ -43,9 +43,9 @@ func (a *Azure) route(r *http.Request) (call, action string, pool *Pool) {
 	for i := 1; i < len(parts); i += 2 {
 		pool, parts[i] = cmp.Or(a.pools[parts[i]], pool), "*"
 	}
-	shape := strings.Join(parts, "/")
+	format := strings.Join(parts, "/")
 	verb := map[string]string{http.MethodGet: "read", http.MethodPatch: "write", http.MethodPut: "write", http.MethodPost: "action"}[r.Method]
-	return routes[r.Method+" "+shape], match[1] + "/" + strings.ReplaceAll(shape, "/*", "") + "/" + verb, pool
+	return routes[r.Method+" "+format], match[1] + "/" + strings.ReplaceAll(format, "/*", "") + "/" + verb, pool
 }
 
 func (a *Azure) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -70,9 +70,9 @@ func (a *Azure) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet {
 		a.running[r.URL.Path] = do
 	}
-	fault, version := a.meet(action), r.Header.Get("If-Match")
+	fault, version := a.recordCall(action), r.Header.Get("If-Match")
 	switch {
-	case fault != nil && fault.Late:
+	case fault != nil && fault.AfterEffect:
 		relay(httptest.NewRecorder(), r, do)
 	case fault != nil:
 	case pool == nil && !strings.Contains(call, "Client.NewListPager") && call != "ManagedClustersClient.Get":

@@ -1,5 +1,5 @@
-// Package cloudtest stands in for AWS and Azure in tests, and holds the suite that every provider must pass.
-// Its servers listen on loopback, and the providers that it makes know no other address and no real credential.
+// Package cloudtest has fakes of AWS and Azure, and the conformance suite that every provider must pass. The fakes listen on
+// loopback, and the providers that it creates have no other endpoint and no real credentials.
 package cloudtest
 
 import (
@@ -19,13 +19,13 @@ import (
 // Fixture is an empty group in a cloud.
 type Fixture struct {
 	Group *v1alpha1.NodeGroup
-	// Provider returns the group's provider as a new process would have it.
+	// Provider returns a new provider with empty caches, as after a restart.
 	Provider func() cloud.Provider
 	// Running asks the cloud itself for the ids of the group's machines. It is nil for a real account, as is the rest.
 	Running func() []string
-	// AddByHand starts a machine in the group, and Outsider one outside it.
-	AddByHand, Outsider func() (providerID string)
-	Faults              *Faults
+	// AddManually starts a machine in the group without Podtide. AddOutsideGroup starts one that is not in the group.
+	AddManually, AddOutsideGroup func() (providerID string)
+	Faults                       *Faults
 }
 
 // Kinds makes a fixture of each way to launch machines.
@@ -61,13 +61,13 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// until waits for a condition, asking less and less often so as to spare a real cloud.
-func until(t testing.TB, patience time.Duration, what string, holds func() bool) {
+// waitFor polls a condition, with a growing interval to stay within a real cloud's rate limits.
+func waitFor(t testing.TB, timeout time.Duration, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for pause := 10 * time.Millisecond; !holds(); pause = min(pause*5/4, 5*time.Second) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", patience, what)
+			t.Fatalf("waited %s for %s", timeout, what)
 		}
 		time.Sleep(pause)
 	}

@@ -9,8 +9,8 @@ import (
 type Fault struct {
 	Status        int
 	Code, Message string
-	// Late lets the call take effect first, as when a reply is lost.
-	Late bool
+	// AfterEffect lets the call take effect first, as when a reply is lost.
+	AfterEffect bool
 	// Body, if set, is a successful reply to give instead.
 	Body string
 	// Times is how many calls fail. Zero means all.
@@ -37,7 +37,7 @@ func (f *Faults) Set(action string, fault Fault) {
 	f.rules[action] = &fault
 }
 
-// Reset lifts every fault and forgets the calls.
+// Reset removes every fault and clears the recorded calls.
 func (f *Faults) Reset() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
@@ -51,7 +51,7 @@ func (f *Faults) Calls() []string {
 	return slices.Clone(f.calls)
 }
 
-func (f *Faults) meet(action string) *Fault {
+func (f *Faults) recordCall(action string) *Fault {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.everCalled == nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox/programs"
 )
 
-// motoURL starts one moto for all of a process's tests. The kernel ends it with the process.
+// motoURL starts one moto for all of a process's tests. The kernel kills it when the process exits.
 var motoURL = sync.OnceValues(func() (string, error) {
 	program, err := programs.FindTool(context.Background(), programs.Moto, os.Stderr)
 	if err != nil {
@@ -35,27 +35,27 @@ var motoURL = sync.OnceValues(func() (string, error) {
 		defer host.TieToParent(cmd)()
 		exited <- cmd.Run()
 	}()
-	address, giveUp := net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), time.After(2*time.Minute)
+	address, timeout := net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), time.After(2*time.Minute)
 	for {
 		if connection, err := net.Dial("tcp", address); err == nil {
 			return "http://" + address, connection.Close()
 		}
 		select {
 		case err := <-exited:
-			return "", fmt.Errorf("%s ended as it started (%w); run it to see why, or set $PODTIDE_MOTO to a working moto_server", program, err)
-		case <-giveUp:
+			return "", fmt.Errorf("%s exited at start-up (%w); run it to see why, or set $PODTIDE_MOTO to a working moto_server", program, err)
+		case <-timeout:
 			return "", errors.New(program + " did not start listening")
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
 })
 
-// oneAtATime spares moto, whose lists are not safe to read while they change.
-type oneAtATime struct{}
+// serialClient sends one request at a time, because moto is not safe for concurrent reads and writes.
+type serialClient struct{}
 
 var motoBusy sync.Mutex
 
-func (oneAtATime) Do(request *http.Request) (*http.Response, error) {
+func (serialClient) Do(request *http.Request) (*http.Response, error) {
 	if !strings.HasSuffix(request.Header.Get("X-Amz-Target"), "ReceiveMessage") {
 		motoBusy.Lock()
 		defer motoBusy.Unlock()

@@ -1,5 +1,5 @@
 // Package simulated is a cloud whose machines are records in ConfigMaps. It registers real Node objects
-// for them and answers for their kubelets, but no container runs. It touches no node that it did not make.
+// for them and acts as their kubelets, but no container runs. It touches no node that it did not make.
 package simulated
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-// These are only the rights that the node controllers lack, so that they hide no gap in those controllers' role.
+// These are only the permissions that the node controllers lack, so that they cannot hide a gap in those controllers' role.
 //
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=create
 // +kubebuilder:rbac:groups="",resources=nodes/status;pods/status,verbs=patch
@@ -36,19 +36,19 @@ const (
 )
 
 // Cloud is the simulated provider. It makes no request until there is a simulated group or node,
-// so a production install needs none of its rights.
+// so a production install needs none of its permissions.
 type Cloud struct {
 	client    client.Client
 	live      client.Reader
 	namespace string
-	wake      chan event.TypedGenericEvent[string]
-	// power keeps a machine from registering its node after it has been ended.
-	power sync.RWMutex
+	booting   chan event.TypedGenericEvent[string]
+	// terminating keeps a machine from registering its node after it has been terminated.
+	terminating sync.RWMutex
 }
 
 // New adds the simulated machines and kubelets to a manager, whose cache must index pods by spec.nodeName.
 func New(manager ctrl.Manager, namespace string) (*Cloud, error) {
-	c := &Cloud{client: manager.GetClient(), live: manager.GetAPIReader(), namespace: namespace, wake: make(chan event.TypedGenericEvent[string], 1024)}
+	c := &Cloud{client: manager.GetClient(), live: manager.GetAPIReader(), namespace: namespace, booting: make(chan event.TypedGenericEvent[string], 1024)}
 	if err := c.addMachines(manager); err != nil {
 		return nil, err
 	}
@@ -79,11 +79,11 @@ func (c *Cloud) Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *
 
 func (c *Cloud) create(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (*machine, error) {
 	key := offering.KeyOf(request)
-	bought, offered := offering.Find(offering.Listed(group), key)
-	if !offered || covers(group.Spec.Provider.Simulated.NoCapacity, key) {
+	offered, found := offering.Find(offering.Listed(group), key)
+	if !found || covers(group.Spec.Provider.Simulated.NoCapacity, key) {
 		return nil, fmt.Errorf("%w for %s in zone %q", cloud.ErrNoCapacity, key.Machine, key.Zone)
 	}
-	m := newMachine(group, request.Name, bought, time.Now())
+	m := newMachine(group, request.Name, offered, time.Now())
 	m.record.Namespace = c.namespace
 	if err := m.encode(); err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func covers(typesAndZones []string, key offering.Key) bool {
 }
 
 // Survey also resumes any boot that a restart cut short.
-func (c *Cloud) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Survey, error) {
+func (c *Cloud) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	if err := throttle(group); err != nil {
 		return nil, err
 	}
@@ -116,26 +116,26 @@ func (c *Cloud) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.S
 		c.boot(ctx, m)
 		machines[i] = m.describe()
 	}
-	return &cloud.Survey{Offerings: offering.Listed(group), Machines: machines}, nil
+	return &cloud.Inventory{Offerings: offering.Listed(group), Machines: machines}, nil
 }
 
 // Terminate deletes the machine's record. Its node stays until someone deletes that, as in a real cloud.
 func (c *Cloud) Terminate(ctx context.Context, group *v1alpha1.NodeGroup, providerID string) (bool, error) {
 	name, ours := strings.CutPrefix(providerID, providerIDPrefix+group.Name+"/")
 	if !ours {
-		return false, fmt.Errorf("%s is %w", providerID, cloud.ErrNotOurs)
+		return false, fmt.Errorf("%s is %w", providerID, cloud.ErrNotInGroup)
 	}
 	if err := throttle(group); err != nil {
 		return false, err
 	}
-	c.power.Lock()
-	defer c.power.Unlock()
+	c.terminating.Lock()
+	defer c.terminating.Unlock()
 	m, err := c.find(ctx, name)
 	if err == nil && m.Group == group.Name {
 		err = c.destroy(ctx, m)
 	}
 	if client.IgnoreNotFound(err) != nil {
-		return false, fmt.Errorf("end machine: %w", err)
+		return false, fmt.Errorf("terminate machine: %w", err)
 	}
 	err = loseReply(group)
 	return err == nil, err
@@ -163,12 +163,12 @@ func (c *Cloud) boot(ctx context.Context, m *machine) {
 		return
 	}
 	select {
-	case c.wake <- event.TypedGenericEvent[string]{Object: m.Name}:
+	case c.booting <- event.TypedGenericEvent[string]{Object: m.Name}:
 	case <-ctx.Done():
 	}
 }
 
-// isSimulated is false of a Node that another kubelet has registered for one of these machines.
+// isSimulated is false for a Node that a real kubelet has registered with a simulated provider ID.
 func isSimulated(node *corev1.Node) bool {
 	return strings.HasPrefix(node.Spec.ProviderID, providerIDPrefix) && node.Status.NodeInfo.KubeletVersion == kubeletVersion
 }

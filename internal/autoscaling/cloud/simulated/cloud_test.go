@@ -24,14 +24,14 @@ func newGroup() *v1alpha1.NodeGroup {
 }
 
 func newCloud(records client.Client) *Cloud {
-	return &Cloud{client: records, live: records, namespace: v1alpha1.DefaultNamespace, wake: make(chan event.TypedGenericEvent[string], 16)}
+	return &Cloud{client: records, live: records, namespace: v1alpha1.DefaultNamespace, booting: make(chan event.TypedGenericEvent[string], 16)}
 }
 
 func TestConformance(t *testing.T) {
 	records := fake.NewClientBuilder().Build()
 	cloudtest.Conform(t, cloudtest.Fixture{
-		Group:    newGroup(),
-		Provider: func() cloud.Provider { return newCloud(records) },
-		Outsider: func() string { return providerIDPrefix + "other/machine" },
+		Group:           newGroup(),
+		Provider:        func() cloud.Provider { return newCloud(records) },
+		AddOutsideGroup: func() string { return providerIDPrefix + "other/machine" },
 	})
 }

@@ -11,24 +11,24 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-func TestAThrottledCallDoesNothingAndALostReplyFollowsTheDeed(t *testing.T) {
-	c, sound, throttling, losing := newCloud(fake.NewClientBuilder().Build()), newGroup(), newGroup(), newGroup()
+func TestAThrottledCallHasNoEffectButACallWithALostReplyDoes(t *testing.T) {
+	c, healthy, throttling, losing := newCloud(fake.NewClientBuilder().Build()), newGroup(), newGroup(), newGroup()
 	throttling.Spec.Provider.Simulated.ThrottledPercent, losing.Spec.Provider.Simulated.LostReplyPercent = 100, 100
-	request := cloudtest.Request(sound, offering.Listed(sound)[0].Key)
-	providerID := providerIDPrefix + sound.Name + "/" + request.Name
+	request := cloudtest.Request(healthy, offering.Listed(healthy)[0].Key)
+	providerID := providerIDPrefix + healthy.Name + "/" + request.Name
 	expect := func(call string, got, want error, machines int) {
 		t.Helper()
-		survey, err := c.Survey(t.Context(), sound)
+		inventory, err := c.Survey(t.Context(), healthy)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !errors.Is(got, want) || cloud.IsRefusal(got) || len(survey.Machines) != machines {
-			t.Errorf("%s: got %v and %d machines, want %v and %d", call, got, len(survey.Machines), want, machines)
+		if !errors.Is(got, want) || cloud.IsRefusal(got) || len(inventory.Machines) != machines {
+			t.Errorf("%s: got %v and %d machines, want %v and %d", call, got, len(inventory.Machines), want, machines)
 		}
 	}
 
 	_, err := c.Survey(t.Context(), throttling)
-	expect("a throttled survey", err, errThrottled, 0)
+	expect("a throttled inventory", err, errThrottled, 0)
 	_, err = c.Launch(t.Context(), throttling, request)
 	expect("a throttled launch", err, errThrottled, 0)
 	_, err = c.Launch(t.Context(), losing, request)

@@ -25,7 +25,7 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// kubelets reports the pods of simulated nodes as running, refused or ended.
+// kubelets reports the pods of simulated nodes as running, rejected or terminated.
 type kubelets struct {
 	client client.Client
 	// admitted holds each node's started pods by UID, because the cache may still show them as pending.
@@ -71,7 +71,8 @@ func (k *kubelets) Reconcile(ctx context.Context, request reconcile.Request) (re
 	return reconcile.Result{}, errors.Join(errs...)
 }
 
-// admit takes pods in the order that they were bound, after those that run, and names the resource that each refused one lacks.
+// admit admits running pods first, then the rest in the order that they were bound. For each pod that it rejects, it returns
+// the resource that is lacking.
 func admit(node *corev1.Node, pods []corev1.Pod, before map[types.UID]bool) (admitted map[types.UID]bool, lacking map[types.UID]corev1.ResourceName) {
 	runs := func(pod *corev1.Pod) bool { return before[pod.UID] || pod.Status.Phase == corev1.PodRunning }
 	var queue []*corev1.Pod

@@ -41,21 +41,21 @@ type machine struct {
 	record *corev1.ConfigMap
 }
 
-func newMachine(group *v1alpha1.NodeGroup, name string, bought offering.Offering, now time.Time) *machine {
+func newMachine(group *v1alpha1.NodeGroup, name string, offered offering.Offering, now time.Time) *machine {
 	settings := group.Spec.Provider.Simulated
 	m := &machine{
-		Name: name, Group: group.Name, Type: bought.Machine, Zone: bought.Zone, CapacityType: bought.CapacityType,
-		Labels:         bought.Node(group, name).Labels,
+		Name: name, Group: group.Name, Type: offered.Machine, Zone: offered.Zone, CapacityType: offered.CapacityType,
+		Labels:         offered.Node(group, name).Labels,
 		LateLabels:     map[string]string{},
 		StartupTaints:  offering.Taints(group.Spec.StartupTaints),
-		Allocatable:    bought.Allocatable.DeepCopy(),
+		Allocatable:    offered.Allocatable.DeepCopy(),
 		BootsAt:        now.Add(settings.BootTime.Or(2 * time.Second)),
 		StartupTime:    settings.StartupTime.Or(0),
-		NeverRegisters: covers(settings.NeverRegisters, bought.Key),
+		NeverRegisters: covers(settings.NeverRegisters, offered.Key),
 		record:         &corev1.ConfigMap{},
 	}
 	// A real machine knows nothing of its group, so these labels are left for Podtide to add.
-	own := offering.GroupLabels(group, bought.CapacityType)
+	own := offering.GroupLabels(group, offered.CapacityType)
 	maps.DeleteFunc(m.Labels, func(key, value string) bool {
 		added, isGroups := own[key]
 		return isGroups && added == value

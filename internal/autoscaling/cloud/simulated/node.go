@@ -29,7 +29,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// heartbeat is well within the 40 seconds or more after which the controller manager gives a node up.
+// heartbeat is well within the 40 seconds or more after which the controller manager marks a node unreachable.
 const heartbeat = 15 * time.Second
 
 var simulatedNodes = predicate.NewPredicateFuncs(func(object client.Object) bool {
@@ -43,15 +43,15 @@ func (c *Cloud) addMachines(manager ctrl.Manager) error {
 	})
 	return ctrl.NewControllerManagedBy(manager).Named("simulated-machine").
 		For(&corev1.Node{}, builder.WithPredicates(simulatedNodes)).
-		WatchesRawSource(source.Channel(c.wake, byName)).
+		WatchesRawSource(source.Channel(c.booting, byName)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
 		Complete(reconcile.Func(c.runMachine))
 }
 
-// runMachine does what a machine's kubelet does for its Node: registers it, finishes starting, and keeps it alive.
+// runMachine does what a machine's kubelet does for its Node: registers it, initializes it, and renews its Lease.
 func (c *Cloud) runMachine(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	c.power.RLock()
-	defer c.power.RUnlock()
+	c.terminating.RLock()
+	defer c.terminating.RUnlock()
 	m, err := c.find(ctx, request.Name)
 	if err != nil || m.NeverRegisters {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -73,10 +73,10 @@ func (c *Cloud) runMachine(ctx context.Context, request reconcile.Request) (reco
 	if left := time.Until(m.BootsAt.Add(m.StartupTime)); left > 0 {
 		next = min(next, left)
 	} else if !m.Started {
-		err = c.finishStarting(ctx, m, node)
+		err = c.initialize(ctx, m, node)
 	}
 	if apierrors.IsConflict(err) {
-		// The write that won brings the node back here.
+		// The conflicting write triggers another reconcile.
 		err = nil
 	}
 	return reconcile.Result{RequeueAfter: next}, err
@@ -85,8 +85,8 @@ func (c *Cloud) runMachine(ctx context.Context, request reconcile.Request) (reco
 func (c *Cloud) register(ctx context.Context, m *machine) error {
 	node := m.node()
 	if m.Started = m.StartupTime == 0; m.Started {
-		m.startSpec(node)
-		m.startStatus(node)
+		m.initializeSpec(node)
+		m.initializeStatus(node)
 	}
 	// The limits come first: a scheduler that saw the node without them would attach any number of volumes.
 	if csi := m.csiNode(); len(csi.Spec.Drivers) > 0 {
@@ -101,14 +101,14 @@ func (c *Cloud) register(ctx context.Context, m *machine) error {
 	return c.save(ctx, m)
 }
 
-func (c *Cloud) finishStarting(ctx context.Context, m *machine, node *corev1.Node) error {
+func (c *Cloud) initialize(ctx context.Context, m *machine, node *corev1.Node) error {
 	before := node.DeepCopy()
-	m.startStatus(node)
+	m.initializeStatus(node)
 	if err := c.client.Status().Patch(ctx, node, client.MergeFrom(before)); err != nil {
 		return err
 	}
 	before = node.DeepCopy()
-	m.startSpec(node)
+	m.initializeSpec(node)
 	if err := c.client.Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
@@ -147,20 +147,20 @@ func (m *machine) node() *corev1.Node {
 	node.Spec.Taints = append(slices.Clone(m.StartupTaints), corev1.Taint{Key: v1alpha1.TaintUnregistered, Effect: corev1.TaintEffectNoSchedule})
 	node.Status.Conditions = healthy()
 	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: kubeletVersion, OperatingSystem: "linux", Architecture: m.Labels[corev1.LabelArchStable]}
-	m.startStatus(node)
+	m.initializeStatus(node)
 	maps.DeleteFunc(node.Status.Allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool { return scheduling.IsAccelerator(name) })
 	node.Status.Capacity = node.Status.Allocatable
 	return node
 }
 
-func (m *machine) startSpec(node *corev1.Node) {
+func (m *machine) initializeSpec(node *corev1.Node) {
 	maps.Copy(node.Labels, m.LateLabels)
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		return slices.ContainsFunc(m.StartupTaints, func(startup corev1.Taint) bool { return startup.MatchTaint(&taint) })
 	})
 }
 
-func (m *machine) startStatus(node *corev1.Node) {
+func (m *machine) initializeStatus(node *corev1.Node) {
 	node.Status.Allocatable = corev1.ResourceList{}
 	for name, amount := range m.Allocatable {
 		if _, isLimit := scheduling.AttachDriver(name); !isLimit {

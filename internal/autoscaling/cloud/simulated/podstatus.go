@@ -24,15 +24,15 @@ func start(pod *corev1.Pod) {
 	setContainers(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}})
 }
 
-// terminate reports the pod as stopped by SIGTERM. One that was meant to run to completion has not.
+// terminate reports the pod as stopped by SIGTERM. A pod that was meant to run to completion fails.
 func terminate(pod *corev1.Pod) {
-	ended := &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}
+	terminated := &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}
 	pod.Status.Phase = corev1.PodSucceeded
 	if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
-		pod.Status.Phase, ended.Reason, ended.ExitCode = corev1.PodFailed, "Error", 143
+		pod.Status.Phase, terminated.Reason, terminated.ExitCode = corev1.PodFailed, "Error", 143
 	}
 	setConditions(pod, corev1.ConditionFalse, corev1.ContainersReady, corev1.PodReady)
-	setContainers(pod, corev1.ContainerState{Terminated: ended})
+	setContainers(pod, corev1.ContainerState{Terminated: terminated})
 }
 
 func setConditions(pod *corev1.Pod, status corev1.ConditionStatus, types ...corev1.PodConditionType) {
