@@ -15,13 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/test/scene"
 )
 
 func newQueue(t *testing.T) workqueue.TypedRateLimitingInterface[ctrl.Request] {
-	queue := workqueue.NewTypedRateLimitingQueue(retryWithin(time.Second))
+	queue := workqueue.NewTypedRateLimitingQueue(objects.RateLimiter(time.Second))
 	t.Cleanup(queue.ShutDown)
 	return queue
 }
@@ -31,59 +32,59 @@ func onlyOnANewNode(spec *corev1.PodSpec) {
 	spec.NodeSelector = map[string]string{corev1.LabelOSStable: "linux"}
 }
 
-func TestAnEvictionThatHangsDelaysNoLaunchAndEndsWithItsDrain(t *testing.T) {
+func TestAnEvictionThatHangsDelaysNoLaunchAndIsCanceledWithItsDrain(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, cloudtest.StartAzure(t).AgentPool(&cloudtest.Pool{}))
-	w.allocatable = scene.Resources("cpu=2 memory=4Gi pods=10")
-	w.byHand(2)
-	w.ready(2)
-	leaving, staying := w.nodes()[0], w.nodes()[1]
-	w.pod("moving", "cpu", "1", on(leaving.Name))
-	w.pod("staying", "cpu", "1", on(staying.Name))
-	plan.Marks{DrainingSince: w.now.Add(-time.Minute), For: plan.CodeUnderused}.WriteTo(&leaving)
-	w.must(w.Update(w.Context(), &leaving))
+	e := newEnv(t, cloudtest.StartAzure(t).AgentPool(&cloudtest.Pool{}))
+	e.allocatable = scene.Resources("cpu=2 memory=4Gi pods=10")
+	e.addManually(2)
+	e.waitForReady(2)
+	leaving, staying := e.nodes()[0], e.nodes()[1]
+	e.pod("moving", "cpu", "1", on(leaving.Name))
+	e.pod("staying", "cpu", "1", on(staying.Name))
+	plan.Marks{DrainingSince: e.now.Add(-time.Minute), For: plan.CodeUnderused}.WriteTo(&leaving)
+	e.must(e.Update(e.Context(), &leaving))
 
-	evicting, ended := make(chan struct{}), make(chan error)
-	w.process.drainer.Evict = func(ctx context.Context, _ *policyv1.Eviction) error {
+	evicting, finished := make(chan struct{}), make(chan error)
+	e.deps.evict = func(ctx context.Context, _ *policyv1.Eviction) error {
 		close(evicting)
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	p, queue := newPlanning(w.process), newQueue(t)
-	w.must(p.drains.Start(w.Context(), queue))
-	w.reconcile(p, "")
-	w.same("drains", 1, queue.Len())
+	c, queue := newControllers(e.options, e.deps), newQueue(t)
+	e.must(c.disruption.Start(e.Context(), queue))
+	e.reconcile(c.provisioner, "")
+	e.same("drains", 1, queue.Len())
 	go func() {
 		node, _ := queue.Get()
-		_, err := p.drains.Reconcile(t.Context(), node)
-		ended <- err
+		_, err := c.disruption.Reconcile(t.Context(), node)
+		finished <- err
 	}()
 	<-evicting
 
-	w.pendingPod("new", onlyOnANewNode)
-	w.reconcile(p, "")
-	w.same("requests while the eviction hangs", 3, len(w.requests()))
+	e.pendingPod("new", onlyOnANewNode)
+	e.reconcile(c.provisioner, "")
+	e.same("requests while the eviction hangs", 3, len(e.requests()))
 
-	w.must(w.Get(w.Context(), client.ObjectKeyFromObject(&leaving), &leaving))
+	e.must(e.Get(e.Context(), client.ObjectKeyFromObject(&leaving), &leaving))
 	leaving.Annotations[v1alpha1.AnnotationDoNotDisrupt] = "true"
-	w.must(w.Update(w.Context(), &leaving))
-	w.reconcile(p, "")
-	w.must(<-ended)
+	e.must(e.Update(e.Context(), &leaving))
+	e.reconcile(c.provisioner, "")
+	e.must(<-finished)
 }
 
 func TestPlanningStartsWhileWarmUpStillListsWorkloads(t *testing.T) {
 	t.Parallel()
-	w := newLiveWorld(t, cloudtest.StartAzure(t).AgentPool(&cloudtest.Pool{}))
-	w.byHand(1)
-	w.ready(1)
-	w.must(w.Create(w.Context(), &v1alpha1.Schedule{
+	e := newScalingEnv(t, cloudtest.StartAzure(t).AgentPool(&cloudtest.Pool{}))
+	e.addManually(1)
+	e.waitForReady(1)
+	e.must(e.Create(e.Context(), &v1alpha1.Schedule{
 		ObjectMeta: metav1.ObjectMeta{Name: "office"},
 		Spec:       v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}, WarmUp: scene.Duration("30m")},
 	}))
-	w.catchUp()
+	e.catchUp()
 	listing, answer := make(chan struct{}), make(chan struct{})
-	w.process.options.HoursNow = func() time.Time { return time.Date(2027, 3, 15, 7, 45, 0, 0, time.UTC) }
-	w.process.live = interceptor.NewClient(w.Client.(client.WithWatch), interceptor.Funcs{
+	e.options.HoursNow = func() time.Time { return time.Date(2027, 3, 15, 7, 45, 0, 0, time.UTC) }
+	e.deps.live = interceptor.NewClient(e.Client.(client.WithWatch), interceptor.Funcs{
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 			if _, isWorkloads := list.(*appsv1.StatefulSetList); isWorkloads {
 				close(listing)
@@ -92,17 +93,17 @@ func TestPlanningStartsWhileWarmUpStillListsWorkloads(t *testing.T) {
 			return c.List(ctx, list, options...)
 		},
 	})
-	p, queue := newPlanning(w.process), newQueue(t)
-	w.must(p.warming.Start(w.Context(), queue))
+	c, queue := newControllers(e.options, e.deps), newQueue(t)
+	e.must(c.provisioner.WarmUp.Start(e.Context(), queue))
 	<-listing
 
-	w.pendingPod("new", onlyOnANewNode)
-	w.reconcile(p, "")
-	w.same("requests", 2, len(w.requests()))
-	w.same("the cordon of the empty node, which may be warm", false, w.nodes()[0].Spec.Unschedulable)
+	e.pendingPod("new", onlyOnANewNode)
+	e.reconcile(c.provisioner, "")
+	e.same("requests", 2, len(e.requests()))
+	e.same("the cordon of the empty node, which may be warm", false, e.nodes()[0].Spec.Unschedulable)
 
 	close(answer)
 	queue.Get()
-	w.reconcile(p, "")
-	w.same("its cordon once no workload is known to need it", true, w.nodes()[0].Spec.Unschedulable)
+	e.reconcile(c.provisioner, "")
+	e.same("its cordon once no workload is known to need it", true, e.nodes()[0].Spec.Unschedulable)
 }

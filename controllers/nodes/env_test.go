@@ -26,9 +26,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/autoscaling/drain"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
@@ -36,8 +37,8 @@ import (
 	"github.com/podtide/podtide/internal/kube/scheme"
 )
 
-// world runs the controllers by hand, on a real provider, a fake API server and a cache of that, and starts them afresh for each round.
-type world struct {
+// env calls the controllers' Reconcile methods directly, with a real provider, a fake API server and a cache that can lag.
+type env struct {
 	*testing.T
 	cloudtest.Fixture
 	client.Client
@@ -47,7 +48,7 @@ type world struct {
 	booting bool
 	// allocatable is what new nodes report.
 	allocatable corev1.ResourceList
-	// crashing kills the process just before each kind of write, and the next time just after it.
+	// crashing makes the process crash twice for each kind of write: first just before it, then just after it.
 	crashing bool
 	// lags, if set, says whether the cache fails to catch up on a kind before a reconcile.
 	lags func(kind client.Object) bool
@@ -55,12 +56,13 @@ type world struct {
 	expectedErrors []string
 	cache          *laggingCache
 
-	mutex   sync.Mutex
-	crashes map[string]int
-	dead    bool
-	process *edges
-	hasNode map[string]bool
-	everRan map[string]bool
+	mutex       sync.Mutex
+	crashes     map[string]int
+	crashed     bool
+	deps        dependencies
+	controllers controllers
+	hasNode     map[string]bool
+	everRan     map[string]bool
 }
 
 func init() { ctrl.SetLogger(logr.Discard()) }
@@ -72,14 +74,14 @@ func (i indexer) IndexField(_ context.Context, kind client.Object, field string,
 	return nil
 }
 
-func newWorld(t *testing.T, fixture cloudtest.Fixture) *world {
-	w := &world{T: t, Fixture: fixture, now: time.Now().Add(-time.Minute), crashes: map[string]int{}, hasNode: map[string]bool{}, everRan: map[string]bool{}}
+func newEnv(t *testing.T, fixture cloudtest.Fixture) *env {
+	e := &env{T: t, Fixture: fixture, now: time.Now().Add(-time.Minute), crashes: map[string]int{}, hasNode: map[string]bool{}, everRan: map[string]bool{}}
 	builder := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(&v1alpha1.NodeGroup{}, &v1alpha1.NodeRequest{})
-	w.must(addIndexes(t.Context(), indexer{builder}))
-	w.Client = builder.WithInterceptorFuncs(interceptor.Funcs{
+	e.must(objects.AddIndexes(t.Context(), indexer{builder}))
+	e.Client = builder.WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, _ ...client.CreateOption) error {
 			object.SetUID(uuid.NewUUID())
-			object.SetCreationTimestamp(metav1.NewTime(w.now))
+			object.SetCreationTimestamp(metav1.NewTime(e.now))
 			return c.Create(ctx, object)
 		},
 		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
@@ -89,202 +91,207 @@ func newWorld(t *testing.T, fixture cloudtest.Fixture) *world {
 			return c.Get(ctx, key, object)
 		},
 	}).Build()
-	w.must(w.Create(t.Context(), fixture.Group))
-	w.cache, w.expectedErrors = newLaggingCache(w.Client), []string{errCrashed.Error()}
-	w.must(addIndexes(t.Context(), w.cache))
-	w.catchUp()
-	return w
+	e.must(e.Create(t.Context(), fixture.Group))
+	e.cache, e.expectedErrors = newLaggingCache(e.Client), []string{errCrashed.Error()}
+	e.must(objects.AddIndexes(t.Context(), e.cache))
+	e.catchUp()
+	return e
 }
 
-func (w *world) must(err error) {
-	w.Helper()
+func (e *env) must(err error) {
+	e.Helper()
 	if err != nil {
-		w.Fatal(err)
+		e.Fatal(err)
 	}
 }
 
-func (w *world) same(what string, want, got any) {
-	w.Helper()
+func (e *env) same(what string, want, got any) {
+	e.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
-		w.Errorf("%s (-want +got):\n%s", what, diff)
+		e.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func (w *world) restart() {
-	mortal := interceptor.NewClient(w.Client.(client.WithWatch), interceptor.Funcs{
+// restart replaces the controllers with new ones, which remember nothing.
+func (e *env) restart() {
+	crashingClient := interceptor.NewClient(e.Client.(client.WithWatch), interceptor.Funcs{
 		Get: func(ctx context.Context, _ client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
-			return w.cache.Get(ctx, key, o)
+			return e.cache.Get(ctx, key, o)
 		},
 		List: func(ctx context.Context, _ client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			return w.cache.List(ctx, list, options...)
+			return e.cache.List(ctx, list, options...)
 		},
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, _ ...client.CreateOption) error {
-			return w.write(describe("create", o), func() error { return c.Create(ctx, o) })
+			return e.write(describe("create", o), func() error { return c.Create(ctx, o) })
 		},
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
-			return w.write(describe("delete", o), func() error { return c.Delete(ctx, o, options...) })
+			return e.write(describe("delete", o), func() error { return c.Delete(ctx, o, options...) })
 		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, _ ...client.PatchOption) error {
-			return w.write(describe("patch", o), func() error { return c.Patch(ctx, o, patch) })
+			return e.write(describe("patch", o), func() error { return c.Patch(ctx, o, patch) })
 		},
 		SubResourcePatch: func(ctx context.Context, c client.Client, _ string, o client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
-			return w.write(describe("status", o), func() error { return c.Status().Patch(ctx, o, patch) })
+			return e.write(describe("status", o), func() error { return c.Status().Patch(ctx, o, patch) })
 		},
 	})
-	p := w.Provider()
-	if w.crashing {
-		p = mortalProvider{p, w}
+	p := e.Provider()
+	if e.crashing {
+		p = crashingProvider{p, e}
 	}
-	w.dead, w.process = false, &edges{
-		client: mortal, live: w.Client, events: &events.FakeRecorder{}, now: func() time.Time { return w.now }, options: w.options, surveys: newSurveys(),
+	e.crashed, e.deps = false, dependencies{
+		client: crashingClient, live: e.Client, recorder: objects.Recorder{Events: &events.FakeRecorder{}}, now: func() time.Time { return e.now }, inventory: inventory.NewCache(),
 		providers: cloud.Providers{AWSAutoScalingGroup: p, AWSFleet: p, AzureScaleSet: p, AzureAgentPool: p},
+		evict: func(ctx context.Context, eviction *policyv1.Eviction) error {
+			return crashingClient.Delete(ctx, &corev1.Pod{ObjectMeta: eviction.ObjectMeta})
+		},
 	}
-	w.process.drainer = &drain.Drainer{Client: mortal, Live: w.Client, Evicted: w.process.recordEviction, Evict: func(ctx context.Context, e *policyv1.Eviction) error {
-		return mortal.Delete(ctx, &corev1.Pod{ObjectMeta: e.ObjectMeta})
-	}}
+	e.controllers = newControllers(e.options, e.deps)
 }
 
-func (w *world) catchUp() {
+func (e *env) catchUp() {
 	for _, kind := range snapshot.Kinds() {
-		if w.lags == nil || !w.lags(kind) {
-			w.must(w.cache.catchUp(w.Context(), kind))
+		if e.lags == nil || !e.lags(kind) {
+			e.must(e.cache.catchUp(e.Context(), kind))
 		}
 	}
 }
 
 // freeze keeps the cache's view of one kind as it is now.
-func (w *world) freeze(frozen client.Object) {
-	w.catchUp()
-	w.lags = func(kind client.Object) bool { return kindOf(kind) == kindOf(frozen) }
+func (e *env) freeze(frozen client.Object) {
+	e.catchUp()
+	e.lags = func(kind client.Object) bool { return kindOf(kind) == kindOf(frozen) }
 }
 
 // lagAtRandom has each kind fall behind by a few reconciles at a time.
-func (w *world) lagAtRandom(seed uint64) {
-	dice := rand.New(rand.NewPCG(seed, 0))
-	w.lags = func(client.Object) bool { return dice.IntN(3) > 0 }
+func (e *env) lagAtRandom(seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	e.lags = func(client.Object) bool { return random.IntN(3) > 0 }
 }
 
-func (w *world) expectError(part string) { w.expectedErrors = append(w.expectedErrors, part) }
+func (e *env) expectError(part string) { e.expectedErrors = append(e.expectedErrors, part) }
 
-func (w *world) reconcile(r reconcile.Reconciler, name string) {
-	w.Helper()
-	w.catchUp()
-	_, err := r.Reconcile(w.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: name}})
-	if err != nil && !slices.ContainsFunc(w.expectedErrors, func(part string) bool { return strings.Contains(err.Error(), part) }) {
-		w.Errorf("%T failed on %s: %v", r, name, err)
+func (e *env) reconcile(r reconcile.Reconciler, name string) {
+	e.Helper()
+	e.catchUp()
+	_, err := r.Reconcile(e.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Name: name}})
+	if err != nil && !slices.ContainsFunc(e.expectedErrors, func(part string) bool { return strings.Contains(err.Error(), part) }) {
+		e.Errorf("%T failed on %s: %v", r, name, err)
 	}
 }
 
-// look reconciles the group and each request once.
-func (w *world) look() {
-	w.now = w.now.Add(time.Second)
-	w.reconcile(&groups{w.process}, w.Group.Name)
-	for _, request := range w.requests() {
-		w.reconcile(&requests{w.process}, request.Name)
+// reconcileAll advances the clock a second, reconciles the group and each request once, and registers new machines.
+func (e *env) reconcileAll() {
+	e.now = e.now.Add(time.Second)
+	e.reconcile(e.controllers.nodeGroup, e.Group.Name)
+	for _, request := range e.requests() {
+		e.reconcile(e.controllers.lifecycle, request.Name)
 	}
-	w.boot()
+	e.registerNewMachines()
 }
 
-// decide makes a plan as the controller does, and carries it out, drains included.
-func (w *world) decide() {
-	p := newPlanning(w.process)
-	w.reconcile(p, "")
-	for node := range p.drains.allowed {
-		w.reconcile(p.drains, node)
+// planAndApply runs a new provisioner once, and then one step of each drain that it planned.
+func (e *env) planAndApply() {
+	c, queue := newControllers(e.options, e.deps), newQueue(e.T)
+	e.must(c.disruption.Start(e.Context(), queue))
+	e.reconcile(c.provisioner, "")
+	for queue.Len() > 0 {
+		node, _ := queue.Get()
+		e.reconcile(c.disruption, node.Name)
 	}
 }
 
-func (w *world) round() {
-	w.restart()
-	w.look()
+func (e *env) restartAndReconcile() {
+	e.restart()
+	e.reconcileAll()
 }
 
-// boot registers each new machine, once, with an Azure resource group in another letter case than the cloud's.
-func (w *world) boot() {
-	for _, id := range w.Running() {
-		if w.everRan[id] = true; !w.booting && !w.hasNode[id] {
-			w.hasNode[id] = true
-			w.register("node-"+path.Base(id), id)
+// registerNewMachines gives each new machine a Node, once. An Azure provider ID gets another letter case than the cloud
+// reports.
+func (e *env) registerNewMachines() {
+	for _, id := range e.Running() {
+		if e.everRan[id] = true; !e.booting && !e.hasNode[id] {
+			e.hasNode[id] = true
+			e.register("node-"+path.Base(id), id)
 		}
 	}
 }
 
-func (w *world) register(name, id string) {
-	w.must(w.Create(w.Context(), &corev1.Node{
+func (e *env) register(name, id string) {
+	e.must(e.Create(e.Context(), &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: strings.Replace(id, "mc_test", "MC_TEST", 1)},
-		Status: corev1.NodeStatus{Allocatable: w.allocatable},
+		Status: corev1.NodeStatus{Allocatable: e.allocatable},
 	}))
 }
 
-func (w *world) silence(node *corev1.Node) {
-	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(w.now)}}
-	w.must(w.Status().Update(w.Context(), node))
+func (e *env) setUnreachable(node *corev1.Node) {
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(e.now)}}
+	e.must(e.Status().Update(e.Context(), node))
 }
 
-func (w *world) requests() []v1alpha1.NodeRequest {
+func (e *env) requests() []v1alpha1.NodeRequest {
 	var list v1alpha1.NodeRequestList
-	w.must(w.List(w.Context(), &list))
+	e.must(e.List(e.Context(), &list))
 	return list.Items
 }
 
-func (w *world) nodes() []corev1.Node {
+func (e *env) nodes() []corev1.Node {
 	var list corev1.NodeList
-	w.must(w.List(w.Context(), &list))
+	e.must(e.List(e.Context(), &list))
 	return list.Items
 }
 
-// settle runs rounds until the requests are in these phases.
-func (w *world) settle(want ...v1alpha1.Phase) {
-	w.Helper()
+// waitForPhases restarts and reconciles until the requests are in these phases.
+func (e *env) waitForPhases(want ...v1alpha1.Phase) {
+	e.Helper()
 	for range 60 {
-		w.round()
-		if slices.EqualFunc(w.requests(), want, func(r v1alpha1.NodeRequest, phase v1alpha1.Phase) bool { return r.Status.Phase == phase }) {
+		e.restartAndReconcile()
+		if slices.EqualFunc(e.requests(), want, func(r v1alpha1.NodeRequest, phase v1alpha1.Phase) bool { return r.Status.Phase == phase }) {
 			return
 		}
 	}
-	w.Fatalf("want the phases %v; the group is %+v and its requests %+v", want, w.group().Status.Conditions, w.requests())
+	e.Fatalf("want the phases %v; the group is %+v and its requests %+v", want, e.group().Status.Conditions, e.requests())
 }
 
-func (w *world) ready(count int) {
-	w.Helper()
-	w.settle(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseReady}, count)...)
+func (e *env) waitForReady(count int) {
+	e.Helper()
+	e.waitForPhases(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseReady}, count)...)
 }
 
-func (w *world) request() *v1alpha1.NodeRequest {
-	survey, err := w.Provider().Survey(w.Context(), w.Group)
-	w.must(err)
-	request := cloudtest.Request(w.Group, survey.Offerings[0].Key)
-	w.must(w.Create(w.Context(), request))
+func (e *env) createRequest() *v1alpha1.NodeRequest {
+	listed, err := e.Provider().Survey(e.Context(), e.Group)
+	e.must(err)
+	request := cloudtest.Request(e.Group, listed.Offerings[0].Key)
+	e.must(e.Create(e.Context(), request))
 	return request
 }
 
-func (w *world) byHand(count int) (ids []string) {
+func (e *env) addManually(count int) (ids []string) {
 	for range count {
-		ids = append(ids, w.AddManually())
+		ids = append(ids, e.AddManually())
 	}
-	w.boot()
+	e.registerNewMachines()
 	return ids
 }
 
-func (w *world) group() *v1alpha1.NodeGroup {
+func (e *env) group() *v1alpha1.NodeGroup {
 	group := &v1alpha1.NodeGroup{}
-	w.must(w.Get(w.Context(), client.ObjectKeyFromObject(w.Group), group))
+	e.must(e.Get(e.Context(), client.ObjectKeyFromObject(e.Group), group))
 	return group
 }
 
-func (w *world) condition(conditionType string) metav1.Condition {
-	if found := meta.FindStatusCondition(w.group().Status.Conditions, conditionType); found != nil {
+func (e *env) condition(conditionType string) metav1.Condition {
+	if found := meta.FindStatusCondition(e.group().Status.Conditions, conditionType); found != nil {
 		return *found
 	}
 	return metav1.Condition{}
 }
 
-// plan plans as the commands do, with no cloud to ask, and as if every wait were over.
-func (w *world) plan() plan.Plan {
-	cluster, err := snapshot.Read(w.Context(), w.Client, snapshot.Listed)
-	w.must(err)
+// plan plans as `podtide plan` does for files: without calling a cloud, and as if every delay had passed.
+func (e *env) plan() plan.Plan {
+	cluster, err := snapshot.Read(e.Context(), e.Client, snapshot.Listed)
+	e.must(err)
 	cluster.FromFiles = true
-	return planner.Decide(cluster, w.now)
+	return planner.Decide(cluster, e.now)
 }
 
 func launched(plan plan.Plan) (keys []offering.Key) {
@@ -294,12 +301,12 @@ func launched(plan plan.Plan) (keys []offering.Key) {
 	return keys
 }
 
-func inEveryCloud(t *testing.T, story func(*world)) {
+func inEveryCloud(t *testing.T, scenario func(*env)) {
 	t.Parallel()
 	for name, fixture := range cloudtest.Kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			story(newWorld(t, fixture(t)))
+			scenario(newEnv(t, fixture(t)))
 		})
 	}
 }

@@ -1,24 +1,33 @@
-// Package nodes turns pending pods into machines and takes away the nodes that nobody needs.
-// Five controllers share the work: one carries out the planner's plan, one evicts the pods that it moves, one follows each
-// NodeRequest, one compares each NodeGroup with its cloud, and one listens for interruptions. A machine ends only through its NodeRequest.
+// Package nodes is the node autoscaler: it launches machines for pending pods and removes the nodes that are not needed.
+// It wires together five controllers, each in its own package under internal:
+//
+//   - provisioner plans for the whole cluster and creates NodeRequests.
+//   - disruption cordons and drains the nodes that a plan removes.
+//   - lifecycle launches, registers and terminates each NodeRequest's machine.
+//   - nodegroup compares each NodeGroup with its cloud, and adopts or garbage-collects machines.
+//   - interruption handles spot interruptions and rebalance recommendations.
+//
+// A machine is only ever terminated through its NodeRequest.
 package nodes
 
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/disruption"
+	"github.com/podtide/podtide/controllers/nodes/internal/interruption"
+	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
+	"github.com/podtide/podtide/controllers/nodes/internal/lifecycle"
+	"github.com/podtide/podtide/controllers/nodes/internal/nodegroup"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
+	"github.com/podtide/podtide/controllers/nodes/internal/provisioner"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/aws"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/azure"
@@ -47,16 +56,16 @@ import (
 
 // Options are the node controllers' settings.
 type Options struct {
-	// Namespace is Podtide's own.
+	// Namespace is the namespace that Podtide runs in.
 	Namespace string
-	// Scalable and HoursNow are as for working hours, whose workloads are warmed up. Both are optional.
+	// Scalable and HoursNow are the working-hours controller's extra CRDs and clock, which warm-up needs too. Both are optional.
 	Scalable []string
 	HoursNow func() time.Time
-	// ClusterName is what the tags of machines outside any cloud group name. No other cluster in the account may have it.
+	// ClusterName tags the machines that are in no cloud group. It must be unique in the cloud account.
 	ClusterName string
 	// DryRun pauses every group.
 	DryRun bool
-	// AutoscalerStatus keeps the cluster-autoscaler-status ConfigMap written.
+	// AutoscalerStatus turns on writing the cluster-autoscaler-status ConfigMap.
 	AutoscalerStatus bool
 }
 
@@ -65,7 +74,7 @@ func Add(manager ctrl.Manager, options Options) error {
 	if err := prepareCache(manager.GetCache()); err != nil {
 		return err
 	}
-	cached, err := holdingPods(manager)
+	cached, err := clientWithPodCache(manager)
 	if err != nil {
 		return err
 	}
@@ -78,72 +87,68 @@ func Add(manager ctrl.Manager, options Options) error {
 		return err
 	}
 	amazon, microsoft := aws.New(options.ClusterName), azure.New(azure.Options{})
-	e := &edges{
-		options: options,
-		surveys: newSurveys(),
-		recheck: make(chan event.GenericEvent, 64),
-		client:  cached,
-		live:    manager.GetAPIReader(),
-		events:  manager.GetEventRecorder(v1alpha1.FieldManager),
+	c := newControllers(options, dependencies{
+		client:   cached,
+		live:     manager.GetAPIReader(),
+		recorder: objects.Recorder{Events: manager.GetEventRecorder(v1alpha1.FieldManager)},
+		evict:    disruption.EvictOnce(core.RESTClient()),
 		providers: cloud.Providers{
 			Simulated: simulator, AWSAutoScalingGroup: amazon.AutoScalingGroups(), AWSFleet: amazon.Fleet(),
 			AzureScaleSet: microsoft.ScaleSets(), AzureAgentPool: microsoft.AgentPools(),
 		},
-		now: time.Now,
-	}
-	e.drainer = &drain.Drainer{
-		Client: e.client, Live: e.live, Evicted: e.recordEviction,
-		// A budget's refusal may carry Retry-After, which the client would otherwise sit out while pods wait for machines.
-		Evict: func(ctx context.Context, eviction *policyv1.Eviction) error {
-			return core.RESTClient().Post().Namespace(eviction.Namespace).Resource("pods").Name(eviction.Name).
-				SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
-		},
-	}
-	return errors.Join(addPlanning(manager, e), addRequests(manager, e), addGroups(manager, e), addNotices(manager, e))
+		inventory: inventory.NewCache(),
+		now:       time.Now,
+	})
+	return errors.Join(
+		c.disruption.SetupWithManager(manager),
+		c.provisioner.SetupWithManager(manager),
+		c.lifecycle.SetupWithManager(manager),
+		c.nodeGroup.SetupWithManager(manager),
+		c.interruption.SetupWithManager(manager),
+	)
 }
 
-// edges are the controllers' ways to the outside.
-type edges struct {
+// dependencies are what the controllers are built from. Tests pass fakes.
+type dependencies struct {
+	// client reads from the informer cache, and live from the API server.
 	client    client.Client
 	live      client.Reader
-	events    events.EventRecorder
+	recorder  objects.Recorder
+	evict     func(context.Context, *policyv1.Eviction) error
 	providers cloud.Providers
-	drainer   *drain.Drainer
+	inventory *inventory.Cache
 	now       func() time.Time
-	options   Options
-	surveys   *surveys
-	// recheck brings a group's next census forward.
-	recheck chan event.GenericEvent
-	// loweredAt holds when each group's count was last lowered.
-	loweredAt sync.Map
 }
 
-// edit changes a copy of the object and stores that, unless nothing changed or someone else has written since it was read.
-func edit[T client.Object](ctx context.Context, c client.Client, object T, change func(T)) (T, error) {
-	changed, _ := object.DeepCopyObject().(T)
-	change(changed)
-	if equality.Semantic.DeepEqual(object, changed) {
-		return object, nil
-	}
-	return changed, c.Patch(ctx, changed, client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{}))
+type controllers struct {
+	provisioner  *provisioner.Controller
+	disruption   *disruption.Controller
+	lifecycle    *lifecycle.Controller
+	nodeGroup    *nodegroup.Controller
+	interruption *interruption.Controller
 }
 
-// outrun turns the loss of a race into a prompt retry: the next read will show what won.
-func outrun(result ctrl.Result, err error) (ctrl.Result, error) {
-	if err == nil {
-		return result, nil
+func newControllers(options Options, d dependencies) controllers {
+	drainer := &drain.Drainer{Client: d.client, Live: d.live, Evict: d.evict, Evicted: disruption.RecordEvictions(d.recorder)}
+	disrupter := &disruption.Controller{Client: d.client, Recorder: d.recorder, Drainer: drainer, Now: d.now}
+	warmUp := &provisioner.WarmUp{Client: d.client, Live: d.live, Namespace: options.Namespace, Scalable: options.Scalable, Now: options.HoursNow}
+	return controllers{
+		provisioner: &provisioner.Controller{
+			Client: d.client, Live: d.live, Recorder: d.recorder, Inventory: d.inventory, Disruption: disrupter, WarmUp: warmUp,
+			Now: d.now, DryRun: options.DryRun, AutoscalerStatus: options.AutoscalerStatus,
+		},
+		disruption: disrupter,
+		lifecycle: &lifecycle.Controller{
+			Client: d.client, Live: d.live, Recorder: d.recorder, Providers: d.providers, Inventory: d.inventory, Drainer: drainer,
+			Now: d.now, DryRun: options.DryRun,
+		},
+		nodeGroup: &nodegroup.Controller{
+			Client: d.client, Live: d.live, Recorder: d.recorder, Providers: d.providers, Inventory: d.inventory,
+			Now: d.now, DryRun: options.DryRun,
+		},
+		interruption: &interruption.Controller{
+			Client: d.client, Live: d.live, Recorder: d.recorder, Providers: d.providers, Inventory: d.inventory,
+			Now: d.now, DryRun: options.DryRun,
+		},
 	}
-	if ignoreOutrun(err) == nil {
-		return ctrl.Result{RequeueAfter: 200 * time.Millisecond}, nil
-	}
-	return ctrl.Result{}, err
-}
-
-var errStaleCache = errors.New("the cache is behind the API server")
-
-func ignoreOutrun(err error) error {
-	if errors.Is(err, errStaleCache) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

@@ -16,66 +16,66 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
 
-// whileAzureIsBusy runs a scenario on three machines whose deletion Azure has put off, just as it stops being busy.
-// Every eviction is refused, so a pod leaves only with its machine.
-func whileAzureIsBusy(t *testing.T, registered bool, scenario func(w *world, machines []string, deletions func() int)) {
+// whileAzureIsBusy drains three machines while Azure rejects deletions, then lets Azure accept them and runs the scenario.
+// Every eviction is blocked, so a pod can only disappear with its machine.
+func whileAzureIsBusy(t *testing.T, registered bool, scenario func(e *env, machines []string, deletions func() int)) {
 	t.Parallel()
 	azure := cloudtest.StartAzure(t)
 	for action, fixture := range map[string]cloudtest.Fixture{
 		"Microsoft.Compute/virtualMachineScaleSets/delete/action":                     azure.ScaleSet(&cloudtest.Pool{}),
 		"Microsoft.ContainerService/managedClusters/agentPools/deleteMachines/action": azure.AgentPool(&cloudtest.Pool{}),
 	} {
-		w := newWorld(t, fixture)
-		w.booting = !registered
-		requests := []*v1alpha1.NodeRequest{w.request(), w.request(), w.request()}
+		e := newEnv(t, fixture)
+		e.booting = !registered
+		requests := []*v1alpha1.NodeRequest{e.createRequest(), e.createRequest(), e.createRequest()}
 		if registered {
-			w.ready(3)
+			e.waitForReady(3)
 		} else {
-			w.settle(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseLaunched}, 3)...)
+			e.waitForPhases(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseLaunched}, 3)...)
 		}
-		w.Faults.Set(action, cloudtest.Fault{Status: http.StatusConflict, Code: "OperationNotAllowed"})
+		e.Faults.Set(action, cloudtest.Fault{Status: http.StatusConflict, Code: "OperationNotAllowed"})
 		for _, request := range requests {
-			w.must(w.Delete(w.Context(), request))
+			e.must(e.Delete(e.Context(), request))
 		}
-		w.settle(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseTerminating}, 3)...)
-		w.process.drainer.Evict = func(context.Context, *policyv1.Eviction) error { return apierrors.NewTooManyRequests("budget", 1) }
-		w.Faults.Reset()
-		scenario(w, w.Running(), func() int { return strings.Count(strings.Join(w.Faults.Calls(), " "), action) })
+		e.waitForPhases(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseTerminating}, 3)...)
+		e.controllers.lifecycle.Drainer.Evict = func(context.Context, *policyv1.Eviction) error { return apierrors.NewTooManyRequests("pdb", 1) }
+		e.Faults.Reset()
+		scenario(e, e.Running(), func() int { return strings.Count(strings.Join(e.Faults.Calls(), " "), action) })
 	}
 }
 
 func TestAMachineThatRegistersAndTakesAPodIsLeftOutOfAzuresBatch(t *testing.T) {
-	whileAzureIsBusy(t, false, func(w *world, machines []string, _ func() int) {
-		w.must(w.Create(w.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Spec: corev1.NodeSpec{ProviderID: machines[1]}}))
-		w.pod("web", "cpu", "1", func(spec *corev1.PodSpec) { spec.NodeName = "late" })
-		w.look()
-		w.same("machines", machines[1:2], w.Running())
+	whileAzureIsBusy(t, false, func(e *env, machines []string, _ func() int) {
+		e.must(e.Create(e.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Spec: corev1.NodeSpec{ProviderID: machines[1]}}))
+		e.pod("web", "cpu", "1", func(spec *corev1.PodSpec) { spec.NodeName = "late" })
+		e.reconcileAll()
+		e.same("machines", machines[1:2], e.Running())
 	})
 }
 
 func TestADrainedNodeThatTakesAPodIsDrainedAgain(t *testing.T) {
-	whileAzureIsBusy(t, true, func(w *world, _ []string, _ func() int) {
-		node := w.nodes()[1]
-		w.pod("tolerates-the-cordon", "cpu", "1", func(spec *corev1.PodSpec) { spec.NodeName = node.Name })
-		w.look()
-		w.same("machines", []string{strings.ToLower(node.Spec.ProviderID)}, w.Running())
+	whileAzureIsBusy(t, true, func(e *env, _ []string, _ func() int) {
+		node := e.nodes()[1]
+		e.pod("tolerates-the-cordon", "cpu", "1", func(spec *corev1.PodSpec) { spec.NodeName = node.Name })
+		e.reconcileAll()
+		e.same("machines", []string{strings.ToLower(node.Spec.ProviderID)}, e.Running())
 	})
 }
 
-func TestAMachineThatWasReleasedIsLeftOutOfAzuresBatch(t *testing.T) {
-	whileAzureIsBusy(t, true, func(w *world, _ []string, _ func() int) {
-		released := w.requests()[1]
+func TestAMachineWhoseFinalizerWasRemovedIsLeftOutOfAzuresBatch(t *testing.T) {
+	whileAzureIsBusy(t, true, func(e *env, _ []string, _ func() int) {
+		released := e.requests()[1]
 		released.Finalizers = nil
-		w.must(w.Update(w.Context(), &released))
-		w.look()
-		w.same("machines", []string{released.Status.ProviderID}, w.Running())
+		e.must(e.Update(e.Context(), &released))
+		e.reconcileAll()
+		e.same("machines", []string{released.Status.ProviderID}, e.Running())
 	})
 }
 
 func TestDrainedMachinesShareOneAzureOperation(t *testing.T) {
-	whileAzureIsBusy(t, true, func(w *world, _ []string, deletions func() int) {
-		w.look()
-		w.same("machines", []string{}, w.Running())
-		w.same("delete operations", 1, deletions())
+	whileAzureIsBusy(t, true, func(e *env, _ []string, deletions func() int) {
+		e.reconcileAll()
+		e.same("machines", []string{}, e.Running())
+		e.same("delete operations", 1, deletions())
 	})
 }

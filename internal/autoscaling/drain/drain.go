@@ -23,6 +23,9 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
+// PollInterval is how often to call Step. Polling is needed because no watch event says that a blocked eviction would now succeed.
+const PollInterval = 2 * time.Second
+
 // Drainer advances a drain one step at a time. No call waits for a pod.
 type Drainer struct {
 	Client client.Client

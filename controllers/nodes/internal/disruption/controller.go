@@ -1,4 +1,6 @@
-package nodes
+// Package disruption carries out the disruption that a plan asks for: it marks and cordons nodes, evicts their pods, and
+// deletes the NodeRequest of each node that it has emptied. The lifecycle controller then terminates the machine.
+package disruption
 
 import (
 	"context"
@@ -11,99 +13,108 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/drain"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
-// drainStepTimeout bounds how old the plan behind an eviction may be if no newer one comes.
-const drainStepTimeout = time.Minute
+// stepTimeout limits how long evictions go on under one plan if no newer plan arrives.
+const stepTimeout = time.Minute
 
-// drains evicts pods on workers of its own, so that a slow eviction delays no plan. It is keyed by node.
-// Each plan allows one step of a drain, and stops the steps that it no longer allows.
-type drains struct {
-	*edges
+// Controller drains nodes on its own workers, so that a slow eviction never delays planning. It is keyed by node name.
+// Each plan allows one step of each of its drains.
+type Controller struct {
+	Client   client.Client
+	Recorder objects.Recorder
+	Drainer  *drain.Drainer
+	Now      func() time.Time
 
 	mutex   sync.Mutex
 	queue   workqueue.TypedInterface[ctrl.Request]
-	allowed map[string]allowedDrain
+	allowed map[string]drainStep
 	running map[string]context.CancelFunc
 }
 
-type allowedDrain struct {
+type drainStep struct {
 	drain.Options
 	request *v1alpha1.NodeRequest
 }
 
-func newDrains(e *edges) *drains { return &drains{edges: e, running: map[string]context.CancelFunc{}} }
-
-func (d *drains) addTo(manager ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(manager).Named("drain").WatchesRawSource(d).
-		WithOptions(controller.Options{MaxConcurrentReconciles: parallelWrites, ReconciliationTimeout: drainStepTimeout}).
-		Complete(d)
+// SetupWithManager adds the controller to a manager.
+func (c *Controller) SetupWithManager(manager ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(manager).Named("drain").WatchesRawSource(c).
+		WithOptions(controller.Options{MaxConcurrentReconciles: objects.ParallelWrites, ReconciliationTimeout: stepTimeout}).
+		Complete(c)
 }
 
-// Start makes drains the source of its own work. A drain that was allowed earlier comes again with the next plan.
-func (d *drains) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.queue = queue
+// Start implements source.Source, which gives SetDrains the work queue. A drain that was set earlier is queued by the next plan.
+func (c *Controller) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.queue = queue
 	return nil
 }
 
-// String keeps the controller's log from printing every drain.
-func (d *drains) String() string { return "plans" }
+// String names the source in controller-runtime's log, which would otherwise print the whole struct.
+func (c *Controller) String() string { return "plans" }
 
-func (d *drains) allow(planned []plan.Drain, groups map[string]*v1alpha1.NodeGroup) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.allowed = make(map[string]allowedDrain, len(planned))
+// SetDrains queues one step of each planned drain, and cancels the running steps that are no longer planned.
+func (c *Controller) SetDrains(planned []plan.Drain, groups map[string]*v1alpha1.NodeGroup) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.allowed = make(map[string]drainStep, len(planned))
 	for _, p := range planned {
-		d.allowed[p.Node.Name] = allowedDrain{request: p.Request, Options: drain.Options{
+		c.allowed[p.Node.Name] = drainStep{request: p.Request, Options: drain.Options{
 			Node: p.Node, AllowedPods: p.Pods, EmptyNode: p.Remove, StartFirst: p.StartFirst,
 			DetachDeadline: plan.MarksOf(p.Node).DrainingSince.Add(planner.DrainTimeout(groups[p.Request.Spec.Group])),
 		}}
-		if d.queue != nil {
-			d.queue.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(p.Node)})
+		if c.queue != nil {
+			c.queue.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(p.Node)})
 		}
 	}
-	for node, stop := range d.running {
-		if _, allowed := d.allowed[node]; !allowed {
-			stop()
+	for node, cancel := range c.running {
+		if _, allowed := c.allowed[node]; !allowed {
+			cancel()
 		}
 	}
 }
 
-func (d *drains) begin(node string, stop context.CancelFunc) (step allowedDrain, allowed bool) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	step, allowed = d.allowed[node]
-	delete(d.allowed, node)
-	d.running[node] = stop
-	return step, allowed
-}
-
-func (d *drains) finish(node string) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	delete(d.running, node)
-}
-
-func (d *drains) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
-	stoppable, stop := context.WithCancel(ctx)
-	defer stop()
-	step, allowed := d.begin(key.Name, stop)
-	defer d.finish(key.Name)
+// Reconcile runs one step of a node's drain.
+func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
+	stepCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	step, allowed := c.beginStep(key.Name, cancel)
+	defer c.finishStep(key.Name)
 	if !allowed {
 		return ctrl.Result{}, nil
 	}
-	waitingFor, err := d.drainer.Step(stoppable, step.Options, d.now())
+	waitingFor, err := c.Drainer.Step(stepCtx, step.Options, c.Now())
 	if err == nil && waitingFor == "" && step.EmptyNode {
-		err = d.client.Delete(stoppable, step.request.DeepCopy(), client.Preconditions{UID: &step.request.UID})
+		err = c.Client.Delete(stepCtx, step.request.DeepCopy(), client.Preconditions{UID: &step.request.UID})
 	}
 	ctrl.LoggerFrom(ctx).V(1).Info("Draining", "waitingFor", waitingFor)
-	if stoppable.Err() != nil && ctx.Err() == nil {
+	if stepCtx.Err() != nil && ctx.Err() == nil {
+		// A newer plan canceled the step.
 		return ctrl.Result{}, nil
 	}
-	return ctrl.Result{}, ignoreOutrun(err)
+	return ctrl.Result{}, objects.IgnoreConflict(err)
+}
+
+func (c *Controller) beginStep(node string, cancel context.CancelFunc) (step drainStep, allowed bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	step, allowed = c.allowed[node]
+	delete(c.allowed, node)
+	if c.running == nil {
+		c.running = map[string]context.CancelFunc{}
+	}
+	c.running[node] = cancel
+	return step, allowed
+}
+
+func (c *Controller) finishStep(node string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	delete(c.running, node)
 }

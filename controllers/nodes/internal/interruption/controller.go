@@ -1,8 +1,9 @@
-package nodes
+// Package interruption reads spot interruptions and rebalance recommendations from each NodeGroup's queue, and fails the
+// affected NodeRequests. The provisioner then launches replacements, and the lifecycle controller drains the nodes.
+package interruption
 
 import (
 	"context"
-	"path"
 	"time"
 
 	"k8s.io/client-go/util/retry"
@@ -13,68 +14,87 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
-// notices gives up the machines that a cloud is about to take back, which starts their replacement and their drain.
-type notices struct{ *edges }
+// Controller reconciles the NodeGroups that have an interruption queue.
+type Controller struct {
+	Client    client.Client
+	Live      client.Reader
+	Recorder  objects.Recorder
+	Providers cloud.Providers
+	Inventory *inventory.Cache
+	Now       func() time.Time
+	DryRun    bool
+}
 
-func addNotices(manager ctrl.Manager, e *edges) error {
+// SetupWithManager adds the controller to a manager.
+func (c *Controller) SetupWithManager(manager ctrl.Manager) error {
+	// The name is a label value of controller-runtime's metrics.
 	return ctrl.NewControllerManagedBy(manager).Named("notices").
 		For(&v1alpha1.NodeGroup{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retryWithin(censusPoll)}).
-		Complete(&notices{e})
+		WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: objects.RateLimiter(30 * time.Second)}).
+		Complete(c)
 }
+
+// Reconcile polls a group's queue once.
+func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
+	group := &v1alpha1.NodeGroup{}
+	// A paused group leaves its queue alone: reading would take messages away from the autoscaler that still handles them.
+	if err := c.Client.Get(ctx, key.NamespacedName, group); err != nil || !hasQueue(group) || c.paused(group) {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	provider, err := c.Providers.For(group)
+	queue, ok := provider.(cloud.InterruptionSource)
+	if !ok {
+		return ctrl.Result{}, err
+	}
+	if err := queue.ReceiveInterruptions(ctx, group, func(i cloud.Interruption) error { return c.handle(ctx, i) }); err != nil {
+		c.Inventory.RecordWrite(group, err, c.Now())
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, nil
+}
+
+func (c *Controller) paused(group *v1alpha1.NodeGroup) bool { return group.Spec.Paused || c.DryRun }
 
 func hasQueue(group *v1alpha1.NodeGroup) bool {
 	p := group.Spec.Provider
 	return (p.AWSFleet != nil && p.AWSFleet.InterruptionQueue != "") || (p.AWSAutoScalingGroup != nil && p.AWSAutoScalingGroup.InterruptionQueue != "")
 }
 
-func (n *notices) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
-	group := &v1alpha1.NodeGroup{}
-	// Reading a notice takes it from whoever acts on it now, so a paused group reads none.
-	if err := n.client.Get(ctx, key.NamespacedName, group); err != nil || !hasQueue(group) || n.paused(group) {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
-	}
-	provider, err := n.providers.For(group)
-	notifier, notifies := provider.(cloud.InterruptionSource)
-	if !notifies {
-		return ctrl.Result{}, err
-	}
-	if err := notifier.ReceiveInterruptions(ctx, group, func(notice cloud.Interruption) error { return n.heed(ctx, notice) }); err != nil {
-		return ctrl.Result{}, n.noteWrite(group, err)
-	}
-	return ctrl.Result{RequeueAfter: 100 * time.Millisecond}, nil
-}
-
-// heed looks in every group, since groups may share a queue.
-func (n *notices) heed(ctx context.Context, notice cloud.Interruption) error {
+// handle looks for the machine in every group, because groups may share a queue.
+func (c *Controller) handle(ctx context.Context, interruption cloud.Interruption) error {
 	var requests v1alpha1.NodeRequestList
-	if err := n.client.List(ctx, &requests, client.MatchingFields{indexInstance: notice.InstanceID}); err != nil || len(requests.Items) == 0 {
+	if err := c.Client.List(ctx, &requests, client.MatchingFields{objects.IndexInstanceID: interruption.InstanceID}); err != nil || len(requests.Items) == 0 {
 		return err
 	}
 	request, group := &requests.Items[0], &v1alpha1.NodeGroup{}
-	if err := n.client.Get(ctx, client.ObjectKey{Name: request.Spec.Group}, group); err != nil || n.paused(group) {
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: request.Spec.Group}, group); err != nil || c.paused(group) {
 		return client.IgnoreNotFound(err)
 	}
-	// A notice that fails comes again only once the queue shows it again, and the machine has two minutes.
+	// Retry here rather than wait for the queue to redeliver the message: the machine has only two minutes left.
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if err := n.live.Get(ctx, client.ObjectKeyFromObject(request), request); err != nil {
+		if err := c.Live.Get(ctx, client.ObjectKeyFromObject(request), request); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		switch failure := request.Status.Failure; {
-		case notice.Imminent && (failure == nil || failure.Reason == v1alpha1.FailureAtRisk):
-			return n.failRequest(ctx, group, request, v1alpha1.FailureInterrupted, "the cloud takes the machine back within two minutes", setAsideAfterRefusal)
-		case failure == nil:
-			return n.failRequest(ctx, group, request, v1alpha1.FailureAtRisk, "the cloud expects to take the machine back soon", setAsideAfterRefusal)
+		reason, message := failureFor(interruption, request.Status.Failure)
+		if reason == "" {
+			return nil
 		}
-		return nil
+		return objects.FailRequest(ctx, c.Client, c.Recorder, group, request, reason, message, c.Now())
 	})
 }
 
-func instanceOf(request *v1alpha1.NodeRequest) string {
-	_, instance := path.Split(planner.ProviderID(request))
-	return instance
+// failureFor returns the failure to record, or "" to keep the current one. An interruption overrides a rebalance recommendation.
+func failureFor(interruption cloud.Interruption, current *v1alpha1.Failure) (reason, message string) {
+	switch {
+	case interruption.Imminent && (current == nil || current.Reason == v1alpha1.FailureAtRisk):
+		return v1alpha1.FailureInterrupted, "spot interruption: the cloud will reclaim the machine within two minutes"
+	case current == nil:
+		return v1alpha1.FailureAtRisk, "rebalance recommendation: the cloud may reclaim the machine soon"
+	}
+	return "", ""
 }

@@ -1,7 +1,8 @@
-package nodes
+// Package inventory caches what each NodeGroup's cloud last reported. The nodegroup controller fills the cache and the
+// provisioner reads it, so planning never calls a cloud.
+package inventory
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
@@ -16,124 +17,119 @@ import (
 )
 
 const (
-	// firstAnswerWait is how long all planning waits for a new or changed group's census.
-	firstAnswerWait = 10 * time.Second
-	// outageGrace is how long the last offerings are used while the cloud cannot be asked.
+	// RefreshInterval is how often a group's inventory is read from its cloud.
+	RefreshInterval = 30 * time.Second
+	// CloudTimeout limits a reconcile that calls a cloud, so that a hung call cannot hold a worker forever.
+	CloudTimeout = 2 * time.Minute
+
+	// firstLoadWait is how long planning waits for the first inventory of a new or changed group.
+	firstLoadWait = 10 * time.Second
+	// outageGrace is how long the last offerings are still used while the cloud returns errors.
 	outageGrace = 2 * time.Minute
 )
 
-var errNotSurveyed = errors.New("its cloud has not answered yet")
+var errNotLoaded = errors.New("its cloud has not answered yet")
 
-// surveys hands each group's offerings from its census to the planner, which therefore never waits on a cloud.
-// A group has none until its machines are adopted, or the planner would buy them all again.
-type surveys struct {
-	mutex  sync.Mutex
-	groups map[string]*surveyed
-	// news wakes the planner.
-	news chan event.GenericEvent
+// Cache holds the last inventory of each group. A change to a group's spec discards its entry.
+type Cache struct {
+	mutex   sync.Mutex
+	groups  map[string]*entry
+	changed chan event.GenericEvent
+	refresh chan event.GenericEvent
 }
 
-type surveyed struct {
+type entry struct {
 	uid        types.UID
 	generation int64
-	// at is when the offerings were read, or else when they were first missed.
-	at        time.Time
+	// updatedAt is when the offerings were last set, or else when the entry was created.
+	updatedAt time.Time
 	offerings []offering.Offering
-	answered  bool
-	// machines are the provider ids in the last listing.
+	err       error
+	loaded    bool
+	// machines holds provider IDs.
 	machines sets.Set[string]
-	err      error
-	// denied is the last write that the cloud refused, until one succeeds.
+	// denied is the error of the last write that the cloud denied. A successful write clears it.
 	denied   error
 	deniedAt time.Time
 }
 
-func newSurveys() *surveys {
-	return &surveys{groups: map[string]*surveyed{}, news: make(chan event.GenericEvent, 1)}
+// NewCache returns an empty cache.
+func NewCache() *Cache {
+	return &Cache{groups: map[string]*entry{}, changed: make(chan event.GenericEvent, 1), refresh: make(chan event.GenericEvent, 64)}
 }
 
-func (s *surveys) of(group *v1alpha1.NodeGroup, now time.Time) *surveyed {
-	known := s.groups[group.Name]
-	if known == nil || known.uid != group.UID || known.generation < group.Generation {
-		known = &surveyed{uid: group.UID, generation: group.Generation, at: now, err: errNotSurveyed}
-		s.groups[group.Name] = known
+// Changes signals that a group's offerings have changed enough to plan again.
+func (c *Cache) Changes() <-chan event.GenericEvent { return c.changed }
+
+// RefreshRequests delivers the groups that were passed to RequestRefresh.
+func (c *Cache) RefreshRequests() <-chan event.GenericEvent { return c.refresh }
+
+// RequestRefresh asks the nodegroup controller to read the group's inventory before the next RefreshInterval.
+func (c *Cache) RequestRefresh(group *v1alpha1.NodeGroup) { trySend(c.refresh, group) }
+
+func trySend(channel chan<- event.GenericEvent, group *v1alpha1.NodeGroup) {
+	select {
+	case channel <- event.GenericEvent{Object: group}:
+	default:
 	}
-	return known
 }
 
-func (s *surveys) record(group *v1alpha1.NodeGroup, offerings []offering.Offering, err error, now time.Time) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	known := s.of(group, now)
-	if known.generation != group.Generation || (err != nil && known.err == nil && now.Sub(known.at) < outageGrace) {
+func (c *Cache) entryFor(group *v1alpha1.NodeGroup, now time.Time) *entry {
+	e := c.groups[group.Name]
+	if e == nil || e.uid != group.UID || e.generation < group.Generation {
+		e = &entry{uid: group.UID, generation: group.Generation, updatedAt: now, err: errNotLoaded}
+		c.groups[group.Name] = e
+	}
+	return e
+}
+
+// SetOfferings stores the group's offerings, or the error from reading them.
+func (c *Cache) SetOfferings(group *v1alpha1.NodeGroup, offerings []offering.Offering, err error, now time.Time) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	e := c.entryFor(group, now)
+	if e.generation != group.Generation || (err != nil && e.err == nil && now.Sub(e.updatedAt) < outageGrace) {
 		return
 	}
-	if !known.answered || (known.err == nil) != (err == nil) || len(known.offerings) != len(offerings) {
-		select {
-		case s.news <- event.GenericEvent{Object: group}:
-		default:
-		}
+	if !e.loaded || (e.err == nil) != (err == nil) || len(e.offerings) != len(offerings) {
+		trySend(c.changed, group)
 	}
-	known.at, known.offerings, known.err, known.answered = now, offerings, err, true
+	e.updatedAt, e.offerings, e.err, e.loaded = now, offerings, err, true
 }
 
-func (s *surveys) recordMachines(group *v1alpha1.NodeGroup, machines []cloud.Machine, now time.Time) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if known := s.of(group, now); known.generation == group.Generation {
-		known.machines = sets.New[string]()
+// Offerings returns the group's offerings. loading is true while a new group's first inventory is still worth waiting for.
+func (c *Cache) Offerings(group *v1alpha1.NodeGroup, now time.Time) (offerings []offering.Offering, loading bool, err error) {
+	if group.DeletionTimestamp != nil {
+		return nil, false, nil
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	e := c.entryFor(group, now)
+	return e.offerings, !e.loaded && now.Sub(e.updatedAt) < firstLoadWait, e.err
+}
+
+// SetMachines stores the machines that the cloud lists in the group.
+func (c *Cache) SetMachines(group *v1alpha1.NodeGroup, machines []cloud.Machine, now time.Time) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if e := c.entryFor(group, now); e.generation == group.Generation {
+		e.machines = sets.New[string]()
 		for _, machine := range machines {
-			known.machines.Insert(machine.ProviderID)
+			e.machines.Insert(machine.ProviderID)
 		}
 	}
 }
 
-// listed reports whether the last listing for the group's present spec had the machine.
-func (s *surveys) listed(group *v1alpha1.NodeGroup, providerID string, now time.Time) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.of(group, now).machines.Has(providerID)
+// HasMachine reports whether the machine was in the last listing for the group's current spec.
+func (c *Cache) HasMachine(group *v1alpha1.NodeGroup, providerID string, now time.Time) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.entryFor(group, now).machines.Has(providerID)
 }
 
-func (s *surveys) forget(name string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	delete(s.groups, name)
-}
-
-// offerings is a snapshot.Offerings. It sets awaited if a census that is about to end is worth waiting for.
-func (s *surveys) offerings(now time.Time, awaited *bool) func(context.Context, *v1alpha1.NodeGroup) ([]offering.Offering, error) {
-	return func(_ context.Context, group *v1alpha1.NodeGroup) ([]offering.Offering, error) {
-		if group.DeletionTimestamp != nil {
-			return nil, nil
-		}
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		known := s.of(group, now)
-		*awaited = *awaited || (!known.answered && now.Sub(known.at) < firstAnswerWait)
-		return known.offerings, known.err
-	}
-}
-
-// deniedFor is how long a refused write is held against a group, if no other is tried.
-const deniedFor = 10 * time.Minute
-
-// noteWrite remembers a refusal, since a group's census only reads and would never meet it. It reports whether that is news.
-func (s *surveys) noteWrite(group *v1alpha1.NodeGroup, denied error, now time.Time) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	known := s.of(group, now)
-	changed := (known.denied == nil) != (denied == nil)
-	known.denied, known.deniedAt = denied, now
-	return changed
-}
-
-func (s *surveys) deniedWrite(group *v1alpha1.NodeGroup, now time.Time) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	known := s.of(group, now)
-	if now.Sub(known.deniedAt) > deniedFor {
-		known.denied = nil
-	}
-	return known.denied
+// Delete drops a group's entry.
+func (c *Cache) Delete(name string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	delete(c.groups, name)
 }

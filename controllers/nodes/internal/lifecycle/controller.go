@@ -1,57 +1,71 @@
-package nodes
+// Package lifecycle takes each NodeRequest through launch, registration and initialization. When the request is deleted or
+// fails, it drains the node and terminates the machine. No other controller terminates machines.
+package lifecycle
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/drain"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
-// requests follows each machine through its life.
-type requests struct{ *edges }
+// Controller reconciles NodeRequests.
+type Controller struct {
+	Client    client.Client
+	Live      client.Reader
+	Recorder  objects.Recorder
+	Providers cloud.Providers
+	Inventory *inventory.Cache
+	Drainer   *drain.Drainer
+	Now       func() time.Time
+	DryRun    bool
+}
 
-// life is one look at one machine.
-type life struct {
-	*edges
+// lifecycle holds the state of one NodeRequest reconcile. Its steps change the request's status in memory,
+// and Reconcile stores the status once at the end.
+type lifecycle struct {
+	*Controller
 	request  *v1alpha1.NodeRequest
 	group    *v1alpha1.NodeGroup
 	provider cloud.Provider
 }
 
-func addRequests(manager ctrl.Manager, e *edges) error {
-	r := &requests{e}
+// SetupWithManager adds the controller to a manager.
+func (c *Controller) SetupWithManager(manager ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(manager).Named("noderequest").
 		For(&v1alpha1.NodeRequest{}).
-		Watches(&corev1.Node{}, r.requestsWith(indexProviderID, func(object client.Object) string {
+		Watches(&corev1.Node{}, c.enqueueByIndex(objects.IndexProviderID, func(object client.Object) string {
 			node, _ := object.(*corev1.Node)
 			return offering.MachineID(node.Spec.ProviderID)
 		})).
-		Watches(&v1alpha1.NodeGroup{}, r.requestsWith(indexGroup, client.Object.GetName), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: parallelWrites, RateLimiter: retryWithin(time.Minute), ReconciliationTimeout: cloudTimeout}).
-		Complete(r)
+		Watches(&v1alpha1.NodeGroup{}, c.enqueueByIndex(objects.IndexGroup, client.Object.GetName), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: objects.ParallelWrites, RateLimiter: objects.RateLimiter(time.Minute), ReconciliationTimeout: inventory.CloudTimeout,
+		}).
+		Complete(c)
 }
 
-func (r *requests) requestsWith(index string, value func(client.Object) string) handler.EventHandler {
+func (c *Controller) enqueueByIndex(index string, value func(client.Object) string) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
 		var list v1alpha1.NodeRequestList
-		if err := r.client.List(ctx, &list, client.MatchingFields{index: value(object)}, client.UnsafeDisableDeepCopy); err != nil {
-			ctrl.LoggerFrom(ctx).Error(err, "Cannot find the NodeRequests that a change concerns")
+		if err := c.Client.List(ctx, &list, client.MatchingFields{index: value(object)}, client.UnsafeDisableDeepCopy); err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Cannot list the NodeRequests of a changed Node or NodeGroup")
 		}
 		keys := make([]ctrl.Request, len(list.Items))
 		for i := range list.Items {
@@ -61,117 +75,71 @@ func (r *requests) requestsWith(index string, value func(client.Object) string) 
 	})
 }
 
-func (r *requests) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
+// Reconcile moves a NodeRequest one step towards Ready, or towards termination.
+func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
 	request := &v1alpha1.NodeRequest{}
-	if err := r.client.Get(ctx, key.NamespacedName, request); err != nil {
+	if err := c.Client.Get(ctx, key.NamespacedName, request); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	group, err := r.groupOf(ctx, request)
+	group, err := c.groupOf(ctx, request)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
 	if group == nil {
-		return outrun(ctrl.Result{}, r.release(ctx, request))
+		return objects.RequeueOnConflict(ctrl.Result{}, c.orphanMachine(ctx, request))
 	}
-	group.Spec.Paused = r.paused(group)
-	provider, err := r.providers.For(group)
+	provider, err := c.Providers.For(group)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	l := &life{edges: r.edges, request: request, group: group, provider: provider}
+
+	l := &lifecycle{Controller: c, request: request, group: group, provider: provider}
 	stored := request.Status.DeepCopy()
-	l.followClockBack()
-	step := l.advance
+	resetFutureTimes(&request.Status, c.Now())
+	step := l.start
 	if request.DeletionTimestamp != nil || request.Status.Failure != nil {
-		step = l.end
+		step = l.finalize
 	}
-	wait, err := step(ctx)
-	if statusErr := l.storeStatus(ctx, stored); err == nil || ignoreOutrun(statusErr) != nil {
+
+	requeueAfter, err := step(ctx)
+	if statusErr := l.patchStatus(ctx, stored); err == nil || objects.IgnoreConflict(statusErr) != nil {
 		err = errors.Join(err, statusErr)
 	}
-	return outrun(ctrl.Result{RequeueAfter: wait}, err)
+	return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: requeueAfter}, err)
 }
 
-// followClockBack brings back the times that a clock wrote before it was set back, or each wait would last until it had caught up.
-func (l *life) followClockBack() {
-	now, status := l.now(), &l.request.Status
-	for i := range status.Conditions {
-		if at := &status.Conditions[i].LastTransitionTime; at.After(now) {
-			at.Time = now
-		}
-	}
-	if failure := status.Failure; failure != nil && failure.SetAsideUntil.Sub(now) > setAsideAfterTimeout {
-		failure.SetAsideUntil.Time = now.Add(setAsideAfterRefusal)
-	}
-}
-
-// groupOf returns nil if the request's group has let its machines go.
-func (r *requests) groupOf(ctx context.Context, request *v1alpha1.NodeRequest) (*v1alpha1.NodeGroup, error) {
+// groupOf returns the request's group, marked as paused in a dry run.
+// It returns nil if the group is gone, or is being deleted without deletionPolicy: Delete.
+func (c *Controller) groupOf(ctx context.Context, request *v1alpha1.NodeRequest) (*v1alpha1.NodeGroup, error) {
 	group, key := &v1alpha1.NodeGroup{}, types.NamespacedName{Name: request.Spec.Group}
-	err := r.client.Get(ctx, key, group)
+	err := c.Client.Get(ctx, key, group)
 	if err != nil {
-		err = r.live.Get(ctx, key, group)
+		err = c.Live.Get(ctx, key, group)
 	}
 	if err != nil || (group.DeletionTimestamp != nil && group.Spec.DeletionPolicy != v1alpha1.DeletionPolicyDelete) {
 		return nil, client.IgnoreNotFound(err)
 	}
+	group.Spec.Paused = group.Spec.Paused || c.DryRun
 	return group, nil
 }
 
-func (l *life) storeStatus(ctx context.Context, stored *v1alpha1.NodeRequestStatus) error {
-	if equality.Semantic.DeepEqual(stored, &l.request.Status) {
-		return nil
+// start takes the next step towards a ready node.
+func (l *lifecycle) start(ctx context.Context) (requeueAfter time.Duration, err error) {
+	if !controllerutil.ContainsFinalizer(l.request, v1alpha1.Finalizer) {
+		_, err := objects.Patch(ctx, l.Client, l.request, func(r *v1alpha1.NodeRequest) { controllerutil.AddFinalizer(r, v1alpha1.Finalizer) })
+		return 0, err
 	}
-	before := l.request.DeepCopy()
-	before.Status = *stored
-	if err := l.client.Status().Patch(ctx, l.request, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-		return fmt.Errorf("write status: %w", err)
+	if l.request.Status.ProviderID == "" {
+		return l.launch(ctx)
 	}
-	l.recordProgress(ctx, stored)
-	return nil
-}
-
-func (l *life) recordProgress(ctx context.Context, before *v1alpha1.NodeRequestStatus) {
-	switch status := &l.request.Status; {
-	case status.Failure != nil && before.Failure == nil:
-		failuresCounter.WithLabelValues(l.group.Name, status.Failure.Reason).Inc()
-		note := fmt.Sprintf("gave up NodeRequest %s and set its offering aside: %s", l.request.Name, status.Failure.Message)
-		ctrl.LoggerFrom(ctx).Info("Gave up a machine", "reason", status.Failure.Reason, "message", status.Failure.Message)
-		l.event(l.group, corev1.EventTypeWarning, status.Failure.Reason, "Launch "+l.request.Name, note)
-	case status.Phase == v1alpha1.PhaseReady && before.Phase != v1alpha1.PhaseReady:
-		recordStart(l.request, before.Phase, l.now())
-		ctrl.LoggerFrom(ctx).Info("Node is ready", "node", status.NodeName)
-		l.event(l.request, corev1.EventTypeNormal, "Ready", "Launch", "node "+status.NodeName+" is ready for pods")
+	node, err := objects.NodeOfRequest(ctx, l.Client, l.Live, l.request)
+	switch {
+	case err != nil:
+		return 0, err
+	case l.request.Status.Phase == v1alpha1.PhaseReady:
+		return l.syncWithNode(ctx, node)
+	case node == nil:
+		return l.waitForRegistration(ctx)
 	}
-}
-
-// conditionLaunched dates the launch, from which the boot timeout runs.
-const conditionLaunched = "Launched"
-
-func (l *life) setCondition(conditionType string, holds bool, reason, message string) {
-	setCondition(&l.request.Status.Conditions, metav1.Condition{
-		Type: conditionType, Reason: reason, Message: message, ObservedGeneration: l.request.Generation, LastTransitionTime: metav1.NewTime(l.now()),
-	}, holds)
-}
-
-func setCondition(conditions *[]metav1.Condition, condition metav1.Condition, holds bool) {
-	condition.Status = metav1.ConditionFalse
-	if holds {
-		condition.Status = metav1.ConditionTrue
-	}
-	meta.SetStatusCondition(conditions, condition)
-}
-
-// waitIn records a phase that is not Ready, and what the machine waits for in it.
-func (l *life) waitIn(phase v1alpha1.Phase, what string) {
-	l.request.Status.Phase = phase
-	l.setCondition(v1alpha1.ConditionReady, false, string(phase), "waiting for "+what)
-}
-
-// since returns when a condition last changed, or when the request was made if it has none.
-func since(request *v1alpha1.NodeRequest, conditionType string) time.Time {
-	if condition := meta.FindStatusCondition(request.Status.Conditions, conditionType); condition != nil {
-		return condition.LastTransitionTime.Time
-	}
-	return request.CreationTimestamp.Time
+	return l.register(ctx, node)
 }

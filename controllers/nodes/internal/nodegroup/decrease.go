@@ -1,4 +1,4 @@
-package nodes
+package nodegroup
 
 import (
 	"context"
@@ -10,26 +10,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 )
 
-// protectionLasts is under censusPoll, so that the next regular census may lift the protection.
-const protectionLasts = 20 * time.Second
+// MinProtectionTime is how long scale-in protection stays on after a decrease.
+// It is shorter than inventory.RefreshInterval, so that the next regular reconcile can remove the protection.
+const MinProtectionTime = 20 * time.Second
 
-// withdraw takes back the part of a group's count that the cloud failed to deliver and that no request waits for, or the cloud
-// would deliver it later. If a machine arrives just as the count is lowered, the cloud ends one of its own choosing. So all the
-// others are protected until the count and the machines agree again, and the status says whose protection is Podtide's to lift.
-func (g *groups) withdraw(ctx context.Context, c *census) error {
-	withdrawer, withdraws := c.provider.(cloud.SizeDecreaser)
-	if !withdraws {
+// fixTargetSize lowers the target size after a failed scale-up, or the cloud would later launch machines that no request wants.
+//
+// If a machine starts just as the target size is lowered, the cloud terminates a machine of its own choice. So the existing
+// machines get scale-in protection until the target size covers them all again. status.protectedMachines records
+// which ones Podtide protected, so that it never removes protection that someone else set.
+func (c *Controller) fixTargetSize(ctx context.Context, s *groupState) error {
+	decreaser, ok := s.provider.(cloud.SizeDecreaser)
+	if !ok {
 		return nil
 	}
 	var err error
-	switch count := c.TargetSize; {
-	case count != nil && count.Failure != nil && count.Desired > max(len(c.Machines), int(c.MinSize)) && c.Upgrading == "" && g.rival(ctx, c) == "":
-		err = g.lowerCount(ctx, c, withdrawer)
-	case len(c.group.Status.ProtectedMachines) > 0 && (count == nil || count.Desired >= len(c.Machines)) && !g.justLowered(c):
-		err = g.liftProtection(ctx, c, withdrawer)
+	switch target := s.TargetSize; {
+	case target != nil && target.Failure != nil && target.Desired > max(len(s.Machines), int(s.MinSize)) && s.Upgrading == "" && c.otherAutoscaler(ctx, s) == "":
+		err = c.decreaseTargetSize(ctx, s, decreaser)
+	case len(s.group.Status.ProtectedMachines) > 0 && (target == nil || target.Desired >= len(s.Machines)) && !c.recentlyDecreased(s.group):
+		err = c.removeProtection(ctx, s, decreaser)
 	}
 	if errors.Is(err, cloud.ErrConflict) {
 		return nil
@@ -37,56 +41,60 @@ func (g *groups) withdraw(ctx context.Context, c *census) error {
 	return err
 }
 
-// justLowered holds while a machine that raced the write may be missing from the listing. A retry or a recheck comes that soon.
-func (g *groups) justLowered(c *census) bool {
-	// A new leader can't know when the last one wrote, so it waits the whole time.
-	stored, _ := g.loweredAt.LoadOrStore(c.group.Name, g.now())
+// recentlyDecreased is true while a machine that started during the decrease may still be missing from the listing.
+func (c *Controller) recentlyDecreased(group *v1alpha1.NodeGroup) bool {
+	// A new leader cannot know when the previous one decreased the size, so it counts from now.
+	stored, _ := c.decreasedAt.LoadOrStore(group.Name, c.Now())
 	at, _ := stored.(time.Time)
-	return g.now().Sub(at) < protectionLasts
+	return c.Now().Sub(at) < MinProtectionTime
 }
 
-func (g *groups) lowerCount(ctx context.Context, c *census, withdrawer cloud.SizeDecreaser) error {
-	var exposed []string
-	for _, machine := range c.Machines {
+func (c *Controller) decreaseTargetSize(ctx context.Context, s *groupState, decreaser cloud.SizeDecreaser) error {
+	var unprotected []string
+	for _, machine := range s.Machines {
 		if !machine.Protected {
-			exposed = append(exposed, machine.ProviderID)
+			unprotected = append(unprotected, machine.ProviderID)
 		}
 	}
-	// A cached status may seem to hold a record that has since been removed.
-	if err := g.refresh(ctx, c.group); err != nil {
+	// The cached status may still list machines that the stored one does not. The write below would then be skipped.
+	if err := c.reloadGroup(ctx, s.group); err != nil {
 		return err
 	}
-	if err := g.updateStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) {
-		group.Status.ProtectedMachines = slices.Compact(slices.Sorted(slices.Values(slices.Concat(group.Status.ProtectedMachines, exposed))))
+	if err := c.updateStatus(ctx, s.group, func(group *v1alpha1.NodeGroup) {
+		group.Status.ProtectedMachines = slices.Compact(slices.Sorted(slices.Values(slices.Concat(group.Status.ProtectedMachines, unprotected))))
 	}); err != nil {
 		return err
 	}
-	err := withdrawer.SetScaleInProtection(ctx, c.group, exposed, true)
+	err := decreaser.SetScaleInProtection(ctx, s.group, unprotected, true)
 	if err == nil {
-		err = withdrawer.DecreaseTargetSize(ctx, c.group, *c.TargetSize)
-		// A write that failed may have landed all the same.
-		g.loweredAt.Store(c.group.Name, g.now())
+		err = decreaser.DecreaseTargetSize(ctx, s.group, *s.TargetSize)
+		// Record the time even after an error, because the call may still have taken effect.
+		c.decreasedAt.Store(s.group.Name, c.Now())
 	}
-	if g.noteWrite(c.group, err) == nil {
-		g.event(c.group, corev1.EventTypeNormal, "Withdrawn", "Lower count", fmt.Sprintf("no longer asks the cloud for the machines that it failed to start: %v", c.TargetSize.Failure))
+	c.Inventory.RecordWrite(s.group, err, c.Now())
+	if err == nil {
+		c.Recorder.Event(s.group, corev1.EventTypeNormal, "Withdrawn", "Lower count",
+			fmt.Sprintf("decreased the target size, because the cloud failed to start machines: %v", s.TargetSize.Failure))
 	}
 	return err
 }
 
-func (g *groups) liftProtection(ctx context.Context, c *census, withdrawer cloud.SizeDecreaser) error {
-	if err := g.refresh(ctx, c.group); err != nil {
+func (c *Controller) removeProtection(ctx context.Context, s *groupState, decreaser cloud.SizeDecreaser) error {
+	if err := c.reloadGroup(ctx, s.group); err != nil {
 		return err
 	}
 	var ours []string
-	for _, machine := range c.Machines {
-		if _, recorded := slices.BinarySearch(c.group.Status.ProtectedMachines, machine.ProviderID); recorded && machine.Protected {
+	for _, machine := range s.Machines {
+		if _, recorded := slices.BinarySearch(s.group.Status.ProtectedMachines, machine.ProviderID); recorded && machine.Protected {
 			ours = append(ours, machine.ProviderID)
 		}
 	}
 	if len(ours) > 0 {
-		// The record goes only once a census has seen the protection gone.
-		return g.noteWrite(c.group, withdrawer.SetScaleInProtection(ctx, c.group, ours, false))
+		// The status is cleared only once a later inventory shows that the protection is off.
+		err := decreaser.SetScaleInProtection(ctx, s.group, ours, false)
+		c.Inventory.RecordWrite(s.group, err, c.Now())
+		return err
 	}
-	_, err := g.editStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) { group.Status.ProtectedMachines = nil })
+	_, err := objects.PatchGroupStatus(ctx, c.Client, s.group, func(group *v1alpha1.NodeGroup) { group.Status.ProtectedMachines = nil })
 	return err
 }

@@ -1,118 +1,87 @@
-package nodes
+package nodegroup
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
-// reasonAwaitingMachine marks a request whose group grows by count, so that the group's census serves it.
-const reasonAwaitingMachine = "AwaitingMachine"
-
 func awaitsMachine(request *v1alpha1.NodeRequest) bool {
-	launched := meta.FindStatusCondition(request.Status.Conditions, conditionLaunched)
-	return launched != nil && launched.Reason == reasonAwaitingMachine &&
+	launched := meta.FindStatusCondition(request.Status.Conditions, objects.ConditionLaunched)
+	return launched != nil && launched.Reason == objects.ReasonAwaitingMachine &&
 		planner.ProviderID(request) == "" && request.Status.Failure == nil && request.DeletionTimestamp == nil
 }
 
-// fill serves the requests of a group that has no idempotent launch. It remembers nothing: whatever part of the cloud's
-// count no request stands for is on its way, and only the rest is asked for. So no crash or retry can add a machine twice.
-func (g *groups) fill(ctx context.Context, c *census) error {
-	var waiting []*v1alpha1.NodeRequest
-	for i := range c.requests {
-		if awaitsMachine(&c.requests[i]) {
-			waiting = append(waiting, &c.requests[i])
+// waitingRequests returns the requests that wait for the target size to bring them a machine, oldest first.
+func (s *groupState) waitingRequests() (waiting []*v1alpha1.NodeRequest) {
+	for i := range s.requests {
+		if awaitsMachine(&s.requests[i]) {
+			waiting = append(waiting, &s.requests[i])
 		}
 	}
-	grower, grows := c.provider.(cloud.SizeIncreaser)
-	if len(waiting) == 0 || c.TargetSize == nil || !grows {
+	slices.SortStableFunc(waiting, func(a, b *v1alpha1.NodeRequest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	return waiting
+}
+
+// increaseSize gets machines for the waiting requests of a group that has no idempotent launch call. It keeps no state.
+// If the target size is 5, the cloud lists 3 machines and 3 requests wait, then 2 machines are on their way and it asks
+// for 1 more. So a crash or a retry never adds a machine twice.
+func (c *Controller) increaseSize(ctx context.Context, s *groupState, waiting []*v1alpha1.NodeRequest) error {
+	target := s.TargetSize
+	increaser, ok := s.provider.(cloud.SizeIncreaser)
+	if target == nil || !ok {
 		return nil
 	}
-	slices.SortStableFunc(waiting, func(a, b *v1alpha1.NodeRequest) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	waiting, err := g.claim(ctx, c, waiting)
+	waiting, err := c.bindNewMachines(ctx, s, waiting)
 	if err != nil || len(waiting) == 0 {
 		return err
 	}
-	count := c.TargetSize
-	if count.Failure != nil && !count.FailedAt.Before(waiting[0].CreationTimestamp.Time) {
-		affected := slices.DeleteFunc(waiting, func(r *v1alpha1.NodeRequest) bool { return r.CreationTimestamp.After(count.FailedAt) })
-		return g.giveUp(ctx, c.group, affected, count.Failure)
+	if target.Failure != nil && !target.FailedAt.Before(waiting[0].CreationTimestamp.Time) {
+		affected := slices.DeleteFunc(waiting, func(r *v1alpha1.NodeRequest) bool { return r.CreationTimestamp.After(target.FailedAt) })
+		return c.failRequests(ctx, s.group, affected, target.Failure)
 	}
-	uncovered := waiting[min(len(waiting), max(count.Desired-len(c.Machines), 0)):]
+	upcoming := max(target.Desired-len(s.Machines), 0)
+	uncovered := waiting[min(len(waiting), upcoming):]
 	switch {
 	case len(uncovered) == 0:
 		return nil
-	case count.Busy && c.Upgrading != "":
-		return g.giveUp(ctx, c.group, uncovered, fmt.Errorf("%w until the upgrade ends: %s", cloud.ErrNoCapacity, c.Upgrading))
-	case count.Busy:
+	case target.Busy && s.Upgrading != "":
+		return c.failRequests(ctx, s.group, uncovered, fmt.Errorf("%w until the upgrade ends: %s", cloud.ErrNoCapacity, s.Upgrading))
+	case target.Busy:
 		return nil
 	}
 	zone := uncovered[0].Spec.Zone
-	batch := slices.DeleteFunc(uncovered, func(r *v1alpha1.NodeRequest) bool { return r.Spec.Zone != zone && len(c.PicksZoneFrom) == 0 })
-	err = g.noteWrite(c.group, grower.IncreaseSize(ctx, c.group, *count, len(batch), zone))
+	batch := slices.DeleteFunc(uncovered, func(r *v1alpha1.NodeRequest) bool { return r.Spec.Zone != zone && len(s.PicksZoneFrom) == 0 })
+	err = increaser.IncreaseSize(ctx, s.group, *target, len(batch), zone)
+	c.Inventory.RecordWrite(s.group, err, c.Now())
 	switch {
 	case errors.Is(err, cloud.ErrConflict):
 		return nil
 	case cloud.IsRefusal(err):
-		return g.giveUp(ctx, c.group, batch, err)
+		return c.failRequests(ctx, s.group, batch, err)
 	}
 	return err
 }
 
-// claim gives new machines to waiting requests, and returns the requests that still wait.
-func (g *groups) claim(ctx context.Context, c *census, waiting []*v1alpha1.NodeRequest) ([]*v1alpha1.NodeRequest, error) {
-	matches, left := c.matches(waiting)
-	// First, so that no crash lets a miss go uncounted.
-	if err := g.recordZones(ctx, c, matches, waiting); err != nil {
+// bindNewMachines binds unbound machines to waiting requests, and returns the requests that still wait.
+func (c *Controller) bindNewMachines(ctx context.Context, s *groupState, waiting []*v1alpha1.NodeRequest) ([]*v1alpha1.NodeRequest, error) {
+	matches, left := s.matchMachines(waiting)
+	// Record zone misses before binding, so that a crash in between cannot lose one.
+	if err := c.recordZoneMisses(ctx, s, matches, waiting); err != nil {
 		return nil, err
 	}
 	for _, m := range matches {
-		if _, err := g.bind(ctx, m.request, m.machine); err != nil {
+		if _, err := objects.BindMachine(ctx, c.Client, m.request, m.machine); err != nil {
 			return nil, err
 		}
 	}
 	return left, nil
-}
-
-// bind records a request's machine in its metadata, which a backup keeps even if it drops the status.
-func (e *edges) bind(ctx context.Context, request *v1alpha1.NodeRequest, machine cloud.Machine) (*v1alpha1.NodeRequest, error) {
-	return edit(ctx, e.client, request, func(r *v1alpha1.NodeRequest) {
-		metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.AnnotationProviderID, machine.ProviderID)
-		if machine.Zone != "" && machine.Zone != r.Spec.Zone {
-			metav1.SetMetaDataAnnotation(&r.ObjectMeta, v1alpha1.AnnotationLaunchedIn, machine.Zone)
-		}
-	})
-}
-
-func (e *edges) giveUp(ctx context.Context, group *v1alpha1.NodeGroup, requests []*v1alpha1.NodeRequest, cause error) error {
-	return each(requests, func(request *v1alpha1.NodeRequest) error {
-		return e.failRequest(ctx, group, request, failureReason(cause), cause.Error(), setAsideAfterRefusal)
-	})
-}
-
-// failRequest fails a request from outside its own controller, which then ends whatever machine it has.
-func (e *edges) failRequest(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, reason, message string, setAside time.Duration) error {
-	l := &life{edges: e, request: request.DeepCopy(), group: group}
-	l.fail(reason, message, setAside)
-	return client.IgnoreNotFound(l.storeStatus(ctx, &request.Status))
-}
-
-func failureReason(err error) string {
-	switch {
-	case errors.Is(err, cloud.ErrNoCapacity):
-		return v1alpha1.FailureNoCapacity
-	case errors.Is(err, cloud.ErrQuota):
-		return v1alpha1.FailureQuota
-	}
-	return v1alpha1.FailureLaunch
 }

@@ -1,4 +1,4 @@
-package nodes
+package nodegroup
 
 import (
 	"context"
@@ -6,25 +6,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/text"
-)
-
-// A group's conditions besides Ready. Each is present only while it holds.
-const (
-	conditionContested     = "Contested"
-	conditionMisconfigured = "Misconfigured"
-	conditionUnlisted      = "MachinesUnlisted"
-	conditionBackingOff    = "BackingOff"
 )
 
 func ready(reason, message string) metav1.Condition {
@@ -35,13 +29,7 @@ func notReady(reason, message string) metav1.Condition {
 	return metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message}
 }
 
-// isBadNews is false of a pause, which someone asked for.
-func isBadNews(condition metav1.Condition) bool {
-	bad := (condition.Type == v1alpha1.ConditionReady) != (condition.Status == metav1.ConditionTrue)
-	return bad && condition.Reason != "Paused" && condition.Reason != "DryRun"
-}
-
-func failed(err error) metav1.Condition {
+func conditionForError(err error) metav1.Condition {
 	switch denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); {
 	case !isDenied:
 		return notReady("ProviderFailed", err.Error())
@@ -51,16 +39,16 @@ func failed(err error) metav1.Condition {
 	return notReady("PermissionDenied", err.Error())
 }
 
-func (g *groups) readiness(group *v1alpha1.NodeGroup, offerings []offering.Offering) metav1.Condition {
+func readyCondition(group *v1alpha1.NodeGroup, offerings []offering.Offering, deniedWrite error, dryRun bool) metav1.Condition {
 	required := offering.Requirements(group)
-	switch denied := g.surveys.deniedWrite(group, g.now()); {
-	case denied != nil:
-		return failed(denied)
+	switch {
+	case deniedWrite != nil:
+		return conditionForError(deniedWrite)
 	case len(offerings) == 0:
 		return notReady("NoOfferings", "the cloud offers no machine that meets spec.zones and spec.requirements")
 	case !slices.ContainsFunc(offerings, func(o offering.Offering) bool { return required(o.Node(group, "")) }):
 		return notReady("NoOfferings", fmt.Sprintf("none of the group's %d offerings meets spec.requirements", len(offerings)))
-	case g.options.DryRun:
+	case dryRun:
 		return notReady("DryRun", "Podtide runs with --dry-run, so plans are reported and not carried out")
 	case group.Spec.Paused:
 		return notReady("Paused", "spec.paused is set, so plans are reported and not carried out")
@@ -68,69 +56,94 @@ func (g *groups) readiness(group *v1alpha1.NodeGroup, offerings []offering.Offer
 	return ready("Ready", "")
 }
 
-// reportCensus writes what the cloud said into the group's status.
-func (g *groups) reportCensus(ctx context.Context, c *census) error {
-	var contest, unlisted string
-	if rival := g.rival(ctx, c); rival != "" && !g.paused(c.group) {
-		contest = fmt.Sprintf("%s also scales this group, and the two will undo each other's work; stop it, or set spec.paused", rival)
-		ctrl.LoggerFrom(ctx).Error(nil, contest)
+// cloudStatus returns nil for a simulated group, whose offerings are in its spec.
+func (s *groupState) cloudStatus() *v1alpha1.CloudStatus {
+	if s.group.Spec.Provider.Simulated != nil {
+		return nil
 	}
-	if len(c.unlisted) > 0 && c.Upgrading == "" {
-		unlisted = fmt.Sprintf("the cloud does not list these machines in the group, though their nodes are Ready, so Podtide leaves them running: %s", text.List(c.unlisted))
+	inUse := map[string]bool{}
+	for _, machine := range s.Machines {
+		inUse[machine.Machine] = true
 	}
-	var status *v1alpha1.CloudStatus
-	if c.group.Spec.Provider.Simulated == nil {
-		inUse := map[string]bool{}
-		for _, machine := range c.Machines {
-			inUse[machine.Machine] = true
-		}
-		status = &v1alpha1.CloudStatus{Name: c.Name, MinSize: c.MinSize, Upgrading: c.Upgrading, PicksZoneFrom: c.PicksZoneFrom}
-		status.Offered, status.Omitted = offering.Publish(c.Offerings, func(machine string) bool { return inUse[machine] })
+	status := &v1alpha1.CloudStatus{Name: s.Name, MinSize: s.MinSize, Upgrading: s.Upgrading, PicksZoneFrom: s.PicksZoneFrom}
+	status.Offered, status.Omitted = offering.Publish(s.Offerings, func(machine string) bool { return inUse[machine] })
+	return status
+}
+
+// reportInventory writes what the cloud reported to the group's status.
+func (c *Controller) reportInventory(ctx context.Context, s *groupState) error {
+	var contested, unlisted string
+	if other := c.otherAutoscaler(ctx, s); other != "" && !c.paused(s.group) {
+		contested = fmt.Sprintf("%s also scales this group, and the two will undo each other's work; stop it, or set spec.paused", other)
+		ctrl.LoggerFrom(ctx).Error(nil, contested)
 	}
-	return g.updateStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) {
-		g.set(group, g.readiness(group, c.Offerings))
-		g.warn(group, conditionContested, "AnotherAutoscaler", contest)
-		g.warn(group, conditionMisconfigured, "CloudSettings", strings.Join(c.Warnings, ". "))
-		g.warn(group, conditionUnlisted, "NotInGroup", unlisted)
-		group.Status.Cloud, group.Status.UnlistedMachines = status, c.unlisted
+	if len(s.unlisted) > 0 && s.Upgrading == "" {
+		unlisted = fmt.Sprintf("the cloud does not list these machines in the group, though their nodes are Ready, so Podtide leaves them running: %s", text.List(s.unlisted))
+	}
+	status := s.cloudStatus()
+	return c.updateStatus(ctx, s.group, func(group *v1alpha1.NodeGroup) {
+		now := c.Now()
+		objects.SetGroupCondition(c.Recorder, group, readyCondition(group, s.Offerings, c.Inventory.DeniedWrite(group, now), c.DryRun), now)
+		objects.SetGroupWarning(c.Recorder, group, objects.ConditionContested, "AnotherAutoscaler", contested, now)
+		objects.SetGroupWarning(c.Recorder, group, objects.ConditionMisconfigured, "CloudSettings", strings.Join(s.Warnings, ". "), now)
+		objects.SetGroupWarning(c.Recorder, group, objects.ConditionUnlisted, "NotInGroup", unlisted, now)
+		group.Status.Cloud, group.Status.UnlistedMachines = status, s.unlisted
 	})
 }
 
-func (g *groups) setReady(ctx context.Context, group *v1alpha1.NodeGroup, condition metav1.Condition) error {
-	return g.updateStatus(ctx, group, func(group *v1alpha1.NodeGroup) { g.set(group, condition) })
+// otherAutoscaler names another autoscaler that is active on the group, or returns "".
+func (c *Controller) otherAutoscaler(ctx context.Context, s *groupState) string {
+	if s.OtherAutoscaler != "" || s.Name == "" {
+		return s.OtherAutoscaler
+	}
+	status, err := objects.RunningAutoscalerStatus(ctx, c.Live, c.Now())
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot tell whether Cluster Autoscaler is running")
+	}
+	if slices.ContainsFunc(strings.Fields(status), func(word string) bool { return strings.EqualFold(word, s.Name) }) {
+		return "Cluster Autoscaler"
+	}
+	return ""
 }
 
-// warn sets a condition that is present only while there is a message.
-func (e *edges) warn(group *v1alpha1.NodeGroup, conditionType, reason, message string) {
-	if message == "" {
-		meta.RemoveStatusCondition(&group.Status.Conditions, conditionType)
-		return
-	}
-	e.set(group, metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: message})
+func (c *Controller) reportFailure(ctx context.Context, group *v1alpha1.NodeGroup, err error) (ctrl.Result, error) {
+	inventory.CountError(group, err)
+	// The cloud call may have used up the reconcile's deadline.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	return ctrl.Result{}, errors.Join(err, objects.IgnoreConflict(c.updateCondition(ctx, group, conditionForError(err))))
 }
 
-// set also raises a Warning when bad news first comes.
-func (e *edges) set(group *v1alpha1.NodeGroup, condition metav1.Condition) {
-	const longestMessage = 4096
-	condition.ObservedGeneration, condition.LastTransitionTime = group.Generation, metav1.NewTime(e.now())
-	condition.Message = text.Truncate(condition.Message, longestMessage)
-	if meta.SetStatusCondition(&group.Status.Conditions, condition) && isBadNews(condition) {
-		e.event(group, corev1.EventTypeWarning, condition.Reason, "Check", condition.Message)
-	}
+func (c *Controller) updateCondition(ctx context.Context, group *v1alpha1.NodeGroup, condition metav1.Condition) error {
+	return c.updateStatus(ctx, group, func(group *v1alpha1.NodeGroup) { objects.SetGroupCondition(c.Recorder, group, condition, c.Now()) })
 }
 
-// noteWrite passes on the result of a call that changes the cloud. A refusal becomes the group's condition.
-func (e *edges) noteWrite(group *v1alpha1.NodeGroup, err error) error {
-	recordCloudError(group, err)
-	if _, denied := errors.AsType[*cloud.AccessDeniedError](err); (denied || err == nil) && e.surveys.noteWrite(group, err, e.now()) {
-		e.askForCensus(group)
-	}
-	return err
+// updateStatus stores a change of status, and updates group in place. It retries after a conflict, because a new reconcile
+// would call the cloud again.
+func (c *Controller) updateStatus(ctx context.Context, group *v1alpha1.NodeGroup, change func(*v1alpha1.NodeGroup)) error {
+	retrying := false
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if retrying {
+			if err := c.reloadGroup(ctx, group); err != nil {
+				return err
+			}
+		}
+		retrying = true
+		changed, err := objects.PatchGroupStatus(ctx, c.Client, group, change)
+		*group = *changed
+		return err
+	})
 }
 
-func (e *edges) askForCensus(group *v1alpha1.NodeGroup) {
-	select {
-	case e.recheck <- event.GenericEvent{Object: group}:
-	default:
+// reloadGroup reads the group from the API server. It fails if the spec has changed, since the inventory is then out of date.
+func (c *Controller) reloadGroup(ctx context.Context, group *v1alpha1.NodeGroup) error {
+	var stored v1alpha1.NodeGroup
+	if err := c.Live.Get(ctx, client.ObjectKeyFromObject(group), &stored); err != nil {
+		return err
 	}
+	if stored.UID != group.UID || stored.Generation != group.Generation {
+		return objects.ErrStaleCache
+	}
+	*group = stored
+	return nil
 }

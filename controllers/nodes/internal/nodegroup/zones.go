@@ -1,4 +1,4 @@
-package nodes
+package nodegroup
 
 import (
 	"context"
@@ -19,13 +19,14 @@ type match struct {
 	machine cloud.Machine
 }
 
-// matches pairs new machines with waiting requests so that as few as can be lose a zone that they need. It returns the requests left over.
-func (c *census) matches(waiting []*v1alpha1.NodeRequest) (matches []match, left []*v1alpha1.NodeRequest) {
-	machines, left := c.unclaimed(), slices.Clone(waiting)
+// matchMachines pairs unbound machines with waiting requests, so that as many requests as possible get the zone that they need.
+// It also returns the requests that got no machine.
+func (s *groupState) matchMachines(waiting []*v1alpha1.NodeRequest) (matches []match, left []*v1alpha1.NodeRequest) {
+	machines, left := s.unbound(), slices.Clone(waiting)
 	for _, pass := range []struct{ inZone, needsZone bool }{{true, true}, {true, false}, {false, false}, {false, true}} {
 		machines = slices.DeleteFunc(machines, func(machine cloud.Machine) bool {
 			at := slices.IndexFunc(left, func(r *v1alpha1.NodeRequest) bool {
-				return (r.Spec.Zone == machine.Zone) == pass.inZone && r.Spec.NeedsZone == pass.needsZone && c.mayBeFor(machine, r)
+				return (r.Spec.Zone == machine.Zone) == pass.inZone && r.Spec.NeedsZone == pass.needsZone && s.canBind(machine, r)
 			})
 			if at >= 0 {
 				matches, left = append(matches, match{left[at], machine}), slices.Delete(left, at, at+1)
@@ -36,8 +37,9 @@ func (c *census) matches(waiting []*v1alpha1.NodeRequest) (matches []match, left
 	return matches, left
 }
 
-// recordZones counts the zones that the cloud missed, and forgets those that it reached. Repeating it changes nothing.
-func (g *groups) recordZones(ctx context.Context, c *census, matches []match, waiting []*v1alpha1.NodeRequest) error {
+// recordZoneMisses counts, in the group's status, each needed zone where the cloud launched nothing, and clears the count of
+// each zone where it did. It is idempotent.
+func (c *Controller) recordZoneMisses(ctx context.Context, s *groupState, matches []match, waiting []*v1alpha1.NodeRequest) error {
 	reached, newest := map[string]bool{}, map[string]time.Time{}
 	for _, m := range matches {
 		reached[m.machine.Zone] = true
@@ -49,10 +51,10 @@ func (g *groups) recordZones(ctx context.Context, c *census, matches []match, wa
 	}
 	missed := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return !m.request.Spec.NeedsZone || reached[m.request.Spec.Zone] })
 	for _, m := range missed {
-		g.event(c.group, corev1.EventTypeWarning, "ZoneMissed", "Launch "+m.request.Name,
+		c.Recorder.Event(s.group, corev1.EventTypeWarning, "ZoneMissed", "Launch "+m.request.Name,
 			fmt.Sprintf("NodeRequest %s needed zone %s, and the cloud chose %q; for pods tied to a zone, use a group per zone", m.request.Name, m.request.Spec.Zone, m.machine.Zone))
 	}
-	return g.updateStatus(ctx, c.group, func(group *v1alpha1.NodeGroup) {
+	return c.updateStatus(ctx, s.group, func(group *v1alpha1.NodeGroup) {
 		records := slices.DeleteFunc(group.Status.ZoneMisses, func(record v1alpha1.ZoneMiss) bool { return reached[record.Zone] })
 		for _, m := range missed {
 			zone := m.request.Spec.Zone
@@ -60,7 +62,7 @@ func (g *groups) recordZones(ctx context.Context, c *census, matches []match, wa
 			if at < 0 {
 				at, records = len(records), append(records, v1alpha1.ZoneMiss{Zone: zone})
 			}
-			records[at] = planner.AfterZoneMiss(records[at], len(c.PicksZoneFrom), newest[zone], g.now())
+			records[at] = planner.AfterZoneMiss(records[at], len(s.PicksZoneFrom), newest[zone], c.Now())
 		}
 		group.Status.ZoneMisses = records
 	})

@@ -1,62 +1,20 @@
-package nodes
+package provisioner
 
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
-
-// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=cluster-autoscaler-status,verbs=get
-
-// Cluster Autoscaler's status, which shows whether it runs and which dashboards read.
-var autoscalerStatus = client.ObjectKey{Namespace: "kube-system", Name: "cluster-autoscaler-status"}
-
-const (
-	autoscalerUpdated    = "cluster-autoscaler.kubernetes.io/last-updated"
-	autoscalerTimeLayout = "2006-01-02 15:04:05.999999999 -0700 MST"
-	// autoscalerSilence is far longer than the ten seconds between its writes.
-	autoscalerSilence = 5 * time.Minute
-)
-
-// liveAutoscalerStatus returns the status text of a Cluster Autoscaler that is running, or "".
-func (e *edges) liveAutoscalerStatus(ctx context.Context) (string, error) {
-	var status corev1.ConfigMap
-	if err := e.live.Get(ctx, autoscalerStatus, &status); err != nil {
-		return "", client.IgnoreNotFound(err)
-	}
-	written := status.Annotations[autoscalerUpdated]
-	if updated, _ := time.Parse(autoscalerTimeLayout, written); written == status.Annotations[v1alpha1.AnnotationWrittenAt] || e.now().Sub(updated) > autoscalerSilence {
-		return "", nil
-	}
-	return status.Data["status"], nil
-}
-
-// rival names another autoscaler that is active on the group, or returns "".
-func (e *edges) rival(ctx context.Context, c *census) string {
-	if c.OtherAutoscaler != "" || c.Name == "" {
-		return c.OtherAutoscaler
-	}
-	status, err := e.liveAutoscalerStatus(ctx)
-	if err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot tell whether Cluster Autoscaler is running")
-	}
-	if slices.ContainsFunc(strings.Fields(status), func(word string) bool { return strings.EqualFold(word, c.Name) }) {
-		return "Cluster Autoscaler"
-	}
-	return ""
-}
 
 // The parts of Cluster Autoscaler's status that Podtide can fill in.
 type (
@@ -123,37 +81,38 @@ func summarize(name string, groups []plan.Group, cluster *plan.Snapshot) statusG
 	return s
 }
 
-// writeAutoscalerStatus leaves a running Cluster Autoscaler's status alone. A failure holds up no plan.
-func (p *planning) writeAutoscalerStatus(ctx context.Context, cluster *plan.Snapshot) {
-	const every = 10 * time.Second
-	if !p.options.AutoscalerStatus || p.options.DryRun || len(cluster.Groups) == 0 || p.now().Sub(p.statusWritten) < every {
+// writeAutoscalerStatus writes Cluster Autoscaler's status ConfigMap, unless a Cluster Autoscaler is running. Errors are only
+// logged, so that they never hold up a plan.
+func (c *Controller) writeAutoscalerStatus(ctx context.Context, cluster *plan.Snapshot) {
+	const interval = 10 * time.Second
+	if !c.AutoscalerStatus || c.DryRun || len(cluster.Groups) == 0 || c.Now().Sub(c.autoscalerStatusWrittenAt) < interval {
 		return
 	}
-	p.statusWritten = p.now()
-	report := statusReport{Time: p.now().UTC().Format(autoscalerTimeLayout), Status: "Running", ClusterWide: summarize("", cluster.Groups, cluster)}
+	c.autoscalerStatusWrittenAt = c.Now()
+	report := statusReport{Time: c.Now().UTC().Format(objects.AutoscalerTimeLayout), Status: "Running", ClusterWide: summarize("", cluster.Groups, cluster)}
 	for i, group := range cluster.Groups {
 		name := group.Name
 		if group.Status.Cloud != nil && group.Status.Cloud.Name != "" {
 			name = group.Status.Cloud.Name
 		}
-		if !isPattern(group.NodeGroup) {
+		if !objects.IsAutoDiscovery(group.NodeGroup) {
 			report.NodeGroups = append(report.NodeGroups, summarize(name, cluster.Groups[i:i+1], cluster))
 		}
 	}
-	if err := p.applyAutoscalerStatus(ctx, report); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "Cannot write Cluster Autoscaler's status", "configMap", autoscalerStatus)
+	if err := c.applyAutoscalerStatus(ctx, report); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot write Cluster Autoscaler's status", "configMap", objects.AutoscalerStatusKey)
 	}
 }
 
-func (p *planning) applyAutoscalerStatus(ctx context.Context, report statusReport) error {
-	if live, err := p.liveAutoscalerStatus(ctx); err != nil || live != "" {
+func (c *Controller) applyAutoscalerStatus(ctx context.Context, report statusReport) error {
+	if running, err := objects.RunningAutoscalerStatus(ctx, c.Live, c.Now()); err != nil || running != "" {
 		return err
 	}
-	text, err := yaml.Marshal(report)
+	encoded, err := yaml.Marshal(report)
 	if err != nil {
 		return fmt.Errorf("encode: %w", err)
 	}
-	return p.client.Apply(ctx, corev1apply.ConfigMap(autoscalerStatus.Name, autoscalerStatus.Namespace).
-		WithAnnotations(map[string]string{autoscalerUpdated: report.Time, v1alpha1.AnnotationWrittenAt: report.Time}).
-		WithData(map[string]string{"status": string(text)}), client.ForceOwnership, client.FieldOwner(v1alpha1.FieldManager))
+	return c.Client.Apply(ctx, corev1apply.ConfigMap(objects.AutoscalerStatusKey.Name, objects.AutoscalerStatusKey.Namespace).
+		WithAnnotations(map[string]string{objects.AutoscalerLastUpdated: report.Time, v1alpha1.AnnotationWrittenAt: report.Time}).
+		WithData(map[string]string{"status": string(encoded)}), client.ForceOwnership, client.FieldOwner(v1alpha1.FieldManager))
 }

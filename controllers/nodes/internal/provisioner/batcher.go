@@ -1,4 +1,4 @@
-package nodes
+package provisioner
 
 import (
 	"context"
@@ -18,72 +18,74 @@ import (
 )
 
 const (
-	// quiet is how long no new pod must have come before machines are chosen. Pods planned together pack better.
-	quiet = 300 * time.Millisecond
-	// longestBatch bounds that wait while pods keep coming.
-	longestBatch = 3 * time.Second
-	// restFactor keeps whole plans to a tenth of one core, however busy the cluster.
-	restFactor = 9
+	// A batch of pending pods closes once no new one has arrived for batchIdle, or after batchMax.
+	// Pods that are planned together pack better.
+	batchIdle = 300 * time.Millisecond
+	batchMax  = 3 * time.Second
+	// cooldownFactor spaces full plans by nine times their duration, which limits them to a tenth of one core.
+	cooldownFactor = 9
 )
 
-// pace decides when to plan, and how much.
-type pace struct {
+// batcher decides when to plan, and whether to make a full plan or only provision for pending pods.
+type batcher struct {
 	mutex                   sync.Mutex
 	firstDemand, lastDemand time.Time
-	// restUntil is when the next whole plan may begin, and slow says that one takes longer than pods should wait.
-	restUntil time.Time
-	slow      bool
-	// owed says that the last turn served only pending pods.
-	owed bool
+	// nextFullPlan is the end of the cooldown.
+	nextFullPlan time.Time
+	// slow means that a full plan takes longer than pending pods should wait.
+	slow bool
+	// skippedFullPlan means that the last run only provisioned.
+	skippedFullPlan bool
 }
 
-type turn struct {
-	wait       time.Duration
-	supplyOnly bool
+// nextRun says how long to wait or, if wait is not positive, which plan to make now.
+type nextRun struct {
+	wait          time.Duration
+	provisionOnly bool
 }
 
-func (p *pace) noteDemand(now time.Time) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.firstDemand.IsZero() {
-		p.firstDemand = now
+func (b *batcher) addDemand(now time.Time) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.firstDemand.IsZero() {
+		b.firstDemand = now
 	}
-	p.lastDemand = now
+	b.lastDemand = now
 }
 
-func (p *pace) next(now time.Time) turn {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.firstDemand.IsZero() {
-		return turn{wait: p.restUntil.Sub(now)}
+func (b *batcher) next(now time.Time) nextRun {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.firstDemand.IsZero() {
+		return nextRun{wait: b.nextFullPlan.Sub(now)}
 	}
-	if wait := min(p.lastDemand.Add(quiet).Sub(now), p.firstDemand.Add(longestBatch).Sub(now)); wait > 0 {
-		return turn{wait: wait}
+	if wait := min(b.lastDemand.Add(batchIdle).Sub(now), b.firstDemand.Add(batchMax).Sub(now)); wait > 0 {
+		return nextRun{wait: wait}
 	}
-	p.firstDemand = time.Time{}
-	// Steady demand must not put off removals for ever.
-	p.owed = p.slow && (!p.owed || now.Before(p.restUntil))
-	return turn{supplyOnly: p.owed}
+	b.firstDemand = time.Time{}
+	// After the cooldown a skipped full plan goes first, so that a steady stream of pods cannot postpone consolidation forever.
+	b.skippedFullPlan = b.slow && (!b.skippedFullPlan || now.Before(b.nextFullPlan))
+	return nextRun{provisionOnly: b.skippedFullPlan}
 }
 
-func (p *pace) planned(started, ended time.Time) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	took := ended.Sub(started)
-	p.restUntil, p.slow, p.owed = ended.Add(restFactor*took), took > quiet, false
+func (b *batcher) fullPlanDone(started, finished time.Time) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	took := finished.Sub(started)
+	b.nextFullPlan, b.slow, b.skippedFullPlan = finished.Add(cooldownFactor*took), took > batchIdle, false
 }
 
-// handler asks for a plan after any change, leaving a moment for the changes that come with it.
-func (p *pace) handler(now func() time.Time) handler.EventHandler {
+// handler queues a plan shortly after any change, so that related changes share one plan.
+func (b *batcher) handler(now func() time.Time) handler.EventHandler {
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 	changed := func(q queue, before, after client.Object) {
 		if isHeartbeat(before, after) {
 			return
 		}
 		if !isDemand(before) && isDemand(after) {
-			p.noteDemand(now())
+			b.addDemand(now())
 		}
-		q.AddAfter(reconcile.Request{}, quiet)
+		q.AddAfter(reconcile.Request{}, batchIdle)
 	}
 	return handler.Funcs{
 		CreateFunc:  func(_ context.Context, e event.CreateEvent, q queue) { changed(q, nil, e.Object) },
@@ -93,7 +95,7 @@ func (p *pace) handler(now func() time.Time) handler.EventHandler {
 	}
 }
 
-// isHeartbeat is true of a kubelet's report that says nothing new. A large cluster has several a second.
+// isHeartbeat is true for a Node update that changes nothing in the cached object. A large cluster has several a second.
 func isHeartbeat(before, after client.Object) bool {
 	old, wasNode := before.(*corev1.Node)
 	node, isNode := after.(*corev1.Node)
@@ -105,7 +107,7 @@ func isHeartbeat(before, after client.Object) bool {
 	return equality.Semantic.DeepEqual(&same, node)
 }
 
-// isDemand is true of a pod that the scheduler has refused, and of a request whose pods need another machine.
+// isDemand is true for an unschedulable pod, and for a failed NodeRequest, whose pods need another machine.
 func isDemand(object client.Object) bool {
 	switch object := object.(type) {
 	case *corev1.Pod:

@@ -1,4 +1,6 @@
-package nodes
+// Package provisioner runs the planner on a snapshot of the cluster and applies the plan. It creates a NodeRequest for each
+// launch, hands cordons and drains to the disruption controller, and reports the rest in statuses, Events and metrics.
+package provisioner
 
 import (
 	"cmp"
@@ -7,156 +9,148 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/disruption"
+	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
+	"github.com/podtide/podtide/internal/autoscaling/drain"
+	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
 	"github.com/podtide/podtide/internal/autoscaling/snapshot"
 )
 
-const (
-	// parallelWrites bounds the requests in flight while a plan is carried out.
-	parallelWrites = 16
-	// drainPoll is how often a drain is tried again. A budget's refusal ends with no event that could be watched.
-	drainPoll = 2 * time.Second
-	// idlePoll picks up what changes with no event: a cloud's offerings, or the clock being set.
-	idlePoll = time.Minute
-)
+// idleInterval is how often to plan when no object changes. It picks up new prices, and changes of the clock.
+const idleInterval = time.Minute
 
-// planning plans for the whole cluster at once, so it has a single key.
-type planning struct {
-	*edges
-	pace     pace
-	refusals refusals
-	warming  *warming
-	drains   *drains
-	// told holds what paused groups were last told that they would do.
-	told          map[string]bool
-	statusWritten time.Time
-	// short holds the last plan's shortfalls.
-	short map[plan.Shortfall]bool
+// Controller plans for the whole cluster at once, so it has a single key.
+type Controller struct {
+	Client     client.Client
+	Live       client.Reader
+	Recorder   objects.Recorder
+	Inventory  *inventory.Cache
+	Disruption *disruption.Controller
+	WarmUp     *WarmUp
+	Now        func() time.Time
+	DryRun     bool
+	// AutoscalerStatus turns on writing the cluster-autoscaler-status ConfigMap.
+	AutoscalerStatus bool
+
+	batcher                   batcher
+	autoscalerStatusWrittenAt time.Time
+
+	// These hold what earlier plans reported, so that Events are not repeated.
+	reportedUnschedulable map[types.UID]reportedMessage
+	reportedShortfalls    map[plan.Shortfall]bool
+	reportedPaused        map[string]bool
 }
 
-func newPlanning(e *edges) *planning {
-	return &planning{edges: e, warming: &warming{edges: e}, drains: newDrains(e)}
-}
-
-func addPlanning(manager ctrl.Manager, e *edges) error {
-	p := newPlanning(e)
-	if err := p.drains.addTo(manager); err != nil {
-		return err
-	}
-	b := ctrl.NewControllerManagedBy(manager).Named("plan").WithOptions(controller.Options{RateLimiter: retryWithin(10 * time.Second)})
+// SetupWithManager adds the controller to a manager.
+func (c *Controller) SetupWithManager(manager ctrl.Manager) error {
+	b := ctrl.NewControllerManagedBy(manager).Named("plan").WithOptions(controller.Options{RateLimiter: objects.RateLimiter(10 * time.Second)})
 	for _, kind := range snapshot.Kinds() {
-		b = b.Watches(kind, p.pace.handler(e.now))
+		b = b.Watches(kind, c.batcher.handler(c.Now))
 	}
-	return b.WatchesRawSource(p.warming).WatchesRawSource(source.Channel(e.surveys.news, p.pace.handler(e.now))).Complete(p)
+	return b.WatchesRawSource(c.WarmUp).WatchesRawSource(source.Channel(c.Inventory.Changes(), c.batcher.handler(c.Now))).Complete(c)
 }
 
-func retryWithin(longest time.Duration) workqueue.TypedRateLimiter[reconcile.Request] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, longest)
-}
-
-func (p *planning) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
-	started := p.now()
-	turn := p.pace.next(started)
-	if turn.wait > 0 {
-		return ctrl.Result{RequeueAfter: turn.wait}, nil
+// Reconcile reads the cluster, makes a plan and applies it.
+func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	started := c.Now()
+	run := c.batcher.next(started)
+	if run.wait > 0 {
+		return ctrl.Result{RequeueAfter: run.wait}, nil
 	}
-	var awaited bool
-	cluster, err := snapshot.Read(ctx, p.client, p.surveys.offerings(started, &awaited))
+
+	cluster, inventoryLoading, err := c.readCluster(ctx, started)
 	if err != nil {
 		return ctrl.Result{}, fmt.Errorf("read cluster: %w", err)
 	}
-	if awaited {
-		// This turn may have been the pending pods', and they must not lose it.
-		p.pace.noteDemand(started)
-		return ctrl.Result{RequeueAfter: quiet}, nil
+	if inventoryLoading {
+		// This run may have closed a batch of pending pods. Open it again, so that they are not delayed.
+		c.batcher.addDemand(started)
+		return ctrl.Result{RequeueAfter: batchIdle}, nil
 	}
-	p.pauseForDryRun(cluster)
-	// Until the workloads that are about to wake are known, a whole plan would remove the nodes that wait for them.
-	warmUpUnknown := p.warming.loading.Load()
-	p.warming.addStandIns(cluster)
-	if turn.supplyOnly || warmUpUnknown {
-		plan := planner.Provision(cluster, started)
-		_, err := p.provision(ctx, cluster, &plan, map[string]error{})
-		return outrun(ctrl.Result{RequeueAfter: quiet}, err)
+	// Until warm-up has loaded, a full plan would remove the nodes that are held for workloads about to wake.
+	warmUpLoading := c.WarmUp.loading.Load()
+	c.WarmUp.addPlaceholders(cluster)
+
+	if run.provisionOnly || warmUpLoading {
+		planned := planner.Provision(cluster, started)
+		_, err := c.provision(ctx, cluster, &planned, map[string]error{})
+		return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: batchIdle}, err)
 	}
-	plan := planner.Decide(cluster, started)
-	p.pace.planned(started, p.now())
-	recordPlan(cluster, &plan, started, p.now().Sub(started))
-	return outrun(ctrl.Result{RequeueAfter: lookAgainIn(&plan)}, p.carryOut(ctx, cluster, &plan))
+	planned := planner.Decide(cluster, started)
+	c.batcher.fullPlanDone(started, c.Now())
+	recordPlan(cluster, &planned, started, c.Now().Sub(started))
+	return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: requeueAfter(&planned)}, c.apply(ctx, cluster, &planned))
 }
 
-func lookAgainIn(plan *plan.Plan) time.Duration {
-	wait := idlePoll
-	if len(plan.Drains) > 0 {
-		wait = drainPoll
+// readCluster also reports whether a new group's first inventory is still worth waiting for.
+func (c *Controller) readCluster(ctx context.Context, now time.Time) (cluster *plan.Snapshot, inventoryLoading bool, err error) {
+	cluster, err = snapshot.Read(ctx, c.Client, func(_ context.Context, group *v1alpha1.NodeGroup) ([]offering.Offering, error) {
+		offerings, loading, err := c.Inventory.Offerings(group, now)
+		inventoryLoading = inventoryLoading || loading
+		return offerings, err
+	})
+	if err == nil && c.DryRun {
+		pauseAllGroups(cluster)
 	}
-	if plan.LookAgainIn > 0 {
-		wait = min(wait, plan.LookAgainIn)
-	}
-	return wait
+	return cluster, inventoryLoading, err
 }
 
-// carryOut goes on after a failure, so that one stuck node holds up no other.
-func (p *planning) carryOut(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan) error {
+func requeueAfter(planned *plan.Plan) time.Duration {
+	after := idleInterval
+	if len(planned.Drains) > 0 {
+		after = drain.PollInterval
+	}
+	if planned.LookAgainIn > 0 {
+		after = min(after, planned.LookAgainIn)
+	}
+	return after
+}
+
+// apply continues after an error, so that one stuck node does not hold up the others.
+func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan) error {
 	groups := map[string]*v1alpha1.NodeGroup{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group.NodeGroup
 	}
-	p.drains.allow(planned.Drains, groups)
-	failures := map[string]error{}
-	unreported, launchErr := p.provision(ctx, cluster, planned, failures)
-	p.refusals.report(p.edges, planned.Unschedulable)
-	p.reportShortfalls(planned.Shortfalls, groups)
-	p.reportPaused(ctx, planned, groups)
-	p.writeAutoscalerStatus(ctx, cluster)
+	c.Disruption.SetDrains(planned.Drains, groups)
+	statusErrs := map[string]error{}
+	unwritten, launchErr := c.provision(ctx, cluster, planned, statusErrs)
+	c.reportUnschedulable(planned.Unschedulable)
+	c.reportShortfalls(planned.Shortfalls, groups)
+	c.reportPaused(ctx, planned, groups)
+	c.writeAutoscalerStatus(ctx, cluster)
 	err := errors.Join(
-		p.reportGroups(ctx, planned, unreported, failures),
-		each(planned.Marks, func(change plan.MarkChange) error {
-			// The plan was made from an old version of the group, and its cooldown has not been recorded.
-			if apierrors.IsConflict(failures[change.Request.Spec.Group]) {
+		c.writeGroupStatuses(ctx, planned, unwritten, statusErrs),
+		objects.ForEach(planned.Marks, func(change plan.MarkChange) error {
+			// After a conflict, the plan rests on an old version of the group, and its cooldown has not been recorded.
+			if apierrors.IsConflict(statusErrs[change.Request.Spec.Group]) {
 				return nil
 			}
-			return p.mark(ctx, change)
+			return c.Disruption.Mark(ctx, change)
 		}),
 	)
-	if err != nil && ignoreOutrun(launchErr) == nil {
+	// Joined with a conflict, a real error would be taken for a conflict too.
+	if err != nil && objects.IgnoreConflict(launchErr) == nil {
 		return err
 	}
 	return errors.Join(launchErr, err)
 }
 
-// provision records new back-offs before it launches, so that no crash lets a failed launch go uncounted.
-// It returns the groups whose status is still to be written.
-func (p *planning) provision(ctx context.Context, cluster *plan.Snapshot, plan *plan.Plan, failures map[string]error) ([]plan.GroupSummary, error) {
-	changed, unreported := byNewBackoffs(plan.Groups)
-	err := p.reportGroups(ctx, plan, changed, failures)
-	return unreported, cmp.Or(err, p.launch(ctx, cluster, plan.Launch, failures))
-}
-
-// each ignores a lost race, since the write that won it brings on another plan.
-func each[T any](list []T, do func(T) error) error {
-	var running errgroup.Group
-	running.SetLimit(parallelWrites)
-	for _, element := range list {
-		running.Go(func() error { return ignoreOutrun(do(element)) })
-	}
-	return running.Wait()
-}
-
-func (p *planning) mark(ctx context.Context, change plan.MarkChange) error {
-	if _, err := edit(ctx, p.client, change.Node, change.Marks.WriteTo); err != nil {
-		return fmt.Errorf("mark node %s: %w", change.Node.Name, err)
-	}
-	p.recordMarks(ctx, change)
-	return nil
+// provision stores changed backoffs before it launches, so that a crash in between cannot lose a failed launch.
+// It returns the groups whose status it has not written.
+func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, statusErrs map[string]error) ([]plan.GroupSummary, error) {
+	changed, unwritten := splitByChangedBackoffs(planned.Groups)
+	err := c.writeGroupStatuses(ctx, planned, changed, statusErrs)
+	return unwritten, cmp.Or(err, c.launch(ctx, cluster, planned.Launch, statusErrs))
 }

@@ -1,4 +1,4 @@
-package nodes
+package provisioner
 
 import (
 	"context"
@@ -13,17 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-// launch creates the plan's NodeRequests, except in the groups that are held.
-func (p *planning) launch(ctx context.Context, cluster *plan.Snapshot, launches []plan.Launch, held map[string]error) error {
-	due := slices.DeleteFunc(slices.Clone(launches), func(launch plan.Launch) bool { return launch.Paused || held[launch.Group] != nil })
+// launch creates the plan's NodeRequests. It skips paused groups, and groups whose status could not be written.
+func (c *Controller) launch(ctx context.Context, cluster *plan.Snapshot, launches []plan.Launch, statusErrs map[string]error) error {
+	due := slices.DeleteFunc(slices.Clone(launches), func(launch plan.Launch) bool { return launch.Paused || statusErrs[launch.Group] != nil })
 	if len(due) == 0 {
 		return nil
 	}
-	if err := p.confirmRequests(ctx, cluster); err != nil {
+	if err := c.checkRequestsAreCurrent(ctx, cluster); err != nil {
 		return err
 	}
 	pods := map[string]*corev1.Pod{}
@@ -32,56 +33,40 @@ func (p *planning) launch(ctx context.Context, cluster *plan.Snapshot, launches 
 			pods[pod.Namespace+"/"+pod.Name] = pod
 		}
 	}
-	return each(due, func(launch plan.Launch) error {
-		request := requestFor(launch)
+	return objects.ForEach(due, func(launch plan.Launch) error {
+		request := objects.NewRequest(launch)
 		if at := slices.IndexFunc(cluster.Groups, func(g plan.Group) bool { return g.Name == launch.Group }); at >= 0 {
-			bought, _ := offering.Find(cluster.Groups[at].Offerings, offering.KeyOf(request))
-			request.Spec.Labels, request.Spec.Taints = maps.Clone(bought.Labels), slices.Clone(bought.Taints)
+			offered, _ := offering.Find(cluster.Groups[at].Offerings, offering.KeyOf(request))
+			request.Spec.Labels, request.Spec.Taints = maps.Clone(offered.Labels), slices.Clone(offered.Taints)
 		}
-		switch err := p.client.Create(ctx, request); {
+		switch err := c.Client.Create(ctx, request); {
 		case apierrors.IsAlreadyExists(err):
-			// Another leader has made this launch, and its request brings on another plan.
+			// Another leader made the same launch. Its request triggers a new plan.
 			return nil
 		case err != nil:
 			return fmt.Errorf("request a machine of group %s: %w", launch.Group, err)
 		}
-		p.recordLaunch(ctx, request, launch, pods)
+		c.reportLaunch(ctx, request, launch, pods)
 		return nil
 	})
 }
 
-// confirmRequests fails if the plan was made without a request that exists, whoever wrote it.
-// Acting on such a plan would buy the same machines again.
-func (p *planning) confirmRequests(ctx context.Context, cluster *plan.Snapshot) error {
+// checkRequestsAreCurrent fails if the API server has a NodeRequest that the snapshot lacks.
+// A plan from such a snapshot would launch the same machines again.
+func (c *Controller) checkRequestsAreCurrent(ctx context.Context, cluster *plan.Snapshot) error {
 	known := sets.New[types.UID]()
 	for i := range cluster.Requests {
 		known.Insert(cluster.Requests[i].UID)
 	}
 	var stored metav1.PartialObjectMetadataList
 	stored.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NodeRequestList"))
-	if err := p.live.List(ctx, &stored); err != nil {
+	if err := c.Live.List(ctx, &stored); err != nil {
 		return fmt.Errorf("list NodeRequests: %w", err)
 	}
 	for i := range stored.Items {
 		if !known.Has(stored.Items[i].UID) {
-			return errStaleCache
+			return objects.ErrStaleCache
 		}
 	}
 	return nil
-}
-
-func requestFor(launch plan.Launch) *v1alpha1.NodeRequest {
-	return &v1alpha1.NodeRequest{
-		// It has no owner: the garbage collector must never be able to end a machine.
-		ObjectMeta: metav1.ObjectMeta{
-			Name:       launch.Name,
-			Labels:     map[string]string{v1alpha1.LabelNodeGroup: launch.Group},
-			Finalizers: []string{v1alpha1.Finalizer},
-		},
-		Spec: v1alpha1.NodeRequestSpec{
-			Group: launch.Group, Machine: launch.Machine, Zone: launch.Zone, NeedsZone: launch.NeedsZone, CapacityType: launch.CapacityType,
-			PricePerHour: v1alpha1.NewPrice(launch.PricePerHour), PriceEstimated: launch.PriceEstimated, Allocatable: launch.Allocatable.DeepCopy(),
-			Pods: launch.Pods, Workloads: launch.Workloads, Replaces: launch.Replaces,
-		},
-	}
 }

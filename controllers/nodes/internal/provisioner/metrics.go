@@ -1,14 +1,17 @@
-package nodes
+package provisioner
 
 import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/forecast/warmup"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
@@ -25,20 +28,30 @@ var (
 	costGauge          = gauge("podtide_cost_per_hour", "Price per hour of a group's machines.", "group")
 	requestedGauge     = gauge("podtide_requested_ratio", "The mean share of cpu or memory that pods request on a group's ready nodes.", "group", "resource")
 	maxSizeGauge       = gauge("podtide_group_max_size", "A group's maxSize.", "group")
-	pausedGauge        = gauge("podtide_group_paused", "1 while a group is paused, or Podtide makes a dry run.", "group")
-	problemGauge       = gauge("podtide_group_problem", "1 for each of a group's conditions that is bad news, by its reason.", "group", "condition", "reason")
+	pausedGauge        = gauge("podtide_group_paused", "1 while a group is paused, or Podtide runs with --dry-run.", "group")
+	problemGauge       = gauge("podtide_group_problem", "1 for each of a group's conditions that needs attention, by reason.", "group", "condition", "reason")
 	removalGauge       = gauge("podtide_oldest_removal_timestamp_seconds", "When the oldest of a group's deleted NodeRequests was deleted.", "group")
-	overdueGauge       = gauge("podtide_overdue_nodes", "Nodes that are older than their group's maxAge and are not being replaced, by the reason's code.", "group", "code")
+	overdueGauge       = gauge("podtide_overdue_nodes", "Nodes that are older than their group's maxAge and are not being replaced, by reason code.", "group", "code")
 	overdueSinceGauge  = gauge("podtide_oldest_overdue_timestamp_seconds", "When the oldest of a group's overdue nodes reached its maxAge.", "group")
-	pendingGauge       = gauge("podtide_pending_pods", "Pods that their scheduler has found no node for.")
-	waitingGauge       = gauge("podtide_oldest_waiting_pod_timestamp_seconds", "Since when the oldest pending pod that has a node, or gets one, has waited.")
-	unschedulableGauge = gauge("podtide_unschedulable_pods", "Pending pods that no machine would help, by the reason's code.", "code")
-	plannedGauge       = gauge("podtide_plan_timestamp_seconds", "When the last whole plan was begun.")
+	pendingGauge       = gauge("podtide_pending_pods", "Pods that their scheduler has marked unschedulable.")
+	waitingGauge       = gauge("podtide_oldest_waiting_pod_timestamp_seconds", "When the oldest pod that is waiting for a planned or existing node became pending.")
+	unschedulableGauge = gauge("podtide_unschedulable_pods", "Pending pods that no machine would help, by reason code.", "code")
+	plannedGauge       = gauge("podtide_plan_timestamp_seconds", "When the last full plan started.")
 
-	// board shows the last whole plan, so only a leader has any of these.
+	// board holds the gauges of the last full plan, so only the leader exports them.
 	board = metrics.NewBoard(machinesGauge, readyNodesGauge, costGauge, requestedGauge, maxSizeGauge, pausedGauge,
 		problemGauge, removalGauge, overdueGauge, overdueSinceGauge, pendingGauge, waitingGauge, unschedulableGauge, plannedGauge)
 )
+
+var planSeconds = promauto.With(ctrlmetrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name: "podtide_plan_duration_seconds", Help: "Time to read the caches and make a full plan.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
+})
+
+func recordPlan(cluster *plan.Snapshot, planned *plan.Plan, started time.Time, took time.Duration) {
+	planSeconds.Observe(took.Seconds())
+	board.Post(readGauges(cluster, planned, started))
+	objects.TrackGroups(cluster.Groups)
+}
 
 func readGauges(cluster *plan.Snapshot, planned *plan.Plan, now time.Time) metrics.Readings {
 	var r metrics.Readings
@@ -64,7 +77,7 @@ func readGroup(r *metrics.Readings, summary plan.GroupSummary) {
 	r.Add(maxSizeGauge, float64(group.Spec.MaxSize), group.Name)
 	r.Add(pausedGauge, metrics.Is(group.Spec.Paused), group.Name)
 	for _, condition := range group.Status.Conditions {
-		if isBadNews(condition) {
+		if objects.IsProblem(condition) {
 			r.Add(problemGauge, 1, group.Name, condition.Type, condition.Reason)
 		}
 	}
@@ -119,19 +132,19 @@ func readOverdue(r *metrics.Readings, nodes []plan.Overdue) {
 	}
 }
 
-func readPods(r *metrics.Readings, pods []*corev1.Pod, plan *plan.Plan) {
-	codes, unserved := map[string]float64{}, sets.New[string]()
-	for _, pod := range plan.Unschedulable {
-		if unserved.Insert(pod.Pod); !warmup.IsPlaceholder(pod.Object) {
+func readPods(r *metrics.Readings, pods []*corev1.Pod, planned *plan.Plan) {
+	codes, noNodePlanned := map[string]float64{}, sets.New[string]()
+	for _, pod := range planned.Unschedulable {
+		if noNodePlanned.Insert(pod.Pod); !warmup.IsPlaceholder(pod.Object) {
 			codes[pod.Code]++
 		}
 	}
 	for code, count := range codes {
 		r.Add(unschedulableGauge, count, code)
 	}
-	for _, launch := range plan.Launch {
+	for _, launch := range planned.Launch {
 		if launch.Paused {
-			unserved.Insert(launch.Pods...)
+			noNodePlanned.Insert(launch.Pods...)
 		}
 	}
 	var pending float64
@@ -141,7 +154,7 @@ func readPods(r *metrics.Readings, pods []*corev1.Pod, plan *plan.Plan) {
 			continue
 		}
 		pending++
-		if since := pendingSince(pod); !unserved.Has(pod.Namespace+"/"+pod.Name) && (oldest.IsZero() || since.Before(oldest)) {
+		if since := pendingSince(pod); !noNodePlanned.Has(pod.Namespace+"/"+pod.Name) && (oldest.IsZero() || since.Before(oldest)) {
 			oldest = since
 		}
 	}

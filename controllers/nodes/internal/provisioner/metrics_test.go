@@ -1,9 +1,6 @@
-package nodes
+package provisioner
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"testing"
 	"time"
 
@@ -14,12 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
-	refused := func(name string, since int64) *corev1.Pod {
+func TestGaugesReportOnlyProblemsThatPodtideShouldFix(t *testing.T) {
+	unschedulable := func(name string, since int64) *corev1.Pod {
 		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, LastTransitionTime: metav1.Unix(since, 0),
 		}}}}
@@ -28,7 +24,7 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 		return v1alpha1.NodeRequest{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Unix(at, 0))}, Spec: v1alpha1.NodeRequestSpec{Group: "gpu"}}
 	}
 	cluster := &plan.Snapshot{
-		Pods:     []*corev1.Pod{refused("huge", 1), refused("paused", 2), refused("young", 4), refused("old", 3), {}},
+		Pods:     []*corev1.Pod{unschedulable("huge", 1), unschedulable("paused", 2), unschedulable("young", 4), unschedulable("old", 3), {}},
 		Requests: []v1alpha1.NodeRequest{deleted(6), deleted(5), {}},
 	}
 	group := &v1alpha1.NodeGroup{ObjectMeta: metav1.ObjectMeta{Name: "gpu"}, Status: v1alpha1.NodeGroupStatus{Conditions: []metav1.Condition{
@@ -37,7 +33,7 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 	overdue := func(since int64) plan.Overdue {
 		return plan.Overdue{Group: "gpu", Since: time.Unix(since, 0), Reason: plan.Reason{Code: "job"}}
 	}
-	plan := &plan.Plan{
+	planned := &plan.Plan{
 		Overdue:       []plan.Overdue{overdue(8), overdue(7)},
 		Groups:        []plan.GroupSummary{{Group: group}},
 		Launch:        []plan.Launch{{Pods: []string{"shop/paused"}, Paused: true}, {Pods: []string{"shop/old", "shop/young"}}},
@@ -47,7 +43,7 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 	names := map[*prometheus.Desc]string{pendingGauge: "pending", waitingGauge: "waiting", unschedulableGauge: "unschedulable", removalGauge: "removal", problemGauge: "problem"}
 	names[overdueGauge], names[overdueSinceGauge] = "overdue", "overdue since"
 	got := map[string]float64{}
-	for _, reading := range readGauges(cluster, plan, time.Unix(9, 0)) {
+	for _, reading := range readGauges(cluster, planned, time.Unix(9, 0)) {
 		var series dto.Metric
 		if name := names[reading.Desc()]; name != "" && reading.Write(&series) == nil {
 			for _, label := range series.GetLabel() {
@@ -61,17 +57,5 @@ func TestGaugesPageOnlyForWhatPodtideShouldMend(t *testing.T) {
 	want["overdue job gpu"], want["overdue since gpu"] = 2, 7
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func TestOnlyFaultsCountAsCloudErrors(t *testing.T) {
-	for err, want := range map[error]string{
-		cloud.ErrScalesByTargetSize: "", cloud.ErrConflict: "", context.Canceled: "",
-		&cloud.AccessDeniedError{}: "denied", &cloud.AccessDeniedError{Credentials: true}: "credentials",
-		cloud.ErrNoCapacity: "no-capacity", cloud.ErrQuota: "quota", context.DeadlineExceeded: "other", errors.New("500"): "other",
-	} {
-		if got := cloudErrorReason(fmt.Errorf("launch: %w", err)); got != want {
-			t.Errorf("%v counts as %q, want %q", err, got, want)
-		}
 	}
 }

@@ -1,4 +1,4 @@
-package nodes
+package provisioner
 
 import (
 	"context"
@@ -10,45 +10,41 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/text"
 )
 
-// paused reports whether the group's machines and nodes must be left as they are. A dry run pauses every group.
-func (e *edges) paused(group *v1alpha1.NodeGroup) bool { return group.Spec.Paused || e.options.DryRun }
-
-func (p *planning) pauseForDryRun(cluster *plan.Snapshot) {
+// pauseAllGroups pauses copies of the groups, because the snapshot shares memory with the cache.
+func pauseAllGroups(cluster *plan.Snapshot) {
 	for i, group := range cluster.Groups {
-		if p.options.DryRun {
-			paused := *group.NodeGroup
-			paused.Spec.Paused = true
-			cluster.Groups[i].NodeGroup = &paused
-		}
+		paused := *group.NodeGroup
+		paused.Spec.Paused = true
+		cluster.Groups[i].NodeGroup = &paused
 	}
 }
 
-// reportPaused tells, once each, what the plan would do in groups that are paused.
-func (p *planning) reportPaused(ctx context.Context, plan *plan.Plan, groups map[string]*v1alpha1.NodeGroup) {
-	const perPlan = 100
-	told, sent := map[string]bool{}, 0
-	tell := func(group, reason, action, note string) {
-		if key := group + " " + action; p.told[key] || told[key] {
-			told[key] = true
-		} else if sent++; sent <= perPlan {
-			told[key] = true
+// reportPaused records one Event for each launch or removal that the plan would make in a paused group.
+func (c *Controller) reportPaused(ctx context.Context, planned *plan.Plan, groups map[string]*v1alpha1.NodeGroup) {
+	reported, sent := map[string]bool{}, 0
+	report := func(group, reason, action, note string) {
+		if key := group + " " + action; c.reportedPaused[key] || reported[key] {
+			reported[key] = true
+		} else if sent++; sent <= maxEventsPerPlan {
+			reported[key] = true
 			ctrl.LoggerFrom(ctx).Info(reason, "group", group, "note", note)
-			p.event(groups[group], corev1.EventTypeNormal, reason, action[:min(len(action), 128)], note)
+			c.Recorder.Event(groups[group], corev1.EventTypeNormal, reason, action[:min(len(action), 128)], note)
 		}
 	}
-	for _, launch := range plan.Launch {
+	for _, launch := range planned.Launch {
 		if launch.Paused {
 			first := slices.Concat(launch.Pods, launch.Replaces, []string{"the group"})[0]
-			tell(launch.Group, "WouldLaunch", "Launch "+launch.Machine+" for "+first,
-				fmt.Sprintf("would launch a %s in zone %q at %v an hour: %s", launch.Machine, launch.Zone, launch.PricePerHour, launch.Message))
+			report(launch.Group, "WouldLaunch", "Launch "+launch.Machine+" for "+first,
+				fmt.Sprintf("would launch a %s in zone %q at %s an hour: %s", launch.Machine, launch.Zone, text.Money(launch.PricePerHour), launch.Message))
 		}
 	}
-	for _, removal := range plan.Remove {
+	for _, removal := range planned.Remove {
 		if removal.Paused {
-			tell(removal.Group, "WouldRemove", "Remove "+removal.Node, fmt.Sprintf("would remove node %s: %s", removal.Node, removal.Message))
+			report(removal.Group, "WouldRemove", "Remove "+removal.Node, fmt.Sprintf("would remove node %s: %s", removal.Node, removal.Message))
 		}
 	}
-	p.told = told
+	c.reportedPaused = reported
 }

@@ -1,4 +1,4 @@
-package nodes
+package provisioner
 
 import (
 	"context"
@@ -39,24 +39,30 @@ import (
 // +kubebuilder:rbac:namespace=podtide-system,groups="",resources=configmaps,resourceNames=podtide-revision,verbs=get
 
 const (
-	// warmUpRefresh is how often workloads are read again while a Schedule warms up, and warmUpRetry how soon after a failure.
+	// warmUpRefresh is how often workloads are listed during a Schedule's warm-up. warmUpRetry replaces it after an error.
 	warmUpRefresh = time.Minute
 	warmUpRetry   = 10 * time.Second
 )
 
-var standInsGauge = metrics.NewGauge("podtide_warm_up_pods", "Pods that nodes are launched or held for ahead of waking.")
+var placeholdersGauge = metrics.NewGauge("podtide_warm_up_pods", "Pods that nodes are launched or held for ahead of waking.")
 
-// warming keeps the stand-ins for workloads that are about to wake. It asks the API server only while a Schedule
-// warms up, so that the node controllers need no cache of every workload.
-type warming struct {
-	*edges
-	// loading is set until the first look at the Schedules and their workloads has ended.
+// WarmUp keeps placeholder pods for the workloads that are about to wake. It lists workloads from the API server, and only
+// during a Schedule's warm-up, so that the node controllers need not cache every workload.
+type WarmUp struct {
+	Client client.Client
+	Live   client.Reader
+	// Namespace, Scalable and Now are the same as for the working-hours controller. Now may be nil.
+	Namespace string
+	Scalable  []string
+	Now       func() time.Time
+
+	// loading is true until the Schedules and their workloads have been read once.
 	loading atomic.Bool
 
 	// Only the goroutine that Start begins uses these.
 	parsed    map[scheduleVersion]*hours.Schedule
 	served    *forecast.Served
-	phase     string
+	openings  string
 	refreshAt time.Time
 
 	mu      sync.Mutex
@@ -68,25 +74,25 @@ type scheduleVersion struct {
 	generation int64
 }
 
-func (w *warming) clock() time.Time {
-	if w.options.HoursNow == nil {
+func (w *WarmUp) clock() time.Time {
+	if w.Now == nil {
 		return time.Now().Round(0)
 	}
-	return w.options.HoursNow().Round(0)
+	return w.Now().Round(0)
 }
 
-// addStandIns gives a snapshot the pods that are expected and don't exist yet.
-func (w *warming) addStandIns(cluster *plan.Snapshot) {
+// addPlaceholders adds a placeholder to the snapshot for each expected pod that does not exist yet.
+func (w *WarmUp) addPlaceholders(cluster *plan.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var standIns []*corev1.Pod
-	standIns, w.demands = warmup.Placeholders(w.demands, cluster.Pods, w.clock())
-	cluster.Pods = append(slices.Clip(cluster.Pods), standIns...)
-	standInsGauge.Set(float64(len(standIns)))
+	var placeholders []*corev1.Pod
+	placeholders, w.demands = warmup.Placeholders(w.demands, cluster.Pods, w.clock())
+	cluster.Pods = append(slices.Clip(cluster.Pods), placeholders...)
+	placeholdersGauge.Set(float64(len(placeholders)))
 }
 
-// Start makes warming a source of plans. It follows the wall clock, as working hours do.
-func (w *warming) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+// Start implements source.Source. It checks the Schedules every second, and queues a plan when the placeholders change.
+func (w *WarmUp) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	tick := func(ctx context.Context) {
 		bounded, cancel := context.WithTimeout(ctx, warmUpRefresh)
 		defer cancel()
@@ -103,12 +109,12 @@ func (w *warming) Start(ctx context.Context, queue workqueue.TypedRateLimitingIn
 	return nil
 }
 
-// String keeps the controller's log from printing every stand-in.
-func (w *warming) String() string { return "warm-up" }
+// String names the source in controller-runtime's log, which would otherwise print the whole struct.
+func (w *WarmUp) String() string { return "warm-up" }
 
-func (w *warming) tick(ctx context.Context) (changed bool, err error) {
+func (w *WarmUp) tick(ctx context.Context) (changed bool, err error) {
 	var schedules v1alpha1.ScheduleList
-	if err := w.client.List(ctx, &schedules, client.UnsafeDisableDeepCopy); err != nil {
+	if err := w.Client.List(ctx, &schedules, client.UnsafeDisableDeepCopy); err != nil {
 		return false, err
 	}
 	now, parsed := w.clock(), map[scheduleVersion]*hours.Schedule{}
@@ -125,11 +131,11 @@ func (w *warming) tick(ctx context.Context) (changed bool, err error) {
 	}
 	slices.Sort(active)
 	w.parsed = parsed
-	phase := fmt.Sprint(active)
-	if phase == w.phase && (len(active) == 0 || now.Before(w.refreshAt)) {
+	openings := fmt.Sprint(active)
+	if openings == w.openings && (len(active) == 0 || now.Before(w.refreshAt)) {
 		return false, nil
 	}
-	w.phase, w.refreshAt = phase, now.Add(warmUpRefresh)
+	w.openings, w.refreshAt = openings, now.Add(warmUpRefresh)
 	var fresh []warmup.Demand
 	if len(active) > 0 {
 		if fresh, err = w.read(ctx, now); err != nil {
@@ -141,8 +147,8 @@ func (w *warming) tick(ctx context.Context) (changed bool, err error) {
 	return true, nil
 }
 
-// replace keeps the demands of workloads that have just woken: they no longer show as asleep, and their pods may not exist yet.
-func (w *warming) replace(fresh []warmup.Demand) {
+// replace stores new demands. It keeps the old ones of workloads that have just woken, whose pods may not exist yet.
+func (w *WarmUp) replace(fresh []warmup.Demand) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, owners := w.clock(), map[string]bool{}
@@ -157,18 +163,18 @@ func (w *warming) replace(fresh []warmup.Demand) {
 	w.demands = fresh
 }
 
-func (w *warming) read(ctx context.Context, now time.Time) ([]warmup.Demand, error) {
+func (w *WarmUp) read(ctx context.Context, now time.Time) ([]warmup.Demand, error) {
 	log := ctrl.Log.WithName("nodes")
-	pods, err := snapshot.Pods(ctx, w.client)
+	pods, err := snapshot.Pods(ctx, w.Client)
 	var claims corev1.PersistentVolumeClaimList
-	if err := errors.Join(err, w.client.List(ctx, &claims, client.UnsafeDisableDeepCopy)); err != nil {
+	if err := errors.Join(err, w.Client.List(ctx, &claims, client.UnsafeDisableDeepCopy)); err != nil {
 		return nil, err
 	}
 	kinds := slices.DeleteFunc(slices.Clone(hours.Kinds), func(kind *hours.Kind) bool { return kind == hours.CronJobs })
-	for _, crd := range w.options.Scalable {
-		kind, err := inputs.Scalable(ctx, w.live, crd)
+	for _, crd := range w.Scalable {
+		kind, err := inputs.Scalable(ctx, w.Live, crd)
 		if err == nil {
-			_, err = inputs.List(ctx, w.live, kind, client.Limit(1))
+			_, err = inputs.List(ctx, w.Live, kind, client.Limit(1))
 		}
 		if err == nil && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
@@ -177,21 +183,21 @@ func (w *warming) read(ctx context.Context, now time.Time) ([]warmup.Demand, err
 		}
 	}
 	if w.served == nil {
-		w.served = &forecast.Served{Reader: w.live, Namespace: w.options.Namespace}
+		w.served = &forecast.Served{Reader: w.Live, Namespace: w.Namespace}
 	}
-	q := forecast.Question{Reader: cachedGets{w.live, w.client}, Served: w.served, OwnNamespace: w.options.Namespace, At: now}
+	q := forecast.Question{Reader: cachedGets{w.Live, w.Client}, Served: w.served, OwnNamespace: w.Namespace, At: now}
 	entries, err := inputs.Read(ctx, inputs.Query{Reader: q.Reader, Kinds: kinds, Pods: pods, OwnNamespace: q.OwnNamespace, Now: now})
 	if err != nil {
 		return nil, err
 	}
 	demands, warnings, err := forecast.WarmUp(ctx, q, entries, warmup.Cluster{Pods: pods, Claims: claims.Items})
 	if len(warnings) > 0 {
-		log.Info("Warm-up falls short; `podtide plan` lists every case", "cases", len(warnings), "first", warnings[0])
+		log.Info("Some workloads cannot be fully warmed up; `podtide plan` lists every case", "cases", len(warnings), "first", warnings[0])
 	}
 	return demands, err
 }
 
-// cachedGets lists from the API server, and gets a policy's facts, which are namespaces, claims and volumes, from the cache.
+// cachedGets lists from the API server, but serves Get from the cache. Policies use Get for namespaces, claims and volumes.
 type cachedGets struct {
 	client.Reader
 	cache client.Reader
