@@ -13,7 +13,7 @@ func TestTheDemoRunsToCompletion(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, output)
 	}
-	must(t, mentions(string(output), "+schedulerName: podtide-scheduler", "g4dn.xlarge", "The cost per hour fell from 0.696 to 0.", "All five steps held."))
+	must(t, mentions(string(output), "+schedulerName: podtide-scheduler", "g4dn.xlarge", "The cost per hour fell from $0.70 to $0.00.", "All five steps passed."))
 }
 
 func TestTheDemoFailsIfAStepFails(t *testing.T) {

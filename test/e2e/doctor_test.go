@@ -55,18 +55,18 @@ func TestDoctorTellsAHealthyInstallFromABrokenOne(t *testing.T) {
 	shop.group(smallMachine)
 	c.waitForFindings(0, "install unchecked, scheduler-version unchecked")
 	text, _ := c.doctor()
-	must(t, mentions(text, "passed     webhook            it answered a dry run in namespace "+shop.name, "Failed: 0. Warnings: 0. Unchecked: 2."))
+	must(t, mentions(text, "passed     webhook            the webhook answered a dry run in namespace "+shop.name, "Failed: 0. Warnings: 0. Unchecked: 2."))
 
 	t.Log("A tenant lacks the permissions for most checks, and the wrong namespace has no install")
 	tenant := c.tenantKubeconfig(shop.name)
 	output := c.waitForFindings(0, "install unchecked, webhook unchecked, certificate unchecked, policies unchecked, leaders unchecked, scheduler unchecked, "+
 		"scheduler-version unchecked, node-groups unchecked, schedules unchecked, rivals unchecked", "--kubeconfig", tenant)
-	must(t, mentions(output, "you may not list Leases in podtide-system"))
+	must(t, mentions(output, "you lack permission to list Leases in podtide-system"))
 	c.kubectl("create", "clusterrole", "reader", "--verb=get,list", "--resource=namespaces,mutatingwebhookconfigurations")
 	c.kubectl("create", "clusterrolebinding", "reader", "--clusterrole=reader", "--user=tenant")
 	c.eventually("the permission that the dry run needs to be named", func() error {
 		text, _ := c.doctor("--kubeconfig", tenant)
-		return mentions(text, "you may not create Deployments", "you may not get the Secret")
+		return mentions(text, "you lack permission to create Deployments", "you lack permission to get the Secret")
 	})
 	if _, status := c.doctor("-n", shop.name); status != 1 {
 		t.Errorf("the wrong namespace gave status %d", status)
@@ -83,13 +83,13 @@ func TestDoctorTellsAHealthyInstallFromABrokenOne(t *testing.T) {
 	c.kubectl("delete", "secret/podtide-webhook-tls", "-n", v1alpha1.DefaultNamespace)
 	output = c.waitForFindings(1, "install warning, webhook failed, certificate failed, leaders failed, scheduler failed, scheduler-version failed, "+
 		"node-groups failed, rivals warning, rivals warning")
-	must(t, mentions(output, "pods are admitted unshaped", "CronJob kube-system/descheduler", "widen spec.zones or spec.requirements"))
+	must(t, mentions(output, "pods are admitted unmutated", "CronJob kube-system/descheduler", "widen spec.zones or spec.requirements"))
 	// PodtideWebhookFailsOpen reads this series.
 	must(t, mentions(c.kubectl("get", "--raw", "/metrics"), `apiserver_admission_webhook_fail_open_count{name="shape.podtide.io"`))
 	c.kubectl("patch", "mutatingwebhookconfiguration/podtide", "-p", `{"webhooks": [{"name": "shape.podtide.io", "failurePolicy": "Fail"}]}`)
 	c.eventually("a webhook that fails closed", func() error {
 		text, _ := c.doctor()
-		return mentions(text, "it did not answer, so pods are refused")
+		return mentions(text, "the webhook did not answer, so pods are rejected")
 	})
 	c.kubectl("delete", "crd/clusterlimits.podtide.io")
 	c.eventually("a missing CRD", func() error {

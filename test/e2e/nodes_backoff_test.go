@@ -46,11 +46,11 @@ func (p *pool) expectBackoff(cause string) {
 		if len(pods) != 1 {
 			return fmt.Errorf("%d pods", len(pods))
 		}
-		explained, _, _ := p.tryCommand("explain", "pod", pods[0].Name, "-n", p.name)
+		explained, _, _ := p.tryCommand("explain", "pod", "--all", pods[0].Name, "-n", p.name)
 		return mentions(explained, "launches no machine for it until", cause)
 	})
-	findings, _, _ := p.tryCommand("doctor")
-	must(p.t, mentions(findings, "NodeGroup "+p.name+": launches are held back"))
+	findings, _, _ := p.tryCommand("doctor", "--all")
+	must(p.t, mentions(findings, "NodeGroup "+p.name+": launches are backed off"))
 	p.eventually("the alert's gauge", func() error {
 		return same(1.0, p.metric(sandbox.Controllers, "podtide_group_problem", "group="+p.name, "condition=BackingOff"))
 	})

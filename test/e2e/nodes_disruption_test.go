@@ -49,7 +49,7 @@ func pdbKeepsNode(p *pool) {
 	twoIdleNodes(p)
 	pdb := p.pdb("web", 2)
 	p.editGroup(consolidateAtOnce)
-	must(p.t, mentions(p.command("plan"), "PodDisruptionBudget "+p.name+"/web allows no disruption"))
+	must(p.t, mentions(p.command("plan", "--all"), "PodDisruptionBudget "+p.name+"/web allows no disruption"))
 	p.hasNodes("small", "small")
 
 	p.patch(pdb, `{"spec":{"minAvailable":1}}`)

@@ -48,7 +48,7 @@ func resizedPodOnExpiredNode(p *pool) {
 	resize := client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec":{"containers":[{"name":"app","resources":{"requests":{"cpu":"1"}}}]}}`))
 	must(p.t, p.SubResource("resize").Patch(p.t.Context(), &pod, resize))
 	p.editGroup(`{"scaleDown":{"maxAge":"1s"}}`)
-	p.waitForStatus("with scaleDown.maxAgeGracePeriod it is evicted")
+	p.waitForStatus("set scaleDown.maxAgeGracePeriod to evict it")
 
 	p.editGroup(`{"scaleDown":{"maxAgeGracePeriod":"0"}}`)
 	p.eventually("the pod's node to be replaced", func() error {

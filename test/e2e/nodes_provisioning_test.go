@@ -76,10 +76,10 @@ func unschedulablePod(p *pool) {
 	node := p.running("web", 1)[0].Spec.NodeName
 	huge, why := p.pods("huge")[0].Name, "needs 8 nvidia.com/gpu; group "+p.name+" offers none"
 	must(p.t, mentions(p.waitForEvent(p.name, huge, "NoNodeWouldHelp").Note, why))
-	must(p.t, mentions(p.command("explain", "pod", huge, "-n", p.name), why, "The scheduler says"))
-	must(p.t, mentions(p.command("status"), why, node, "25%"))
-	must(p.t, mentions(p.command("plan"), why, node))
-	must(p.t, mentions(p.command("plan", "--at", "2027-03-15T09:00:00Z"), why, node))
+	must(p.t, mentions(p.command("explain", "pod", "--all", huge, "-n", p.name), why, "The scheduler says"))
+	must(p.t, mentions(p.command("status", "--all"), why, node, "25%"))
+	must(p.t, mentions(p.command("plan", "--all"), why, node))
+	must(p.t, mentions(p.command("plan", "--all", "--at", "2027-03-15T09:00:00Z"), why, node))
 }
 
 func noCapacity(p *pool) {

@@ -62,7 +62,7 @@ func TestPoliciesFollowGitAndKeepTheLastGoodRevision(t *testing.T) {
 	good := rollOut("forced", "--amend")
 
 	bad := repository.Commit(map[string]string{"prod/mark.rego": labelling("two") + "warn contains }"})
-	c.waitForStatus("Revision " + bad + " is refused:\n    prod/mark.rego:4: ")
+	c.waitForStatus("Revision " + bad + " was rejected:\n    prod/mark.rego:4: ")
 	must(t, mentions(c.waitForEvent(v1alpha1.DefaultNamespace, revision.ConfigMapName, "RevisionRefused").Note, bad, "prod/mark.rego:4"))
 	if c.metric(sandbox.Webhook, "podtide_policy_revision_refused", "revision="+bad, "position=prod/mark.rego:4") != 1 {
 		t.Error("no metric names the refused revision and the position of its error")
@@ -86,7 +86,7 @@ func TestPoliciesFollowGitAndKeepTheLastGoodRevision(t *testing.T) {
 
 	c.kubectl("-n", namespace, "run", "app", "--image=app", "--annotations=podtide.io/skip=zone")
 	explained := strings.Join(strings.Fields(c.command("explain", "pod", "app", "-n", namespace)), " ")
-	must(t, mentions(explained, "shaped at revision "+last, "mark set metadata.labels.mark", "scheduler set spec.schedulerName",
+	must(t, mentions(explained, "mutated by revision "+last, "mark set metadata.labels.mark", "scheduler set spec.schedulerName",
 		"zone the pod's annotation podtide.io/skip names it", "gpu no rule matches; the first stops at built-in/gpu.rego:"))
 
 	c.kubectl("-n", namespace, "create", "deployment", "web", "--image=web", "--replicas=2")

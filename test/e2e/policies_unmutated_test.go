@@ -45,7 +45,7 @@ spec: {containers: [{name: train, image: train, resources: {limits: {nvidia.com/
 	waitForPods("applied=;")
 
 	must(t, c.RestartWebhook(t.Context(), "--missed-pods-interval=300ms"))
-	c.waitForStatus("Pods admitted unshaped: 4, of which 3 stuck")
+	c.waitForStatus("Pods that the webhook missed: 4, of which 3 stuck")
 	if got := c.metric(sandbox.Webhook, "podtide_missed_pods"); got != 4 {
 		t.Errorf("the metric counts %g pods", got)
 	}
@@ -53,6 +53,6 @@ spec: {containers: [{name: train, image: train, resources: {limits: {nvidia.com/
 
 	must(t, c.RestartWebhook(t.Context(), "--missed-pods-interval=300ms", "--replace-missed-pods"))
 	waitForPods("applied=gpu,scheduler;")
-	c.waitForStatus("Pods admitted unshaped: 2, of which 1 stuck")
+	c.waitForStatus("Pods that the webhook missed: 2, of which 1 stuck")
 	must(t, mentions(c.command("status"), namespace+"/bare"))
 }

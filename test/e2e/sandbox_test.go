@@ -62,11 +62,11 @@ func replaceEtcd(t *testing.T, script string) {
 
 func TestASandboxSurvivesATakenPortButNotADeadProcess(t *testing.T) {
 	replaceEtcd(t, `[ -e "$0.ran" ] && exec "$etcd" "$@"; : > "$0.ran"; echo "bind: address already in use"; exit 1`)
-	s := runSandbox(t, t.TempDir()).prints("A port was taken").ready()
+	s := runSandbox(t, t.TempDir()).prints("A port was in use").ready()
 
 	children := s.children()
 	s.killChild("kube-controller") // The kernel keeps 15 characters of the name.
-	s.exits(3).prints("kube-controller-manager died (signal: killed); " + filepath.Join(s.dir, "logs", "kube-controller-manager.log") + " ends:")
+	s.exits(3).prints("kube-controller-manager died (signal: killed); the last lines of " + filepath.Join(s.dir, "logs", "kube-controller-manager.log") + ":")
 	must(t, noneRuns(children))
 }
 

@@ -48,7 +48,7 @@ func TestAReleaseOfAnotherNameIsUpgradedUnderLoad(t *testing.T) {
 		r.checkPodsAreCreatedWhilePodtideIsDown()
 
 		_, err := r.try("", helmPath, "upgrade", r.name, chartDir, "-n", r.namespace, "--reuse-values", "--force-conflicts", "--set", "nodeGroups.general.maxSise=3")
-		must(t, mentions(fmt.Sprint(err), "nodeGroups.general.maxSise is no field"))
+		must(t, mentions(fmt.Sprint(err), "nodeGroups.general.maxSise is not a field"))
 	})
 }
 

@@ -13,7 +13,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical, job: podtide-webhook}
-            exp_annotations: {summary: "No replica of podtide-webhook answers.", runbook: "docs/operations.md#podtidedown"}
+            exp_annotations: {summary: "No replica of podtide-webhook is up.", runbook: "docs/operations.md#podtidedown"}
   - name: PodtideDown fires when a Deployment has lost its pods
     interval: 1m
     input_series:
@@ -24,7 +24,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical, job: podtide-controllers}
-            exp_annotations: {summary: "No replica of podtide-controllers answers.", runbook: "docs/operations.md#podtidedown"}
+            exp_annotations: {summary: "No replica of podtide-controllers is up.", runbook: "docs/operations.md#podtidedown"}
   - name: PodtideDown fires when nothing is scraped
     interval: 1m
     input_series:
@@ -34,7 +34,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No replica of Podtide answers.", runbook: "docs/operations.md#podtidedown"}
+            exp_annotations: {summary: "No replica of Podtide is up.", runbook: "docs/operations.md#podtidedown"}
   - name: PodtideDown is quiet when one replica answers and the controllers are switched off
     interval: 1m
     input_series:
@@ -67,7 +67,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "The API server's calls to the webhook fail, so pods are admitted unshaped.", runbook: "docs/operations.md#podtidewebhookfailsopen"}
+            exp_annotations: {summary: "The API server's calls to the webhook fail, so pods are admitted unmutated.", runbook: "docs/operations.md#podtidewebhookfailsopen"}
   - name: PodtideWebhookFailsOpen is quiet when one call failed, and another webhook's all do
     interval: 1m
     input_series:
@@ -84,7 +84,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "The webhook can't judge 10% of its requests.", runbook: "docs/operations.md#podtideadmissionerrors"}
+            exp_annotations: {summary: "The webhook fails to process 10% of its requests.", runbook: "docs/operations.md#podtideadmissionerrors"}
   - name: PodtideAdmissionErrors is quiet when a hundredth are errors, and the rest denials
     interval: 1m
     input_series:
@@ -102,7 +102,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "One admission in a hundred takes over a second.", runbook: "docs/operations.md#podtideadmissionslow"}
+            exp_annotations: {summary: "The 99th percentile of admission latency is over a second.", runbook: "docs/operations.md#podtideadmissionslow"}
   - name: PodtideAdmissionSlow is quiet when a thousandth are slow
     interval: 1m
     input_series:
@@ -118,7 +118,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "Pods that are stuck because they were admitted unshaped: 2.", runbook: "docs/operations.md#podtidepodsmissed"}
+            exp_annotations: {summary: "Pods that are stuck because they were admitted unmutated: 2.", runbook: "docs/operations.md#podtidepodsmissed"}
   - name: PodtidePodsMissed is quiet when the unmutated pods run
     interval: 1m
     input_series:
@@ -150,7 +150,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning, policy: gpu}
-            exp_annotations: {summary: "Policy gpu goes wrong, and is skipped.", runbook: "docs/operations.md#podtidepolicyfailing"}
+            exp_annotations: {summary: "Policy gpu is failing, and is skipped.", runbook: "docs/operations.md#podtidepolicyfailing"}
   - name: PodtidePolicyFailing is quiet when it failed once
     interval: 1m
     input_series:
@@ -198,7 +198,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "The packing scheduler is down, so pods that were given to it stay pending.", runbook: "docs/operations.md#podtideschedulerdown"}
+            exp_annotations: {summary: "The packing scheduler is down, so pods that are assigned to it stay pending.", runbook: "docs/operations.md#podtideschedulerdown"}
   - name: PodtideSchedulerDown is quiet when one replica's cache is behind
     interval: 1m
     input_series:
@@ -214,7 +214,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No plan is being made, so no node comes or goes.", runbook: "docs/operations.md#podtideplanningstalled"}
+            exp_annotations: {summary: "The node autoscaler has stopped planning, so no nodes are launched or removed.", runbook: "docs/operations.md#podtideplanningstalled"}
   - name: PodtidePlanningStalled fires when the leader has never planned
     interval: 1m
     input_series:
@@ -224,7 +224,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No plan is being made, so no node comes or goes.", runbook: "docs/operations.md#podtideplanningstalled"}
+            exp_annotations: {summary: "The node autoscaler has stopped planning, so no nodes are launched or removed.", runbook: "docs/operations.md#podtideplanningstalled"}
   - name: PodtidePlanningStalled is quiet when there is a plan each minute
     interval: 1m
     input_series:
@@ -255,7 +255,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning, code: insufficient-resources}
-            exp_annotations: {summary: "Pending pods that no machine would help, for insufficient-resources: 3.", runbook: "docs/operations.md#podtidepodsunschedulable"}
+            exp_annotations: {summary: "Pending pods that no new node can run, for the reason insufficient-resources: 3.", runbook: "docs/operations.md#podtidepodsunschedulable"}
   - name: PodtidePodsUnschedulable is quiet when it has lasted ten minutes
     interval: 1m
     input_series:
@@ -333,7 +333,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning, group: gpu}
-            exp_annotations: {summary: "A machine of NodeGroup gpu has been ending for over an hour.", runbook: "docs/operations.md#podtideremovalstuck"}
+            exp_annotations: {summary: "A machine of NodeGroup gpu has been terminating for over an hour.", runbook: "docs/operations.md#podtideremovalstuck"}
   - name: PodtideRemovalStuck is quiet when one is recent and the other's group is paused
     interval: 1m
     input_series:
@@ -367,7 +367,7 @@ tests:
         eval_time: 1h
         exp_alerts:
           - exp_labels: {severity: warning, code: write-failed}
-            exp_annotations: {summary: "Workloads that can't be woken or put to sleep, for write-failed: 3.", runbook: "docs/operations.md#podtidehoursnotkept"}
+            exp_annotations: {summary: "Workloads that can't be woken or put to sleep, for the reason write-failed: 3.", runbook: "docs/operations.md#podtidehoursnotkept"}
   - name: PodtideHoursNotKept is quiet when a workload stays awake to keep its data
     interval: 1m
     input_series:
