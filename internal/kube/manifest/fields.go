@@ -47,7 +47,7 @@ func (f *typedField) walk(yield func(*typedField) bool) bool {
 	switch value := f.value.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			// Names are cut short, so that deep and long keys cost no more than their text.
+			// The parent's path is truncated, so that one long key is not copied for every value below it.
 			if !descend(strings.TrimPrefix(fmt.Sprintf("%.1000s.%s", f.path, name), "."), name, value[name]) {
 				return false
 			}

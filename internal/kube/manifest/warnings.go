@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/podtide/podtide/api/v1alpha1"
@@ -22,7 +22,7 @@ const maxWarnings = 20
 
 // Warnings reports what is probably a mistake, but is not refused: unknown kinds and fields, repeated keys, and unknown
 // labels and annotations under podtide.io/. A warning that repeats is given once, with a count. Objects in a dump that
-// a controller created are not checked against their types, since their owners are.
+// a controller created are not checked: no person typed them, and they are most of a dump.
 func Warnings(docs []Document) []string {
 	var all warningSet
 	for _, doc := range docs {
@@ -31,6 +31,7 @@ func Warnings(docs []Document) []string {
 		}
 		if !doc.generated {
 			all.checkKindAndFields(doc)
+			all.checkNamespace(doc)
 			all.checkRepeatedJSONKeys(doc)
 			all.checkPodtideKeys(doc)
 		}
@@ -122,6 +123,17 @@ func (w *warningSet) checkUnknownKind(doc Document) {
 	}
 }
 
+// checkNamespace warns of a name such as Shop, which would silently miss the labels and the Schedule of shop.
+func (w *warningSet) checkNamespace(doc Document) {
+	path, name := "metadata.namespace", doc.Namespace
+	if doc.GVK.Group == "" && doc.GVK.Kind == "Namespace" {
+		path, name = "metadata.name", doc.Name
+	}
+	if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+		w.addField(doc, path, fmt.Sprintf("%.70q is not a valid namespace; use lower-case letters, digits and -, as in team-a", name))
+	}
+}
+
 func didYouMean(nearest, otherwise string) string {
 	if nearest == "" {
 		return otherwise
@@ -158,6 +170,6 @@ func repeatedKeys(file string, root *yaml.Node) (warnings []*Error) {
 
 func leftOverText(file string, root *yaml.Node) *Error {
 	last := root.Line
-	visit(root, func(node *yaml.Node) { last = cmp.Or(node.Line, last) })
+	visit(root, func(node *yaml.Node) { last = node.Line })
 	return errorOnLine(file, last, "the object ends here, and the text below it is ignored; check the indentation, or put a line with --- between objects")
 }

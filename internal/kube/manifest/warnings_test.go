@@ -26,6 +26,7 @@ func TestLikelyMistakesGetAWarning(t *testing.T) {
 			largeList + "- apiVersion: v1\n  kind: Pod\n  spec: {}\n  spec: {}\n", `f.yaml:8: "spec" is given twice`, "remove one",
 		},
 		"text after the object":     {"  apiVersion: v1\n  kind: Pod\nspec: {}\n", "f.yaml:2: the object ends here", "indentation"},
+		"an invalid namespace":      {podA + "  namespace: Shop\n", "f.yaml:5: metadata.namespace:", "lower-case"},
 		"a misspelt label":          {podA + "  labels:\n    podtide.io/shedule: a\n", "f.yaml:6: metadata.labels.podtide.io/shedule:", "did you mean podtide.io/schedule?"},
 		"a misspelt prefix":         {podA + "  labels: {podtide.com/schedule: a}\n", "f.yaml:5:", "did you mean podtide.io/schedule?"},
 		"a template's annotation":   {deployment + "  template:\n    metadata:\n      annotations: {podtide.io/waitfor: a}\n", "f.yaml:7:", "did you mean podtide.io/wait-for?"},
