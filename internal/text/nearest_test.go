@@ -8,7 +8,7 @@ import (
 
 func TestNearestSuggestsOnlyACloseName(t *testing.T) {
 	names := []string{"name", "replicas", "minReplicas"}
-	for written, want := range map[string]string{"replica": "replicas", "nmae": "name", "MINREPLICAS": "minReplicas", "image": "", "": ""} {
+	for written, want := range map[string]string{"replica": "replicas", "nmae": "name", "MINREPLICAS": "minReplicas", "image": "", "": ""} { //nolint:misspell // The input is misspelt on purpose.
 		if got := text.Nearest(written, names); got != want {
 			t.Errorf("%q gives %q, want %q", written, got, want)
 		}
