@@ -38,11 +38,11 @@ install: ## Push the image to REPOSITORY, then install or upgrade the chart, wit
 	helm upgrade --install podtide $(CHART) --namespace '$(NAMESPACE)' --create-namespace --wait \
 		$(if $(VALUES),--values '$(VALUES)',--reset-then-reuse-values) --set 'image.repository=$(REPOSITORY)' --set-file image.digest=dist/image.digest
 
-demo: build ## Play the whole story on a local control plane
+demo: build ## Show every feature on a local control plane
 	bin/podtide demo
 
 # Each end-to-end test may run a control plane of its own, and two keep two cores busy.
-# The storm of faults comes last and alone, since its short Leases need an API server that answers.
+# The chaos run comes last and alone, since its short Leases need an API server that answers.
 test: ## Run every test that needs no root, those on a real control plane too
 	go test -timeout 30m -parallel 2 $$(go list ./... | grep -v /test/soak)
 	go test ./test/soak
@@ -77,13 +77,13 @@ fuzz: ## Run each fuzz target for FUZZTIME; a failing input is saved under its p
 			-test.fuzz "^$$target$$" -test.fuzztime $(FUZZTIME) -test.fuzzminimizetime 2s -test.parallel 1 -test.fuzzcachedir "$(CURDIR)/bin/fuzz") || exit; \
 	done
 
-soak: ## Play RUNS seeded storms of faults from seed FIRST, on SANDBOXES sandboxes side by side
-	go test ./test/soak -count 1 -timeout 6h -run TestEveryPromise -v -first $(FIRST) -seeds $(RUNS) -sandboxes $(SANDBOXES)
+soak: ## Run RUNS seeded chaos runs from seed FIRST, on SANDBOXES sandboxes side by side
+	go test ./test/soak -count 1 -timeout 6h -run TestEveryInvariant -v -first $(FIRST) -seeds $(RUNS) -sandboxes $(SANDBOXES)
 
-soak-guards: ## Break each guard once, to show that the storms would notice
-	go test ./test/soak -count 1 -timeout 2h -run TestBreakingAGuard -v -guards -patience 45s -sandboxes $(SANDBOXES)
+soak-guards: ## Break each guard once, to show that the chaos runs would notice
+	go test ./test/soak -count 1 -timeout 2h -run TestBreakingAGuard -v -guards -converge-timeout 45s -sandboxes $(SANDBOXES)
 
-soak-planner: ## Let the real scheduler judge the plans for SEEDS random clusters
+soak-planner: ## Check the plans for SEEDS random clusters against the real scheduler
 	go test ./test/e2e -timeout 3h -run TestTheRealSchedulerAgreesWithThePlan -v -seeds $(SEEDS)
 
 bench: bench-planning bench-admission bench-hours bench-load bench-week ## Run every benchmark; docs/performance.md explains them
@@ -122,7 +122,7 @@ generate: ## Regenerate deep copies, CRDs, RBAC roles, the chart's copies of the
 bench-admission: build ## Measure admission beside OPA, Gatekeeper and plain Go; needs opa on PATH, or $OPA
 	go -C test/bench/admission run . -podtide $(CURDIR)/bin/podtide
 
-conformance: ## Launch and end three real machines in each NodeGroup of the file GROUPS, with your cloud credentials
+conformance: ## Launch and terminate three real machines in each NodeGroup of the file GROUPS, with your cloud credentials
 	@test -n "$(GROUPS)" || { echo "usage: make conformance GROUPS=groups.yaml" >&2; exit 2; }
 	PODTIDE_GROUPS="$(abspath $(GROUPS))" go test -tags account -count 1 -timeout 2h -v -run TestAccount ./internal/autoscaling/cloud
 

@@ -42,7 +42,7 @@ func initMetrics(cache client.Reader, namespace string, policies func() *policy.
 			requests.WithLabelValues(object, result)
 		}
 	}
-	schedulerAlive.Follow(func() (float64, bool) {
+	schedulerAlive.SetFunc(func() (float64, bool) {
 		set := policies()
 		if set == nil || set.SchedulerLease() == "" {
 			return 0, false
@@ -52,7 +52,7 @@ func initMetrics(cache client.Reader, namespace string, policies func() *policy.
 		defer done()
 		var lease coordinationv1.Lease
 		err := cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: set.SchedulerLease()}, &lease)
-		return metrics.Is(facts.IsHeld(&lease, time.Now())), err == nil
+		return metrics.FromBool(facts.IsHeld(&lease, time.Now())), err == nil
 	})
 }
 

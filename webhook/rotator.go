@@ -124,7 +124,7 @@ func (r *rotator) rotate(ctx context.Context) (requeueAfter time.Duration, err e
 // validCertificate returns the Secret's certificate, or nil if that is absent, expired or for other names.
 func validCertificate(secret *corev1.Secret, names []string, now time.Time) *certs.Pair {
 	stored := certs.PEM{
-		Certificate: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey], Authority: secret.Data[caKey],
+		Certificate: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey], CA: secret.Data[caKey],
 	}
 	if pair, err := stored.Parse(); err == nil && pair.IsValidFor(names, now) {
 		return pair
@@ -137,7 +137,7 @@ func (r *rotator) issue(ctx context.Context, secret *corev1.Secret, names []stri
 	if err != nil {
 		return nil, err
 	}
-	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, caKey: issued.Authority}
+	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, caKey: issued.CA}
 	//chaos:guard an expired certificate is replaced
 	if secret.ResourceVersion == "" {
 		err = r.client.Create(ctx, secret)
@@ -155,7 +155,7 @@ func (r *rotator) issue(ctx context.Context, secret *corev1.Secret, names []stri
 func namesAndBundles(configuration *registrationv1.MutatingWebhookConfiguration) (names []string, bundles [][]byte) {
 	for _, webhook := range configuration.Webhooks {
 		bundles = append(bundles, webhook.ClientConfig.CABundle)
-		if name := certs.Dialled(webhook.ClientConfig); name != "" {
+		if name := certs.ServerName(webhook.ClientConfig); name != "" {
 			names = append(names, name)
 		}
 	}

@@ -22,9 +22,9 @@ func certManagerReplicas(t *testing.T) *replicas {
 
 func (r *replicas) reissue() (ca []byte) {
 	issued, secret := must(certs.Issue([]string{"hook.own.svc"}, r.now)), r.secret()
-	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, caKey: issued.Authority}
+	secret.Data = map[string][]byte{corev1.TLSCertKey: issued.Certificate, corev1.TLSPrivateKeyKey: issued.Key, caKey: issued.CA}
 	r.check(r.Update(r.t.Context(), secret))
-	return issued.Authority
+	return issued.CA
 }
 
 func (r *replicas) inject(bundle []byte) {

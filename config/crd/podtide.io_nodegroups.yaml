@@ -41,8 +41,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeGroup is a set of machines that Podtide may launch for pending
-          pods and remove when nobody needs them.
+        description: |-
+          NodeGroup is a set of machines that Podtide scales. Podtide launches machines in it for pending pods, and removes its nodes
+          when they are no longer needed.
         properties:
           apiVersion:
             description: |-
@@ -62,13 +63,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeGroupSpec says which machines a group offers and what
-              its nodes look like.
+            description: NodeGroupSpec says which machines a group can launch, how
+              its nodes are labelled and tainted, and when they are removed.
             properties:
               bootTimeout:
                 default: 15m
                 description: BootTimeout is how long a machine may take to become
-                  a ready node before it is given up.
+                  a ready node. After that, Podtide terminates it. The default is
+                  15m.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -78,8 +80,9 @@ spec:
                   rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
               deletionPolicy:
                 default: Orphan
-                description: 'DeletionPolicy says what deleting the group does to
-                  its machines: Orphan leaves them, Delete drains and ends them.'
+                description: |-
+                  DeletionPolicy says what happens to the group's machines when the NodeGroup is deleted. Orphan, the default, leaves them
+                  running. Delete drains and terminates them.
                 enum:
                 - Orphan
                 - Delete
@@ -90,7 +93,7 @@ spec:
                   maxLength: 63
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
-                description: Labels are put on each of the group's nodes.
+                description: Labels are added to each of the group's nodes.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
@@ -102,10 +105,11 @@ spec:
                     ''kubernetes.io/hostname'', ''topology.kubernetes.io/zone'', ''node.kubernetes.io/instance-type''].exists(k,
                     k in self)'
               machines:
-                description: Machines are the machine types on offer. On a real cloud
-                  they override what the cloud reports of those types.
+                description: |-
+                  Machines lists machine types with their sizes and prices. A simulated group launches only these. On a real cloud, they
+                  override what the cloud reports for those types.
                 items:
-                  description: MachineType is one kind of machine at one price.
+                  description: MachineType is a machine type with its size and price.
                   properties:
                     allocatable:
                       additionalProperties:
@@ -114,8 +118,9 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: Allocatable is what the node leaves for pods. The
-                        pod count defaults to 110.
+                      description: |-
+                        Allocatable is the resources that a node of this type has for pods, as in a Node's status.allocatable. It must include
+                        cpu and memory. The number of pods defaults to 110.
                       maxProperties: 32
                       type: object
                       x-kubernetes-validations:
@@ -123,21 +128,24 @@ spec:
                           14Gi}'
                         rule: '''cpu'' in self && ''memory'' in self'
                     arch:
-                      description: Arch is the processor architecture. It defaults
-                        to the group's kubernetes.io/arch label, else amd64.
+                      description: Arch is the CPU architecture. It defaults to the
+                        group's kubernetes.io/arch label, or to amd64 if there is
+                        none.
                       enum:
                       - amd64
                       - arm64
                       type: string
                     capacityType:
                       default: on-demand
-                      description: CapacityType is on-demand or spot.
+                      description: CapacityType is on-demand or spot. The default
+                        is on-demand.
                       enum:
                       - on-demand
                       - spot
                       type: string
                     pricePerHour:
-                      description: PricePerHour is the machine's price, such as "0.526".
+                      description: PricePerHour is the price of one machine in US
+                        dollars per hour, as a quoted decimal such as "0.526".
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -145,8 +153,8 @@ spec:
                           as "0.526"
                         rule: self.matches('^[0-9]{1,9}([.][0-9]+)?$')
                     type:
-                      description: Type is the cloud's name for the machine, such
-                        as m6i.xlarge.
+                      description: Type is the cloud's name for the machine type,
+                        such as m6i.xlarge.
                       maxLength: 63
                       minLength: 1
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
@@ -163,101 +171,115 @@ spec:
                 - capacityType
                 x-kubernetes-list-type: map
               maxSize:
-                description: MaxSize is the most machines that the group may have.
+                description: MaxSize is the largest number of machines that the group
+                  may have.
                 format: int32
                 maximum: 5000
                 minimum: 0
                 type: integer
               minSize:
                 default: 0
-                description: MinSize is the number of machines that the group keeps,
-                  needed or not.
+                description: MinSize is the number of machines that the group keeps
+                  even when no pod needs them. The default is 0.
                 format: int32
                 minimum: 0
                 type: integer
               paused:
-                description: Paused makes Podtide plan and report for this group,
-                  and change nothing.
+                description: 'Paused turns the group into a dry run: Podtide reports
+                  what it would do, and changes nothing.'
                 type: boolean
               priority:
-                description: 'Priority orders groups: higher is tried first. Among
-                  equals the cheapest plan wins.'
+                description: |-
+                  Priority decides between groups that could run the same pod: the group with the higher priority is tried first. Among
+                  groups of equal priority, Podtide chooses the cheapest machines. The default is 0.
                 format: int32
                 type: integer
               provider:
-                description: Provider says where the machines come from.
+                description: Provider says where the machines come from. Set exactly
+                  one of its fields.
                 properties:
                   awsAutoScalingGroup:
-                    description: AWSAutoScalingGroup scales an Auto Scaling group,
-                      such as kops, eksctl and EKS make.
+                    description: AWSAutoScalingGroup scales an existing EC2 Auto Scaling
+                      group, such as one that kops, eksctl or EKS created.
                     properties:
                       interruptionQueue:
-                        description: InterruptionQueue is the name or URL of an SQS
-                          queue that receives EC2's spot interruption and rebalance
-                          notices.
+                        description: |-
+                          InterruptionQueue is the name or URL of an SQS queue that receives EC2's spot interruption warnings and rebalance
+                          recommendations.
                         maxLength: 512
                         type: string
                       maxPods:
-                        description: MaxPods is the kubelet's pod limit. It defaults
-                          to what the VPC CNI gives each machine type.
+                        description: MaxPods is the kubelet's limit on pods per node.
+                          It defaults to the number that the VPC CNI allows on each
+                          instance type.
                         format: int32
                         minimum: 1
                         type: integer
                       name:
+                        description: Name is the name of the Auto Scaling group. Set
+                          either name or tags.
                         maxLength: 255
                         minLength: 1
                         type: string
                       region:
-                        description: Region defaults to that of Podtide's own AWS
-                          configuration, such as $AWS_REGION.
+                        description: |-
+                          Region is the AWS region, such as us-east-1. It defaults to the region in Podtide's own AWS configuration, such as
+                          $AWS_REGION.
                         maxLength: 32
                         type: string
                       tags:
                         additionalProperties:
                           type: string
-                        description: Tags make this NodeGroup the pattern for one
-                          NodeGroup per Auto Scaling group that has them all. An empty
-                          value matches any.
+                        description: |-
+                          Tags turns on discovery. This NodeGroup becomes a template, and Podtide creates one NodeGroup from it for each Auto
+                          Scaling group that has all of these tags. An empty value matches any value. Set either name or tags.
                         minProperties: 1
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set either name, or tags to discover groups by
+                    - message: set either name or tags, but not both; tags discovers
+                        Auto Scaling groups
                       rule: has(self.name) != has(self.tags)
                   awsFleet:
-                    description: AWSFleet launches any EC2 instance type that meets
-                      the group's requirements.
+                    description: AWSFleet launches EC2 instances directly, of any
+                      type that meets the group's requirements.
                     properties:
                       interruptionQueue:
-                        description: InterruptionQueue is the name or URL of an SQS
-                          queue that receives EC2's spot interruption and rebalance
-                          notices.
+                        description: |-
+                          InterruptionQueue is the name or URL of an SQS queue that receives EC2's spot interruption warnings and rebalance
+                          recommendations.
                         maxLength: 512
                         type: string
                       launchTemplates:
-                        description: LaunchTemplates say how a machine boots and joins
-                          the cluster. A machine type that none suits is not offered.
+                        description: |-
+                          LaunchTemplates lists the EC2 launch templates that boot an instance and join it to the cluster, one for each combination
+                          of architecture and GPU. An instance type that matches none of them is never launched.
                         items:
                           description: LaunchTemplate names the EC2 launch template
-                            for one kind of machine.
+                            for one architecture, with or without GPUs.
                           properties:
                             arch:
                               default: amd64
+                              description: Arch is the CPU architecture of the instance
+                                types that the template is for. The default is amd64.
                               enum:
                               - amd64
                               - arm64
                               type: string
                             gpu:
                               default: false
-                              description: GPU says that the template is for machines
-                                with GPUs, and only for those.
+                              description: GPU is true if the template is only for
+                                instance types with GPUs. The default, false, means
+                                only those without.
                               type: boolean
                             name:
+                              description: Name is the name of the EC2 launch template.
                               minLength: 1
                               type: string
                             version:
                               default: $Default
-                              description: Version is a number, $Latest or $Default.
+                              description: 'Version is the version of the launch template:
+                                a number, $Latest or $Default. The default is $Default.'
                               type: string
                           required:
                           - name
@@ -270,28 +292,31 @@ spec:
                         - gpu
                         x-kubernetes-list-type: map
                       maxPods:
-                        description: MaxPods is the kubelet's pod limit. It defaults
-                          to what the VPC CNI gives each machine type.
+                        description: MaxPods is the kubelet's limit on pods per node.
+                          It defaults to the number that the VPC CNI allows on each
+                          instance type.
                         format: int32
                         minimum: 1
                         type: integer
                       region:
-                        description: Region defaults to that of Podtide's own AWS
-                          configuration, such as $AWS_REGION.
+                        description: |-
+                          Region is the AWS region, such as us-east-1. It defaults to the region in Podtide's own AWS configuration, such as
+                          $AWS_REGION.
                         maxLength: 32
                         type: string
                       subnetTags:
                         additionalProperties:
                           type: string
-                        description: SubnetTags select the subnets that have them
-                          all. An empty value matches any.
+                        description: 'SubnetTags selects the subnets to launch in:
+                          those that have all of these tags. An empty value matches
+                          any value.'
                         minProperties: 1
                         type: object
                       tags:
                         additionalProperties:
                           type: string
-                        description: Tags are put on each instance, beside Podtide's
-                          own.
+                        description: Tags are added to each instance, along with Podtide's
+                          own tags.
                         maxProperties: 40
                         type: object
                     required:
@@ -299,61 +324,71 @@ spec:
                     - subnetTags
                     type: object
                   azureAgentPool:
-                    description: AzureAgentPool scales an AKS node pool.
+                    description: AzureAgentPool scales an existing AKS node pool.
                     properties:
                       cluster:
-                        description: Cluster is the AKS cluster's name.
+                        description: Cluster is the name of the AKS cluster.
                         minLength: 1
                         type: string
                       name:
+                        description: Name is the name of the node pool.
                         minLength: 1
                         type: string
                       resourceGroup:
-                        description: ResourceGroup holds the scale set, or the pool's
-                          AKS cluster. It defaults to Podtide's $ARM_RESOURCE_GROUP.
+                        description: |-
+                          ResourceGroup is the resource group of the scale set, or of the node pool's AKS cluster. It defaults to
+                          $ARM_RESOURCE_GROUP in Podtide's environment.
                         type: string
                       subscription:
-                        description: Subscription defaults to Podtide's $ARM_SUBSCRIPTION_ID
-                          or $AZURE_SUBSCRIPTION_ID.
+                        description: |-
+                          Subscription is the Azure subscription ID. It defaults to $ARM_SUBSCRIPTION_ID or $AZURE_SUBSCRIPTION_ID in Podtide's
+                          environment.
                         type: string
                     required:
                     - cluster
                     - name
                     type: object
                   azureScaleSet:
-                    description: AzureScaleSet scales a virtual machine scale set.
+                    description: AzureScaleSet scales an existing Azure virtual machine
+                      scale set.
                     properties:
                       name:
+                        description: Name is the name of the scale set. Set either
+                          name or tags.
                         minLength: 1
                         type: string
                       resourceGroup:
-                        description: ResourceGroup holds the scale set, or the pool's
-                          AKS cluster. It defaults to Podtide's $ARM_RESOURCE_GROUP.
+                        description: |-
+                          ResourceGroup is the resource group of the scale set, or of the node pool's AKS cluster. It defaults to
+                          $ARM_RESOURCE_GROUP in Podtide's environment.
                         type: string
                       subscription:
-                        description: Subscription defaults to Podtide's $ARM_SUBSCRIPTION_ID
-                          or $AZURE_SUBSCRIPTION_ID.
+                        description: |-
+                          Subscription is the Azure subscription ID. It defaults to $ARM_SUBSCRIPTION_ID or $AZURE_SUBSCRIPTION_ID in Podtide's
+                          environment.
                         type: string
                       tags:
                         additionalProperties:
                           type: string
-                        description: Tags make this NodeGroup the pattern for one
-                          NodeGroup per scale set that has them all. An empty value
-                          matches any.
+                        description: |-
+                          Tags turns on discovery. This NodeGroup becomes a template, and Podtide creates one NodeGroup from it for each scale set
+                          that has all of these tags. An empty value matches any value. Set either name or tags.
                         minProperties: 1
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set either name, or tags to discover scale sets by
+                    - message: set either name or tags, but not both; tags discovers
+                        scale sets
                       rule: has(self.name) != has(self.tags)
                   simulated:
-                    description: Simulated registers Node objects that have no machine
-                      behind them and run no containers.
+                    description: |-
+                      Simulated creates Node objects that have no machine behind them and run no containers. Use it to try Podtide without a
+                      cloud.
                     properties:
                       bootTime:
                         default: 2s
                         description: BootTime is how long a machine takes to register
-                          its node.
+                          its node. The default is 2s.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -366,26 +401,27 @@ spec:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: string
-                        description: LateLabels are labels that a node gains after
-                          boot.
+                        description: LateLabels are labels that a node gains only
+                          after startupTime.
                         type: object
                       lostReplyPercent:
-                        description: LostReplyPercent is the share of launches and
-                          terminations that take effect and then time out.
+                        description: LostReplyPercent is the percentage of launches
+                          and terminations that take effect but then time out. The
+                          default is 0.
                         format: int32
                         maximum: 100
                         minimum: 0
                         type: integer
                       neverRegisters:
-                        description: NeverRegisters lists machine types and zones
-                          whose machines never become nodes.
+                        description: NeverRegisters lists the machine types and zones
+                          whose machines launch but never become nodes.
                         items:
                           type: string
                         type: array
                         x-kubernetes-list-type: set
                       noCapacity:
-                        description: NoCapacity lists machine types and zones in which
-                          every launch is refused.
+                        description: NoCapacity lists the machine types and zones
+                          in which every launch fails for lack of capacity.
                         items:
                           type: string
                         type: array
@@ -397,12 +433,13 @@ spec:
                           - type: string
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
-                        description: Reserved is taken off each machine's allocatable,
-                          as by a kubelet that keeps more than the group expects.
+                        description: Reserved is subtracted from each machine's allocatable,
+                          to imitate a kubelet that reserves more than the group declares.
                         type: object
                       startupTime:
-                        description: StartupTime is how long after that the node advertises
-                          its GPUs, gains lateLabels and loses its start-up taints.
+                        description: |-
+                          StartupTime is how long after registering the node advertises its GPUs, gains its lateLabels and loses its startup
+                          taints. By default it does so at once.
                         maxLength: 32
                         type: string
                         x-kubernetes-validations:
@@ -410,8 +447,9 @@ spec:
                             or 1h30m
                           rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                       throttledPercent:
-                        description: ThrottledPercent is the share of calls to the
-                          cloud that fail and do nothing.
+                        description: ThrottledPercent is the percentage of calls to
+                          the simulated cloud that fail with no effect. The default
+                          is 0.
                         format: int32
                         maximum: 100
                         minimum: 0
@@ -424,36 +462,39 @@ spec:
                     has(self.azureScaleSet), has(self.azureAgentPool)].exists_one(set,
                     set)'
               rebalance:
-                description: Rebalance moves pods between nodes that all stay. It
-                  is off by default.
+                description: Rebalance moves pods between existing nodes, without
+                  adding or removing any. It is off by default.
                 properties:
                   overloadedAbovePercent:
-                    description: OverloadedAbovePercent moves pods off a node whose
-                      requests pass this share of any resource.
+                    description: |-
+                      OverloadedAbovePercent moves pods off a node whose requests for any resource exceed this percentage of its allocatable.
+                      It is off by default.
                     format: int32
                     maximum: 99
                     minimum: 1
                     type: integer
                   topologySpread:
-                    description: TopologySpread moves pods back within their DoNotSchedule
-                      spread constraints.
+                    description: TopologySpread moves pods that no longer satisfy
+                      their DoNotSchedule topology spread constraints. The default
+                      is false.
                     type: boolean
                 type: object
               requirements:
-                description: Requirements narrow the offerings to those whose node
-                  would match them all.
+                description: |-
+                  Requirements restrict what the group may launch. They are written like a node affinity's matchExpressions, and a machine
+                  is launched only if its node's labels would match all of them.
                 items:
-                  description: Requirement is a node selector requirement.
+                  description: Requirement is a condition on a node label, as in a
+                    node affinity's matchExpressions.
                   properties:
                     key:
-                      description: LabelName is the key of a label or a taint.
+                      description: Key is the name of the node label, such as node.kubernetes.io/instance-type.
                       maxLength: 317
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       type: string
                     operator:
-                      description: |-
-                        A node selector operator is the set of operators that can be used in
-                        a node selector requirement.
+                      description: Operator is In, NotIn, Exists, DoesNotExist, Gt
+                        or Lt.
                       enum:
                       - In
                       - NotIn
@@ -463,6 +504,9 @@ spec:
                       - Lt
                       type: string
                     values:
+                      description: |-
+                        Values lists the values to compare the label with. In and NotIn need at least one, Gt and Lt take one whole number, and
+                        Exists and DoesNotExist take none.
                       items:
                         description: LabelValue is the value of a label or a taint.
                         maxLength: 63
@@ -493,18 +537,22 @@ spec:
                 x-kubernetes-list-type: atomic
               scaleDown:
                 default: {}
-                description: ScaleDown says when nodes are removed.
+                description: ScaleDown says when the group's nodes are removed or
+                  replaced.
                 properties:
                   budgets:
-                    description: Budgets limit how many nodes have their pods moved
-                      at once. The lowest that applies wins; if none applies, 10%.
+                    description: |-
+                      Budgets are disruption budgets: they limit how many of the group's nodes may have their pods moved at the same time. If
+                      several apply, the lowest wins. If none applies, the limit is 10% of the group.
                     items:
-                      description: Budget limits how many of a group's nodes have
-                        their pods moved at once.
+                      description: 'Budget is a disruption budget: it limits how many
+                        of a group''s nodes may have their pods moved at the same
+                        time.'
                       properties:
                         during:
-                          description: During names a Schedule. The budget then applies
-                            only while that is awake, or does not exist.
+                          description: |-
+                            During is the name of a Schedule. If it is set, the budget applies only during that Schedule's working hours. If no such
+                            Schedule exists, the budget always applies.
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: string
@@ -512,8 +560,9 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: Nodes is a count, or a percentage of the group
-                            that is rounded up.
+                          description: Nodes is a number of nodes, such as 2, or a
+                            percentage of the group, such as 10%. A percentage is
+                            rounded up.
                           maxLength: 4
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -528,8 +577,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   cooldown:
-                    description: Cooldown is the pause between one round of moves
-                      and the next. It defaults to a tenth of underusedAfter.
+                    description: |-
+                      Cooldown is how long Podtide waits after it begins to move pods in this group before it begins another round of moves. It
+                      defaults to a tenth of underusedAfter.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -538,8 +588,9 @@ spec:
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   drainTimeout:
                     default: 10m
-                    description: DrainTimeout is how long a node may refuse to empty
-                      before its cordon is lifted.
+                    description: |-
+                      DrainTimeout is how long a drain may take. If pods still cannot be evicted by then, Podtide uncordons the node and keeps
+                      it. The default is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -548,8 +599,9 @@ spec:
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   emptyAfter:
                     default: 30s
-                    description: EmptyAfter is how long a node must hold only DaemonSet,
-                      mirror and finished pods before it is removed.
+                    description: |-
+                      EmptyAfter is how long a node must be empty before it is removed. A node is empty if it has only DaemonSet pods, static
+                      pods and finished pods. The default is 30s.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -557,7 +609,8 @@ spec:
                         1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   maxAge:
-                    description: MaxAge, if set, replaces nodes that are older.
+                    description: MaxAge is the age at which a node expires and is
+                      replaced, such as 720h. By default nodes never expire.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -566,8 +619,9 @@ spec:
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   maxAgeGracePeriod:
                     description: |-
-                      MaxAgeGracePeriod, if set, is how long past maxAge a node may be kept for pods that would lose work or data by moving.
-                      Then they are evicted. PodDisruptionBudgets and do-not-disrupt annotations still hold.
+                      MaxAgeGracePeriod is how long past maxAge a node may be kept for pods that would lose work or data if evicted. After
+                      that, they are evicted. PodDisruptionBudgets and do-not-disrupt annotations still apply. By default such pods keep their
+                      node indefinitely.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -575,8 +629,8 @@ spec:
                         1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   minNodeAge:
-                    description: MinNodeAge is how old a node must be before its pods
-                      are moved. It defaults to underusedAfter.
+                    description: MinNodeAge is how old a node must be before it is
+                      consolidated. It defaults to the value of underusedAfter.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -585,39 +639,43 @@ spec:
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   minSavingPercent:
                     default: 10
-                    description: MinSavingPercent is how much cheaper new machines
-                      must be than the nodes that they replace. 100 replaces none.
+                    description: |-
+                      MinSavingPercent is how much cheaper, in percent, new machines must be than the nodes that they would replace. Set it to
+                      100 to never replace a node with a cheaper one. The default is 10.
                     format: int32
                     maximum: 100
                     minimum: 1
                     type: integer
                   move:
-                    description: Move lets Podtide move pods that it otherwise leaves
-                      where they are.
+                    description: Move allows Podtide to move kinds of pod that it
+                      leaves in place by default.
                     properties:
                       gpuPods:
-                        description: GPUPods moves pods that use a GPU, whose work
-                          in memory is lost.
+                        description: GPUPods allows evicting pods that use a GPU.
+                          They lose any work that is held in memory. The default is
+                          false.
                         type: boolean
                       localStorage:
-                        description: LocalStorage moves pods whose emptyDir, hostPath
-                          or ephemeral volumes are lost.
+                        description: |-
+                          LocalStorage allows evicting pods with emptyDir, hostPath or ephemeral volumes. They lose the contents of those volumes.
+                          The default is false.
                         type: boolean
                       singleReplicasWithVolumes:
-                        description: SingleReplicasWithVolumes moves a workload's
-                          only pod though it has a ReadWriteOnce claim, and is down
-                          meanwhile.
+                        description: |-
+                          SingleReplicasWithVolumes allows evicting a workload's only pod even if it has a ReadWriteOnce claim. The workload is
+                          down until the pod has started elsewhere. The default is false.
                         type: boolean
                       startFirst:
-                        description: StartFirst moves a single-replica Deployment
-                          by a rollout, so that its new pod is ready before the old
-                          one ends.
+                        description: |-
+                          StartFirst moves the pod of a single-replica Deployment with a rollout instead of an eviction, so that the new pod is
+                          ready before the old one stops. The default is false.
                         type: boolean
                     type: object
                   underusedAfter:
                     default: 10m
-                    description: UnderusedAfter is how long a node's pods must fit
-                      elsewhere, or on cheaper machines, before they are moved.
+                    description: |-
+                      UnderusedAfter is how long a node must be underused before it is consolidated. A node is underused if its pods fit on
+                      other nodes or on cheaper machines. The default is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -627,7 +685,7 @@ spec:
                   unreadyAfter:
                     default: 10m
                     description: UnreadyAfter is how long a node may stay NotReady
-                      before it is replaced.
+                      before it is replaced. The default is 10m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -640,11 +698,12 @@ spec:
                   message: counts from maxAge, so set that too
                   rule: '!has(self.maxAgeGracePeriod) || has(self.maxAge)'
               spare:
-                description: Spare is room that the group keeps free, so that pods
-                  start without waiting for a machine.
+                description: Spare is capacity that the group keeps free, so that
+                  new pods can start without waiting for a machine to boot.
                 properties:
                   pods:
-                    description: Pods is how many such pods there is always room for.
+                    description: Pods is the number of pods to keep free capacity
+                      for.
                     format: int32
                     maximum: 1000
                     minimum: 0
@@ -656,37 +715,40 @@ spec:
                       - type: string
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: Requests is the size of each.
+                    description: 'Requests is the resource requests of each of those
+                      pods, such as {cpu: 1, memory: 2Gi}.'
                     maxProperties: 16
                     minProperties: 1
                     type: object
                     x-kubernetes-validations:
-                    - message: must hold no negative amount
+                    - message: must not contain a negative amount
                       rule: self.all(name, !string(self[name]).startsWith('-'))
                 required:
                 - pods
                 - requests
                 type: object
               startupTaints:
-                description: StartupTaints are expected on a new node and lifted by
-                  something else. Pods need not tolerate them.
+                description: |-
+                  StartupTaints are taints that a new node has until something else, such as a CNI agent, removes them. Pods don't need to
+                  tolerate them.
                 items:
-                  description: Taint is a node taint, checked when the group is applied
-                    rather than when a machine is already running.
+                  description: Taint is a node taint. It is validated when the NodeGroup
+                    is applied, so that a mistake shows before a machine is launched.
                   properties:
                     effect:
+                      description: Effect is NoSchedule, PreferNoSchedule or NoExecute.
                       enum:
                       - NoSchedule
                       - PreferNoSchedule
                       - NoExecute
                       type: string
                     key:
-                      description: LabelName is the key of a label or a taint.
+                      description: Key is the taint's key.
                       maxLength: 317
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       type: string
                     value:
-                      description: LabelValue is the value of a label or a taint.
+                      description: Value is the taint's value, which may be empty.
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
@@ -701,24 +763,25 @@ spec:
                 - effect
                 x-kubernetes-list-type: map
               taints:
-                description: Taints are put on each of the group's nodes.
+                description: Taints are added to each of the group's nodes.
                 items:
-                  description: Taint is a node taint, checked when the group is applied
-                    rather than when a machine is already running.
+                  description: Taint is a node taint. It is validated when the NodeGroup
+                    is applied, so that a mistake shows before a machine is launched.
                   properties:
                     effect:
+                      description: Effect is NoSchedule, PreferNoSchedule or NoExecute.
                       enum:
                       - NoSchedule
                       - PreferNoSchedule
                       - NoExecute
                       type: string
                     key:
-                      description: LabelName is the key of a label or a taint.
+                      description: Key is the taint's key.
                       maxLength: 317
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       type: string
                     value:
-                      description: LabelValue is the value of a label or a taint.
+                      description: Value is the taint's value, which may be empty.
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
@@ -733,8 +796,9 @@ spec:
                 - effect
                 x-kubernetes-list-type: map
               zones:
-                description: Zones are where the group's machines may run. Without
-                  any, a real cloud chooses and simulated nodes have no zone.
+                description: |-
+                  Zones lists the availability zones that the group's machines may run in. If it is empty, the cloud decides, and simulated
+                  nodes have no zone.
                 items:
                   description: LabelValue is the value of a label or a taint.
                   maxLength: 63
@@ -753,25 +817,27 @@ spec:
               message: must not exceed maxSize
               rule: self.minSize <= self.maxSize
             - fieldPath: .machines
-              message: a simulated group has no cloud to ask, so list at least one
-                machine
+              message: a simulated group has no cloud to get machine types from, so
+                list at least one machine
               rule: '!has(self.provider.simulated) || (has(self.machines) && size(self.machines)
                 > 0)'
           status:
-            description: NodeGroupStatus is what Podtide last saw of a group.
+            description: NodeGroupStatus is the state of a group as Podtide last observed
+              it.
             properties:
               attempts:
-                description: Attempts is how the group's moves have fared since the
-                  workloads last changed.
+                description: |-
+                  Attempts records whether consolidation has lowered the cost since the cluster's workloads last changed. Podtide uses it
+                  to stop repeating a move that saves nothing.
                 properties:
                   fruitless:
-                    description: Fruitless counts the moves begun since at no lower
-                      cost.
+                    description: Fruitless is the number of moves that have begun
+                      since then without the cost going any lower.
                     format: int32
                     type: integer
                   lowestCost:
-                    description: LowestCost is the lowest cost per hour at which a
-                      move began for those workloads.
+                    description: LowestCost is the lowest cost of the cluster, in
+                      US dollars per hour, at which a move began with those workloads.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -788,42 +854,49 @@ spec:
                 - workloads
                 type: object
               backoffs:
-                description: Backoffs holds the workloads whose pods did not run on
-                  the machines that were launched for them.
+                description: |-
+                  Backoffs lists the workloads whose pods did not run on the machines that were launched for them. After repeated failures,
+                  Podtide waits before it launches more.
                 items:
-                  description: LaunchBackoff counts a group's machines that were launched
-                    for a workload and did not run its pods.
+                  description: LaunchBackoff records the machines that a group launched
+                    for a workload and that did not run its pods.
                   properties:
                     countedUpTo:
-                      description: CountedUpTo is the number of the group's newest
-                        NodeRequest at the last failure.
+                      description: |-
+                        CountedUpTo is the sequence number of the group's newest NodeRequest at the last failure. Requests up to this number are
+                        not counted again.
                       format: int64
                       type: integer
                     failures:
-                      description: Failures counts the launches. Machines that were
-                        requested before the last failure was seen count as one.
+                      description: Failures is the number of failed launches. Machines
+                        that were already requested when a failure was seen count
+                        as one.
                       format: int32
                       type: integer
                     lastFailure:
-                      description: LastFailure is when the last one was seen.
+                      description: LastFailure is when Podtide saw the most recent
+                        failure.
                       format: date-time
                       type: string
                     message:
-                      description: Message says what happened to that machine.
+                      description: Message says what went wrong in the most recent
+                        failure.
                       type: string
                     observedGeneration:
-                      description: ObservedGeneration is the group's generation at
-                        the last failure. Editing the group's spec ends the back-off.
+                      description: ObservedGeneration is the group's metadata.generation
+                        at the last failure. Editing the group's spec ends the back-off.
                       format: int64
                       type: integer
                     retryAfter:
-                      description: RetryAfter, if set, is when the group may next
-                        launch a machine for the workload.
+                      description: RetryAfter is when the group may next launch a
+                        machine for the workload. It is absent if the group is not
+                        backing off.
                       format: date-time
                       type: string
                     workload:
-                      description: Workload is the pods' controller, such as "ReplicaSet
-                        shop/web-5d8f7c", or the pod itself if it has none.
+                      description: Workload is the controller of the pods, such as
+                        "ReplicaSet shop/web-5d8f7c", or the pod itself if it has
+                        no controller.
                       type: string
                   required:
                   - countedUpTo
@@ -837,22 +910,24 @@ spec:
                 - workload
                 x-kubernetes-list-type: map
               cloud:
-                description: Cloud is what a real cloud last said of the group.
+                description: Cloud is what the cloud provider last reported about
+                  the group. A simulated group has none.
                 properties:
                   minSize:
-                    description: MinSize is the size below which the cloud refuses
-                      to shrink the group.
+                    description: MinSize is the minimum size that is set in the cloud.
+                      The cloud refuses to scale the group below it.
                     format: int32
                     type: integer
                   name:
-                    description: Name is the cloud's name for the group.
+                    description: Name is the group's name in the cloud.
                     type: string
                   offered:
-                    description: Offered holds the machine types on offer, or of very
-                      many the cheapest of each shape.
+                    description: |-
+                      Offered lists the machine types that the group can launch. If there are very many, it lists only the cheapest of each
+                      size.
                     items:
                       description: OfferedMachine is a machine type that a cloud offers,
-                        bought one way.
+                        with one capacity type.
                       properties:
                         allocatable:
                           additionalProperties:
@@ -861,21 +936,22 @@ spec:
                             - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
-                          description: ResourceList is a set of (resource name, quantity)
-                            pairs.
+                          description: Allocatable is the resources that the node
+                            is expected to have for pods.
                           type: object
                         arch:
+                          description: Arch is the CPU architecture.
                           type: string
                         capacityType:
-                          description: CapacityType says how a machine is bought.
+                          description: CapacityType is on-demand or spot.
                           enum:
                           - on-demand
                           - spot
                           type: string
                         estimatedIn:
-                          description: EstimatedIn lists the zones whose price is
-                            Podtide's estimate. No node is replaced to save money
-                            at such a price.
+                          description: |-
+                            EstimatedIn lists the zones whose price is Podtide's estimate. Podtide never replaces a node to save money on the basis
+                            of an estimate.
                           items:
                             type: string
                           type: array
@@ -883,16 +959,23 @@ spec:
                         labels:
                           additionalProperties:
                             type: string
+                          description: Labels are the labels that the node gets from
+                            the cloud.
                           type: object
                         prices:
                           additionalProperties:
                             type: string
-                          description: Prices holds the price per hour in each zone.
-                            A machine outside any zone has the key "".
+                          description: Prices maps each zone to the price there, in
+                            US dollars per hour. The key "" is for a machine that
+                            is in no zone.
                           type: object
                         region:
+                          description: Region is the cloud region that the machine
+                            runs in.
                           type: string
                         taints:
+                          description: Taints are the taints that the node gets from
+                            the cloud.
                           items:
                             description: |-
                               The node this Taint is attached to has the "effect" on
@@ -924,6 +1007,7 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         type:
+                          description: Type is the cloud's name for the machine type.
                           type: string
                       required:
                       - capacityType
@@ -933,27 +1017,30 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   omitted:
-                    description: Omitted counts the machine types that offered leaves
-                      out.
+                    description: Omitted is the number of machine types that are left
+                      out of offered.
                     format: int32
                     type: integer
                   picksZoneFrom:
-                    description: PicksZoneFrom, if set, holds the zones among which
-                      the cloud chooses for a new machine, whichever is asked for.
+                    description: |-
+                      PicksZoneFrom is set if the cloud, not Podtide, picks the zone of a new machine. It lists the zones that the cloud picks
+                      from.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
                   upgrading:
-                    description: Upgrading, if set, says what is replacing the group's
-                      machines. No node is removed meanwhile.
+                    description: |-
+                      Upgrading describes an upgrade that is replacing the group's machines. While it is set, Podtide removes no node from the
+                      group.
                     type: string
                 type: object
               conditions:
                 description: |-
-                  Conditions holds Ready: whether the group can launch machines. Contested is there while another
-                  autoscaler is active on the group, Misconfigured while a setting in the cloud works against Podtide,
-                  MachinesUnlisted while there are unlistedMachines, and BackingOff while launches for a workload are held back.
+                  Conditions always includes Ready, which says whether the group can launch machines. The others are present only while
+                  they apply. Contested means that another autoscaler is active on the group. Misconfigured means that a setting in the
+                  cloud conflicts with Podtide. MachinesUnlisted means that unlistedMachines is not empty. BackingOff means that launches
+                  for a workload are backed off.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1013,7 +1100,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               costPerHour:
-                description: CostPerHour is the price of the group's machines.
+                description: CostPerHour is the total price of the group's machines,
+                  in US dollars per hour.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -1021,21 +1109,24 @@ spec:
                     "0.526"
                   rule: self.matches('^[0-9]{1,9}([.][0-9]+)?$')
               lastMove:
-                description: LastMove is when Podtide last began to move pods off
-                  one of the group's nodes. The cooldown runs from it.
+                description: |-
+                  LastMove is when Podtide last began to move pods off one of the group's nodes. spec.scaleDown.cooldown counts from this
+                  time.
                 format: date-time
                 type: string
               launches:
-                description: Launches counts the NodeRequests that the group has launched
-                  machines with. The next is named after the next number.
+                description: |-
+                  Launches is the number of NodeRequests that the group has created to launch machines. The name of the next one ends in
+                  the next number.
                 format: int64
                 type: integer
               learned:
-                description: Learned is what running nodes showed of each machine
-                  type. It outlives them, so that a group at zero is planned right.
+                description: |-
+                  Learned holds the capacity and labels that Podtide observed on running nodes of each machine type. It is kept after those
+                  nodes are gone, so that scaling up from zero is accurate.
                 items:
-                  description: LearnedMachine is what a machine type's nodes really
-                    look like.
+                  description: LearnedMachine is what Podtide observed on the nodes
+                    of one machine type.
                   properties:
                     allocatable:
                       additionalProperties:
@@ -1044,7 +1135,8 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: Allocatable includes the CSI drivers' attach limits.
+                      description: Allocatable is the allocatable that the nodes really
+                        have, including the attach limits of their CSI drivers.
                       type: object
                     declared:
                       additionalProperties:
@@ -1053,39 +1145,46 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: Declared is the allocatable that was expected at
-                        the time. The lesson is forgotten when that changes.
+                      description: |-
+                        Declared is the allocatable that the group or the cloud declared for the type when it was observed. If the declaration
+                        changes, this entry is discarded.
                       type: object
                     labels:
                       additionalProperties:
                         type: string
                       description: |-
-                        Labels are those that the nodes gained after boot and that a DaemonSet selects on, and an
-                        architecture, operating system or region that is not as was declared.
+                        Labels holds the labels that the nodes gained after boot and that a DaemonSet selects on. It also holds the architecture,
+                        operating system and region labels where they differ from what was declared.
                       type: object
                     nodeLabels:
                       additionalProperties:
                         type: string
-                      description: NodeLabels are the labels that the nodes show in
-                        every zone, beyond those that the group and the cloud declare.
+                      description: NodeLabels holds the labels that the nodes have
+                        in every zone, other than those that the group or the cloud
+                        declares.
                       type: object
                     nodePods:
-                      description: NodePods is what the pods that run once per node
-                        take from it, leaving out those of apps/v1 DaemonSets.
+                      description: |-
+                        NodePods is what static pods, and other pods that run once per node, use on each node. It excludes the pods of apps/v1
+                        DaemonSets.
                       properties:
                         hostPorts:
+                          description: HostPorts lists the host ports that the pods
+                            use.
                           items:
-                            description: HostPort is a port of the node that a pod
-                              holds.
+                            description: HostPort is a port on the node that a pod
+                              uses.
                             properties:
                               ip:
+                                description: IP is the host address that the port
+                                  is bound to. It is empty if the pod names none.
                                 type: string
                               port:
+                                description: Port is the port number.
                                 format: int32
                                 type: integer
                               protocol:
-                                description: Protocol defines network protocols supported
-                                  for things like container ports.
+                                description: Protocol is TCP, UDP or SCTP.
                                 type: string
                             required:
                             - port
@@ -1100,24 +1199,29 @@ spec:
                             - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
-                          description: Requests includes their number, as pods.
+                          description: Requests is the sum of the pods' resource requests.
+                            The entry "pods" is their number.
                           type: object
                       type: object
                     type:
+                      description: Type is the name of the machine type.
                       type: string
                     zones:
-                      description: Zones holds each zone in which the type has been
-                        seen, with the further labels that its nodes show there.
+                      description: Zones lists each zone in which the type has been
+                        observed, with the additional labels that its nodes have there.
                       items:
-                        description: LearnedZone is what a machine type's nodes look
-                          like in one zone.
+                        description: LearnedZone is what Podtide observed on a machine
+                          type's nodes in one zone.
                         properties:
                           labels:
                             additionalProperties:
                               type: string
+                            description: Labels holds the labels that the nodes have
+                              in this zone, in addition to nodeLabels.
                             type: object
                           name:
-                            description: Name is empty for nodes outside any zone.
+                            description: Name is the name of the zone. It is empty
+                              for nodes that are in no zone.
                             type: string
                         type: object
                       type: array
@@ -1130,51 +1234,57 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               machines:
-                description: Machines counts the group's machines, including those
-                  on their way and those being removed.
+                description: Machines is the number of machines in the group, including
+                  those that are starting or being removed.
                 format: int32
                 type: integer
               protectedMachines:
-                description: ProtectedMachines are those that Podtide has protected
-                  from the cloud's scale-in while it lowers the group's count.
+                description: |-
+                  ProtectedMachines lists the machines that Podtide has protected from the cloud's scale-in while it lowers the group's
+                  size.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               readyNodes:
-                description: ReadyNodes counts the machines that are ready for pods.
+                description: ReadyNodes is the number of machines that are ready to
+                  run pods.
                 format: int32
                 type: integer
               unlistedMachines:
-                description: UnlistedMachines have a Ready node, but the cloud does
-                  not list them in the group. They are never drained.
+                description: |-
+                  UnlistedMachines lists the machines that have a Ready node, but that the cloud does not list in the group. Podtide never
+                  drains them.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               zoneMisses:
-                description: ZoneMisses holds the zones in which pods need a machine,
-                  and which the cloud has since passed over.
+                description: ZoneMisses lists the zones in which pods needed a machine
+                  while the cloud started it in another zone.
                 items:
-                  description: ZoneMiss is how launches for one zone have fared since
-                    a new machine last started there.
+                  description: ZoneMiss records the launches that needed one zone
+                    and started in another, since a machine last started in that zone.
                   properties:
                     count:
-                      description: Count is how many launches in a row went to other
-                        zones. Machines asked for together count once.
+                      description: Count is how many launches in a row started in
+                        other zones. Machines that were requested together count as
+                        one.
                       format: int32
                       type: integer
                     requestedAt:
-                      description: RequestedAt is when the last of them was asked
-                        for.
+                      description: RequestedAt is when the last of those launches
+                        was requested.
                       format: date-time
                       type: string
                     setAsideUntil:
-                      description: SetAsideUntil is when the group may again be tried
-                        for pods that are tied to the zone.
+                      description: SetAsideUntil is when the back-off ends. Until
+                        then, the group launches no machine for pods that need this
+                        zone.
                       format: date-time
                       type: string
                     zone:
+                      description: Zone is the zone that was needed.
                       type: string
                   required:
                   - count

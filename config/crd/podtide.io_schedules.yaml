@@ -35,8 +35,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Schedule is a set of working hours. Workloads that name it sleep
-          outside them.
+        description: |-
+          Schedule is a set of working hours. A workload follows it if the workload or its namespace has the label podtide.io/schedule
+          with the Schedule's name. Outside those hours the workload is asleep, which means scaled down.
         properties:
           apiVersion:
             description: |-
@@ -59,15 +60,16 @@ spec:
             description: ScheduleSpec says when workloads are awake.
             properties:
               asleepReplicas:
-                description: AsleepReplicas is how many replicas a workload keeps
-                  while asleep. One that has fewer is not raised.
+                description: |-
+                  AsleepReplicas is how many replicas a workload keeps while asleep. A workload that has fewer is not scaled up. The
+                  default is 0.
                 format: int32
                 minimum: 0
                 type: integer
               awake:
                 description: |-
-                  Awake lists windows such as "Mon-Fri 08:00-19:00". A window includes its start and not its end.
-                  One that ends before it starts runs overnight, and belongs to its first day.
+                  Awake lists the windows in which workloads run, such as "Mon-Fri 08:00-19:00". A window includes its start time but not
+                  its end time. A window that ends before it starts, such as "Fri 22:00-06:00", runs overnight from the day that it names.
                 items:
                   maxLength: 100
                   type: string
@@ -103,8 +105,9 @@ spec:
                 - message: list at least one window, such as "Mon-Fri 08:00-19:00"
                   rule: size(self) > 0
               holidays:
-                description: 'Holidays are dates on which no window starts: "2026-12-25",
-                  or "2026-12-24..2027-01-01" with both ends included.'
+                description: |-
+                  Holidays lists the dates on which no window starts. Write one date as "2026-12-25", or a range as
+                  "2026-12-24..2027-01-01". A range includes both ends.
                 items:
                   maxLength: 40
                   type: string
@@ -121,15 +124,17 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               orderTimeout:
-                description: OrderTimeout is how long a workload waits for those before
-                  it in podtide.io/wake-order. The default is 5m.
+                description: |-
+                  OrderTimeout is the longest that a workload waits for the workloads before it in podtide.io/wake-order. The default is
+                  5m.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration with a unit, such as 30s, 10m or 1h30m
                   rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
               timeZone:
-                description: TimeZone is an IANA name, such as Europe/Berlin.
+                description: TimeZone is the IANA name of the time zone that the windows
+                  and holidays are in, such as Europe/Berlin.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
@@ -142,12 +147,14 @@ spec:
                   rule: '!self.matches(''^(UTC|[A-Z][A-Za-z]+(/[A-Z][-+_A-Za-z0-9]*){1,2})$'')
                     || timestamp(''2000-01-01T00:00:00Z'').getHours(self) >= 0'
               wakeOnRequest:
-                description: WakeOnRequest puts workloads to sleep when a window closes,
-                  and leaves them so until someone wakes them.
+                description: |-
+                  WakeOnRequest turns off automatic waking. Workloads still go to sleep when a window closes, but they stay asleep until
+                  someone wakes them, as with podtide wake. The default is false.
                 type: boolean
               warmUp:
-                description: WarmUp is how long before a window opens the nodes for
-                  its sleeping workloads are launched.
+                description: |-
+                  WarmUp is how long before a window opens Podtide launches the nodes for the sleeping workloads, such as 10m. By default
+                  there is no warm-up.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -160,13 +167,15 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: 'WarmUpLimit caps what warm-up asks for: pods, and requests
-                  such as cpu or nvidia.com/gpu. The default for pods is 1000.'
+                description: |-
+                  WarmUpLimit limits the capacity that warm-up launches nodes for. It can limit the number of pods, and their total
+                  requests for a resource such as cpu or nvidia.com/gpu. The default for pods is 1000.
                 maxProperties: 32
                 type: object
               warmUpTimeout:
-                description: WarmUpTimeout is how long after a window opens those
-                  nodes are held for pods that have not come. The default is 10m.
+                description: |-
+                  WarmUpTimeout is how long after a window opens the warmed-up nodes are kept for pods that have not appeared. The default
+                  is 10m.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -177,9 +186,11 @@ spec:
             - timeZone
             type: object
           status:
-            description: ScheduleStatus is the schedule's state by the clock.
+            description: ScheduleStatus is the schedule's current state.
             properties:
               conditions:
+                description: Conditions includes Ready, which says whether the Schedule
+                  is valid.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -239,20 +250,21 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               nextChange:
-                description: NextChange is absent if the state never changes.
+                description: NextChange is when the state next changes. It is absent
+                  if the state never changes.
                 format: date-time
                 type: string
               saved:
-                description: Saved is an estimate of what the sleeps that have ended
-                  saved.
+                description: Saved is an estimate of what this Schedule has saved.
+                  A period of sleep is counted once it has ended.
                 properties:
                   money:
-                    description: Money is a decimal, in the currency of the groups'
-                      prices.
+                    description: Money is the amount saved, in US dollars, as a decimal.
                     maxLength: 32
                     type: string
                   nodeHours:
-                    description: NodeHours is a decimal.
+                    description: NodeHours is the node time saved, in hours, as a
+                      decimal.
                     maxLength: 32
                     type: string
                 required:
@@ -260,16 +272,16 @@ spec:
                 - nodeHours
                 type: object
               state:
-                description: State says whether a schedule or a workload is awake
-                  or asleep.
+                description: State is awake during the working hours, and asleep outside
+                  them.
                 type: string
             type: object
         required:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: metadata.name may not be always, which as a label means never asleep;
-            choose another, such as office
+        - message: metadata.name may not be always, because the label podtide.io/schedule=always
+            means never asleep; choose another name, such as office
           rule: self.metadata.name != 'always'
         - message: metadata.name is used as a label's value, so it may have at most
             63 characters

@@ -96,7 +96,7 @@ func (k *kindControllers) runIfInstalled(ctx context.Context, crd string) error 
 	if slices.ContainsFunc(k.list(), func(kind *hours.Kind) bool { return kind.CRD == crd }) {
 		return nil
 	}
-	kind, err := inputs.Scalable(ctx, k.manager.GetAPIReader(), crd)
+	kind, err := inputs.ScalableKind(ctx, k.manager.GetAPIReader(), crd)
 	if err != nil {
 		return err
 	}

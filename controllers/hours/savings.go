@@ -18,7 +18,7 @@ import (
 var (
 	savedNodeHours = promauto.With(ctrlmetrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "podtide_hours_saved_node_hours_total",
-		Help: "Node-hours saved, added as each workload wakes: " + podrecord.Method + ".",
+		Help: "Node-hours saved, added as each workload wakes: " + podrecord.SavingsMethod + ".",
 	})
 	savedMoney = promauto.With(ctrlmetrics.Registry).NewCounter(prometheus.CounterOpts{
 		Name: "podtide_hours_saved_money_total",
@@ -38,7 +38,7 @@ type gaugeSum struct {
 
 func newGaugeSum(name, help string) *gaugeSum {
 	s := &gaugeSum{}
-	metrics.NewGauge(name, help).Follow(func() (float64, bool) { return float64(s.millionths.Load()) / 1e6, s.known.Load() })
+	metrics.NewGauge(name, help).SetFunc(func() (float64, bool) { return float64(s.millionths.Load()) / 1e6, s.known.Load() })
 	return s
 }
 

@@ -42,7 +42,7 @@ func (r *scheduleReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	r.timers.requeueOutside(request, now, next)
 	saved := r.savings.take(request.Name)
 	if saved != (podrecord.Savings{}) {
-		updated.Status.Saved = podrecord.Stored(schedule.Status.Saved).Plus(saved).ToStatus()
+		updated.Status.Saved = podrecord.SavingsFromStatus(schedule.Status.Saved).Plus(saved).ToStatus()
 	}
 	if equality.Semantic.DeepEqual(schedule.Status, updated.Status) {
 		return ctrl.Result{}, nil

@@ -258,7 +258,7 @@ func (e *env) waitForReady(count int) {
 }
 
 func (e *env) createRequest() *v1alpha1.NodeRequest {
-	listed, err := e.Provider().Survey(e.Context(), e.Group)
+	listed, err := e.Provider().Inventory(e.Context(), e.Group)
 	e.must(err)
 	request := cloudtest.Request(e.Group, listed.Offerings[0].Key)
 	e.must(e.Create(e.Context(), request))
@@ -288,7 +288,7 @@ func (e *env) condition(conditionType string) metav1.Condition {
 
 // plan plans as `podtide plan` does for files: without calling a cloud, and as if every delay had passed.
 func (e *env) plan() plan.Plan {
-	cluster, err := snapshot.Read(e.Context(), e.Client, snapshot.Listed)
+	cluster, err := snapshot.Read(e.Context(), e.Client, snapshot.StoredOfferings)
 	e.must(err)
 	cluster.FromFiles = true
 	return planner.Decide(cluster, e.now)

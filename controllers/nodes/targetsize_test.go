@@ -44,7 +44,7 @@ func TestTheTargetSizeIsDecreasedAfterAFailedScaleUp(t *testing.T) {
 			e.same("machines", before, e.Running())
 			e.same("crashes around protecting, decreasing and unprotecting", 6, e.crashes["protect true"]+e.crashes["decrease"]+e.crashes["protect false"])
 
-			listed, err := e.Provider().Survey(e.Context(), e.Group)
+			listed, err := e.Provider().Inventory(e.Context(), e.Group)
 			e.must(err)
 			protected := map[string]bool{}
 			for _, machine := range listed.Machines {

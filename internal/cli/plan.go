@@ -28,11 +28,11 @@ type planOptions struct {
 	at       string
 	week     bool
 	scalable []string
-	answer   func(context.Context, forecast.Question) (*forecast.Preview, error)
+	answer   func(context.Context, forecast.Options) (*forecast.Result, error)
 }
 
 func planCommand() *cobra.Command {
-	options := planOptions{answer: forecast.Answer}
+	options := planOptions{answer: forecast.Run}
 	var output planOutput
 	cmd := &cobra.Command{
 		Use:   "plan [-f FILE...]",
@@ -84,9 +84,9 @@ Long lists are grouped by reason; add --all to see every row. A month is 730 hou
 	return cmd
 }
 
-func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
+func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Result, error) {
 	ctx := cmd.Context()
-	q := forecast.Question{OwnNamespace: cmp.Or(o.cluster.namespace, v1alpha1.DefaultNamespace), At: time.Now(), Scalable: o.scalable}
+	q := forecast.Options{OwnNamespace: cmp.Or(o.cluster.namespace, v1alpha1.DefaultNamespace), At: time.Now(), Scalable: o.scalable}
 	if o.at != "" {
 		var err error
 		if q.At, err = time.Parse(time.RFC3339, o.at); err != nil {
@@ -127,7 +127,7 @@ func (o *planOptions) preview(cmd *cobra.Command) (*forecast.Preview, error) {
 }
 
 // previewLive loads policies only for a simulation. Pods that already exist have already been mutated.
-func (o *planOptions) previewLive(cmd *cobra.Command, q forecast.Question) (_ *forecast.Preview, err error) {
+func (o *planOptions) previewLive(cmd *cobra.Command, q forecast.Options) (_ *forecast.Result, err error) {
 	ctx := cmd.Context()
 	var policies *policy.Set
 	if o.at != "" && o.policies != "" {
@@ -139,7 +139,7 @@ func (o *planOptions) previewLive(cmd *cobra.Command, q forecast.Question) (_ *f
 		return nil, err
 	}
 	if o.at != "" && policies == nil {
-		if policies, err = (&forecast.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx); err != nil {
+		if policies, err = (&forecast.ClusterPolicies{Reader: q.Reader, Namespace: q.OwnNamespace}).Load(ctx); err != nil {
 			return nil, clusterFailed(fmt.Errorf("%w; or pass --policies", err))
 		}
 	}
@@ -153,14 +153,14 @@ func (o *planOptions) previewLive(cmd *cobra.Command, q forecast.Question) (_ *f
 	return plan, clusterFailed(err)
 }
 
-func mutatorFor(q forecast.Question, policies *policy.Set) *mutation.Mutator {
+func mutatorFor(q forecast.Options, policies *policy.Set) *mutation.Mutator {
 	known := facts.FromFiles(q.Reader)
 	known.OwnNamespace = q.OwnNamespace
 	return &mutation.Mutator{Policies: policies, Facts: known}
 }
 
 // reportWarningsAndDenials writes to stderr, whatever the output format.
-func reportWarningsAndDenials(cmd *cobra.Command, plan *forecast.Preview) error {
+func reportWarningsAndDenials(cmd *cobra.Command, plan *forecast.Result) error {
 	warnAll(cmd, plan.Warnings)
 	p := report.New(cmd.ErrOrStderr())
 	for _, denial := range plan.Denials {

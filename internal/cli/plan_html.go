@@ -42,9 +42,9 @@ func (o *planOptions) writeHTML(cmd *cobra.Command) error {
 			page.Source = "standard input"
 		}
 	}
-	o.answer = func(ctx context.Context, q forecast.Question) (*forecast.Preview, error) {
+	o.answer = func(ctx context.Context, q forecast.Options) (*forecast.Result, error) {
 		page.At, q.WithLayout = q.At, true
-		plan, err := forecast.Answer(ctx, q)
+		plan, err := forecast.Run(ctx, q)
 		if err != nil {
 			return nil, err
 		}
@@ -69,13 +69,13 @@ func (o *planOptions) writeHTML(cmd *cobra.Command) error {
 }
 
 // simulateWeek loads the cluster's policies if the plan has not, because the week always creates new pods.
-func (o *planOptions) simulateWeek(ctx context.Context, q forecast.Question) (*forecast.Week, error) {
+func (o *planOptions) simulateWeek(ctx context.Context, q forecast.Options) (*forecast.Week, error) {
 	if q.Mutator == nil {
-		policies, err := (&forecast.Served{Reader: q.Reader, Namespace: q.OwnNamespace}).Policies(ctx)
+		policies, err := (&forecast.ClusterPolicies{Reader: q.Reader, Namespace: q.OwnNamespace}).Load(ctx)
 		if err != nil {
 			return nil, err
 		}
 		q.Mutator, q.At = mutatorFor(q, policies), q.At.Truncate(time.Minute)
 	}
-	return forecast.AnswerWeek(ctx, q)
+	return forecast.RunWeek(ctx, q)
 }

@@ -18,8 +18,8 @@ func (o *planOptions) writeWeek(cmd *cobra.Command, output *outputFlag) error {
 	}
 	var week *forecast.Week
 	var zone *time.Location
-	o.answer = func(ctx context.Context, q forecast.Question) (_ *forecast.Preview, err error) {
-		if week, err = forecast.AnswerWeek(ctx, q); err != nil {
+	o.answer = func(ctx context.Context, q forecast.Options) (_ *forecast.Result, err error) {
+		if week, err = forecast.RunWeek(ctx, q); err != nil {
 			return nil, err
 		}
 		zone = q.At.Location()

@@ -35,7 +35,7 @@ func (s policyStatus) print(p *report.Printer) {
 	}
 	p.Line("  Serving %s from %s", cmp.Or(s.Revision, "nothing"), s.Source)
 	if s.Refused != "" {
-		p.Line("  Revision %s was rejected:", s.Refused)
+		p.Line("  Revision %s was refused:", s.Refused)
 	} else if s.Problem != "" {
 		p.Line("  The source can't be read:")
 	}

@@ -90,7 +90,7 @@ func (o *overrideOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	kinds, kindsErr := override.Kinds(cmd.Context(), resources, c, request.Restore)
+	kinds, kindsErr := override.DiscoverKinds(cmd.Context(), resources, c, request.Restore)
 	result, err := override.Apply(cmd.Context(), c, kinds, request)
 	if _, notFound := errors.AsType[*override.NotFoundError](err); notFound {
 		return cmp.Or(clusterFailed(kindsErr), err)

@@ -19,8 +19,8 @@ import (
 	"github.com/podtide/podtide/internal/mutation"
 )
 
-// Preview is the result of `podtide plan`. Its JSON form is public contract.
-type Preview struct {
+// Result is the result of `podtide plan`. Its JSON form is public contract.
+type Result struct {
 	plan.Plan
 	Workloads []Workload `json:"workloads"`
 
@@ -42,8 +42,8 @@ type Workload struct {
 	plan.Reason
 }
 
-// Question holds the inputs of a forecast.
-type Question struct {
+// Options holds the inputs of a forecast.
+type Options struct {
 	Reader client.Reader
 	// OwnNamespace is the namespace that Podtide runs in.
 	OwnNamespace string
@@ -55,8 +55,8 @@ type Question struct {
 	// Mutator, if set, turns on simulation: workloads get the pods that they would have at At, and waiting periods
 	// count as over. Without it, the result is what the controllers would do now.
 	Mutator *mutation.Mutator
-	// Served supplies the policies for warm-up when there is no Mutator. By default they are read through Reader.
-	Served *Served
+	// Policies supplies the policies for warm-up when there is no Mutator. By default they are read through Reader.
+	Policies *ClusterPolicies
 	// WithLayout adds every node's pods, before and after the plan, to the result.
 	WithLayout bool
 	// HasStatus, if set, reports whether an object's manifest had a status. An all-zero status looks the same once decoded.
@@ -73,14 +73,14 @@ func (e *ObjectError) Error() string {
 	return client.ObjectKeyFromObject(e.Object).String() + ": " + e.Field + ": " + e.Message
 }
 
-// Answer computes the plan for one point in time.
-func Answer(ctx context.Context, options Question) (*Preview, error) {
+// Run computes the plan for one point in time.
+func Run(ctx context.Context, options Options) (*Result, error) {
 	options.Reader = withoutHelmTests{options.Reader}
 	cluster, entries, err := read(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	p, before := &Preview{Workloads: []Workload{}}, cluster.Pods
+	p, before := &Result{Workloads: []Workload{}}, cluster.Pods
 	for _, entry := range entries {
 		p.addWorkload(entry)
 	}
@@ -104,8 +104,8 @@ func Answer(ctx context.Context, options Question) (*Preview, error) {
 	return p, nil
 }
 
-func read(ctx context.Context, options Question) (*plan.Snapshot, []inputs.Entry, error) {
-	cluster, err := snapshot.Read(ctx, options.Reader, snapshot.Listed)
+func read(ctx context.Context, options Options) (*plan.Snapshot, []inputs.Entry, error) {
+	cluster, err := snapshot.Read(ctx, options.Reader, snapshot.StoredOfferings)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,7 +120,7 @@ func read(ctx context.Context, options Question) (*plan.Snapshot, []inputs.Entry
 	return cluster, entries, err
 }
 
-func (p *Preview) addWorkload(entry inputs.Entry) {
+func (p *Result) addWorkload(entry inputs.Entry) {
 	object, decision := entry.Workload.Object, entry.Decision
 	p.Workloads = append(p.Workloads, Workload{
 		Kind: entry.Workload.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(),

@@ -21,16 +21,16 @@ type Layout struct {
 	Unplaced []string
 }
 
-// Fate is what a plan does with a node.
-type Fate string
+// NodeAction is what a plan does with a node.
+type NodeAction string
 
 // What a plan can do with a node.
 const (
-	FateLaunch Fate = "launch"
-	FateRemove Fate = "remove"
-	FateKeep   Fate = "keep"
-	// FateUnmanaged marks a node that is in no NodeGroup.
-	FateUnmanaged Fate = "unmanaged"
+	NodeLaunched NodeAction = "launch"
+	NodeRemoved  NodeAction = "remove"
+	NodeKept     NodeAction = "keep"
+	// NodeUnmanaged marks a node that is in no NodeGroup.
+	NodeUnmanaged NodeAction = "unmanaged"
 )
 
 // NodeLayout is one node and its pods. A node that is not launched yet has a generated name.
@@ -39,30 +39,30 @@ type NodeLayout struct {
 	offering.Key
 	PricePerHour  float64
 	Allocatable   corev1.ResourceList
-	Fate          Fate
-	Why           string
+	Action        NodeAction
+	Reason        string
 	Paused        bool
-	Before, After []Occupant
+	Before, After []PodLayout
 }
 
-// Role is what a plan does with a pod.
-type Role string
+// PodAction is what a plan does with a pod.
+type PodAction string
 
 // What a plan can do with a pod, in the order in which a node's pods are listed.
 const (
-	RoleDaemon Role = "daemon"
-	RoleStays  Role = "stays"
-	RoleMoves  Role = "moves"
-	RoleNew    Role = "new"
-	RoleStops  Role = "stops"
+	PodDaemon PodAction = "daemon"
+	PodStays  PodAction = "stays"
+	PodMoves  PodAction = "moves"
+	PodNew    PodAction = "new"
+	PodStops  PodAction = "stops"
 )
 
-var podOrder = []Role{RoleDaemon, RoleStays, RoleMoves, RoleNew, RoleStops}
+var podOrder = []PodAction{PodDaemon, PodStays, PodMoves, PodNew, PodStops}
 
-// Occupant is a pod on a node. A DaemonSet's pod may not exist yet, and then shows the capacity reserved for it.
-type Occupant struct {
+// PodLayout is a pod on a node. A DaemonSet's pod may not exist yet, and then shows the capacity reserved for it.
+type PodLayout struct {
 	*corev1.Pod
-	Role Role
+	Action PodAction
 	// From and To are set for a pod that moves.
 	From, To string
 }
@@ -76,14 +76,14 @@ func buildLayout(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) 
 	for _, pod := range b.pods {
 		planned[pod.Key()] = true
 		from, to := b.byName[pod.Spec.NodeName], b.at[pod]
-		row := Occupant{Pod: pod.Pod, Role: RoleMoves, From: pod.Spec.NodeName}
+		row := PodLayout{Pod: pod.Pod, Action: PodMoves, From: pod.Spec.NodeName}
 		switch {
 		case podutil.IsOwnedByNode(pod.Pod):
-			row = Occupant{Pod: pod.Pod, Role: RoleDaemon}
+			row = PodLayout{Pod: pod.Pod, Action: PodDaemon}
 		case from == nil:
-			row = Occupant{Pod: pod.Pod, Role: RoleNew}
+			row = PodLayout{Pod: pod.Pod, Action: PodNew}
 		case from == to:
-			row = Occupant{Pod: pod.Pod, Role: RoleStays}
+			row = PodLayout{Pod: pod.Pod, Action: PodStays}
 		case to != nil:
 			row.To = to.Name
 		}
@@ -96,13 +96,13 @@ func buildLayout(cluster *plan.Snapshot, before []*corev1.Pod, plan *plan.Plan) 
 	}
 	for _, pod := range before {
 		if isActive(pod) && b.byName[pod.Spec.NodeName] != nil && !planned[pod.Namespace+"/"+pod.Name] {
-			b.byName[pod.Spec.NodeName].Before = append(b.byName[pod.Spec.NodeName].Before, Occupant{Pod: pod, Role: RoleStops})
+			b.byName[pod.Spec.NodeName].Before = append(b.byName[pod.Spec.NodeName].Before, PodLayout{Pod: pod, Action: PodStops})
 		}
 	}
 	for _, n := range b.nodes {
-		for _, rows := range [][]Occupant{n.Before, n.After} {
-			slices.SortFunc(rows, func(a, b Occupant) int {
-				return cmp.Or(slices.Index(podOrder, a.Role)-slices.Index(podOrder, b.Role), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		for _, rows := range [][]PodLayout{n.Before, n.After} {
+			slices.SortFunc(rows, func(a, b PodLayout) int {
+				return cmp.Or(slices.Index(podOrder, a.Action)-slices.Index(podOrder, b.Action), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 			})
 		}
 		l.Nodes = append(l.Nodes, n.NodeLayout)
@@ -165,11 +165,11 @@ func (b *layoutBuilder) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	for i, l := range planned.Launch {
 		key := offering.Key{Machine: l.Machine, Zone: l.Zone, CapacityType: l.CapacityType}
 		b.launched = append(b.launched, b.add(future(fmt.Sprint("new node ", i+1), l.Group, key, l.Allocatable),
-			NodeLayout{Group: l.Group, Key: key, PricePerHour: l.PricePerHour, Fate: FateLaunch, Why: l.Message, Paused: l.Paused}))
+			NodeLayout{Group: l.Group, Key: key, PricePerHour: l.PricePerHour, Action: NodeLaunched, Reason: l.Message, Paused: l.Paused}))
 	}
 	for i := range cluster.Nodes {
 		if node := &cluster.Nodes[i]; node.Name != "" {
-			b.byName[node.Name] = b.add(node, NodeLayout{Key: offering.KeyOfNode(node), Fate: FateUnmanaged, Why: "it is in no NodeGroup, so it is left alone"})
+			b.byName[node.Name] = b.add(node, NodeLayout{Key: offering.KeyOfNode(node), Action: NodeUnmanaged, Reason: "it is in no NodeGroup, so it is left alone"})
 			b.byName[node.Name].unschedulable = !planner.IsReady(node)
 		}
 	}
@@ -179,29 +179,29 @@ func (b *layoutBuilder) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	}
 	for _, m := range planned.Machines {
 		key, n := offering.Key{Machine: m.Machine, Zone: m.Zone, CapacityType: m.CapacityType}, b.byName[m.Name]
-		fate := FateKeep
+		action := NodeKept
 		if n == nil {
 			n = b.add(future(m.Name, m.Group, key, requested[m.Name]), NodeLayout{})
 			if b.byName[m.Name] = n; m.State == plan.StateDraining {
-				fate = FateRemove
+				action = NodeRemoved
 			}
 		}
-		n.Group, n.Key, n.PricePerHour, n.Fate, n.Why = m.Group, key, m.PricePerHour, fate, "it is "+m.State
+		n.Group, n.Key, n.PricePerHour, n.Action, n.Reason = m.Group, key, m.PricePerHour, action, "it is "+m.State
 		n.unschedulable = m.State == plan.StateDraining || m.State == plan.StateUnready
 	}
 	for _, keep := range planned.Keep {
 		if n := b.byName[keep.Node]; n != nil {
-			n.Why = keep.Message
+			n.Reason = keep.Message
 		}
 	}
 	for _, move := range planned.Move {
 		if n := b.byName[move.Node]; n != nil {
-			n.Why, n.Paused, n.unschedulable = move.Message, move.Paused, true
+			n.Reason, n.Paused, n.unschedulable = move.Message, move.Paused, true
 		}
 	}
 	for _, removal := range planned.Remove {
 		if n := b.byName[removal.Node]; n != nil {
-			n.Fate, n.Why, n.Paused, n.unschedulable = FateRemove, removal.Message, removal.Paused, true
+			n.Action, n.Reason, n.Paused, n.unschedulable = NodeRemoved, removal.Message, removal.Paused, true
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (b *layoutBuilder) place(plan *plan.Plan) (unplaced []string) {
 	for _, pod := range b.pods {
 		switch n := cmp.Or(destinations[pod.Key()], b.byName[pod.Spec.NodeName]); {
 		case n == nil:
-		case n.Fate != FateRemove && (!evicted[pod.Key()] || n.Name != pod.Spec.NodeName):
+		case n.Action != NodeRemoved && (!evicted[pod.Key()] || n.Name != pod.Spec.NodeName):
 			b.bind(pod, n)
 		case podutil.IsOwnedByNode(pod.Pod):
 			b.cluster.Bind(pod, n.simulated)
@@ -42,15 +42,15 @@ func (b *layoutBuilder) place(plan *plan.Plan) (unplaced []string) {
 	}
 	for _, n := range b.nodes {
 		b.addMissingDaemonPods(n)
-		if n.Fate != FateRemove {
+		if n.Action != NodeRemoved {
 			b.cluster.Add(n.simulated)
 		}
 	}
 	slices.SortFunc(moving, func(a, b *scheduling.Pod) int {
-		return cmp.Or(cmp.Compare(b.Footprint.Accelerators, a.Footprint.Accelerators), slices.Compare(b.Footprint.Requests, a.Footprint.Requests),
+		return cmp.Or(cmp.Compare(b.Resources.Accelerators, a.Resources.Accelerators), slices.Compare(b.Resources.Requests, a.Resources.Requests),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	start := b.cluster.Mark()
+	start := b.cluster.Checkpoint()
 	left := b.moveAll(moving)
 	if len(left) > 0 {
 		// The planner drains one node at a time, and a tight plan may fit only in that order.
@@ -103,15 +103,15 @@ func (b *layoutBuilder) addMissingDaemonPods(n *layoutNode) {
 			owner := metav1.GetControllerOfNoCopy(pod.Pod)
 			return owner != nil && owner.Kind == "DaemonSet" && owner.Name == daemon.Name && pod.Namespace == daemon.Namespace
 		})
-		if present || cmp.Or(daemon.Spec.NodeName, n.Name) != n.Name || !daemon.Needs.DaemonRunsOn(n.simulated) {
+		if present || cmp.Or(daemon.Spec.NodeName, n.Name) != n.Name || !daemon.NodeConstraints.DaemonRunsOn(n.simulated) {
 			continue
 		}
 		b.cluster.Bind(daemon, n.simulated)
-		if n.Fate != FateLaunch {
-			n.Before = append(n.Before, Occupant{Pod: daemon.Pod, Role: RoleDaemon})
+		if n.Action != NodeLaunched {
+			n.Before = append(n.Before, PodLayout{Pod: daemon.Pod, Action: PodDaemon})
 		}
-		if n.Fate != FateRemove {
-			n.After = append(n.After, Occupant{Pod: daemon.Pod, Role: RoleDaemon})
+		if n.Action != NodeRemoved {
+			n.After = append(n.After, PodLayout{Pod: daemon.Pod, Action: PodDaemon})
 		}
 	}
 }

@@ -65,15 +65,15 @@ func TestLayout(t *testing.T) {
 				t.Fatal(err)
 			}
 			files := readerOf(t, append(test.objects, sleepingShop)...)
-			p, err := Answer(t.Context(), Question{
+			p, err := Run(t.Context(), Options{
 				Reader: files, At: time.Date(2027, 3, 15, 22, 0, 0, 0, time.UTC), WithLayout: true, Mutator: &mutation.Mutator{Policies: policies, Facts: facts.FromFiles(files)},
 			})
 			if err != nil {
 				t.Fatal(err)
 			}
-			list := func(pods []Occupant) (text string) {
+			list := func(pods []PodLayout) (text string) {
 				for _, pod := range pods {
-					if text += fmt.Sprint(" ", pod.Name, " ", pod.Role); pod.To != "" {
+					if text += fmt.Sprint(" ", pod.Name, " ", pod.Action); pod.To != "" {
 						text += " to " + pod.To
 					}
 				}
@@ -81,7 +81,7 @@ func TestLayout(t *testing.T) {
 			}
 			got := p.Layout.Unplaced
 			for _, n := range p.Layout.Nodes {
-				got = append(got, fmt.Sprintf("%s %s:%s |%s", n.Fate, n.Name, list(n.Before), list(n.After)))
+				got = append(got, fmt.Sprintf("%s %s:%s |%s", n.Action, n.Name, list(n.Before), list(n.After)))
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Error(diff)

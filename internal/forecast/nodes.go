@@ -68,7 +68,7 @@ func applyNodeDefaults(node, defaults *corev1.Node) {
 	allocatable := maps.Clone(defaults.Status.Allocatable)
 	// If a node lists its resources but omits a device, its device plugin is not running.
 	maps.DeleteFunc(allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool {
-		return len(written) > 0 && planner.IsExtended(name)
+		return len(written) > 0 && planner.IsExtendedResource(name)
 	})
 	maps.Copy(allocatable, written)
 	node.Status.Allocatable = allocatable

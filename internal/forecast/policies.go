@@ -12,9 +12,9 @@ import (
 	"github.com/podtide/podtide/internal/mutation/policy/revision"
 )
 
-// Served loads the policies that a cluster's webhook is serving, and compiles each revision only once.
+// ClusterPolicies loads the policies that a cluster's webhook is serving, and compiles each revision only once.
 // It is not safe for concurrent use.
-type Served struct {
+type ClusterPolicies struct {
 	Reader client.Reader
 	// Namespace is the one that Podtide runs in.
 	Namespace string
@@ -23,8 +23,8 @@ type Served struct {
 	set    *policy.Set
 }
 
-// Policies returns the current policies, or the built-in ones if the webhook has stored no revision.
-func (s *Served) Policies(ctx context.Context) (*policy.Set, error) {
+// Load returns the current policies, or the built-in ones if the webhook has stored no revision.
+func (s *ClusterPolicies) Load(ctx context.Context) (*policy.Set, error) {
 	stored, err := revision.Read(ctx, s.Reader, s.Namespace)
 	if err != nil {
 		return nil, fmt.Errorf("read the cluster's policies: %w", err)
@@ -46,8 +46,8 @@ func (s *Served) Policies(ctx context.Context) (*policy.Set, error) {
 }
 
 // loadOrFallBack falls back to the last policies that it loaded, or else the built-in ones, and then returns a warning.
-func (s *Served) loadOrFallBack(ctx context.Context) (set *policy.Set, warnings []string, err error) {
-	if set, err = s.Policies(ctx); err == nil {
+func (s *ClusterPolicies) loadOrFallBack(ctx context.Context) (set *policy.Set, warnings []string, err error) {
+	if set, err = s.Load(ctx); err == nil {
 		return set, nil, nil
 	}
 	if s.set != nil {

@@ -18,7 +18,7 @@ const maxPods = 150_000
 
 // simulation does to a snapshot what Kubernetes' controllers and admission would do to the cluster.
 type simulation struct {
-	result    *Preview
+	result    *Result
 	cluster   *plan.Snapshot
 	mutator   *mutation.Mutator
 	admission *admission
@@ -27,7 +27,7 @@ type simulation struct {
 }
 
 // simulate adds the pods and claims that workloads are missing, and removes the pods of workloads that scale down.
-func (p *Preview) simulate(ctx context.Context, options Question, cluster *plan.Snapshot, entries []inputs.Entry) error {
+func (p *Result) simulate(ctx context.Context, options Options, cluster *plan.Snapshot, entries []inputs.Entry) error {
 	admission, err := readAdmission(ctx, options.Reader)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (p *Preview) simulate(ctx context.Context, options Question, cluster *plan.
 	s.claims.defaultStorageClasses()
 	s.claims.bindImmediateClaims()
 	p.Warnings = append(p.Warnings, defaultNodes(cluster)...)
-	defaultPDBStatuses(cluster.Budgets, cluster.Pods, options.HasStatus)
+	defaultPDBStatuses(cluster.PDBs, cluster.Pods, options.HasStatus)
 	return ctx.Err()
 }
 

@@ -46,7 +46,7 @@ func webPod(name, owner, labels string) string {
 }
 
 // onFiles returns the options that `podtide plan -f` would use.
-func onFiles(t *testing.T, at time.Time, objects ...string) Question {
+func onFiles(t *testing.T, at time.Time, objects ...string) Options {
 	t.Helper()
 	documents, err := manifest.Read([]string{"-"}, strings.NewReader("---\n"+strings.Join(objects, "\n---\n")))
 	if err != nil {
@@ -57,13 +57,13 @@ func onFiles(t *testing.T, at time.Time, objects ...string) Question {
 		t.Fatal(err)
 	}
 	files := readerOf(t, objects...)
-	return Question{Reader: files, Documents: documents, At: at, WithLayout: true, Mutator: &mutation.Mutator{Policies: policies, Facts: facts.FromFiles(files)}}
+	return Options{Reader: files, Documents: documents, At: at, WithLayout: true, Mutator: &mutation.Mutator{Policies: policies, Facts: facts.FromFiles(files)}}
 }
 
 // planFiles plans the objects for bigGroup, and also returns the pods that get a node.
-func planFiles(t *testing.T, objects ...string) (*Preview, map[string]*corev1.Pod) {
+func planFiles(t *testing.T, objects ...string) (*Result, map[string]*corev1.Pod) {
 	t.Helper()
-	result, err := Answer(t.Context(), onFiles(t, noon, append(objects, bigGroup)...))
+	result, err := Run(t.Context(), onFiles(t, noon, append(objects, bigGroup)...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +125,7 @@ func TestFilesGiveThePodsThatTheControllersWouldCreate(t *testing.T) {
 }
 
 func TestAnAutoscaledWorkloadSleepsAndWakesToItsMinimum(t *testing.T) {
-	week, err := AnswerWeek(t.Context(), onFiles(t, noon, sleepingShop,
+	week, err := RunWeek(t.Context(), onFiles(t, noon, sleepingShop,
 		object("apps/v1", "Deployment", "name: web, namespace: shop", "spec: {"+webPods+"}"),
 		object("autoscaling/v2", "HorizontalPodAutoscaler", "name: web, namespace: shop", "spec: {scaleTargetRef: {kind: Deployment, name: web}, minReplicas: 6, maxReplicas: 9}")))
 	if err != nil {
@@ -197,10 +197,10 @@ func TestPoliciesSeeALimitRangesDefaults(t *testing.T) {
 		object("batch/v1", "Job", "name: web", "spec: {template: {spec: {containers: [{name: a, image: a}]}}}"))
 	stored := readerOf(t, storedRevision(t, `deny contains "no limit" if not input.object.spec.containers[0].resources.limits.cpu`, ""))
 	var err error
-	if options.Mutator.Policies, err = (&Served{Reader: stored, Namespace: "podtide-system"}).Policies(t.Context()); err != nil {
+	if options.Mutator.Policies, err = (&ClusterPolicies{Reader: stored, Namespace: "podtide-system"}).Load(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if result, err := Answer(t.Context(), options); err != nil || len(result.Denials) > 0 {
+	if result, err := Run(t.Context(), options); err != nil || len(result.Denials) > 0 {
 		t.Errorf("got %+v and %v, want the pod to be admitted", result, err)
 	}
 }
@@ -276,7 +276,7 @@ func TestAHugeCountIsRefusedAtTheFieldThatHoldsIt(t *testing.T) {
 		"spec.parallelism": object("batch/v1", "Job", "name: web", "spec: {parallelism: 2000000000, "+webTemplate+"}"),
 		"metadata.annotations[podtide.io/replicas-before-sleep]": fmt.Sprintf(sleepingWeb, `podtide.io/replicas-before-sleep: "2000000000"`),
 	} {
-		if _, err := Answer(t.Context(), onFiles(t, noon, sleepingShop, workload)); err == nil || !strings.Contains(err.Error(), field+": 2000000000") {
+		if _, err := Run(t.Context(), onFiles(t, noon, sleepingShop, workload)); err == nil || !strings.Contains(err.Error(), field+": 2000000000") {
 			t.Errorf("got %v, want an error in %s", err, field)
 		}
 	}

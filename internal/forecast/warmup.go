@@ -19,13 +19,13 @@ import (
 
 // WarmUp returns placeholder pods for the workloads that are about to wake, and warns of those that get fewer than they need.
 // Without a Mutator it uses the cluster's policies. The effect of other webhooks comes from each workload's pod record.
-func WarmUp(ctx context.Context, options Question, entries []inputs.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
+func WarmUp(ctx context.Context, options Options, entries []inputs.Entry, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
 	var workloads []warmup.Candidate
 	wakeTimes := map[*hours.Schedule]time.Time{}
 	for _, entry := range entries {
 		schedule := entry.Input.Schedule
 		if _, known := wakeTimes[schedule]; !known {
-			wakeTimes[schedule] = warmup.Opening(schedule, options.At)
+			wakeTimes[schedule] = warmup.WakeTime(schedule, options.At)
 		}
 		if warmup.IsDue(entry.Entry, wakeTimes[schedule]) {
 			workloads = append(workloads, warmup.Candidate{Entry: entry.Entry, Schedule: schedule})
@@ -34,9 +34,9 @@ func WarmUp(ctx context.Context, options Question, entries []inputs.Entry, clust
 	if len(workloads) == 0 {
 		return nil, nil, nil
 	}
-	s := &simulation{result: &Preview{}, mutator: options.Mutator}
+	s := &simulation{result: &Result{}, mutator: options.Mutator}
 	if s.mutator == nil {
-		policies, stale, err := cmp.Or(options.Served, &Served{Reader: options.Reader, Namespace: options.OwnNamespace}).loadOrFallBack(ctx)
+		policies, stale, err := cmp.Or(options.Policies, &ClusterPolicies{Reader: options.Reader, Namespace: options.OwnNamespace}).loadOrFallBack(ctx)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -84,7 +84,7 @@ func TestWarmUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			at := time.Date(2027, 3, 15, 8, 0, 0, 0, time.UTC).Add(test.minute * time.Minute)
-			p, err := Answer(t.Context(), Question{Reader: readerOf(t, append(test.objects, sleepingShop)...), OwnNamespace: v1alpha1.DefaultNamespace, At: at})
+			p, err := Run(t.Context(), Options{Reader: readerOf(t, append(test.objects, sleepingShop)...), OwnNamespace: v1alpha1.DefaultNamespace, At: at})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -106,7 +106,7 @@ func (unreachable) Get(context.Context, client.ObjectKey, client.Object, ...clie
 }
 
 func TestClusterPoliciesAreCompiledOnlyWhenTheyChange(t *testing.T) {
-	served := &Served{Namespace: v1alpha1.DefaultNamespace}
+	served := &ClusterPolicies{Namespace: v1alpha1.DefaultNamespace}
 	var last *policy.Set
 	for _, step := range []struct {
 		what            string

@@ -34,7 +34,7 @@ type Week struct {
 	Total    WeekTotal    `json:"total"`
 	AlwaysOn WeekTotal    `json:"alwaysOn"`
 
-	Findings *Preview `json:"-"`
+	Findings *Result `json:"-"`
 }
 
 // Span is the half-open interval [From, Until).
@@ -77,15 +77,15 @@ type scaleEvent struct {
 	replicas int32
 }
 
-// AnswerWeek simulates the seven days from At, and needs a Mutator. Each period is planned as if the groups had no nodes.
-func AnswerWeek(ctx context.Context, options Question) (*Week, error) {
+// RunWeek simulates the seven days from At, and needs a Mutator. Each period is planned as if the groups had no nodes.
+func RunWeek(ctx context.Context, options Options) (*Week, error) {
 	options.Reader = withoutHelmTests{options.Reader}
 	cluster, entries, err := read(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	from := options.At.UTC().Truncate(time.Second)
-	w := &Week{From: from, Until: from.Add(week), Workloads: []WeekWorkload{}, Findings: &Preview{}}
+	w := &Week{From: from, Until: from.Add(week), Workloads: []WeekWorkload{}, Findings: &Result{}}
 	events := map[time.Time][]scaleEvent{from: nil}
 	counts := make([]int32, len(entries))
 	for i, entry := range entries {
@@ -99,7 +99,7 @@ func AnswerWeek(ctx context.Context, options Question) (*Week, error) {
 	removeGroupNodes(cluster)
 
 	known := map[string]WeekPeriod{}
-	planPeriod := func(findings *Preview) (WeekPeriod, error) {
+	planPeriod := func(findings *Result) (WeekPeriod, error) {
 		key := fmt.Sprint(counts)
 		if period, found := known[key]; found {
 			return period, nil
@@ -118,7 +118,7 @@ func AnswerWeek(ctx context.Context, options Question) (*Week, error) {
 		for _, s := range events[start] {
 			counts[s.entry] = s.replicas
 		}
-		period, err := planPeriod(&Preview{})
+		period, err := planPeriod(&Result{})
 		if err != nil {
 			return nil, err
 		}
@@ -183,7 +183,7 @@ func removeGroupNodes(cluster *plan.Snapshot) {
 }
 
 // planFromEmptyGroups plans for the given replica counts, on a copy of the cluster.
-func (p *Preview) planFromEmptyGroups(ctx context.Context, options Question, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
+func (p *Result) planFromEmptyGroups(ctx context.Context, options Options, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
 	cluster.Pods, cluster.Claims, cluster.StorageClasses = slices.Clone(cluster.Pods), slices.Clone(cluster.Claims), slices.Clone(cluster.StorageClasses)
 	entries = slices.Clone(entries)
 	for i := range entries {

@@ -17,7 +17,7 @@ const (
 	CodeAwakeUntil      Code = "awake-until"
 	CodeAsleepUntil     Code = "asleep-until"
 	CodeWaitsForRequest Code = "waits-for-request"
-	CodeByHand          Code = "started-by-hand"
+	CodeStartedByHand   Code = "started-by-hand"
 	CodeExempt          Code = "exempt"
 	CodeFollowsOwner    Code = "follows-owner"
 )

@@ -183,5 +183,5 @@ func (s *evaluation) forceAnnotation(key, value string) {
 }
 
 func (s *evaluation) keepManualScale(until time.Time) {
-	s.setPeriod(period{v1alpha1.StateAwake, until, reasonf(CodeByHand, "it was scaled up manually while asleep, so that count is kept until %s", timestamp(until))})
+	s.setPeriod(period{v1alpha1.StateAwake, until, reasonf(CodeStartedByHand, "it was scaled up manually while asleep, so that count is kept until %s", timestamp(until))})
 }

@@ -24,10 +24,10 @@ func NewGauge(name, help string) *Gauge {
 }
 
 // Set gives the gauge a value.
-func (g *Gauge) Set(value float64) { g.Follow(func() (float64, bool) { return value, true }) }
+func (g *Gauge) Set(value float64) { g.SetFunc(func() (float64, bool) { return value, true }) }
 
-// Follow makes each scrape get the value from read, which must not block.
-func (g *Gauge) Follow(read func() (value float64, known bool)) { g.read.Store(&read) }
+// SetFunc makes each scrape get the value from read, which must not block.
+func (g *Gauge) SetFunc(read func() (value float64, known bool)) { g.read.Store(&read) }
 
 // Describe is part of prometheus.Collector.
 func (g *Gauge) Describe(descs chan<- *prometheus.Desc) { descs <- g.desc }
@@ -41,41 +41,41 @@ func (g *Gauge) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// Board is a set of gauges whose series are replaced atomically. With a GaugeVec, a scrape between Reset and
+// GaugeSet is a set of gauges whose series are replaced atomically. With a GaugeVec, a scrape between Reset and
 // the next Set would miss a series, which restarts the `for` timer of its alert.
-type Board struct {
+type GaugeSet struct {
 	descs   []*prometheus.Desc
-	current atomic.Pointer[Readings]
+	current atomic.Pointer[Samples]
 }
 
-// Readings are the values of a set of gauges. Each series may be added once.
-type Readings []prometheus.Metric
+// Samples are the values of a set of gauges. Each series may be added once.
+type Samples []prometheus.Metric
 
 // Add adds one series.
-func (r *Readings) Add(gauge *prometheus.Desc, value float64, labels ...string) {
+func (r *Samples) Add(gauge *prometheus.Desc, value float64, labels ...string) {
 	*r = append(*r, prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...))
 }
 
-// NewBoard registers a set of gauges.
-func NewBoard(gauges ...*prometheus.Desc) *Board {
-	s := &Board{descs: gauges}
-	s.Post(nil)
+// NewGaugeSet registers a set of gauges.
+func NewGaugeSet(gauges ...*prometheus.Desc) *GaugeSet {
+	s := &GaugeSet{descs: gauges}
+	s.Replace(nil)
 	metrics.Registry.MustRegister(s)
 	return s
 }
 
-// Post replaces every series.
-func (s *Board) Post(readings Readings) { s.current.Store(&readings) }
+// Replace replaces every series.
+func (s *GaugeSet) Replace(samples Samples) { s.current.Store(&samples) }
 
 // Describe is part of prometheus.Collector.
-func (s *Board) Describe(descs chan<- *prometheus.Desc) {
+func (s *GaugeSet) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range s.descs {
 		descs <- desc
 	}
 }
 
 // Collect is part of prometheus.Collector.
-func (s *Board) Collect(out chan<- prometheus.Metric) {
+func (s *GaugeSet) Collect(out chan<- prometheus.Metric) {
 	for _, metric := range *s.current.Load() {
 		out <- metric
 	}
@@ -103,8 +103,8 @@ func Prune(vector *prometheus.MetricVec, label string, keep func(value string) b
 	}
 }
 
-// Is returns 1 for true and 0 for false.
-func Is(value bool) float64 {
+// FromBool returns 1 for true and 0 for false.
+func FromBool(value bool) float64 {
 	if value {
 		return 1
 	}

@@ -18,6 +18,9 @@ import (
 	"github.com/podtide/podtide/internal/serve"
 )
 
+// GOGC holds the chart's setting for each of Podtide's processes, so that benchmarks measure what an install runs.
+var GOGC = map[string]string{Webhook: "GOGC=400", Controllers: "GOGC=40"}
+
 // podtideProcesses splits the components as an install does: the webhook alone, and all the others together.
 func (s *Sandbox) podtideProcesses() []processBuilder {
 	components := map[string][]string{}
@@ -62,7 +65,7 @@ func (s *Sandbox) podtide(ctx context.Context, name, account string, components 
 		exitsCleanly: true,
 		command: func() *exec.Cmd {
 			cmd := exec.Command(s.options.Podtide, slices.Concat(args, s.options.Args, s.clock.flags())...)
-			cmd.Env = append(cmd.Environ(), s.options.Env...)
+			cmd.Env = slices.Concat([]string{GOGC[account]}, cmd.Environ(), s.options.Env)
 			return cmd
 		},
 		ready: func(ctx context.Context, _ time.Time) error {

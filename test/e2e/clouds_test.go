@@ -77,7 +77,7 @@ func (p *pool) scaleUpAndDown(f cloudtest.Fixture, selector map[string]string) {
 	pod := p.pendingPod(group, selector)
 	p.eventually("a machine", func() error { return same(1, len(f.Running())) })
 
-	inventory, err := f.Provider().Survey(ctx, group)
+	inventory, err := f.Provider().Inventory(ctx, group)
 	must(p.t, err)
 	machine := inventory.Machines[0]
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: group.Name, Labels: map[string]string{corev1.LabelTopologyZone: machine.Zone}}}

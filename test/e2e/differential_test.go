@@ -148,7 +148,7 @@ func (rc *randomCluster) launchEveryOffering() {
 	rc.editGroups(`{"scaleDown":{"emptyAfter":"1h","underusedAfter":"1h"}}`)
 	var offered []*v1alpha1.NodeRequest
 	for _, group := range rc.groups {
-		for _, o := range offering.Listed(group) {
+		for _, o := range offering.FromSpec(group) {
 			request := &v1alpha1.NodeRequest{Spec: v1alpha1.NodeRequestSpec{Group: group.Name, Machine: o.Machine, Zone: o.Zone, Allocatable: o.Allocatable}}
 			request.GenerateName = group.Name + "-"
 			rc.create(request)
@@ -202,7 +202,7 @@ func (rc *randomCluster) count(matches func(*corev1.Pod) bool) map[string]int {
 
 // plan runs the planner on this cluster's part of the sandbox.
 func (rc *randomCluster) plan() plan.Plan {
-	cluster, err := snapshot.Read(rc.t.Context(), scopedReader{rc.Client, rc.name}, snapshot.Listed)
+	cluster, err := snapshot.Read(rc.t.Context(), scopedReader{rc.Client, rc.name}, snapshot.StoredOfferings)
 	must(rc.t, err)
 	return planner.Decide(cluster, time.Now())
 }

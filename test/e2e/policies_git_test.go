@@ -28,7 +28,7 @@ func TestPoliciesFollowGitAndKeepTheLastGoodRevision(t *testing.T) {
 	c := freshCluster(t)
 	must(t, c.Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "podtide-git"},
-		Data:       map[string][]byte{"token": []byte(gittest.Token), "ca.crt": repository.Authority},
+		Data:       map[string][]byte{"token": []byte(gittest.Token), "ca.crt": repository.CA},
 	}))
 	must(t, c.RestartWebhook(t.Context(), "--policies="+repository.URL+"//prod?ref=main", "--policies-interval=200ms"))
 	c.waitForStatus("the repository is empty")

@@ -97,7 +97,7 @@ func serveRevisionAndMirror(p *pool) {
 	p.create(
 		&corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "podtide-git"},
-			Data:       map[string][]byte{"token": []byte(gittest.Token), "ca.crt": repository.Authority},
+			Data:       map[string][]byte{"token": []byte(gittest.Token), "ca.crt": repository.CA},
 		},
 		&corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "region", Labels: map[string]string{v1alpha1.LabelGlobalEnv: "true"}},

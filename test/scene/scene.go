@@ -35,7 +35,7 @@ type Scene struct {
 // Group adds a group.
 func (s *Scene) Group(name string, options ...GroupOption) *v1alpha1.NodeGroup {
 	group := NewGroup(name, options...)
-	s.Groups = append(s.Groups, plan.Group{NodeGroup: group, Offerings: offering.Listed(group)})
+	s.Groups = append(s.Groups, plan.Group{NodeGroup: group, Offerings: offering.FromSpec(group)})
 	return group
 }
 
@@ -111,10 +111,10 @@ func (s *Scene) DaemonSet(name, requests string, options ...PodOption) {
 
 // Budget adds a PodDisruptionBudget for an app, named after it.
 func (s *Scene) Budget(app string, disruptionsAllowed int32) *policyv1.PodDisruptionBudget {
-	s.Budgets = append(s.Budgets, policyv1.PodDisruptionBudget{
+	s.PDBs = append(s.PDBs, policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: app},
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: Selector("app=" + app)},
 		Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: disruptionsAllowed},
 	})
-	return &s.Budgets[len(s.Budgets)-1]
+	return &s.PDBs[len(s.PDBs)-1]
 }

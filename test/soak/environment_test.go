@@ -79,7 +79,7 @@ func newEnvironment(owner, t *testing.T, podtide string, env ...string) *environ
 	office := &v1alpha1.Schedule{ObjectMeta: metav1.ObjectMeta{Name: schedule}}
 	office.Spec = v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-20:00"}, WarmUp: scene.Duration("2h")}
 	credentials := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "podtide-git"}}
-	credentials.Data = map[string][]byte{"token": []byte(gittest.Token), "ca.crt": e.repository.Authority}
+	credentials.Data = map[string][]byte{"token": []byte(gittest.Token), "ca.crt": e.repository.CA}
 	must(errors.Join(e.Create(t.Context(), daemons), e.Create(t.Context(), office), e.Create(t.Context(), credentials)))
 	must(e.RestartWebhook(t.Context(), "--policies="+e.repository.URL, "--policies-interval=2s", "--replace-missed-pods", "--missed-pods-interval=2s"))
 	for _, replica := range replicas {

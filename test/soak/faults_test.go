@@ -123,14 +123,14 @@ func expireCertificate(rng generator, _ *scenario) step {
 			if err := r.Get(ctx, client.ObjectKey{Namespace: v1alpha1.DefaultNamespace, Name: webhook.SecretName}, secret); err != nil {
 				return err
 			}
-			secret.Data = map[string][]byte{corev1.TLSCertKey: expired.Certificate, corev1.TLSPrivateKeyKey: expired.Key, "ca.crt": expired.Authority}
+			secret.Data = map[string][]byte{corev1.TLSCertKey: expired.Certificate, corev1.TLSPrivateKeyKey: expired.Key, "ca.crt": expired.CA}
 			if err := r.Update(ctx, secret); err != nil {
 				return err
 			}
 			if err := r.Get(ctx, client.ObjectKey{Name: webhook.ConfigurationName}, configuration); err != nil {
 				return err
 			}
-			configuration.Webhooks[0].ClientConfig.CABundle = expired.Authority
+			configuration.Webhooks[0].ClientConfig.CABundle = expired.CA
 			return r.Update(ctx, configuration)
 		})
 	}}

@@ -25,7 +25,7 @@ var (
 	sandboxes = flag.Int("sandboxes", 1, "how many sandboxes to run side by side")
 	prebuilt  = flag.String("podtide", "", "a podtide binary to test instead of building one")
 	// The default is longer than the first launch back-off, which three lost nodes in a row can trigger.
-	timeout = flag.Duration("patience", 5*time.Minute, "how long a cluster may take to converge")
+	timeout = flag.Duration("converge-timeout", 5*time.Minute, "how long a cluster may take to converge")
 )
 
 func TestMain(m *testing.M) {
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestEveryPromiseHoldsThroughFaults(t *testing.T) {
+func TestEveryInvariantHoldsThroughFaults(t *testing.T) {
 	podtide := *prebuilt
 	if podtide == "" {
 		podtide = build(t)

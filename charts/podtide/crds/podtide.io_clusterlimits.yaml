@@ -36,8 +36,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ClusterLimit caps what Podtide buys over all groups. If there are several, all hold.
-          A limit stops launches; it never removes a node.
+          ClusterLimit limits the total size and cost of the cluster, across all NodeGroups. Podtide launches no machine that would
+          exceed a limit, but it never removes a node to get below one. If there are several ClusterLimits, all of them apply.
         properties:
           apiVersion:
             description: |-
@@ -57,11 +57,12 @@ spec:
           metadata:
             type: object
           spec:
-            description: ClusterLimitSpec holds the limits. One that is left out does
-              not apply.
+            description: ClusterLimitSpec holds the limits. A limit that is left out
+              does not apply.
             properties:
               costPerHour:
-                description: CostPerHour caps the price of all groups' machines.
+                description: CostPerHour is the limit on the total price of all NodeGroups'
+                  machines, in US dollars per hour, such as "25".
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -72,15 +73,16 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: CPU caps the allocatable CPU of all nodes, in a group
-                  or not.
+                description: CPU is the limit on the total allocatable CPU of all
+                  nodes, in cores. Nodes that belong to no NodeGroup count too.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must not be negative
                   rule: '!string(self).startsWith(''-'')'
               gpus:
-                description: GPUs caps the GPUs and similar devices of all nodes.
+                description: GPUs is the limit on the total number of GPUs and similar
+                  accelerators on all nodes.
                 format: int32
                 minimum: 0
                 type: integer
@@ -88,15 +90,17 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: Memory caps the allocatable memory of all nodes.
+                description: Memory is the limit on the total allocatable memory of
+                  all nodes, such as 512Gi.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must not be negative
                   rule: '!string(self).startsWith(''-'')'
               minPodPriority:
-                description: MinPodPriority is the lowest priority of a pod that a
-                  machine is launched for. It defaults to -10.
+                description: |-
+                  MinPodPriority is the lowest pod priority that Podtide launches a machine for. Pods of lower priority only use existing
+                  free capacity. The default is -10.
                 format: int32
                 type: integer
             type: object

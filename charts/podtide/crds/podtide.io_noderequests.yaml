@@ -46,8 +46,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          NodeRequest stands for one machine. It is written before the cloud is called, and its UID is the
-          idempotency token. Deleting it drains the node and ends the machine.
+          NodeRequest represents one machine of a NodeGroup. Podtide creates it before calling the cloud, and uses its UID as the
+          idempotency token. Deleting a NodeRequest drains the node and terminates the machine.
         properties:
           apiVersion:
             description: |-
@@ -67,12 +67,12 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeRequestSpec names the offering that a machine is bought
-              from.
+            description: NodeRequestSpec says which machine to launch, and what for.
             properties:
               adoptedProviderID:
-                description: AdoptedProviderID is set when the machine was found running.
-                  Nothing is launched for such a request.
+                description: |-
+                  AdoptedProviderID is the provider ID of a machine that was already running when Podtide found it. Nothing is launched for
+                  such a NodeRequest.
                 type: string
               allocatable:
                 additionalProperties:
@@ -81,47 +81,49 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: Allocatable is what the node is expected to offer. It
-                  counts as capacity until the node is ready.
+                description: Allocatable is the resources that the node is expected
+                  to have for pods. Podtide plans with it until the node is ready.
                 type: object
               capacityType:
                 default: on-demand
-                description: CapacityType says how a machine is bought.
+                description: CapacityType is on-demand or spot. The default is on-demand.
                 enum:
                 - on-demand
                 - spot
                 type: string
               group:
-                description: Group is the NodeGroup's name.
+                description: Group is the name of the NodeGroup that the machine belongs
+                  to.
                 maxLength: 63
                 minLength: 1
                 type: string
               labels:
                 additionalProperties:
                   type: string
-                description: Labels are those that the offering gives the node, beside
-                  the group's.
+                description: Labels are the labels that the node gets from its machine
+                  type, in addition to the group's labels.
                 type: object
               machine:
-                description: Machine is the machine type.
+                description: Machine is the machine type, such as m6i.xlarge.
                 type: string
               needsZone:
-                description: NeedsZone says that the cloud may choose another zone,
-                  and that the machine's pods could not run there.
+                description: NeedsZone is true if the cloud may pick another zone,
+                  where the machine's pods could not run.
                 type: boolean
               pods:
-                description: Pods are the pending pods, as namespace/name, that the
-                  machine was bought for.
+                description: Pods lists the pending pods that the machine was launched
+                  for, as namespace/name.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               priceEstimated:
-                description: PriceEstimated says that the price is Podtide's estimate,
-                  since the cloud gave none.
+                description: PriceEstimated is true if the cloud gave no price, so
+                  that pricePerHour is Podtide's estimate.
                 type: boolean
               pricePerHour:
-                description: PricePerHour is the offering's price when it was chosen.
+                description: PricePerHour is the machine's price when it was requested,
+                  in US dollars per hour.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -129,15 +131,15 @@ spec:
                     "0.526"
                   rule: self.matches('^[0-9]{1,9}([.][0-9]+)?$')
               replaces:
-                description: Replaces names the nodes that are emptied once this machine
-                  is ready.
+                description: Replaces lists the nodes that Podtide drains and removes
+                  once this machine is ready.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: set
               taints:
-                description: Taints are those that the offering gives the node, beside
-                  the group's.
+                description: Taints are the taints that the node gets from its machine
+                  type, in addition to the group's taints.
                 items:
                   description: |-
                     The node this Taint is attached to has the "effect" on
@@ -167,28 +169,29 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               workloads:
-                description: Workloads names those pods' controllers, which outlast
-                  the pods.
+                description: Workloads lists the controllers of those pods, which
+                  still identify them after the pods are recreated.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               zone:
-                description: Zone is empty in a group without zones.
+                description: Zone is the availability zone that was requested. It
+                  is empty in a group without zones.
                 type: string
             required:
             - group
             - machine
             type: object
             x-kubernetes-validations:
-            - message: is immutable; delete the NodeRequest to end its machine
+            - message: is immutable; delete the NodeRequest to terminate its machine
               rule: self == oldSelf
           status:
-            description: NodeRequestStatus follows a machine from requested to ready.
+            description: NodeRequestStatus is the observed state of the machine.
             properties:
               conditions:
-                description: Conditions holds Ready, whose message says what the machine
-                  is waiting for.
+                description: Conditions includes Ready, whose message says what the
+                  machine is waiting for.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -248,17 +251,20 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failure:
-                description: Failure is set when the machine could not be launched
-                  or never became a ready node, or the cloud is taking it back.
+                description: Failure is set if the machine could not be launched,
+                  never became a ready node, or is being reclaimed by the cloud.
                 properties:
                   message:
+                    description: Message describes what went wrong.
                     type: string
                   reason:
                     description: Reason is NoCapacity, QuotaExceeded, LaunchFailed,
                       BootTimeout, Interrupted or AtRisk.
                     type: string
                   setAsideUntil:
-                    description: SetAsideUntil is when the offering may be tried again.
+                    description: |-
+                      SetAsideUntil is when the back-off ends. Until then, the group doesn't launch this machine type with the same zone and
+                      capacity type.
                     format: date-time
                     type: string
                 required:
@@ -267,14 +273,17 @@ spec:
                 - setAsideUntil
                 type: object
               nodeName:
-                description: NodeName is the machine's node, once it has registered.
+                description: NodeName is the name of the machine's Node, once it has
+                  registered.
                 type: string
               phase:
-                description: Phase is how far a machine has come.
+                description: |-
+                  Phase is the stage of the machine's lifecycle. It goes through Requested, Launched, Registered and Ready, and later
+                  Draining and Terminating. Failed means that there is no machine.
                 type: string
               providerID:
-                description: ProviderID is the cloud's name for the machine, as in
-                  a Node's spec.providerID.
+                description: ProviderID is the cloud's ID for the machine, as in a
+                  Node's spec.providerID.
                 type: string
             type: object
         required:

@@ -16,7 +16,7 @@ import (
 
 func inventoryOf(t *testing.T, f cloudtest.Fixture) *cloud.Inventory {
 	t.Helper()
-	s, err := f.Provider().Survey(t.Context(), f.Group)
+	s, err := f.Provider().Inventory(t.Context(), f.Group)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +53,7 @@ func TestAFleetOfEveryTypeFitsInAStatus(t *testing.T) {
 	aws := cloudtest.StartAWS(t)
 	aws.AllTypes = true
 	s := inventoryOf(t, aws.Fleet())
-	published, omitted := offering.Publish(s.Offerings, func(machine string) bool { return machine == "m5.24xlarge" })
+	published, omitted := offering.ToStatus(s.Offerings, func(machine string) bool { return machine == "m5.24xlarge" })
 	if len(s.Offerings) < 500 || len(published) != 150 || omitted == 0 || published[0].Type != "m5.24xlarge" {
 		t.Errorf("of %d offerings %d types are published, the first %s, and %d omitted", len(s.Offerings), len(published), published[0].Type, omitted)
 	}
@@ -139,7 +139,7 @@ func TestALaunchReusesTheInventorysReads(t *testing.T) {
 	aws := cloudtest.StartAWS(t)
 	for action, f := range map[string]cloudtest.Fixture{"ec2:CreateFleet": aws.Fleet(), "autoscaling:LaunchInstances": aws.ScalingGroup(cloudtest.ScalingGroup{})} {
 		provider := f.Provider()
-		s, err := provider.Survey(t.Context(), f.Group)
+		s, err := provider.Inventory(t.Context(), f.Group)
 		same(t, "error", nil, err)
 		aws.Reset()
 		var machine cloud.Machine

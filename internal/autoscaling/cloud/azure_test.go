@@ -71,7 +71,7 @@ func TestAnExpiredAzureSecretIsACredentialsError(t *testing.T) {
 	group, variables := azure.ScaleSet(&cloudtest.Pool{}).Group, azure.Variables()
 
 	variables["ARM_CLIENT_SECRET"] = "expired"
-	_, err := azure.Cloud(variables).ScaleSets().Survey(t.Context(), group)
+	_, err := azure.Cloud(variables).ScaleSets().Inventory(t.Context(), group)
 	if denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); !isDenied || !denied.Credentials {
 		t.Errorf("an expired secret gave %v", err)
 	}
@@ -97,7 +97,7 @@ func TestTheVariablesChooseTheAzureIdentity(t *testing.T) {
 	} {
 		variables := azure.Variables()
 		maps.Copy(variables, c.variables)
-		_, err := azure.Cloud(variables).ScaleSets().Survey(t.Context(), group)
+		_, err := azure.Cloud(variables).ScaleSets().Inventory(t.Context(), group)
 		same(t, c.name+": error", nil, err)
 		same(t, c.name, c.want, azure.Caller)
 	}

@@ -14,8 +14,8 @@ import (
 
 // Provider launches and terminates a NodeGroup's machines. No call waits for a machine to start or stop.
 type Provider interface {
-	// Survey reads the group's machines and offerings. It never returns a partial result.
-	Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*Inventory, error)
+	// Inventory reads the group's machines and offerings. It never returns a partial result.
+	Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*Inventory, error)
 
 	// Launch starts the request's machine, or returns the one that was already launched for it. An error satisfies IsRefusal only
 	// if it is certain that nothing was launched. ErrScalesByTargetSize tells the caller to use IncreaseSize instead.

@@ -37,7 +37,7 @@ func TestAManagedGroupIsNotPlannedWithoutEKS(t *testing.T) {
 	t.Parallel()
 	f := managedGroup(t, `"status":"ACTIVE"`)
 	f.Faults.Set("eks:DescribeNodegroup", cloudtest.Fault{Status: 403, Code: "AccessDeniedException", Message: "not allowed"})
-	_, err := f.Provider().Survey(t.Context(), f.Group)
+	_, err := f.Provider().Inventory(t.Context(), f.Group)
 	if denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); !isDenied || denied.Action != "eks:DescribeNodegroup" {
 		t.Errorf("the error is %v", err)
 	}

@@ -31,7 +31,7 @@ func TestNoCallReachesACloudOnceTheLeaseMayHaveExpired(t *testing.T) {
 				t.Fatal(err)
 			}
 			ctx, provider, machine := context.WithoutCancel(fence.Context()), fixture.Provider(), fixture.AddManually()
-			inventory, err := provider.Survey(ctx, fixture.Group)
+			inventory, err := provider.Inventory(ctx, fixture.Group)
 			if err != nil {
 				t.Fatal(err)
 			}

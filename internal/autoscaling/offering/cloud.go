@@ -10,16 +10,16 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 )
 
-// MachineID normalizes a provider ID, so that two IDs of one machine are equal. Azure's vary in letter case.
-func MachineID(providerID string) string {
+// NormalizeProviderID normalizes a provider ID, so that two IDs of one machine are equal. Azure's vary in letter case.
+func NormalizeProviderID(providerID string) string {
 	if strings.HasPrefix(providerID, "azure://") {
 		return strings.ToLower(providerID)
 	}
 	return providerID
 }
 
-// Adjust keeps the offerings in spec.zones, and overrides what the cloud reports with spec.machines.
-func Adjust(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
+// ApplySpec keeps the offerings in spec.zones, and overrides what the cloud reports with spec.machines.
+func ApplySpec(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
 	declared := map[string][]v1alpha1.MachineType{}
 	for _, machine := range group.Spec.Machines {
 		declared[string(machine.Type)] = append(declared[string(machine.Type)], machine)
@@ -48,9 +48,9 @@ func Adjust(group *v1alpha1.NodeGroup, offered []Offering) []Offering {
 // maxInStatus keeps a group's status to about 100 KiB.
 const maxInStatus = 150
 
-// Publish converts offerings to the form in a group's status. If there are too many, it keeps the types in use, then the
+// ToStatus converts offerings to the form in a group's status. If there are too many, it keeps the types in use, then the
 // cheapest of each size, then the second cheapest, and so on.
-func Publish(offerings []Offering, inUse func(machine string) bool) (offered []v1alpha1.OfferedMachine, omitted int32) {
+func ToStatus(offerings []Offering, inUse func(machine string) bool) (offered []v1alpha1.OfferedMachine, omitted int32) {
 	offerings = slices.SortedStableFunc(slices.Values(offerings), func(a, b Offering) int { return cmp.Compare(a.PricePerHour, b.PricePerHour) })
 	at, rank, countBySize := map[Key]int{}, map[Key]int{}, map[string]int{}
 	for _, o := range offerings {
@@ -80,10 +80,10 @@ func Publish(offerings []Offering, inUse func(machine string) bool) (offered []v
 	return offered[:kept], int32(len(offered) - kept)
 }
 
-// Known returns a group's offerings without calling its cloud: from status.cloud if that is set, or else from the spec.
-func Known(group *v1alpha1.NodeGroup) []Offering {
+// FromStatusOrSpec returns a group's offerings without calling its cloud: from status.cloud if that is set, or else from the spec.
+func FromStatusOrSpec(group *v1alpha1.NodeGroup) []Offering {
 	if group.Status.Cloud == nil {
-		return Listed(group)
+		return FromSpec(group)
 	}
 	var offerings []Offering
 	for _, m := range group.Status.Cloud.Offered {

@@ -57,8 +57,8 @@ const KubeletMaxPods = 110
 // defaultEphemeralStorage is about what a 20 GiB root disk leaves for pods. It applies until a node's capacity is observed.
 var defaultEphemeralStorage = resource.MustParse("17Gi")
 
-// Listed returns the offerings that a group declares in spec.machines and spec.zones.
-func Listed(group *v1alpha1.NodeGroup) []Offering {
+// FromSpec returns the offerings that a group declares in spec.machines and spec.zones.
+func FromSpec(group *v1alpha1.NodeGroup) []Offering {
 	zones := group.Spec.Zones
 	if len(zones) == 0 {
 		zones = []v1alpha1.LabelValue{""}

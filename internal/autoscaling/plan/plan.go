@@ -30,8 +30,8 @@ type Plan struct {
 	Marks []MarkChange `json:"-"`
 	// Drains lists the cordoned nodes whose pods are to be evicted now.
 	Drains []Drain `json:"-"`
-	// LookAgainIn is how soon a timer expires and changes the plan, even if the cluster stays the same. Zero means never.
-	LookAgainIn time.Duration `json:"-"`
+	// RequeueAfter is how soon a timer expires and changes the plan, even if the cluster stays the same. Zero means never.
+	RequeueAfter time.Duration `json:"-"`
 }
 
 // Launch is one machine to launch.
@@ -96,7 +96,7 @@ type Overdue struct {
 type Unschedulable struct {
 	Pod string `json:"pod"`
 	Reason
-	Groups []GroupVerdict `json:"groups,omitempty"`
+	Groups []GroupReason `json:"groups,omitempty"`
 
 	Object *corev1.Pod `json:"-"`
 }
@@ -107,8 +107,8 @@ type Shortfall struct {
 	Reason
 }
 
-// GroupVerdict says why one group cannot run a pod.
-type GroupVerdict struct {
+// GroupReason says why one group cannot run a pod.
+type GroupReason struct {
 	Group string `json:"group"`
 	Reason
 }

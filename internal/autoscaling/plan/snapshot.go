@@ -23,7 +23,7 @@ type Snapshot struct {
 	Pods        []*corev1.Pod
 	DaemonSets  []appsv1.DaemonSet
 	Deployments []appsv1.Deployment
-	Budgets     []policyv1.PodDisruptionBudget
+	PDBs        []policyv1.PodDisruptionBudget
 	// ReplicaSets and StatefulSets hold the templates from which evicted pods would be recreated.
 	ReplicaSets  []appsv1.ReplicaSet
 	StatefulSets []appsv1.StatefulSet

@@ -119,7 +119,7 @@ func (d *disruptor) candidates() []*node {
 			d.draining[n.group]++
 			d.budgetUsed[n.group]++
 		case n.stage == starting:
-			d.keep(n, because("starting", "waiting for %s", Awaited(n.group.NodeGroup, n.request, n.object, n.offering.Allocatable)))
+			d.keep(n, because("starting", "waiting for %s", WaitingFor(n.group.NodeGroup, n.request, n.object, n.offering.Allocatable)))
 		default:
 			nodes = append(nodes, n)
 			// A node with no known price is still ordered by its free capacity.
@@ -174,7 +174,7 @@ func (d *disruptor) removeIfUnderused(n *node) bool {
 	if n.neededForPods() != nil || n.group.atMinSize() {
 		return false
 	}
-	checkpoint, usage := d.cluster.Mark(), n.Usage()
+	checkpoint, usage := d.cluster.Checkpoint(), n.Usage()
 	cmd := command{nodes: []*node{n}, pods: d.simulateDrain(n)}
 	//chaos:guard a node stays if its pods fit nowhere else
 	if len(d.reschedule(cmd.pods)) > 0 || !d.isSafe(&cmd) {

@@ -55,7 +55,7 @@ func TestThePlannerRequeuesWhenAProtectionEnds(t *testing.T) {
 	s := &Scene{}
 	twoNodes(s, startedAgo(time.Hour), Annotated("karpenter.sh/do-not-disrupt=65m"))
 	plan := decide(s)
-	if why := plan.Keep[1].Message; plan.LookAgainIn != 5*time.Minute || !strings.HasSuffix(why, "until 2027-03-15T12:05:00Z") {
-		t.Errorf("requeues after %s, and says %q; want both to name the end in 5 minutes", plan.LookAgainIn, why)
+	if why := plan.Keep[1].Message; plan.RequeueAfter != 5*time.Minute || !strings.HasSuffix(why, "until 2027-03-15T12:05:00Z") {
+		t.Errorf("requeues after %s, and says %q; want both to name the end in 5 minutes", plan.RequeueAfter, why)
 	}
 }

@@ -28,7 +28,7 @@ type blockers struct {
 }
 
 func newBlockers(s *simulation) *blockers {
-	b := &blockers{simulation: s, pdbs: indexPDBs(s.snapshot.Budgets), deployments: map[types.NamespacedName]*appsv1.Deployment{}, controllerNodes: s.findControllerNodes()}
+	b := &blockers{simulation: s, pdbs: indexPDBs(s.snapshot.PDBs), deployments: map[types.NamespacedName]*appsv1.Deployment{}, controllerNodes: s.findControllerNodes()}
 	for i := range s.snapshot.Deployments {
 		deployment := &s.snapshot.Deployments[i]
 		b.deployments[types.NamespacedName{Namespace: deployment.Namespace, Name: deployment.Name}] = deployment
@@ -133,7 +133,7 @@ func (b *blockers) wouldLoseWork(pod *scheduling.Pod, move v1alpha1.Move) *plan.
 		return new(because("bare-pod", "pod %s has no controller to recreate it; annotate it with cluster-autoscaler.kubernetes.io/safe-to-evict=true to allow its eviction", pod.Key()))
 	case controller.kind == "Job", pod.Spec.RestartPolicy == corev1.RestartPolicyNever, pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
 		return new(because("job", "pod %s of %s %s runs to completion, and would lose its work if evicted", pod.Key(), controller.kind, controller.name))
-	case pod.Footprint.Accelerators > 0 && !move.GPUPods:
+	case pod.Resources.Accelerators > 0 && !move.GPUPods:
 		return new(because("gpu-pod", "pod %s uses a GPU; set scaleDown.move.gpuPods to move such pods", pod.Key()))
 	}
 	if claim := b.singleNodeClaim(pod); claim != "" && b.replicas[controller] <= 1 && !move.SingleReplicasWithVolumes {

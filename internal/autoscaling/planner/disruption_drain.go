@@ -11,9 +11,9 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// CordonSettles is how long Podtide waits after a cordon before it evicts or terminates anything. A scheduler that chose the
+// CordonGracePeriod is how long Podtide waits after a cordon before it evicts or terminates anything. A scheduler that chose the
 // node just before the cordon may still be binding its pod.
-const CordonSettles = time.Second
+const CordonGracePeriod = time.Second
 
 // DrainTimeout is how long a drain may take before Podtide gives up and uncordons the node.
 func DrainTimeout(group *v1alpha1.NodeGroup) time.Duration {
@@ -45,7 +45,7 @@ func (d *disruptor) continueDrain(n *node) bool {
 		return true
 	}
 
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	if reason := d.whyStopDrain(n, pods); reason != nil {
 		d.cluster.Rollback(checkpoint)
 		d.keep(n, *reason)
@@ -99,7 +99,7 @@ func (d *disruptor) whyStopDrain(n *node, pods []*scheduling.Pod) *plan.Reason {
 	}
 	// Once evictions begin, they themselves use up the PodDisruptionBudgets. So stop checking those, and let the Eviction API
 	// enforce them.
-	begun := d.now.Sub(n.marks.DrainingSince) >= CordonSettles
+	begun := d.now.Sub(n.marks.DrainingSince) >= CordonGracePeriod
 	for _, pod := range pods {
 		if reason := d.blockers.forEviction(pod, n, !begun); reason != nil && pod.DeletionTimestamp == nil {
 			return reason
@@ -128,7 +128,7 @@ func (d *disruptor) whyStopDrain(n *node, pods []*scheduling.Pod) *plan.Reason {
 }
 
 func (d *disruptor) allowEvictions(n *node, pods []*scheduling.Pod) {
-	if graceEnd := n.marks.DrainingSince.Add(CordonSettles); graceEnd.After(d.now) {
+	if graceEnd := n.marks.DrainingSince.Add(CordonGracePeriod); graceEnd.After(d.now) {
 		d.requeueAt(graceEnd)
 		return
 	}

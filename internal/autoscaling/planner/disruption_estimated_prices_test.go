@@ -44,11 +44,11 @@ func TestNothingIsReplacedToSaveMoneyOnAnEstimate(t *testing.T) {
 		{"commands read estimates from the group's status", and(oversized("large"), func(s *Scene) {
 			g := &s.Groups[0]
 			g.Status.Cloud = &v1alpha1.CloudStatus{}
-			g.Status.Cloud.Offered, _ = offering.Publish(g.Offerings, func(string) bool { return true })
-			g.Offerings = offering.Known(g.NodeGroup)
+			g.Status.Cloud.Offered, _ = offering.ToStatus(g.Offerings, func(string) bool { return true })
+			g.Offerings = offering.FromStatusOrSpec(g.NodeGroup)
 		}), kept},
 		{"a price in spec.machines is no estimate", and(oversized("small", "large"), func(s *Scene) {
-			s.Groups[0].Offerings = offering.Adjust(s.Groups[0].NodeGroup, s.Groups[0].Offerings)
+			s.Groups[0].Offerings = offering.ApplySpec(s.Groups[0].NodeGroup, s.Groups[0].Offerings)
 		}), replaced},
 		{"removing a node saves money at any price", and(oversized("small", "large"), func(s *Scene) {
 			s.App("base", 1, "cpu=1", OwnedBy(""), On(s.Node("n2", "g", "small", "").Name))

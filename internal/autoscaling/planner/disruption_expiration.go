@@ -16,7 +16,7 @@ func (d *disruptor) replaceIfExpired(n *node) bool {
 	if d.keepIfUndrainable(n) {
 		return true
 	}
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	replacements, left := d.provisionReplacements([]*node{n}, d.reschedule(d.simulateDrain(n)), d.availableOptions())
 	if len(left) > 0 || n.group.plannedSize < int(n.group.Spec.MinSize) {
 		d.cluster.Rollback(checkpoint)

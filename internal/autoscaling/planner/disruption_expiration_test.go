@@ -75,8 +75,8 @@ func TestANodeIsReplacedAndDrainedAtItsDeadline(t *testing.T) {
 	expiredNode(s, Duration("25m"), emptyDir)
 	plan := step(s, 0)
 	expect(t, keeps("n1: local-storage"), plan)
-	if plan.LookAgainIn != 5*time.Minute {
-		t.Errorf("requeues after %s, want at the deadline in 5m", plan.LookAgainIn)
+	if plan.RequeueAfter != 5*time.Minute {
+		t.Errorf("requeues after %s, want at the deadline in 5m", plan.RequeueAfter)
 	}
 	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"n1: expired"}}, step(s, 5*time.Minute))
 

@@ -69,7 +69,7 @@ func (d *disruptor) chooseMoves(n *node, daemon *scheduling.Pod) ([]*scheduling.
 // moveUntil moves pods until enough returns true. It prefers a single pod, trying the least important first. If even moving all
 // of them is not enough, it moves none.
 func (d *disruptor) moveUntil(n *node, movable []*scheduling.Pod, enough func() bool) (moved []*scheduling.Pod) {
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	for _, pod := range slices.Backward(movable) {
 		if d.moveAsScheduled(pod, n) && enough() {
 			return []*scheduling.Pod{pod}
@@ -91,7 +91,7 @@ func (d *disruptor) moveUntil(n *node, movable []*scheduling.Pod, enough func() 
 // moveAsScheduled moves a pod to the node that its scheduler would likely choose: the emptiest for the default scheduler,
 // otherwise the fullest. It refuses if that would overload the node, since the pod would then be moved again and again.
 func (d *disruptor) moveAsScheduled(pod *scheduling.Pod, from *node) bool {
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	d.cluster.Unbind(pod, from.Node)
 	from.disrupted = true
 	chosen := d.likelyNode(pod, nil, usesDefaultScheduler(pod))
@@ -111,7 +111,7 @@ func (n *node) wouldOverload(pod *scheduling.Pod) bool {
 	}
 	with := scheduling.Node{Allocatable: n.Allocatable, Free: slices.Clone(n.Free)}
 	if pod != nil {
-		with.Free.Add(pod.Footprint.Requests, -1)
+		with.Free.Add(pod.Resources.Requests, -1)
 	}
 	return 100*with.Usage() > float64(n.group.Spec.Rebalance.OverloadedAbovePercent)+1e-9
 }
@@ -123,7 +123,7 @@ func (s *simulation) unfitDaemonPod(n *node) *scheduling.Pod {
 		if pod.Spec.NodeName != "" || !podutil.IsOwnedByDaemonSet(pod.Pod) || (daemonTarget(pod.Pod) != n.Name && !s.snapshot.FromFiles) {
 			continue
 		}
-		for i, amount := range pod.Footprint.Requests {
+		for i, amount := range pod.Resources.Requests {
 			if amount > 0 && n.Free[i] < 0 {
 				return pod
 			}

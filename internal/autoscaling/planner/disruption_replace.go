@@ -45,7 +45,7 @@ func (d *disruptor) continueReplacement(n *node) bool {
 	if d.keepIfUndrainable(n) {
 		return true
 	}
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	if left := d.moveToReplacements(n, d.simulateDrain(n)); len(left) > 0 {
 		d.cluster.Rollback(checkpoint)
 		d.keep(n, because("needed", "pod %s no longer fits on the machine that was launched to replace this node", left[0].Key()))
@@ -163,7 +163,7 @@ func (cmd command) saving() float64 {
 }
 
 func (d *disruptor) replaceSingleNode(n *node, options []*launchOption) bool {
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	cheaper, _ := slices.BinarySearchFunc(options, n.price, func(o *launchOption, price float64) int { return cmp.Compare(o.PricePerHour, price) })
 	cmd, possible := d.trySingleNode(n, options[:cheaper])
 	if possible = possible && d.certainSaving(cmd) > 0; possible {
@@ -208,7 +208,7 @@ func (d *disruptor) replaceMultiNode(nodes []*node, options []*launchOption) (re
 			break
 		}
 		// Leave out a node whose pods fit on no machine, since it would make every batch fail.
-		checkpoint := d.cluster.Mark()
+		checkpoint := d.cluster.Checkpoint()
 		if cmd, possible := d.trySingleNode(n, options); possible {
 			batch, singly = append(batch, n), append(singly, d.certainSaving(cmd))
 		}
@@ -220,7 +220,7 @@ func (d *disruptor) replaceMultiNode(nodes []*node, options []*launchOption) (re
 		if size != len(batch) && !slices.Contains(batchSizes, size) {
 			continue
 		}
-		checkpoint := d.cluster.Mark()
+		checkpoint := d.cluster.Checkpoint()
 		if cmd, possible := d.tryMultiNode(batch[:size], options); possible && d.certainSaving(cmd)-savedSingly > bestGain && d.isSafe(&cmd) {
 			bestSize, bestGain = size, d.certainSaving(cmd)-savedSingly
 		}
@@ -241,7 +241,7 @@ func (d *disruptor) trimBatch(batch []*node, options []*launchOption) []*node {
 	if len(batch) < 2 {
 		return batch
 	}
-	checkpoint := d.cluster.Mark()
+	checkpoint := d.cluster.Checkpoint()
 	defer d.cluster.Rollback(checkpoint)
 	requestsOf := map[*node]scheduling.Resources{}
 	for _, n := range batch {

@@ -21,7 +21,7 @@ type risk struct {
 // simulateScheduler checks a move whose pods the plan has just placed. If the move is tight, it schedules the pods in several
 // orders, and reports false if any order leaves one pending.
 func (d *disruptor) simulateScheduler(pods []*scheduling.Pod, replacements []*node) (r risk, safe bool) {
-	defer d.cluster.Rollback(d.cluster.Mark())
+	defer d.cluster.Rollback(d.cluster.Checkpoint())
 	for _, pod := range pods {
 		d.cluster.Unbind(pod, pod.PlacedOn())
 	}
@@ -58,7 +58,7 @@ func (d *disruptor) riskOf(pods []*scheduling.Pod) (r risk) {
 		}
 		seen[pod.EquivalenceClass] = true
 		missing := 2 * len(pods)
-		for _, n := range d.targets.candidates(pod.Footprint) {
+		for _, n := range d.targets.candidates(pod.Resources) {
 			if n.disrupted || !d.cluster.Fits(pod, n.Node) {
 				continue
 			}
@@ -86,7 +86,7 @@ func usesDefaultScheduler(pod *scheduling.Pod) bool {
 }
 
 func (d *disruptor) schedulerPlaces(pods []*scheduling.Pod, replacements []*node, defaultSpreads bool) bool {
-	defer d.cluster.Rollback(d.cluster.Mark())
+	defer d.cluster.Rollback(d.cluster.Checkpoint())
 	for before := -1; len(pods) > 0 && len(pods) != before; {
 		before = len(pods)
 		_, pods = partition(pods, func(pod *scheduling.Pod) bool {
@@ -103,9 +103,9 @@ func (d *disruptor) schedulerPlaces(pods []*scheduling.Pod, replacements []*node
 // likelyNode returns the emptiest or the fullest node that the pod fits on, or nil.
 func (d *disruptor) likelyNode(pod *scheduling.Pod, replacements []*node, emptiest bool) (chosen *node) {
 	var bestScore float64
-	for _, nodes := range [][]*node{d.targets.candidates(pod.Footprint), replacements} {
+	for _, nodes := range [][]*node{d.targets.candidates(pod.Resources), replacements} {
 		for _, n := range nodes {
-			if n.disrupted || !n.Free.Fits(pod.Footprint.Requests) {
+			if n.disrupted || !n.Free.Fits(pod.Resources.Requests) {
 				continue
 			}
 			score := n.FullnessWith(pod)

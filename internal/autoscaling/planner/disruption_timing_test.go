@@ -34,8 +34,8 @@ func TestAnEmptyNodeWaitsIsCordonedAndThenRemoved(t *testing.T) {
 
 	plan := step(s, 0)
 	expect(t, keeps("n1: waiting"), plan)
-	if plan.LookAgainIn != 30*time.Second || node.Spec.Unschedulable {
-		t.Errorf("requeues after %s, cordoned %v; want 30s and no cordon", plan.LookAgainIn, node.Spec.Unschedulable)
+	if plan.RequeueAfter != 30*time.Second || node.Spec.Unschedulable {
+		t.Errorf("requeues after %s, cordoned %v; want 30s and no cordon", plan.RequeueAfter, node.Spec.Unschedulable)
 	}
 	if plan = step(s, 29*time.Second); len(plan.Marks) > 0 {
 		t.Errorf("wrote again while waiting: %+v", plan.Marks)
@@ -145,7 +145,7 @@ func TestAClockThatIsSetBackRestartsAWaitAndDoesNotAddToIt(t *testing.T) {
 		step(s, ahead)
 		step(s, ahead+10*time.Minute)
 		step(s, 0)
-		if plan := step(s, planner.CordonSettles); len(plan.Drains) != 1 {
+		if plan := step(s, planner.CordonGracePeriod); len(plan.Drains) != 1 {
 			t.Errorf("drains %+v, want the node's", plan.Drains)
 		}
 	})

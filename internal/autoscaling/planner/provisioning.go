@@ -107,7 +107,7 @@ func (s *simulation) reportLowPriority(pods []*scheduling.Pod) {
 	}
 }
 
-func (s *simulation) markUnschedulable(pod *scheduling.Pod, reason plan.Reason, reasons ...plan.GroupVerdict) {
+func (s *simulation) markUnschedulable(pod *scheduling.Pod, reason plan.Reason, reasons ...plan.GroupReason) {
 	s.plan.Unschedulable = append(s.plan.Unschedulable, plan.Unschedulable{Pod: pod.Key(), Reason: reason, Groups: reasons, Object: pod.Pod})
 }
 
@@ -138,7 +138,7 @@ func (s *simulation) placeAsRequested(pods []*scheduling.Pod, nodes []*node) (le
 // provisionByPriority packs all of the pods together, which is cheapest. If a limit then leaves out a higher-priority pod, it
 // starts over, one priority at a time from the highest.
 func (s *simulation) provisionByPriority(pods []*scheduling.Pod, scope launchScope, existing []*node) (left []*scheduling.Pod) {
-	checkpoint := s.cluster.Mark()
+	checkpoint := s.cluster.Checkpoint()
 	left = s.provisionFor(pods, scope, existing)
 	if len(left) == 0 {
 		return nil

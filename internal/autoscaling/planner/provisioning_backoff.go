@@ -225,22 +225,22 @@ func (s *simulation) excludeGroups(pods []*scheduling.Pod, reasons map[*group]pl
 	}
 	narrowed := map[*scheduling.NodeConstraints]*scheduling.NodeConstraints{}
 	for _, pod := range pods {
-		if narrowed[pod.Needs] == nil {
-			narrowed[pod.Needs] = pod.Needs.Excluding(closed)
-			s.backedOff[narrowed[pod.Needs]] = backedOff{pod.Needs, reasons}
+		if narrowed[pod.NodeConstraints] == nil {
+			narrowed[pod.NodeConstraints] = pod.NodeConstraints.Excluding(closed)
+			s.backedOff[narrowed[pod.NodeConstraints]] = backedOff{pod.NodeConstraints, reasons}
 		}
-		pod.Needs = narrowed[pod.Needs]
+		pod.NodeConstraints = narrowed[pod.NodeConstraints]
 	}
 }
 
 // withoutBackoff returns the pod with its original node constraints, and the reason if a back-off excludes the group.
 func (s *simulation) withoutBackoff(pod *scheduling.Pod, g *group) (*scheduling.Pod, *plan.Reason) {
-	held, isHeld := s.backedOff[pod.Needs]
+	held, isHeld := s.backedOff[pod.NodeConstraints]
 	if !isHeld {
 		return pod, nil
 	}
 	free := *pod
-	free.Needs = held.constraints
+	free.NodeConstraints = held.constraints
 	if reason, closed := held.reasons[g]; closed {
 		return &free, &reason
 	}

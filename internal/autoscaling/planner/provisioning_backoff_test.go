@@ -71,8 +71,8 @@ func (l *timeline) runTo(elapsed time.Duration) {
 	for l.now.Sub(Now) < elapsed {
 		l.step()
 		pause := 5 * time.Second
-		if len(l.Requests) == 0 && l.plan.LookAgainIn > 0 {
-			pause = l.plan.LookAgainIn
+		if len(l.Requests) == 0 && l.plan.RequeueAfter > 0 {
+			pause = l.plan.RequeueAfter
 		}
 		l.now = l.now.Add(min(pause, Now.Add(elapsed).Sub(l.now)))
 	}

@@ -110,7 +110,7 @@ func (p *packingProblem) add(pods []*scheduling.Pod) (left []*scheduling.Pod) {
 // assignDomains fixes each pod's failure domain before packing, since binpack knows nothing of zones. It simulates the bindings
 // on one scratch node per domain, ignoring that node's capacity.
 func (p *packingProblem) assignDomains(pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	defer p.cluster.Rollback(p.cluster.Mark())
+	defer p.cluster.Rollback(p.cluster.Checkpoint())
 	scratchNodes := map[*launchOption]*scheduling.Node{}
 	domainsFor := p.rankDomains(pods)
 	for before := -1; before != len(pods); {
@@ -170,12 +170,12 @@ func (p *packingProblem) rankDomains(pods []*scheduling.Pod) func(*scheduling.Po
 
 func (p *packingProblem) addPod(pod *scheduling.Pod, allowed *allowed) {
 	limits := p.perNodeLimits[pod.InterPod]
-	key := itemKey{resources: pod.Footprint, allowed: allowed, perNodeLimits: limits.identity}
+	key := itemKey{resources: pod.Resources, allowed: allowed, perNodeLimits: limits.identity}
 	item, known := p.items[key]
 	if !known {
 		item = len(p.problem.Items)
 		p.items[key] = item
-		p.problem.Items = append(p.problem.Items, binpack.Item{Size: pod.Footprint.Requests, Allowed: allowed.options, Counters: limits.counters, CounterLimits: limits.limits})
+		p.problem.Items = append(p.problem.Items, binpack.Item{Size: pod.Resources.Requests, Allowed: allowed.options, Counters: limits.counters, CounterLimits: limits.limits})
 	}
 	p.problem.Items[item].Count++
 	p.assignments = append(p.assignments, assignment{pod: pod, item: item})
@@ -236,7 +236,7 @@ func (s *simulation) interactsWithDaemons(pod *scheduling.Pod) bool {
 }
 
 func (p *packingProblem) choicesFor(pod *scheduling.Pod) *choices {
-	key := choicesKey{resources: pod.Footprint, constraints: pod.Needs, dependsOnDomain: pod.InterPod.DependsOnDomain()}
+	key := choicesKey{resources: pod.Resources, constraints: pod.NodeConstraints, dependsOnDomain: pod.InterPod.DependsOnDomain()}
 	if p.interactsWithDaemons(pod) {
 		key.interPod = pod.InterPod
 	}
@@ -248,7 +248,7 @@ func (p *packingProblem) choicesFor(pod *scheduling.Pod) *choices {
 	fits := make([]bool, len(p.options))
 	bestIn := map[int]*launchOption{}
 	for i, option := range p.options {
-		fits[i] = option.template.Free.Fits(summary.requests) && pod.Needs.Matches(option.template) && !p.zoneInBackoff(option, summary) &&
+		fits[i] = option.template.Free.Fits(summary.requests) && pod.NodeConstraints.Matches(option.template) && !p.zoneInBackoff(option, summary) &&
 			(key.interPod == nil || p.cluster.FitsInterPodOnNode(pod, option.template))
 		if best := bestIn[option.domain]; fits[i] && (best == nil || compare(option, best) < 0) {
 			bestIn[option.domain] = option

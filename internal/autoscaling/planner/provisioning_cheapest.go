@@ -25,11 +25,11 @@ func (s *simulation) summaryOf(pods []*scheduling.Pod) podSummary {
 	summary := podSummary{constraints: map[*scheduling.NodeConstraints]int64{}}
 	for i, pod := range pods {
 		if summary.requests == nil {
-			summary.requests = make(scheduling.Resources, len(pod.Footprint.Requests))
+			summary.requests = make(scheduling.Resources, len(pod.Resources.Requests))
 		}
-		summary.requests.Add(pod.Footprint.RequestsWith(pods[:i]), 1)
-		summary.constraints[pod.Needs]++
-		summary.accelerated = summary.accelerated || pod.Footprint.Accelerators > 0
+		summary.requests.Add(pod.Resources.RequestsWith(pods[:i]), 1)
+		summary.constraints[pod.NodeConstraints]++
+		summary.accelerated = summary.accelerated || pod.Resources.Accelerators > 0
 		summary.dependsOnDomain = summary.dependsOnDomain || pod.InterPod.DependsOnDomain()
 		summary.domainBound = summary.domainBound || summary.dependsOnDomain || pod.InterPod.CountedInDomain()
 		if s.interactsWithDaemons(pod) {

@@ -18,14 +18,14 @@ func (s *simulation) explain(pods []*scheduling.Pod) {
 	for _, o := range s.allOptions() {
 		byGroup[o.group] = append(byGroup[o.group], o)
 	}
-	known := map[scheduling.EquivalenceClass][]plan.GroupVerdict{}
+	known := map[scheduling.EquivalenceClass][]plan.GroupReason{}
 	for _, pod := range pods {
 		// A reason about a volume names the pod's own claim, so it cannot be reused for another pod.
 		reasons, found := known[pod.EquivalenceClass]
-		if !found || slices.ContainsFunc(reasons, func(v plan.GroupVerdict) bool { return v.Code == "volume-topology" }) {
+		if !found || slices.ContainsFunc(reasons, func(v plan.GroupReason) bool { return v.Code == "volume-topology" }) {
 			reasons = nil
 			for _, g := range s.groups {
-				reasons = append(reasons, plan.GroupVerdict{Group: g.Name, Reason: s.whyGroupCannotRun(pod, g, byGroup[g])})
+				reasons = append(reasons, plan.GroupReason{Group: g.Name, Reason: s.whyGroupCannotRun(pod, g, byGroup[g])})
 			}
 			known[pod.EquivalenceClass] = reasons
 		}
@@ -49,8 +49,8 @@ func (s *simulation) whyGroupCannotRun(pod *scheduling.Pod, g *group, options []
 		return g.whyNoOptions()
 	}
 	pod, backoff := s.withoutBackoff(pod, g)
-	matching, _ := partition(options, func(o *launchOption) bool { return pod.Needs.Matches(o.template) })
-	largeEnough, _ := partition(matching, func(o *launchOption) bool { return o.template.Free.Fits(pod.Footprint.RequestsWith(nil)) })
+	matching, _ := partition(options, func(o *launchOption) bool { return pod.NodeConstraints.Matches(o.template) })
+	largeEnough, _ := partition(matching, func(o *launchOption) bool { return o.template.Free.Fits(pod.Resources.RequestsWith(nil)) })
 	allowed, _ := partition(largeEnough, func(o *launchOption) bool { return s.cluster.FitsInterPod(pod, o.template) })
 	inGroup := func(o *launchOption) plan.Reason {
 		reason := s.cluster.Filter(pod, o.template)
@@ -89,7 +89,7 @@ func (g *group) whyNoOptions() plan.Reason {
 
 func (s *simulation) insufficientResource(pod *scheduling.Pod, g *group, options []*launchOption) plan.Reason {
 	// Extended resources come last. Check them first, because a missing GPU explains more than too little CPU.
-	for i, amount := range slices.Backward(pod.Footprint.RequestsWith(nil)) {
+	for i, amount := range slices.Backward(pod.Resources.RequestsWith(nil)) {
 		largest := slices.MaxFunc(options, func(a, b *launchOption) int { return cmp.Compare(a.template.Free[i], b.template.Free[i]) }).template
 		if amount == 0 || amount <= largest.Free[i] {
 			continue
@@ -109,13 +109,13 @@ func (s *simulation) insufficientResource(pod *scheduling.Pod, g *group, options
 }
 
 // combineReasons joins the groups' reasons into one. The groups that came closest go first, since they are the easiest to fix.
-func combineReasons(reasons []plan.GroupVerdict) plan.Reason {
+func combineReasons(reasons []plan.GroupReason) plan.Reason {
 	const shown = 4
 	if len(reasons) == 0 {
 		return because("no-groups", "fits on no existing node, and there is no NodeGroup to launch one from")
 	}
 	sorted := slices.Clone(reasons)
-	slices.SortStableFunc(sorted, func(a, b plan.GroupVerdict) int { return compareProgress(b.Reason, a.Reason) })
+	slices.SortStableFunc(sorted, func(a, b plan.GroupReason) int { return compareProgress(b.Reason, a.Reason) })
 	var clauses []string
 	lastNeed := ""
 	for _, reason := range sorted[:min(shown, len(sorted))] {

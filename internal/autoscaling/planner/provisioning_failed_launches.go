@@ -75,7 +75,7 @@ func (s *simulation) whyUnused(m launchedMachine) string {
 	if pod := s.rejectedOn(n); pod != nil {
 		return fmt.Sprintf("node %s rejected pod %s/%s: %s", n.Name, pod.Namespace, pod.Name, pod.Status.Reason)
 	}
-	switch awaited := Awaited(n.group.NodeGroup, n.request, n.object, nil); {
+	switch awaited := WaitingFor(n.group.NodeGroup, n.request, n.object, nil); {
 	case len(n.reschedulablePods()) > 0:
 	case awaited != "":
 		return fmt.Sprintf("node %s runs no pods and is waiting for %s", n.Name, awaited)

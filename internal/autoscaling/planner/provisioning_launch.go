@@ -41,7 +41,7 @@ func (s *simulation) provisionFor(pods []*scheduling.Pod, scope launchScope, exi
 	s.cluster.ExpectNodes(templates)
 	pods = s.provisionColocated(slices.Clone(pods), scope)
 	// GPU pods go first, so that other pods can use the CPU left over on their machines.
-	accelerated, plain := partition(pods, func(pod *scheduling.Pod) bool { return pod.Footprint.Accelerators > 0 })
+	accelerated, plain := partition(pods, func(pod *scheduling.Pod) bool { return pod.Resources.Accelerators > 0 })
 	accelerated = s.provisionInRounds(s.place(accelerated, s.planned[scope.firstLaunch:]), scope, existing)
 	// Don't launch a GPU machine just to spread other pods into a zone that has no other machine type.
 	s.cluster.ExpectNodes(plainTemplates)
@@ -157,7 +157,7 @@ func (s *simulation) launchOneFor(pods []*scheduling.Pod, options []*launchOptio
 		return cmp.Or(s.compareTiers(a, b, summary), cmp.Compare(a.PricePerHour, b.PricePerHour))
 	})
 	for _, o := range bestInDomain {
-		checkpoint := s.cluster.Mark()
+		checkpoint := s.cluster.Checkpoint()
 		if n := s.addLaunch(o); len(s.place(pods, []*node{n})) == 0 {
 			return n
 		}
@@ -176,7 +176,7 @@ func (s *simulation) upsizeFor(pod *scheduling.Pod, n *node, scope launchScope) 
 		if !s.canSwitchOption(n, o, summary) {
 			continue
 		}
-		checkpoint := s.cluster.Mark()
+		checkpoint := s.cluster.Checkpoint()
 		s.setOption(n, o)
 		if s.tryBind(pod, n) {
 			return true

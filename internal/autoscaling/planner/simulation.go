@@ -197,8 +197,8 @@ func (s *simulation) bindRunning(pods []*scheduling.Pod) {
 }
 
 func (s *simulation) requeueAt(t time.Time) {
-	if wait := t.Sub(s.now); wait > 0 && (s.plan.LookAgainIn == 0 || wait < s.plan.LookAgainIn) {
-		s.plan.LookAgainIn = wait
+	if wait := t.Sub(s.now); wait > 0 && (s.plan.RequeueAfter == 0 || wait < s.plan.RequeueAfter) {
+		s.plan.RequeueAfter = wait
 	}
 }
 

@@ -107,7 +107,7 @@ func (s *simulation) reserveDaemons(n *scheduling.Node, lateLabels map[string]st
 	}
 	for _, d := range s.daemons {
 		pinnedElsewhere := d.pod.Spec.NodeName != "" && d.pod.Spec.NodeName != n.Name
-		if !pinnedElsewhere && !slices.Contains(present, d.owner) && (d.pod.Needs.DaemonRunsOn(n) || d.pod.Needs.DaemonRunsOn(later)) {
+		if !pinnedElsewhere && !slices.Contains(present, d.owner) && (d.pod.NodeConstraints.DaemonRunsOn(n) || d.pod.NodeConstraints.DaemonRunsOn(later)) {
 			s.cluster.Bind(d.pod, n)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
-// NodeOfMachine takes the Nodes that share one provider ID, and returns the live one, or nil, and the stale ones. A machine
+// LiveNode takes the Nodes that share one provider ID, and returns the live one, or nil, and the stale ones. A machine
 // that registers again under a new name leaves its old Node behind, which may still look Ready for a while.
-func NodeOfMachine(nodes []*corev1.Node) (live *corev1.Node, stale []*corev1.Node) {
+func LiveNode(nodes []*corev1.Node) (live *corev1.Node, stale []*corev1.Node) {
 	if len(nodes) == 0 {
 		return nil, nil
 	}
@@ -28,7 +28,7 @@ func NodeOfMachine(nodes []*corev1.Node) (live *corev1.Node, stale []*corev1.Nod
 
 // isUnreachable reports whether the node's kubelet has stopped reporting.
 //
-//chaos:guard a machine is judged by its live Node
+//chaos:guard a machine is paired with its live Node
 func isUnreachable(node *corev1.Node) bool {
 	condition := readyCondition(node)
 	return condition != nil && condition.Status == corev1.ConditionUnknown

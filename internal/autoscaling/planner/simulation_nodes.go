@@ -75,13 +75,13 @@ func (s *simulation) findNodes() {
 		if object.Name != "" {
 			s.byName[object.Name] = n
 		}
-		if id := offering.MachineID(object.Spec.ProviderID); id != "" {
+		if id := offering.NormalizeProviderID(object.Spec.ProviderID); id != "" {
 			sharing[id] = append(sharing[id], object)
 		}
 	}
 	byProviderID := make(map[string]*node, len(sharing))
 	for id, nodes := range sharing {
-		live, stale := NodeOfMachine(nodes)
+		live, stale := LiveNode(nodes)
 		byProviderID[id] = objects[live]
 		for _, object := range stale {
 			objects[live].staleNode, objects[object].group, objects[object].stage = object.Name, nil, terminating
@@ -126,7 +126,7 @@ func (s *simulation) findNodes() {
 
 // ProviderID returns the id of a request's machine, or "" if there is none yet.
 func ProviderID(request *v1alpha1.NodeRequest) string {
-	return offering.MachineID(cmp.Or(request.Status.ProviderID, request.Spec.AdoptedProviderID, request.Annotations[v1alpha1.AnnotationProviderID]))
+	return offering.NormalizeProviderID(cmp.Or(request.Status.ProviderID, request.Spec.AdoptedProviderID, request.Annotations[v1alpha1.AnnotationProviderID]))
 }
 
 func (n *node) name() string {
@@ -165,7 +165,7 @@ func (s *simulation) stageOf(n *node) stage {
 	if n.object != nil && n.object.DeletionTimestamp != nil {
 		return terminating
 	}
-	if s.mayBeStarting(n) && (n.object == nil || Awaited(n.group.NodeGroup, n.request, n.object, n.offering.Allocatable) != "") {
+	if s.mayBeStarting(n) && (n.object == nil || WaitingFor(n.group.NodeGroup, n.request, n.object, n.offering.Allocatable) != "") {
 		return starting
 	}
 	// A Node can be Ready before the controller has labelled it. Until then it counts as starting, or the pods that select

@@ -97,7 +97,7 @@ func observeAllocatable(known corev1.ResourceList, nodes []*node) corev1.Resourc
 		_, isDeclared := declared[name]
 		_, isAttachLimit := scheduling.AttachDriver(name)
 		// Zero is not evidence here: a declared device may have failed, and a CSI driver registers late.
-		mayLag := isAttachLimit || (IsExtended(name) && isDeclared)
+		mayLag := isAttachLimit || (IsExtendedResource(name) && isDeclared)
 		first := true
 		for i, n := range nodes {
 			amount := reported[i][name]

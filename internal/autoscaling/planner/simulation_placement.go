@@ -51,8 +51,8 @@ func placeWith(pods []*scheduling.Pod, candidates func(*scheduling.PodResources)
 		for _, pod := range pods {
 			at := next[pod.EquivalenceClass]
 			if at != nowhere {
-				nodes := candidates(pod.Footprint)
-				at = firstFrom(at, len(nodes), func(i int) bool { return nodes[i].Free.Fits(pod.Footprint.Requests) && try(pod, nodes[i]) })
+				nodes := candidates(pod.Resources)
+				at = firstFrom(at, len(nodes), func(i int) bool { return nodes[i].Free.Fits(pod.Resources.Requests) && try(pod, nodes[i]) })
 				next[pod.EquivalenceClass] = at
 			}
 			if at == nowhere {

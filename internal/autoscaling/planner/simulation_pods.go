@@ -36,10 +36,10 @@ func deploymentName(pod *corev1.Pod) string {
 // sortForPlacement orders pods as they should be placed: by priority, as the scheduler does, and then the largest first.
 func sortForPlacement(pods []*scheduling.Pod) {
 	slices.SortStableFunc(pods, func(a, b *scheduling.Pod) int {
-		if byPriority := cmp.Compare(corev1helpers.PodPriority(b.Pod), corev1helpers.PodPriority(a.Pod)); byPriority != 0 || a.Footprint == b.Footprint {
+		if byPriority := cmp.Compare(corev1helpers.PodPriority(b.Pod), corev1helpers.PodPriority(a.Pod)); byPriority != 0 || a.Resources == b.Resources {
 			return byPriority
 		}
-		return cmp.Or(cmp.Compare(b.Footprint.Accelerators, a.Footprint.Accelerators), slices.Compare(b.Footprint.Requests, a.Footprint.Requests))
+		return cmp.Or(cmp.Compare(b.Resources.Accelerators, a.Resources.Accelerators), slices.Compare(b.Resources.Requests, a.Resources.Requests))
 	})
 }
 

@@ -40,8 +40,8 @@ var bootTaints = []string{
 	v1alpha1.TaintUnregistered,
 }
 
-// Awaited says what a new node is still waiting for, or returns "" if it has finished starting. The request may be nil.
-func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *corev1.Node, expected corev1.ResourceList) string {
+// WaitingFor says what a new node is still waiting for, or returns "" if it has finished starting. The request may be nil.
+func WaitingFor(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *corev1.Node, expected corev1.ResourceList) string {
 	if !IsReady(node) {
 		return "the node to be Ready"
 	}
@@ -59,15 +59,15 @@ func Awaited(group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest, node *cor
 	}
 	for _, name := range slices.Sorted(maps.Keys(expected)) {
 		want, have := expected[name], node.Status.Allocatable[name]
-		if IsExtended(name) && !want.IsZero() && have.IsZero() {
+		if IsExtendedResource(name) && !want.IsZero() && have.IsZero() {
 			return "the node to advertise " + string(name)
 		}
 	}
 	return ""
 }
 
-// IsExtended reports whether a resource comes from a device plugin, and so appears late.
-func IsExtended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
+// IsExtendedResource reports whether a resource comes from a device plugin, and so appears late.
+func IsExtendedResource(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
 // RepairDue returns when a node that is not Ready reaches the group's unreadyAfter.
 func RepairDue(group *v1alpha1.NodeGroup, node *corev1.Node) time.Time {

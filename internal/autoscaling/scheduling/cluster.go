@@ -66,9 +66,9 @@ func (p *Pod) PlacedOn() *Node { return p.node }
 // EquivalenceClass is everything that the filters read from a pod. Pods with an equal part share one pointer to it, so classes
 // can be compared and used as map keys.
 type EquivalenceClass struct {
-	Footprint *PodResources
-	Needs     *NodeConstraints
-	InterPod  *InterPodConstraints
+	Resources       *PodResources
+	NodeConstraints *NodeConstraints
+	InterPod        *InterPodConstraints
 }
 
 // Key returns namespace/name.
@@ -99,7 +99,7 @@ func NewCluster(objects Objects, pods []*corev1.Pod) (*Cluster, []*Pod) {
 		nodeConstraints := c.nodeConstraintsOf(pod, volumes.volumeAffinities, &key)
 		block[i] = Pod{
 			Pod:              pod,
-			EquivalenceClass: EquivalenceClass{Footprint: resources, Needs: nodeConstraints, InterPod: c.topology.constraintsOf(pod, nodeConstraints, volumes.exclusive, &key)},
+			EquivalenceClass: EquivalenceClass{Resources: resources, NodeConstraints: nodeConstraints, InterPod: c.topology.constraintsOf(pod, nodeConstraints, volumes.exclusive, &key)},
 			Blocked:          volumes.blocked,
 		}
 		if reason := unsupportedFeature(pod); reason != nil {
@@ -126,7 +126,7 @@ func unsupportedFeature(pod *corev1.Pod) *Reason {
 
 // Fits reports whether the scheduler would bind the pod to the node as things stand.
 func (c *Cluster) Fits(pod *Pod, node *Node) bool {
-	return node.Free.Fits(pod.Footprint.RequestsWith(node.Pods)) && pod.Needs.Matches(node) && c.FitsInterPod(pod, node)
+	return node.Free.Fits(pod.Resources.RequestsWith(node.Pods)) && pod.NodeConstraints.Matches(node) && c.FitsInterPod(pod, node)
 }
 
 // Filter says why the pod does not fit on the node, or returns nil if it does.
@@ -185,8 +185,8 @@ func (c *Cluster) Unbind(pod *Pod, node *Node) {
 // Checkpoint is a state that the cluster can be rolled back to.
 type Checkpoint int
 
-// Mark returns a checkpoint of the current state.
-func (c *Cluster) Mark() Checkpoint { return Checkpoint(len(c.undo)) }
+// Checkpoint returns a checkpoint of the current state.
+func (c *Cluster) Checkpoint() Checkpoint { return Checkpoint(len(c.undo)) }
 
 // OnRollback registers a function that undoes a change to the caller's own state.
 func (c *Cluster) OnRollback(undo func()) { c.undo = append(c.undo, undo) }

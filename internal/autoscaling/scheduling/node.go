@@ -65,13 +65,13 @@ func (n *Node) Usage() float64 {
 // FullnessWith is the mean requested fraction of CPU and memory once the pod is added. NodeResourcesFit scores nodes by it.
 func (n *Node) FullnessWith(pod *Pod) float64 {
 	left := func(i int) float64 {
-		return float64(n.Free[i]-pod.Footprint.Requests[i]) / float64(max(n.Allocatable[i], 1))
+		return float64(n.Free[i]-pod.Resources.Requests[i]) / float64(max(n.Allocatable[i], 1))
 	}
 	return 1 - (left(cpu)+left(memory))/2
 }
 
 func (n *Node) insert(pod *Pod, at int) {
-	n.Free.Add(pod.Footprint.RequestsWith(n.Pods), -1)
+	n.Free.Add(pod.Resources.RequestsWith(n.Pods), -1)
 	n.Pods, pod.node = slices.Insert(n.Pods, at, pod), n
 	if n.inCluster {
 		pod.InterPod.count(n, 1)
@@ -81,7 +81,7 @@ func (n *Node) insert(pod *Pod, at int) {
 func (n *Node) delete(at int) {
 	pod := n.Pods[at]
 	n.Pods = slices.Delete(n.Pods, at, at+1)
-	n.Free.Add(pod.Footprint.RequestsWith(n.Pods), 1)
+	n.Free.Add(pod.Resources.RequestsWith(n.Pods), 1)
 	if n.inCluster {
 		pod.InterPod.count(n, -1)
 	}

@@ -162,16 +162,16 @@ func (n *NodeConstraints) Score(node *Node) int64 {
 }
 
 func (c *Cluster) failedNodeConstraint(pod *Pod, node *Node) *Reason {
-	switch result := pod.Needs.filter(node); {
+	switch result := pod.NodeConstraints.filter(node); {
 	case result&passesCordon == 0:
 		return &Reason{Code: "cordoned", Message: "cannot run on a cordoned node"}
 	case result&passesTaints == 0:
-		taint, _ := pod.Needs.untolerated(node.Spec.Taints)
+		taint, _ := pod.NodeConstraints.untolerated(node.Spec.Taints)
 		return &Reason{Code: "untolerated-taint", Message: "does not tolerate the taint " + taint.ToString()}
 	case result&passesNodeAffinity == 0:
 		return &Reason{Code: "node-selector", Message: "needs a node with " + unmetSelector(pod.Pod, node)}
 	case result&passesVolumeAffinity == 0:
-		volume := c.storage.constraintsOf(pod.Pod).volumeAffinities[pod.Needs.firstUnreachableVolume(node)]
+		volume := c.storage.constraintsOf(pod.Pod).volumeAffinities[pod.NodeConstraints.firstUnreachableVolume(node)]
 		return &Reason{Code: "volume-topology", Message: fmt.Sprintf("needs a node with %s for claim %s", describeTerms(cmp.Or(volume.summary, volume.selector)), volume.claim)}
 	}
 	return nil

@@ -180,7 +180,7 @@ func Quantity(index int, amount int64) string {
 }
 
 func (c *Cluster) insufficientResource(pod *Pod, node *Node) *Reason {
-	for i, amount := range pod.Footprint.RequestsWith(node.Pods) {
+	for i, amount := range pod.Resources.RequestsWith(node.Pods) {
 		if amount > 0 && amount > node.Free[i] {
 			return &Reason{Code: CodeResources, Message: fmt.Sprintf("needs %s %s and %s is free", Quantity(i, amount), c.ResourceName(i), Quantity(i, node.Free[i]))}
 		}

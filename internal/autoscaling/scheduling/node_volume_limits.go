@@ -78,7 +78,7 @@ func (c *Cluster) volumeConstraintsOf(pods []*corev1.Pod) map[int]volumeConstrai
 }
 
 func attachedBy(pods []*Pod, volume sharedVolume) bool {
-	return slices.ContainsFunc(pods, func(pod *Pod) bool { return slices.Contains(pod.Footprint.shared, volume) })
+	return slices.ContainsFunc(pods, func(pod *Pod) bool { return slices.Contains(pod.Resources.shared, volume) })
 }
 
 // RequestsWith returns the pod's requests on a node that already runs the other pods, whose shared volumes are already

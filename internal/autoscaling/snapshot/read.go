@@ -23,9 +23,9 @@ import (
 // Offerings returns what a group can launch.
 type Offerings func(context.Context, *v1alpha1.NodeGroup) ([]offering.Offering, error)
 
-// Listed is the Offerings of a caller that cannot ask a cloud: it reads them from the group's status or spec.
-func Listed(_ context.Context, group *v1alpha1.NodeGroup) ([]offering.Offering, error) {
-	return offering.Known(group), nil
+// StoredOfferings is the Offerings of a caller that cannot ask a cloud: it reads them from the group's status or spec.
+func StoredOfferings(_ context.Context, group *v1alpha1.NodeGroup) ([]offering.Offering, error) {
+	return offering.FromStatusOrSpec(group), nil
 }
 
 // Kinds returns one object of each kind that Read lists.
@@ -89,7 +89,7 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 		Objects:  scheduling.Objects{Namespaces: namespaces.Items, Claims: claims.Items, Volumes: volumes.Items, StorageClasses: classes.Items, CSIDrivers: drivers.Items},
 		Requests: requests.Items, Limits: limits.Items, Schedules: schedules.Items,
 		Nodes: nodes.Items, CSINodes: csiNodes.Items,
-		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, Budgets: pdbs.Items,
+		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, PDBs: pdbs.Items,
 		ReplicaSets: replicaSets.Items, StatefulSets: statefulSets.Items,
 	}
 	for i := range groups.Items {

@@ -59,7 +59,7 @@ func certificateIsTrusted(in *Input) []Finding {
 	}
 	for _, hook := range in.Configuration.Value.Webhooks {
 		if _, err := leaf.Verify(x509.VerifyOptions{
-			DNSName: certs.Dialled(hook.ClientConfig), Roots: poolOf(certs.Decode(hook.ClientConfig.CABundle)), Intermediates: poolOf(chain[1:]), CurrentTime: in.Now,
+			DNSName: certs.ServerName(hook.ClientConfig), Roots: poolOf(certs.Decode(hook.ClientConfig.CABundle)), Intermediates: poolOf(chain[1:]), CurrentTime: in.Now,
 		}); err != nil {
 			return withFix(found(Failed, "the API server doesn't trust the certificate for %s: %v", hook.Name, err))
 		}
@@ -90,7 +90,7 @@ func newestRevisionIsInUse(in *Input) []Finding {
 	case in.Revision.MissingPermission != "":
 		return forbidden(in.Revision.MissingPermission).asList()
 	case status.Refused != "":
-		finding = found(Failed, "revision %s was rejected, and %s: %s", status.Refused, serving, status.Problem).fix("correct the policies; `podtide policy test` shows the same error")
+		finding = found(Failed, "revision %s was refused, and %s: %s", status.Refused, serving, status.Problem).fix("correct the policies; `podtide policy test` shows the same error")
 	case status.Problem != "":
 		finding = found(Failed, "%s can't be read, and %s: %s", status.Source, serving, status.Problem).fix("check its address, and the credentials in its Secret")
 	case status.Revision == "" && in.stateOf(webhook) == unknown:

@@ -78,7 +78,7 @@ func (u *Uninstaller) Run(ctx context.Context) (*Result, error) {
 }
 
 func (u *Uninstaller) wake(ctx context.Context, result *Result) error {
-	kinds, kindsErr := override.Kinds(ctx, u.Discovery, u.Client, true)
+	kinds, kindsErr := override.DiscoverKinds(ctx, u.Discovery, u.Client, true)
 	// The chart's Job can list the same custom resources as the controllers, so a forbidden kind has nothing asleep.
 	kinds = slices.DeleteFunc(kinds, func(kind *hours.Kind) bool {
 		if slices.Contains(hours.Kinds, kind) {

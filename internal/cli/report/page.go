@@ -38,7 +38,7 @@ var (
 // Page is what `podtide plan -o html` shows.
 type Page struct {
 	// Plan must have its Layout.
-	Plan *forecast.Preview
+	Plan *forecast.Result
 	// Week is nil if it could not be simulated. One of the plan's warnings then says why.
 	Week *forecast.Week
 	// At is the plan's time, in the zone that days are drawn in.
@@ -104,29 +104,29 @@ func HTML(out io.Writer, page Page) error {
 }
 
 func figures(page Page) []figure {
-	fates := map[forecast.Fate]int{}
-	pods := map[forecast.Role]int{forecast.RoleMoves: len(page.Plan.Layout.Unplaced)}
+	fates := map[forecast.NodeAction]int{}
+	pods := map[forecast.PodAction]int{forecast.PodMoves: len(page.Plan.Layout.Unplaced)}
 	for _, n := range page.Plan.Layout.Nodes {
-		fates[n.Fate]++
+		fates[n.Action]++
 		for _, pod := range n.After {
-			pods[pod.Role]++
+			pods[pod.Action]++
 		}
 		for _, pod := range n.Before {
-			if pod.Role == forecast.RoleStops {
-				pods[pod.Role]++
+			if pod.Action == forecast.PodStops {
+				pods[pod.Action]++
 			}
 		}
 	}
-	cost, staying := page.Plan.CostPerHour, fates[forecast.FateKeep]+fates[forecast.FateUnmanaged]
+	cost, staying := page.Plan.CostPerHour, fates[forecast.NodeKept]+fates[forecast.NodeUnmanaged]
 	all := []figure{
 		{"Cost per hour", text.Money(cost.Before) + " → " + text.Money(cost.After), joinNonEmpty(costChange(cost.Before, cost.After), monthly(cost.After)+"\u00a0a\u00a0month")},
 		{
-			"Nodes", fmt.Sprintf("%d → %d", staying+fates[forecast.FateRemove], staying+fates[forecast.FateLaunch]),
-			fmt.Sprintf("launch\u00a0%d, remove\u00a0%d, keep\u00a0%d", fates[forecast.FateLaunch], fates[forecast.FateRemove], staying),
+			"Nodes", fmt.Sprintf("%d → %d", staying+fates[forecast.NodeRemoved], staying+fates[forecast.NodeLaunched]),
+			fmt.Sprintf("launch\u00a0%d, remove\u00a0%d, keep\u00a0%d", fates[forecast.NodeLaunched], fates[forecast.NodeRemoved], staying),
 		},
 		{
-			"Pods", fmt.Sprintf("%d\u00a0new, %d\u00a0moved", pods[forecast.RoleNew], pods[forecast.RoleMoves]),
-			fmt.Sprintf("%d\u00a0put to sleep, %d\u00a0unschedulable", pods[forecast.RoleStops], len(page.Plan.Unschedulable)),
+			"Pods", fmt.Sprintf("%d\u00a0new, %d\u00a0moved", pods[forecast.PodNew], pods[forecast.PodMoves]),
+			fmt.Sprintf("%d\u00a0put to sleep, %d\u00a0unschedulable", pods[forecast.PodStops], len(page.Plan.Unschedulable)),
 		},
 	}
 	if week := page.Week; week != nil {

@@ -18,7 +18,7 @@ import (
 type nodeView struct {
 	Name, Why string
 	Details   []string
-	Fate      forecast.Fate
+	Fate      forecast.NodeAction
 	Action    string
 	// Before is nil for a node that is launched, and After for one that is removed.
 	Before, After *box
@@ -33,16 +33,16 @@ type box struct {
 
 // block is one pod, or several small pods with the same role.
 type block struct {
-	Role         forecast.Role
+	Role         forecast.PodAction
 	Label, Title string
 	Percent      float64
 }
 
 var (
-	actionLabels     = map[forecast.Fate]string{forecast.FateLaunch: "+ Launch", forecast.FateRemove: "− Remove", forecast.FateKeep: "= Keep", forecast.FateUnmanaged: "Not managed"}
-	rolePrefixes     = map[forecast.Role]string{forecast.RoleMoves: "→ ", forecast.RoleNew: "+ ", forecast.RoleStops: "× "}
-	roleDescriptions = map[forecast.Role]string{
-		forecast.RoleDaemon: "is a DaemonSet or static pod", forecast.RoleStays: "stays", forecast.RoleMoves: "moves", forecast.RoleNew: "is new", forecast.RoleStops: "is put to sleep",
+	actionLabels     = map[forecast.NodeAction]string{forecast.NodeLaunched: "+ Launch", forecast.NodeRemoved: "− Remove", forecast.NodeKept: "= Keep", forecast.NodeUnmanaged: "Not managed"}
+	rolePrefixes     = map[forecast.PodAction]string{forecast.PodMoves: "→ ", forecast.PodNew: "+ ", forecast.PodStops: "× "}
+	roleDescriptions = map[forecast.PodAction]string{
+		forecast.PodDaemon: "is a DaemonSet or static pod", forecast.PodStays: "stays", forecast.PodMoves: "moves", forecast.PodNew: "is new", forecast.PodStops: "is put to sleep",
 	}
 )
 
@@ -61,7 +61,7 @@ func (v *pageView) addNodes(nodes []forecast.NodeLayout) {
 	}
 	var undrawn []forecast.NodeLayout
 	for category, members := range categories {
-		if len(members) > 0 && members[0].Fate != forecast.FateLaunch {
+		if len(members) > 0 && members[0].Action != forecast.NodeLaunched {
 			slices.SortStableFunc(members, func(a, b forecast.NodeLayout) int { return cmp.Compare(a.Name, b.Name) })
 		}
 		for _, n := range members[:shares[category]] {
@@ -73,28 +73,28 @@ func (v *pageView) addNodes(nodes []forecast.NodeLayout) {
 		v.NodesNote = fmt.Sprintf("%d of the %d nodes are drawn, some from each category. The table below the drawing lists the others.", maxPageNodes, len(nodes))
 	}
 	v.Undrawn = list("Nodes that are not drawn", []string{"Node", "Plan", "Machine", "Pods", "Why"}, undrawn, func(n forecast.NodeLayout) []string {
-		return []string{n.Name, actionLabels[n.Fate], joinNonEmpty(nodeDetails(n)...), fmt.Sprintf("%d → %d", len(n.Before), len(n.After)), withPauseNote(n.Why, n.Paused)}
+		return []string{n.Name, actionLabels[n.Action], joinNonEmpty(nodeDetails(n)...), fmt.Sprintf("%d → %d", len(n.Before), len(n.After)), withPauseNote(n.Reason, n.Paused)}
 	})
 }
 
 // categoryOf orders nodes: removed, launched, kept with pods that change, kept unchanged, and not managed.
 func categoryOf(n forecast.NodeLayout) int {
-	changes := func(pod forecast.Occupant) bool { return rolePrefixes[pod.Role] != "" }
+	changes := func(pod forecast.PodLayout) bool { return rolePrefixes[pod.Action] != "" }
 	switch {
-	case n.Fate == forecast.FateRemove:
+	case n.Action == forecast.NodeRemoved:
 		return 0
-	case n.Fate == forecast.FateLaunch:
+	case n.Action == forecast.NodeLaunched:
 		return 1
 	case slices.ContainsFunc(n.Before, changes) || slices.ContainsFunc(n.After, changes):
 		return 2
-	case n.Fate == forecast.FateKeep:
+	case n.Action == forecast.NodeKept:
 		return 3
 	}
 	return 4
 }
 
 func nodeDetails(n forecast.NodeLayout) []string {
-	if n.Fate == forecast.FateUnmanaged {
+	if n.Action == forecast.NodeUnmanaged {
 		return []string{n.Machine, n.Zone}
 	}
 	return []string{joinNonEmpty(n.Group, n.Machine, text.Money(n.PricePerHour)+"/h"), joinNonEmpty(n.Zone, string(n.CapacityType))}
@@ -102,14 +102,14 @@ func nodeDetails(n forecast.NodeLayout) []string {
 
 func why(n forecast.NodeLayout) string {
 	// The box still shows the pods that go to sleep, but the planner gave its reason without them.
-	if n.Fate == forecast.FateRemove && slices.ContainsFunc(n.Before, func(pod forecast.Occupant) bool { return pod.Role == forecast.RoleStops }) {
-		return withPauseNote(n.Why+" (without the pods that are put to sleep)", n.Paused)
+	if n.Action == forecast.NodeRemoved && slices.ContainsFunc(n.Before, func(pod forecast.PodLayout) bool { return pod.Action == forecast.PodStops }) {
+		return withPauseNote(n.Reason+" (without the pods that are put to sleep)", n.Paused)
 	}
-	return withPauseNote(n.Why, n.Paused)
+	return withPauseNote(n.Reason, n.Paused)
 }
 
 func viewNode(n forecast.NodeLayout) nodeView {
-	view := nodeView{Name: n.Name, Details: nodeDetails(n), Why: why(n), Fate: n.Fate, Action: actionLabels[n.Fate]}
+	view := nodeView{Name: n.Name, Details: nodeDetails(n), Why: why(n), Fate: n.Action, Action: actionLabels[n.Action]}
 	before, after := usageOf(n.Allocatable, n.Before), usageOf(n.Allocatable, n.After)
 	// Both boxes use the same resource, so that a pod which stays keeps its width.
 	scarcest := corev1.ResourceCPU
@@ -119,10 +119,10 @@ func viewNode(n forecast.NodeLayout) nodeView {
 			scarcest = name
 		}
 	}
-	if n.Fate != forecast.FateLaunch {
+	if n.Action != forecast.NodeLaunched {
 		view.Before = before.draw(scarcest)
 	}
-	if n.Fate != forecast.FateRemove {
+	if n.Action != forecast.NodeRemoved {
 		view.After = after.draw(scarcest)
 	}
 	return view
@@ -132,12 +132,12 @@ func viewNode(n forecast.NodeLayout) nodeView {
 type shares map[corev1.ResourceName]float64
 
 type nodeUsage struct {
-	pods  []forecast.Occupant
+	pods  []forecast.PodLayout
 	each  []shares
 	total shares
 }
 
-func usageOf(allocatable corev1.ResourceList, pods []forecast.Occupant) nodeUsage {
+func usageOf(allocatable corev1.ResourceList, pods []forecast.PodLayout) nodeUsage {
 	f := nodeUsage{pods: pods, total: shares{corev1.ResourceCPU: 0, corev1.ResourceMemory: 0}}
 	for _, pod := range pods {
 		own, requests := shares{}, podutil.Requests(pod.Pod)
@@ -182,22 +182,22 @@ func (f nodeUsage) draw(scarcest corev1.ResourceName) *box {
 	percent := func(share float64) float64 { return math.Round(100*share*scale) / 100 }
 	for i, pod := range f.pods {
 		if slices.Contains(own, i) {
-			b.Blocks = append(b.Blocks, block{pod.Role, rolePrefixes[pod.Role] + pod.Name, describe(pod), percent(f.each[i][scarcest])})
+			b.Blocks = append(b.Blocks, block{pod.Action, rolePrefixes[pod.Action] + pod.Name, describe(pod), percent(f.each[i][scarcest])})
 		} else {
 			rest, restShare = rest+1, restShare+f.each[i][scarcest]
 		}
-		if rest > 0 && (i == len(f.pods)-1 || f.pods[i+1].Role != pod.Role) {
-			title := fmt.Sprintf("%d more pods, since only the largest %d are drawn one by one. Each %s", rest, maxPodsPerBox, roleDescriptions[pod.Role])
-			b.Blocks = append(b.Blocks, block{pod.Role, fmt.Sprintf("%s%d more", rolePrefixes[pod.Role], rest), title, percent(restShare)})
+		if rest > 0 && (i == len(f.pods)-1 || f.pods[i+1].Action != pod.Action) {
+			title := fmt.Sprintf("%d more pods, since only the largest %d are drawn one by one. Each %s", rest, maxPodsPerBox, roleDescriptions[pod.Action])
+			b.Blocks = append(b.Blocks, block{pod.Action, fmt.Sprintf("%s%d more", rolePrefixes[pod.Action], rest), title, percent(restShare)})
 			rest, restShare = 0, 0
 		}
 	}
 	return b
 }
 
-func describe(pod forecast.Occupant) string {
+func describe(pod forecast.PodLayout) string {
 	var description strings.Builder
-	fmt.Fprintf(&description, "%s/%s %s", pod.Namespace, pod.Name, roleDescriptions[pod.Role])
+	fmt.Fprintf(&description, "%s/%s %s", pod.Namespace, pod.Name, roleDescriptions[pod.Action])
 	if pod.From != "" {
 		fmt.Fprintf(&description, " from %s to %s", pod.From, cmp.Or(pod.To, "another node"))
 	}

@@ -22,10 +22,10 @@ import (
 
 var monday = time.Date(2027, 3, 15, 0, 0, 0, 0, time.UTC)
 
-func occupant(name string, role forecast.Role, cpu, memory string) forecast.Occupant {
+func occupant(name string, role forecast.PodAction, cpu, memory string) forecast.PodLayout {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: amounts(cpu, memory)}}}}}
 	pod.Namespace, pod.Name = name, name
-	return forecast.Occupant{Pod: pod, Role: role}
+	return forecast.PodLayout{Pod: pod, Action: role}
 }
 
 func amounts(cpu, memory string) corev1.ResourceList {
@@ -35,17 +35,17 @@ func amounts(cpu, memory string) corev1.ResourceList {
 // pageOf has the same text in every field that comes from users' objects.
 func pageOf(text string, nodes, podsEach int) Page {
 	reason, span := plan.Reason{Message: text}, forecast.Span{From: monday, Until: monday.AddDate(0, 0, 7)}
-	planned := &forecast.Preview{Warnings: []string{text}, Denials: []string{text}, Layout: &forecast.Layout{Unplaced: []string{text}}}
+	planned := &forecast.Result{Warnings: []string{text}, Denials: []string{text}, Layout: &forecast.Layout{Unplaced: []string{text}}}
 	week := &forecast.Week{From: span.From, Until: span.Until, Periods: []forecast.WeekPeriod{{Span: span}}}
-	pod := occupant(text, forecast.RoleMoves, "10m", "1Mi")
+	pod := occupant(text, forecast.PodMoves, "10m", "1Mi")
 	pod.From, pod.To = text, text
 	pod.Spec.Containers[0].Resources.Requests[corev1.ResourceName(text)] = resource.MustParse("1")
-	allocatable, pods := amounts("4", "16Gi"), slices.Repeat([]forecast.Occupant{pod}, podsEach)
+	allocatable, pods := amounts("4", "16Gi"), slices.Repeat([]forecast.PodLayout{pod}, podsEach)
 	allocatable[corev1.ResourceName(text)] = resource.MustParse("200")
 	for i := range nodes {
 		planned.Layout.Nodes = append(planned.Layout.Nodes, forecast.NodeLayout{
-			Name: text, Group: text, Key: offering.Key{Machine: text, Zone: text}, Why: text, Allocatable: allocatable, Before: pods, After: pods,
-			Fate: []forecast.Fate{forecast.FateKeep, forecast.FateKeep, forecast.FateRemove, forecast.FateLaunch}[i%4],
+			Name: text, Group: text, Key: offering.Key{Machine: text, Zone: text}, Reason: text, Allocatable: allocatable, Before: pods, After: pods,
+			Action: []forecast.NodeAction{forecast.NodeKept, forecast.NodeKept, forecast.NodeRemoved, forecast.NodeLaunched}[i%4],
 		})
 		for range 2 {
 			planned.Unschedulable = append(planned.Unschedulable, plan.Unschedulable{Pod: text, Reason: reason})
@@ -145,26 +145,26 @@ func TestALargeClusterGivesASmallPageThatStatesItsLimits(t *testing.T) {
 }
 
 func TestABoxShowsTheNodesScarcestResource(t *testing.T) {
-	small := occupant("s", forecast.RoleStays, "40m", "0")
+	small := occupant("s", forecast.PodStays, "40m", "0")
 	for name, test := range map[string]struct {
-		before, after []forecast.Occupant
+		before, after []forecast.PodLayout
 		want          string
 	}{
 		"empty": {nil, nil, "CPU 0%; memory 0% · 0 pods;"},
 		"by CPU": {
-			nil, []forecast.Occupant{occupant("a", forecast.RoleStays, "1", "1Gi"), occupant("b", forecast.RoleNew, "2", "3Gi")},
+			nil, []forecast.PodLayout{occupant("a", forecast.PodStays, "1", "1Gi"), occupant("b", forecast.PodNew, "2", "3Gi")},
 			"CPU 75%; memory 25% · 2 pods; a=25 + b=50",
 		},
 		"by what was scarcest before": {
-			[]forecast.Occupant{occupant("a", forecast.RoleStops, "0", "12Gi")}, []forecast.Occupant{occupant("b", forecast.RoleMoves, "2", "4Gi")},
+			[]forecast.PodLayout{occupant("a", forecast.PodStops, "0", "12Gi")}, []forecast.PodLayout{occupant("b", forecast.PodMoves, "2", "4Gi")},
 			"memory 25%; CPU 50% · 1 pod; → b=25",
 		},
 		"overfull": {
-			nil, []forecast.Occupant{occupant("a", forecast.RoleStays, "6", "0"), occupant("b", forecast.RoleStays, "2", "0")},
+			nil, []forecast.PodLayout{occupant("a", forecast.PodStays, "6", "0"), occupant("b", forecast.PodStays, "2", "0")},
 			"CPU 200%; memory 0% · 2 pods; a=75 b=25",
 		},
 		"crowded": {
-			nil, append(slices.Repeat([]forecast.Occupant{small}, 40), occupant("big", forecast.RoleNew, "1", "0"), occupant("tiny", forecast.RoleNew, "4m", "0")),
+			nil, append(slices.Repeat([]forecast.PodLayout{small}, 40), occupant("big", forecast.PodNew, "1", "0"), occupant("tiny", forecast.PodNew, "4m", "0")),
 			"CPU 65%; memory 0% · 42 pods;" + strings.Repeat(" s=1", 29) + " 11 more=11 + big=25 + 1 more=0.1",
 		},
 	} {

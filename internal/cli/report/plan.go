@@ -24,7 +24,7 @@ const (
 )
 
 // Plan writes the result of `podtide plan`.
-func (p *Printer) Plan(planned *forecast.Preview) {
+func (p *Printer) Plan(planned *forecast.Result) {
 	scheduled, cost := withWorkingHours(planned.Workloads), planned.CostPerHour
 	p.Heading("%d to launch, %d to remove. Cost per hour: %s now, %s after.", len(planned.Launch), len(planned.Remove), text.Money(cost.Before), text.Money(cost.After))
 	p.Line("Cost per month at those rates: %s now, %s after.", monthly(cost.Before), monthly(cost.After))

@@ -84,14 +84,14 @@ func (p *Printer) PolicyTests(outcome tester.Report) {
 
 	files := outcome.Coverage
 	if p.TooLong(len(files)) {
-		files = slices.DeleteFunc(slices.Clone(files), func(file policy.FileCoverage) bool { return file.Missed == 0 })
+		files = slices.DeleteFunc(slices.Clone(files), func(file policy.FileCoverage) bool { return file.Uncovered == 0 })
 	}
 	p.Section("Coverage", []string{"FILE", "LINES RUN", "NOT RUN AT"}, Rows(files, func(file policy.FileCoverage) []string {
 		var lines []string
-		for _, line := range file.FirstMissedLines {
+		for _, line := range file.UncoveredLines {
 			lines = append(lines, strconv.Itoa(line))
 		}
-		return []string{file.File, fmt.Sprintf("%d of %d", file.Covered, file.Covered+file.Missed), strings.Join(lines, ", ")}
+		return []string{file.File, fmt.Sprintf("%d of %d", file.Covered, file.Covered+file.Uncovered), strings.Join(lines, ", ")}
 	}))
 }
 

@@ -96,12 +96,12 @@ func (p *Printer) Placement(pod string, placement status.Placement) {
 	}
 }
 
-var groupVerdictTable = groupedTable[plan.GroupVerdict]{
+var groupVerdictTable = groupedTable[plan.GroupReason]{
 	columns:      []string{"GROUP", "WHY NOT"},
-	row:          func(v plan.GroupVerdict) []string { return []string{v.Group, v.Message} },
-	groupKey:     func(v plan.GroupVerdict) any { return v.Code },
+	row:          func(v plan.GroupReason) []string { return []string{v.Group, v.Message} },
+	groupKey:     func(v plan.GroupReason) any { return v.Code },
 	groupColumns: []string{"GROUPS", "REASON", "FOR EXAMPLE"},
-	groupRow: func(v plan.GroupVerdict, group []plan.GroupVerdict) []string {
+	groupRow: func(v plan.GroupReason, group []plan.GroupReason) []string {
 		return []string{fmt.Sprint(len(group)), v.Code, v.Message}
 	},
 }

@@ -36,7 +36,7 @@ func printed(t *testing.T, summarise bool, write func(*Printer)) string {
 // reportsOf returns each report with n entries in each of its lists. Every entry has a name that starts with "item-".
 func reportsOf(n int) map[string]func(*Printer) {
 	var (
-		planned   forecast.Preview
+		planned   forecast.Result
 		week      = forecast.Week{From: monday, Until: monday.AddDate(0, 0, 7)}
 		cluster   status.Status
 		placement status.Placement
@@ -57,7 +57,7 @@ func reportsOf(n int) map[string]func(*Printer) {
 		cluster.Groups = append(cluster.Groups, status.Group{Name: name})
 		cluster.Machines = append(cluster.Machines, plan.Machine{Name: name})
 		cluster.Hours.Warnings = append(cluster.Hours.Warnings, status.HoursWarning{Workload: name, Reason: reason})
-		placement.Groups = append(placement.Groups, plan.GroupVerdict{Group: name, Reason: reason})
+		placement.Groups = append(placement.Groups, plan.GroupReason{Group: name, Reason: reason})
 		diagnosis.Findings = append(diagnosis.Findings, doctor.Finding{Check: "node-groups", Result: doctor.Failed, Message: name, Fix: "fix it"})
 		removed.Woken, removed.Evicted = append(removed.Woken, name), append(removed.Evicted, name)
 		changes = append(changes, override.Change{Title: name, Until: monday})

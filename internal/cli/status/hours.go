@@ -45,7 +45,7 @@ type HoursWarning struct {
 }
 
 func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot, now time.Time) (Hours, error) {
-	h := Hours{Method: podrecord.Method, BlockedNodes: []BlockedNode{}, Warnings: []HoursWarning{}}
+	h := Hours{Method: podrecord.SavingsMethod, BlockedNodes: []BlockedNode{}, Warnings: []HoursWarning{}}
 	entries, err := inputs.Read(ctx, inputs.Query{Reader: reader, Pods: cluster.Pods, Now: now})
 	if err != nil {
 		return h, err
@@ -54,7 +54,7 @@ func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot
 	for _, entry := range entries {
 		w := entry.Workload
 		title := w.Kind.Kind + " " + client.ObjectKeyFromObject(w.Object).String()
-		if _, slept := w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep]; slept && entry.Decision.Reason.Code != hours.CodeByHand {
+		if _, slept := w.Object.GetAnnotations()[v1alpha1.AnnotationReplicasBeforeSleep]; slept && entry.Decision.Reason.Code != hours.CodeStartedByHand {
 			h.Asleep++
 			sleeping[podrecord.Owner(w)] = title
 		} else if entry.Decision.Reason.Code != hours.CodeNoSchedule {
@@ -66,7 +66,7 @@ func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot
 		}
 	}
 	for _, schedule := range cluster.Schedules {
-		h.Saved = h.Saved.Plus(podrecord.Stored(schedule.Status.Saved))
+		h.Saved = h.Saved.Plus(podrecord.SavingsFromStatus(schedule.Status.Saved))
 	}
 	h.SavedPerHour, h.Saved = h.SavedPerHour.Rounded(), h.Saved.Rounded()
 	h.findBlockedNodes(cluster, sleeping)
@@ -75,8 +75,8 @@ func readHours(ctx context.Context, reader client.Reader, cluster *plan.Snapshot
 
 func (h *Hours) findBlockedNodes(cluster *plan.Snapshot, sleeping map[string]string) {
 	exhausted := map[string][]*policyv1.PodDisruptionBudget{}
-	for i := range cluster.Budgets {
-		if pdb := &cluster.Budgets[i]; pdb.Status.DisruptionsAllowed == 0 {
+	for i := range cluster.PDBs {
+		if pdb := &cluster.PDBs[i]; pdb.Status.DisruptionsAllowed == 0 {
 			exhausted[pdb.Namespace] = append(exhausted[pdb.Namespace], pdb)
 		}
 	}

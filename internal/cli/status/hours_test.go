@@ -44,7 +44,7 @@ func TestHoursShowSavingsAndThePDBThatBlocksANode(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Hours{
-		Asleep: 1, SavedPerHour: podrecord.Savings{NodeHours: 0.5, Money: 0.1}, Saved: podrecord.Savings{NodeHours: 2, Money: 0.4}, Method: podrecord.Method,
+		Asleep: 1, SavedPerHour: podrecord.Savings{NodeHours: 0.5, Money: 0.1}, Saved: podrecord.Savings{NodeHours: 2, Money: 0.4}, Method: podrecord.SavingsMethod,
 		BlockedNodes: []BlockedNode{{Node: "n1", Workload: "StatefulSet default/db", PDB: "default/quorum"}}, Warnings: []HoursWarning{},
 	}
 	if diff := cmp.Diff(want, s.Hours); diff != "" {

@@ -50,7 +50,7 @@ type Schedule struct {
 
 // Read returns the status at a time.
 func Read(ctx context.Context, reader client.Reader, now time.Time) (*Status, error) {
-	cluster, err := snapshot.Read(ctx, reader, snapshot.Listed)
+	cluster, err := snapshot.Read(ctx, reader, snapshot.StoredOfferings)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ type Placement struct {
 	Node string `json:"node,omitempty"`
 	plan.Reason
 	// Groups says why each group cannot run a pod that no new node would help.
-	Groups []plan.GroupVerdict `json:"groups,omitempty"`
+	Groups []plan.GroupReason `json:"groups,omitempty"`
 	// Scheduler is what the scheduler last said of a pending pod.
 	Scheduler string `json:"scheduler,omitempty"`
 }
@@ -114,7 +114,7 @@ func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now
 	if pod.Spec.NodeName != "" {
 		return Placement{Node: pod.Spec.NodeName, Reason: plan.Reason{Code: "bound", Message: "is bound to node " + pod.Spec.NodeName}}, nil
 	}
-	cluster, err := snapshot.Read(ctx, reader, snapshot.Listed)
+	cluster, err := snapshot.Read(ctx, reader, snapshot.StoredOfferings)
 	if err != nil {
 		return Placement{}, err
 	}

@@ -23,9 +23,9 @@ const (
 	uidPrefix      = "warm-up/"
 )
 
-// Opening returns the start of the window that a Schedule is warming up for, or the zero time if it is not warming up.
+// WakeTime returns the start of the window that a Schedule is warming up for, or the zero time if it is not warming up.
 // Warm-up lasts from warmUp before that start until warmUpTimeout after it.
-func Opening(schedule *hours.Schedule, now time.Time) time.Time {
+func WakeTime(schedule *hours.Schedule, now time.Time) time.Time {
 	if schedule == nil || schedule.Err != nil || schedule.Spec.WarmUp.Or(0) <= 0 || schedule.Spec.WakeOnRequest {
 		return time.Time{}
 	}
@@ -67,8 +67,8 @@ type Demand struct {
 	Owner        string
 	Pods         int
 	Placeholders []*corev1.Pod
-	// Opens is when the workload wakes. Its nodes are kept until its pods exist, or at the latest until Expires.
-	Opens, Expires time.Time
+	// WakeTime is when the workload wakes. Its nodes are kept until its pods exist, or at the latest until Expires.
+	WakeTime, Expires time.Time
 }
 
 // Cluster holds the objects that limit how many placeholders there are, and where they can run.
@@ -91,8 +91,8 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	var queues [][]int
 	queueIndex := map[string]int{}
 	for i, c := range candidates {
-		owner, wakeTime := podrecord.Owner(c.Workload), Opening(c.Schedule, now)
-		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], Opens: wakeTime, Expires: wakeTime.Add(timeout(c.Schedule))}
+		owner, wakeTime := podrecord.Owner(c.Workload), WakeTime(c.Schedule, now)
+		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], WakeTime: wakeTime, Expires: wakeTime.Add(timeout(c.Schedule))}
 		ordinals[i] = c.firstOrdinal()
 		if _, known := queueIndex[c.Pod.Namespace]; !known {
 			queueIndex[c.Pod.Namespace], queues = len(queues), append(queues, nil)
@@ -183,7 +183,7 @@ func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placehol
 	existing := indexPods(pods)
 	for _, demand := range demands {
 		missing := demand.Pods - existing.counts[demand.Owner]
-		if !now.Before(demand.Expires) || missing <= 0 && !now.Before(demand.Opens) {
+		if !now.Before(demand.Expires) || missing <= 0 && !now.Before(demand.WakeTime) {
 			continue
 		}
 		active = append(active, demand)

@@ -56,7 +56,7 @@ func webPods(n int) (pods []*corev1.Pod) {
 
 func TestWarmUpRunsFromItsStartToItsTimeOut(t *testing.T) {
 	for m, want := range map[int]bool{-16: false, -15: true, 0: true, 9: true, 10: false, 11 * 60: false} {
-		if got := Opening(office(nil), minute(m)); got.Equal(minute(0)) != want || got.IsZero() == want {
+		if got := WakeTime(office(nil), minute(m)); got.Equal(minute(0)) != want || got.IsZero() == want {
 			t.Errorf("at minute %d: got %s, want it to be 08:00: %t", m, got, want)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 // CRDKind is the kind of a CustomResourceDefinition.
 var CRDKind = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 
-// Scalable returns the kind that a CRD defines, such as clonesets.apps.kruise.io. If there is no such CRD, the error is NotFound.
-func Scalable(ctx context.Context, reader client.Reader, name string) (*hours.Kind, error) {
+// ScalableKind returns the kind that a CRD defines, such as clonesets.apps.kruise.io. If there is no such CRD, the error is NotFound.
+func ScalableKind(ctx context.Context, reader client.Reader, name string) (*hours.Kind, error) {
 	if known := slices.IndexFunc(hours.Kinds, func(k *hours.Kind) bool { return k.CRD == name }); known >= 0 {
 		return hours.Kinds[known], nil
 	}
@@ -51,7 +51,7 @@ func path(jsonPath string) []string { return strings.Split(strings.TrimPrefix(js
 func KindsWith(ctx context.Context, reader client.Reader, names []string) ([]*hours.Kind, error) {
 	kinds := slices.Clone(hours.Kinds)
 	for _, name := range names {
-		kind, err := Scalable(ctx, reader, name)
+		kind, err := ScalableKind(ctx, reader, name)
 		if err != nil {
 			return nil, err
 		}

@@ -15,9 +15,9 @@ import (
 	"github.com/podtide/podtide/internal/hours/inputs"
 )
 
-// Kinds returns every kind that Podtide could have put to sleep, whatever --scalable was: hours.Kinds, and every custom resource
+// DiscoverKinds returns every kind that Podtide could have put to sleep, whatever --scalable was: hours.Kinds, and every custom resource
 // with a scale subresource. It reads their CRDs only for restore, because tenants may lack that permission.
-func Kinds(ctx context.Context, resources discovery.DiscoveryInterface, reader client.Reader, restore bool) ([]*hours.Kind, error) {
+func DiscoverKinds(ctx context.Context, resources discovery.DiscoveryInterface, reader client.Reader, restore bool) ([]*hours.Kind, error) {
 	_, lists, err := resources.ServerGroupsAndResources()
 	// An aggregated API server that is down does not matter, because it serves no CRDs.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
@@ -39,7 +39,7 @@ func Kinds(ctx context.Context, resources discovery.DiscoveryInterface, reader c
 			}
 			if !restore {
 				kinds = append(kinds, hours.Scalable(crd, version.WithKind(kindOf[plural]), []string{"spec", "replicas"}, []string{"status", "replicas"}))
-			} else if kind, err := inputs.Scalable(ctx, reader, crd); err == nil {
+			} else if kind, err := inputs.ScalableKind(ctx, reader, crd); err == nil {
 				kinds = append(kinds, kind)
 			} else if !apierrors.IsNotFound(err) {
 				errs = append(errs, err)

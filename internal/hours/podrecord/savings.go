@@ -9,8 +9,8 @@ import (
 	"github.com/podtide/podtide/internal/hours"
 )
 
-// Method says how savings are counted.
-const Method = "each stopped pod counts as the largest share of its last node's resources that it requested, at that node's price, for as long as it sleeps"
+// SavingsMethod says how savings are counted.
+const SavingsMethod = "each stopped pod counts as the largest share of its last node's resources that it requested, at that node's price, for as long as it sleeps"
 
 // Savings are node-hours and what they would have cost.
 type Savings struct {
@@ -28,8 +28,8 @@ func (s Savings) Rounded() Savings {
 	return Savings{math.Round(s.NodeHours*1e4) / 1e4, math.Round(s.Money*1e4) / 1e4}
 }
 
-// Stored parses the total in a Schedule's status, which may be nil.
-func Stored(total *v1alpha1.Savings) Savings {
+// SavingsFromStatus parses the total in a Schedule's status, which may be nil.
+func SavingsFromStatus(total *v1alpha1.Savings) Savings {
 	if total == nil {
 		return Savings{}
 	}

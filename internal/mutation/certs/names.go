@@ -9,8 +9,8 @@ import (
 // SecretName names the Secret, in Podtide's namespace, that holds the certificate.
 const SecretName = "podtide-webhook-tls"
 
-// Dialled returns the name that the API server expects in a webhook's certificate, or "" if there is none.
-func Dialled(target registrationv1.WebhookClientConfig) string {
+// ServerName returns the name that the API server expects in a webhook's certificate, or "" if there is none.
+func ServerName(target registrationv1.WebhookClientConfig) string {
 	if target.Service != nil {
 		return target.Service.Name + "." + target.Service.Namespace + ".svc"
 	}

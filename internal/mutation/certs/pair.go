@@ -23,12 +23,12 @@ const (
 )
 
 // PEM is a certificate, its key and its CA's certificate, as a Secret holds them.
-type PEM struct{ Certificate, Key, Authority []byte }
+type PEM struct{ Certificate, Key, CA []byte }
 
 // Pair is a parsed serving certificate with its CA.
 type Pair struct {
-	TLS       tls.Certificate
-	Authority *x509.Certificate
+	TLS tls.Certificate
+	CA  *x509.Certificate
 }
 
 // Issue makes a certificate for DNS names and IP addresses. Each gets a new CA whose key is discarded, so the CA
@@ -70,7 +70,7 @@ func Issue(names []string, now time.Time) (PEM, error) {
 	return PEM{
 		Certificate: encode(leafDER),
 		Key:         pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
-		Authority:   encode(caDER),
+		CA:          encode(caDER),
 	}, nil
 }
 
@@ -80,17 +80,17 @@ func (p PEM) Parse() (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	cas := Decode(p.Authority)
+	cas := Decode(p.CA)
 	if len(cas) == 0 {
 		return nil, errors.New("there is no CA certificate")
 	}
-	return &Pair{TLS: keyPair, Authority: cas[0]}, nil
+	return &Pair{TLS: keyPair, CA: cas[0]}, nil
 }
 
 // IsValidFor reports whether a client that trusts the pair's CA would accept it for every name.
 func (p *Pair) IsValidFor(names []string, now time.Time) bool {
 	roots := x509.NewCertPool()
-	roots.AddCert(p.Authority)
+	roots.AddCert(p.CA)
 	for _, name := range names {
 		if _, err := p.TLS.Leaf.Verify(x509.VerifyOptions{DNSName: name, Roots: roots, CurrentTime: now}); err != nil {
 			return false

@@ -35,30 +35,30 @@ type Step struct {
 
 // Next decides the step, given the shared certificate, the names that it must cover and each webhook's caBundle.
 func (r *Rotation) Next(shared *Pair, names []string, bundles [][]byte, now time.Time) Step {
-	if !allTrust(bundles, shared.Authority) {
+	if !allTrust(bundles, shared.CA) {
 		r.trusted = nil
-	} else if !shared.Authority.Equal(r.trusted) {
-		r.trusted, r.trustedSince = shared.Authority, now
+	} else if !shared.CA.Equal(r.trusted) {
+		r.trusted, r.trustedSince = shared.CA, now
 	}
 	var trustedFor time.Duration
 	if r.trusted != nil {
 		trustedFor = now.Sub(r.trustedSince)
 	}
 	// cert-manager's injector may replace a bundle outright. The old certificate is then untrusted, so switch at once.
-	oldCARemoved := r.trusted != nil && r.serving != nil && !allTrust(bundles, r.serving.Authority)
+	oldCARemoved := r.trusted != nil && r.serving != nil && !allTrust(bundles, r.serving.CA)
 	if r.serving == nil || !r.serving.IsValidFor(names, now) || oldCARemoved || trustedFor >= propagationDelay {
 		r.serving = shared
 	}
 
 	// Timers stop while a machine is suspended, so the delay is at most an hour.
-	step := Step{Serve: r.serving, Trusted: allTrust(bundles, r.serving.Authority), RequeueAfter: min(max(shared.RenewAt().Sub(now), propagationDelay), time.Hour)}
+	step := Step{Serve: r.serving, Trusted: allTrust(bundles, r.serving.CA), RequeueAfter: min(max(shared.RenewAt().Sub(now), propagationDelay), time.Hour)}
 	if trustedFor < propagationDelay {
 		step.RequeueAfter = propagationDelay - trustedFor
 	} else if trustedFor < oldCARetention {
 		step.RequeueAfter = oldCARetention - trustedFor
 	}
 	for _, bundle := range bundles {
-		step.Bundles = append(step.Bundles, updateBundle(bundle, trustedFor >= oldCARetention, shared.Authority, r.serving.Authority))
+		step.Bundles = append(step.Bundles, updateBundle(bundle, trustedFor >= oldCARetention, shared.CA, r.serving.CA))
 	}
 	return step
 }

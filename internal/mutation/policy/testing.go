@@ -35,9 +35,9 @@ type TestResult struct {
 
 // FileCoverage says how much of one of the directory's own files the tests ran.
 type FileCoverage struct {
-	File             string
-	Covered, Missed  int
-	FirstMissedLines []int
+	File               string
+	Covered, Uncovered int
+	UncoveredLines     []int
 }
 
 // Suite is a policy directory under test. Whatever its Set evaluates counts towards its coverage.
@@ -123,12 +123,12 @@ func (s *Suite) Coverage() []FileCoverage {
 		if lines == nil {
 			continue
 		}
-		file := FileCoverage{File: name, Covered: lines.CoveredLines, Missed: lines.NotCoveredLines}
+		file := FileCoverage{File: name, Covered: lines.CoveredLines, Uncovered: lines.NotCoveredLines}
 		for _, uncovered := range lines.NotCovered {
-			file.FirstMissedLines = append(file.FirstMissedLines, uncovered.Start.Row)
+			file.UncoveredLines = append(file.UncoveredLines, uncovered.Start.Row)
 		}
-		slices.Sort(file.FirstMissedLines)
-		file.FirstMissedLines = slices.Compact(file.FirstMissedLines)
+		slices.Sort(file.UncoveredLines)
+		file.UncoveredLines = slices.Compact(file.UncoveredLines)
 		files = append(files, file)
 	}
 	return files

@@ -64,7 +64,7 @@ func newBench(ctx context.Context, dir string, cluster *sandbox.Sandbox) (*bench
 		return nil, err
 	}
 	roots, webhook := x509.NewCertPool(), registered.Webhooks[0].ClientConfig
-	roots.AppendCertsFromPEM(pem.Authority)
+	roots.AppendCertsFromPEM(pem.CA)
 	roots.AppendCertsFromPEM(webhook.CABundle)
 	b := &bench{dir: dir, cluster: cluster, client: admin, http: &http.Client{
 		Timeout:   10 * time.Second,
@@ -112,6 +112,9 @@ func (b *bench) startServers(ctx context.Context) error {
 		arguments[len(arguments)-1] += address
 		process := exec.CommandContext(ctx, program, arguments...)
 		process.Stderr = os.Stderr
+		if program == *podtide {
+			process.Env = append([]string{sandbox.GOGC[sandbox.Webhook]}, process.Environ()...)
+		}
 		if err := process.Start(); err != nil {
 			errs = append(errs, fmt.Errorf("start %s: %w", name, err))
 			return nil

@@ -52,7 +52,7 @@ func (c *Controller) SetupWithManager(manager ctrl.Manager) error {
 		For(&v1alpha1.NodeRequest{}).
 		Watches(&corev1.Node{}, c.enqueueByIndex(objects.IndexProviderID, func(object client.Object) string {
 			node, _ := object.(*corev1.Node)
-			return offering.MachineID(node.Spec.ProviderID)
+			return offering.NormalizeProviderID(node.Spec.ProviderID)
 		})).
 		Watches(&v1alpha1.NodeGroup{}, c.enqueueByIndex(objects.IndexGroup, client.Object.GetName), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithOptions(controller.Options{

@@ -78,7 +78,7 @@ func (l *lifecycle) register(ctx context.Context, node *corev1.Node) (requeueAft
 		return 0, nil
 	}
 	l.request.Status.NodeName = node.Name
-	if waitingFor := planner.Awaited(l.group, l.request, node, l.request.Spec.Allocatable); waitingFor != "" {
+	if waitingFor := planner.WaitingFor(l.group, l.request, node, l.request.Spec.Allocatable); waitingFor != "" {
 		keep, err := l.keepUninitialized(ctx, node)
 		if err != nil {
 			return 0, err

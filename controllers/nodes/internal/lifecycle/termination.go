@@ -81,7 +81,7 @@ func (l *lifecycle) findMachine(ctx context.Context) (providerID string, err err
 	if failure := l.request.Status.Failure; failure != nil && (failure.Reason == v1alpha1.FailureNoCapacity || failure.Reason == v1alpha1.FailureQuota) {
 		return "", nil
 	}
-	listed, err := l.provider.Survey(ctx, l.group)
+	listed, err := l.provider.Inventory(ctx, l.group)
 	if err != nil {
 		return "", err
 	}
@@ -135,7 +135,7 @@ func (l *lifecycle) checkOwnership(ctx context.Context, providerID string, node 
 		l.request.Status.Failure.Interrupts() || l.Inventory.HasMachine(l.group, providerID, l.Now()) {
 		return nil
 	}
-	listed, err := l.provider.Survey(ctx, l.group)
+	listed, err := l.provider.Inventory(ctx, l.group)
 	if err != nil {
 		return fmt.Errorf("check that machine %s is the group's: %w", providerID, err)
 	}
@@ -157,7 +157,7 @@ func (l *lifecycle) drainNode(ctx context.Context, node *corev1.Node) (waitingFo
 		_, err := objects.Patch(ctx, l.Client, node, plan.Marks{DrainingSince: l.Now(), For: code}.WriteTo)
 		return cordon, err
 	}
-	if l.Now().Sub(marks.DrainingSince) < planner.CordonSettles {
+	if l.Now().Sub(marks.DrainingSince) < planner.CordonGracePeriod {
 		return cordon, nil
 	}
 	if annotation := planner.NodeProtection(node); annotation != "" && !interrupted {

@@ -43,7 +43,7 @@ func (c *Controller) readState(ctx context.Context, group *v1alpha1.NodeGroup) (
 		return nil, err
 	}
 	listedAt := c.Now()
-	if s.Inventory, err = s.provider.Survey(ctx, group); err != nil {
+	if s.Inventory, err = s.provider.Inventory(ctx, group); err != nil {
 		return nil, err
 	}
 	c.Inventory.SetMachines(group, s.Machines, listedAt)
@@ -130,7 +130,7 @@ func (c *Controller) findUnlisted(ctx context.Context, s *groupState, listedAt t
 func (s *groupState) mayRunOutsideGroup(node *corev1.Node, now time.Time) bool {
 	condition := meta.FindStatusCondition(s.group.Status.Conditions, objects.ConditionUnlisted)
 	return condition != nil && now.Sub(condition.LastTransitionTime.Time) > ListingLag &&
-		slices.Contains(s.group.Status.UnlistedMachines, offering.MachineID(node.Spec.ProviderID)) && now.Before(planner.RepairDue(s.group, node))
+		slices.Contains(s.group.Status.UnlistedMachines, offering.NormalizeProviderID(node.Spec.ProviderID)) && now.Before(planner.RepairDue(s.group, node))
 }
 
 func (s *groupState) detectKopsUpdate(node *corev1.Node) {

@@ -66,7 +66,7 @@ func (s *groupState) cloudStatus() *v1alpha1.CloudStatus {
 		inUse[machine.Machine] = true
 	}
 	status := &v1alpha1.CloudStatus{Name: s.Name, MinSize: s.MinSize, Upgrading: s.Upgrading, PicksZoneFrom: s.PicksZoneFrom}
-	status.Offered, status.Omitted = offering.Publish(s.Offerings, func(machine string) bool { return inUse[machine] })
+	status.Offered, status.Omitted = offering.ToStatus(s.Offerings, func(machine string) bool { return inUse[machine] })
 	return status
 }
 

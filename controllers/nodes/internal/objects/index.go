@@ -26,7 +26,7 @@ const (
 func AddIndexes(ctx context.Context, c client.FieldIndexer) error {
 	return errors.Join(
 		index(ctx, c, &corev1.Pod{}, IndexNodeName, func(pod *corev1.Pod) string { return pod.Spec.NodeName }),
-		index(ctx, c, &corev1.Node{}, IndexProviderID, func(node *corev1.Node) string { return offering.MachineID(node.Spec.ProviderID) }),
+		index(ctx, c, &corev1.Node{}, IndexProviderID, func(node *corev1.Node) string { return offering.NormalizeProviderID(node.Spec.ProviderID) }),
 		index(ctx, c, &corev1.PersistentVolumeClaim{}, indexSelectedNode, planner.SelectedNode),
 		index(ctx, c, &v1alpha1.NodeRequest{}, IndexProviderID, planner.ProviderID),
 		index(ctx, c, &v1alpha1.NodeRequest{}, IndexInstanceID, instanceID),

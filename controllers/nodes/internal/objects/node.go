@@ -20,14 +20,14 @@ import (
 // NodesOfMachine returns the machine's current Node, or nil, and any stale Nodes from before it registered under a new name.
 func NodesOfMachine(ctx context.Context, c client.Reader, providerID string) (current *corev1.Node, stale []*corev1.Node, err error) {
 	var list corev1.NodeList
-	if err := c.List(ctx, &list, client.MatchingFields{IndexProviderID: offering.MachineID(providerID)}); err != nil {
+	if err := c.List(ctx, &list, client.MatchingFields{IndexProviderID: offering.NormalizeProviderID(providerID)}); err != nil {
 		return nil, nil, err
 	}
 	nodes := make([]*corev1.Node, len(list.Items))
 	for i := range list.Items {
 		nodes[i] = &list.Items[i]
 	}
-	current, stale = planner.NodeOfMachine(nodes)
+	current, stale = planner.LiveNode(nodes)
 	return current, stale, nil
 }
 
@@ -40,7 +40,7 @@ func NodeOfRequest(ctx context.Context, cached, live client.Reader, request *v1a
 	}
 	var stored corev1.Node
 	err = live.Get(ctx, client.ObjectKey{Name: request.Status.NodeName}, &stored)
-	if err == nil && offering.MachineID(stored.Spec.ProviderID) == planner.ProviderID(request) {
+	if err == nil && offering.NormalizeProviderID(stored.Spec.ProviderID) == planner.ProviderID(request) {
 		return nil, ErrStaleCache
 	}
 	return nil, client.IgnoreNotFound(err)

@@ -111,8 +111,8 @@ func requeueAfter(planned *plan.Plan) time.Duration {
 	if len(planned.Drains) > 0 {
 		after = drain.PollInterval
 	}
-	if planned.LookAgainIn > 0 {
-		after = min(after, planned.LookAgainIn)
+	if planned.RequeueAfter > 0 {
+		after = min(after, planned.RequeueAfter)
 	}
 	return after
 }

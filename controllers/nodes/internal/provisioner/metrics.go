@@ -39,7 +39,7 @@ var (
 	plannedGauge       = gauge("podtide_plan_timestamp_seconds", "When the last full plan started.")
 
 	// board holds the gauges of the last full plan, so only the leader exports them.
-	board = metrics.NewBoard(machinesGauge, readyNodesGauge, costGauge, requestedGauge, maxSizeGauge, pausedGauge,
+	board = metrics.NewGaugeSet(machinesGauge, readyNodesGauge, costGauge, requestedGauge, maxSizeGauge, pausedGauge,
 		problemGauge, removalGauge, overdueGauge, overdueSinceGauge, pendingGauge, waitingGauge, unschedulableGauge, plannedGauge)
 )
 
@@ -49,12 +49,12 @@ var planSeconds = promauto.With(ctrlmetrics.Registry).NewHistogram(prometheus.Hi
 
 func recordPlan(cluster *plan.Snapshot, planned *plan.Plan, started time.Time, took time.Duration) {
 	planSeconds.Observe(took.Seconds())
-	board.Post(readGauges(cluster, planned, started))
+	board.Replace(readGauges(cluster, planned, started))
 	objects.TrackGroups(cluster.Groups)
 }
 
-func readGauges(cluster *plan.Snapshot, planned *plan.Plan, now time.Time) metrics.Readings {
-	var r metrics.Readings
+func readGauges(cluster *plan.Snapshot, planned *plan.Plan, now time.Time) metrics.Samples {
+	var r metrics.Samples
 	r.Add(plannedGauge, float64(now.Unix()))
 	machines := map[string][]plan.Machine{}
 	for _, machine := range planned.Machines {
@@ -70,12 +70,12 @@ func readGauges(cluster *plan.Snapshot, planned *plan.Plan, now time.Time) metri
 	return r
 }
 
-func readGroup(r *metrics.Readings, summary plan.GroupSummary) {
+func readGroup(r *metrics.Samples, summary plan.GroupSummary) {
 	group := summary.Group
 	r.Add(readyNodesGauge, float64(summary.ReadyNodes), group.Name)
 	r.Add(costGauge, summary.CostPerHour, group.Name)
 	r.Add(maxSizeGauge, float64(group.Spec.MaxSize), group.Name)
-	r.Add(pausedGauge, metrics.Is(group.Spec.Paused), group.Name)
+	r.Add(pausedGauge, metrics.FromBool(group.Spec.Paused), group.Name)
 	for _, condition := range group.Status.Conditions {
 		if objects.IsProblem(condition) {
 			r.Add(problemGauge, 1, group.Name, condition.Type, condition.Reason)
@@ -83,7 +83,7 @@ func readGroup(r *metrics.Readings, summary plan.GroupSummary) {
 	}
 }
 
-func readMachines(r *metrics.Readings, group string, machines []plan.Machine) {
+func readMachines(r *metrics.Samples, group string, machines []plan.Machine) {
 	states := map[string]float64{plan.StateStarting: 0, plan.StateReady: 0, plan.StateUnready: 0, plan.StateDraining: 0}
 	percents := map[corev1.ResourceName]float64{}
 	for _, machine := range machines {
@@ -102,7 +102,7 @@ func readMachines(r *metrics.Readings, group string, machines []plan.Machine) {
 	}
 }
 
-func readRemovals(r *metrics.Readings, requests []v1alpha1.NodeRequest) {
+func readRemovals(r *metrics.Samples, requests []v1alpha1.NodeRequest) {
 	oldest := map[string]*metav1.Time{}
 	for i := range requests {
 		group, deleted := requests[i].Spec.Group, requests[i].DeletionTimestamp
@@ -115,7 +115,7 @@ func readRemovals(r *metrics.Readings, requests []v1alpha1.NodeRequest) {
 	}
 }
 
-func readOverdue(r *metrics.Readings, nodes []plan.Overdue) {
+func readOverdue(r *metrics.Samples, nodes []plan.Overdue) {
 	type series struct{ group, code string }
 	counts, oldest := map[series]float64{}, map[string]time.Time{}
 	for _, node := range nodes {
@@ -132,7 +132,7 @@ func readOverdue(r *metrics.Readings, nodes []plan.Overdue) {
 	}
 }
 
-func readPods(r *metrics.Readings, pods []*corev1.Pod, planned *plan.Plan) {
+func readPods(r *metrics.Samples, pods []*corev1.Pod, planned *plan.Plan) {
 	codes, noNodePlanned := map[string]float64{}, sets.New[string]()
 	for _, pod := range planned.Unschedulable {
 		if noNodePlanned.Insert(pod.Pod); !warmup.IsPlaceholder(pod.Object) {

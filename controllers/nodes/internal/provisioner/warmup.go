@@ -61,7 +61,7 @@ type WarmUp struct {
 
 	// Only the goroutine that Start begins uses these.
 	parsed    map[scheduleVersion]*hours.Schedule
-	served    *forecast.Served
+	served    *forecast.ClusterPolicies
 	openings  string
 	refreshAt time.Time
 
@@ -125,7 +125,7 @@ func (w *WarmUp) tick(ctx context.Context) (changed bool, err error) {
 		if parsed[version] = w.parsed[version]; parsed[version] == nil {
 			parsed[version] = hours.NewSchedule(schedule)
 		}
-		if opens := warmup.Opening(parsed[version], now); !opens.IsZero() {
+		if opens := warmup.WakeTime(parsed[version], now); !opens.IsZero() {
 			active = append(active, fmt.Sprint(version, opens))
 		}
 	}
@@ -156,7 +156,7 @@ func (w *WarmUp) replace(fresh []warmup.Demand) {
 		owners[demand.Owner] = true
 	}
 	for _, demand := range w.demands {
-		if !owners[demand.Owner] && !now.Before(demand.Opens) {
+		if !owners[demand.Owner] && !now.Before(demand.WakeTime) {
 			fresh = append(fresh, demand)
 		}
 	}
@@ -172,7 +172,7 @@ func (w *WarmUp) read(ctx context.Context, now time.Time) ([]warmup.Demand, erro
 	}
 	kinds := slices.DeleteFunc(slices.Clone(hours.Kinds), func(kind *hours.Kind) bool { return kind == hours.CronJobs })
 	for _, crd := range w.Scalable {
-		kind, err := inputs.Scalable(ctx, w.Live, crd)
+		kind, err := inputs.ScalableKind(ctx, w.Live, crd)
 		if err == nil {
 			_, err = inputs.List(ctx, w.Live, kind, client.Limit(1))
 		}
@@ -183,9 +183,9 @@ func (w *WarmUp) read(ctx context.Context, now time.Time) ([]warmup.Demand, erro
 		}
 	}
 	if w.served == nil {
-		w.served = &forecast.Served{Reader: w.Live, Namespace: w.Namespace}
+		w.served = &forecast.ClusterPolicies{Reader: w.Live, Namespace: w.Namespace}
 	}
-	q := forecast.Question{Reader: cachedGets{w.Live, w.Client}, Served: w.served, OwnNamespace: w.Namespace, At: now}
+	q := forecast.Options{Reader: cachedGets{w.Live, w.Client}, Policies: w.served, OwnNamespace: w.Namespace, At: now}
 	entries, err := inputs.Read(ctx, inputs.Query{Reader: q.Reader, Kinds: kinds, Pods: pods, OwnNamespace: q.OwnNamespace, Now: now})
 	if err != nil {
 		return nil, err

@@ -78,8 +78,8 @@ func (a AutoScalingGroups) Discover(ctx context.Context, selector *v1alpha1.Node
 	return found, err
 }
 
-// Survey implements cloud.Provider.
-func (a AutoScalingGroups) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
+// Inventory implements cloud.Provider.
+func (a AutoScalingGroups) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	g, err := a.read(ctx, group, 0)
 	if err != nil {
 		return nil, err

@@ -46,8 +46,8 @@ func (f Fleet) ownedInstances(ctx context.Context, r *region, group *v1alpha1.No
 	})
 }
 
-// Survey implements cloud.Provider.
-func (f Fleet) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
+// Inventory implements cloud.Provider.
+func (f Fleet) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	r, err := f.regionOf(ctx, group)
 	if err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func (r *region) addFleetOfferings(ctx context.Context, group *v1alpha1.NodeGrou
 		}
 	}
 	required := offering.Requirements(group)
-	inventory.Offerings = slices.DeleteFunc(offering.Adjust(group, offerings), func(o offering.Offering) bool { return !required(o.Node(group, "")) })
+	inventory.Offerings = slices.DeleteFunc(offering.ApplySpec(group, offerings), func(o offering.Offering) bool { return !required(o.Node(group, "")) })
 	return nil
 }
 

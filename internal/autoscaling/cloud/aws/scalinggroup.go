@@ -164,7 +164,7 @@ func (g *scalingGroup) addOfferings(ctx context.Context, group *v1alpha1.NodeGro
 		o.PricePerHour, o.PriceEstimated = prices.of(t, o.Key)
 		inventory.Offerings = append(inventory.Offerings, o)
 	}
-	inventory.Offerings = offering.Adjust(group, inventory.Offerings)
+	inventory.Offerings = offering.ApplySpec(group, inventory.Offerings)
 	return capacityType, nil
 }
 

@@ -90,8 +90,8 @@ func (a *agentPool) model(location string, pool *armcontainerservice.ManagedClus
 	return m
 }
 
-// Survey implements cloud.Provider.
-func (p AgentPools) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
+// Inventory implements cloud.Provider.
+func (p AgentPools) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	a, err := p.find(group)
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func (p AgentPools) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGrou
 		return false, err
 	}
 	// AKS names a pool's scale set after it: aks-<pool>-<number>-vmss, or aks<pool> on Windows.
-	id, name := offering.MachineID(id), strings.ToLower(a.name)
+	id, name := offering.NormalizeProviderID(id), strings.ToLower(a.name)
 	if !strings.Contains(id, "/virtualmachinescalesets/aks-"+name+"-") && !strings.Contains(id, "/virtualmachinescalesets/aks"+name+"/") {
 		return false, fmt.Errorf("%s is %w", id, cloud.ErrNotInGroup)
 	}

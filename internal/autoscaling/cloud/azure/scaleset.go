@@ -82,8 +82,8 @@ func sizeTag(text string) int32 {
 	return int32(size)
 }
 
-// Survey implements cloud.Provider.
-func (p ScaleSets) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
+// Inventory implements cloud.Provider.
+func (p ScaleSets) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	s, err := p.find(group)
 	if err != nil {
 		return nil, err
@@ -187,7 +187,7 @@ func (p ScaleSets) TerminateBatch(ctx context.Context, group *v1alpha1.NodeGroup
 	if err != nil {
 		return false, err
 	}
-	id = offering.MachineID(id)
+	id = offering.NormalizeProviderID(id)
 	prefix := fmt.Sprintf("/subscriptions/%s/resourceGroups/%s/providers/Microsoft.Compute/virtualMachineScaleSets/%s/virtualMachines/", s.id, s.resourceGroup, s.name)
 	if !strings.HasPrefix(id, providerID(&prefix)) {
 		return false, fmt.Errorf("%s is %w", id, cloud.ErrNotInGroup)

@@ -111,7 +111,7 @@ func (s *subscription) addOfferings(ctx context.Context, group *v1alpha1.NodeGro
 			offerings = append(offerings, o)
 		}
 	}
-	inventory.Offerings, inventory.Warnings = offering.Adjust(group, offerings), append(inventory.Warnings, m.Warnings...)
+	inventory.Offerings, inventory.Warnings = offering.ApplySpec(group, offerings), append(inventory.Warnings, m.Warnings...)
 	return nil
 }
 
@@ -132,4 +132,6 @@ func templateOf(tags map[string]*string) cloud.NodeTemplate {
 	return cloud.ParseNodeTemplate(decoded)
 }
 
-func providerID(resourceID *string) string { return offering.MachineID("azure://" + value(resourceID)) }
+func providerID(resourceID *string) string {
+	return offering.NormalizeProviderID("azure://" + value(resourceID))
+}

@@ -74,7 +74,7 @@ type suite struct {
 
 func (s *suite) inventory() *cloud.Inventory {
 	s.Helper()
-	return must(s.Provider().Survey(s.Context(), s.Group))(s)
+	return must(s.Provider().Inventory(s.Context(), s.Group))(s)
 }
 
 func ids(machines []cloud.Machine) (ids []string) {
@@ -156,7 +156,7 @@ func (s *suite) denyEachRead() {
 	machines := len(s.inventory().Machines)
 	for _, action := range slices.Compact(slices.Sorted(slices.Values(s.Faults.Calls()))) {
 		s.Faults.Set(action, Fault{Status: http.StatusForbidden, Code: "AccessDenied", Message: "not allowed"})
-		inventory, err := s.Provider().Survey(s.Context(), s.Group)
+		inventory, err := s.Provider().Inventory(s.Context(), s.Group)
 		s.Faults.Reset()
 		if denied, isDenied := errors.AsType[*cloud.AccessDeniedError](err); isDenied && denied.Action == action {
 			continue

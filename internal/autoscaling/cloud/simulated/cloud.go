@@ -79,7 +79,7 @@ func (c *Cloud) Launch(ctx context.Context, group *v1alpha1.NodeGroup, request *
 
 func (c *Cloud) create(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) (*machine, error) {
 	key := offering.KeyOf(request)
-	offered, found := offering.Find(offering.Listed(group), key)
+	offered, found := offering.Find(offering.FromSpec(group), key)
 	if !found || covers(group.Spec.Provider.Simulated.NoCapacity, key) {
 		return nil, fmt.Errorf("%w for %s in zone %q", cloud.ErrNoCapacity, key.Machine, key.Zone)
 	}
@@ -98,8 +98,8 @@ func covers(typesAndZones []string, key offering.Key) bool {
 	return slices.Contains(typesAndZones, key.Machine) || slices.Contains(typesAndZones, key.Zone)
 }
 
-// Survey also resumes any boot that a restart cut short.
-func (c *Cloud) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
+// Inventory also resumes any boot that a restart cut short.
+func (c *Cloud) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	if err := throttle(group); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (c *Cloud) Survey(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.I
 		c.boot(ctx, m)
 		machines[i] = m.describe()
 	}
-	return &cloud.Inventory{Offerings: offering.Listed(group), Machines: machines}, nil
+	return &cloud.Inventory{Offerings: offering.FromSpec(group), Machines: machines}, nil
 }
 
 // Terminate deletes the machine's record. Its node stays until someone deletes that, as in a real cloud.

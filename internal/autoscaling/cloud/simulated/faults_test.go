@@ -14,11 +14,11 @@ import (
 func TestAThrottledCallHasNoEffectButACallWithALostReplyDoes(t *testing.T) {
 	c, healthy, throttling, losing := newCloud(fake.NewClientBuilder().Build()), newGroup(), newGroup(), newGroup()
 	throttling.Spec.Provider.Simulated.ThrottledPercent, losing.Spec.Provider.Simulated.LostReplyPercent = 100, 100
-	request := cloudtest.Request(healthy, offering.Listed(healthy)[0].Key)
+	request := cloudtest.Request(healthy, offering.FromSpec(healthy)[0].Key)
 	providerID := providerIDPrefix + healthy.Name + "/" + request.Name
 	expect := func(call string, got, want error, machines int) {
 		t.Helper()
-		inventory, err := c.Survey(t.Context(), healthy)
+		inventory, err := c.Inventory(t.Context(), healthy)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -27,7 +27,7 @@ func TestAThrottledCallHasNoEffectButACallWithALostReplyDoes(t *testing.T) {
 		}
 	}
 
-	_, err := c.Survey(t.Context(), throttling)
+	_, err := c.Inventory(t.Context(), throttling)
 	expect("a throttled inventory", err, errThrottled, 0)
 	_, err = c.Launch(t.Context(), throttling, request)
 	expect("a throttled launch", err, errThrottled, 0)

@@ -34,7 +34,7 @@ func wantError(t *testing.T, err error, part string) {
 }
 
 func fetch(t *testing.T, r *gittest.Repository, suffix string, previous source.Snapshot) (source.Snapshot, error) {
-	secret := map[string][]byte{"token": []byte(gittest.Token + "\n"), "ca.crt": r.Authority}
+	secret := map[string][]byte{"token": []byte(gittest.Token + "\n"), "ca.crt": r.CA}
 	return must(source.Parse(r.URL+suffix)).Fetch(t.Context(), source.CredentialsFrom(secret), previous)
 }
 
@@ -89,7 +89,7 @@ func TestWhatCannotBeFetchedIsExplained(t *testing.T) {
 		wantError(t, err, want)
 	}
 	s := must(source.Parse(r.URL))
-	_, err = s.Fetch(t.Context(), source.Credentials{Token: "wrong", CABundle: r.Authority}, source.Snapshot{})
+	_, err = s.Fetch(t.Context(), source.Credentials{Token: "wrong", CABundle: r.CA}, source.Snapshot{})
 	wantError(t, err, "check the token")
 	_, err = s.Fetch(t.Context(), source.Credentials{Token: gittest.Token}, source.Snapshot{})
 	wantError(t, err, "unknown authority")

@@ -71,7 +71,7 @@ func (r Report) onlyTimedOut() bool {
 func (r Report) Covered() float64 {
 	covered, all := 0, 0
 	for _, file := range r.Coverage {
-		covered, all = covered+file.Covered, all+file.Covered+file.Missed
+		covered, all = covered+file.Covered, all+file.Covered+file.Uncovered
 	}
 	if all == 0 {
 		return 100

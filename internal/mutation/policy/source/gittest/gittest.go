@@ -21,8 +21,8 @@ const Token = "s3cret-token"
 type Repository struct {
 	// Dir is the work tree, and URL is where it is served over HTTPS.
 	Dir, URL string
-	// Authority is the server's certificate, as PEM.
-	Authority []byte
+	// CA is the server's certificate, as PEM.
+	CA []byte
 	// Down makes the server answer 503.
 	Down atomic.Bool
 	// Downloads counts the requests for objects.
@@ -55,7 +55,7 @@ func New(t testing.TB) *Repository {
 		}
 	}))
 	t.Cleanup(server.Close)
-	r.URL, r.Authority = server.URL+"/.git", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	r.URL, r.CA = server.URL+"/.git", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	return r
 }
 
