@@ -99,7 +99,7 @@ type ScheduleSpec struct {
 	WarmUpTimeout *Duration `json:"warmUpTimeout,omitempty"`
 
 	// WarmUpLimit limits the capacity that warm-up launches nodes for. It can limit the number of pods, and their total
-	// requests for a resource such as cpu or nvidia.com/gpu. The default for pods is 1000.
+	// requests for a resource such as cpu or nvidia.com/gpu. The default for pods is 1000, and all Schedules together get at most 20000.
 	// +kubebuilder:validation:MaxProperties=32
 	// +optional
 	WarmUpLimit corev1.ResourceList `json:"warmUpLimit,omitempty"`

@@ -169,7 +169,7 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: |-
                   WarmUpLimit limits the capacity that warm-up launches nodes for. It can limit the number of pods, and their total
-                  requests for a resource such as cpu or nvidia.com/gpu. The default for pods is 1000.
+                  requests for a resource such as cpu or nvidia.com/gpu. The default for pods is 1000, and all Schedules together get at most 20000.
                 maxProperties: 32
                 type: object
               warmUpTimeout:

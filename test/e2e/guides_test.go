@@ -14,11 +14,14 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 )
 
+// policyGuide starts its sandbox with the policies that it writes.
+const policyGuide = "docs/guides/policy.md"
+
 // guides lists the pages that show commands with their output. The pages of one row are followed in order, in one sandbox.
 var guides = [][]string{
 	{"README.md", "docs/guides/tour.md"},
-	{"docs/guides/gpu.md", "docs/guides/cluster-autoscaler.md"},
-	{"docs/guides/install.md", "docs/guides/policy.md"},
+	{"docs/guides/install.md", "docs/guides/gpu.md", "docs/guides/cluster-autoscaler.md"},
+	{policyGuide},
 	{"docs/guides/working-hours.md", "docs/guides/developers.md"},
 }
 
@@ -28,11 +31,14 @@ func TestTheGuidesShowWhatTheirCommandsPrint(t *testing.T) {
 		t.Run(filepath.Base(pages[len(pages)-1]), func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			policies := filepath.Join(dir, "my-policies")
-			must(t, os.Mkdir(policies, 0o700))
 			must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")))
 			saturday := time.Date(2026, time.January, 3, 12, 0, 0, 0, time.UTC)
-			c := freshClusterWith(t, sandbox.Options{Policies: policies, Clock: saturday})
+			options := sandbox.Options{Clock: saturday}
+			if pages[0] == policyGuide {
+				options.Policies = filepath.Join(dir, "my-policies")
+				must(t, os.Mkdir(options.Policies, 0o700))
+			}
+			c := freshClusterWith(t, options)
 			for _, page := range pages {
 				c.follow(page, dir)
 			}

@@ -62,7 +62,7 @@ func TestPoliciesFollowGitAndKeepTheLastGoodRevision(t *testing.T) {
 	good := rollOut("forced", "--amend")
 
 	bad := repository.Commit(map[string]string{"prod/mark.rego": labelling("two") + "warn contains }"})
-	c.waitForStatus("Revision " + bad + " was rejected:\n    prod/mark.rego:4: ")
+	c.waitForStatus("Revision " + bad + " was refused:\n    prod/mark.rego:4: ")
 	must(t, mentions(c.waitForEvent(v1alpha1.DefaultNamespace, revision.ConfigMapName, "RevisionRefused").Note, bad, "prod/mark.rego:4"))
 	if c.metric(sandbox.Webhook, "podtide_policy_revision_refused", "revision="+bad, "position=prod/mark.rego:4") != 1 {
 		t.Error("no metric names the refused revision and the position of its error")
