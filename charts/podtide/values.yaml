@@ -1,4 +1,4 @@
-# docs/install.md explains the choices. A key that is not listed here fails the install, except under policies.settings.
+# docs/reference/chart.md explains the choices. A key that is not listed here fails the install, except under policies.settings.
 
 image:
   # Where `make image` pushed it. Pods that wait for dependencies pull it too.

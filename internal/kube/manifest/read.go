@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// The limits that docs/files.md states.
+// The limits that docs/reference/files.md states.
 const (
 	maxFileBytes   = 4 << 30
 	maxPipeBytes   = 1 << 30
