@@ -37,7 +37,7 @@ type harness struct {
 }
 
 func newHarness(t *testing.T) *harness {
-	builder := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithReturnManagedFields()
+	builder := fake.NewClientBuilder().WithScheme(scheme.New()).WithReturnManagedFields()
 	for _, indexed := range append(inputs.IndexedObjects(), &appsv1.Deployment{}) {
 		builder.WithIndex(indexed, inputs.Index, inputs.IndexKeys)
 	}

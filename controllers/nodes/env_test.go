@@ -76,7 +76,7 @@ func (i indexer) IndexField(_ context.Context, kind client.Object, field string,
 
 func newEnv(t *testing.T, fixture cloudtest.Fixture) *env {
 	e := &env{T: t, Fixture: fixture, now: time.Now().Add(-time.Minute), crashes: map[string]int{}, hasNode: map[string]bool{}, everRan: map[string]bool{}}
-	builder := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(&v1alpha1.NodeGroup{}, &v1alpha1.NodeRequest{})
+	builder := fake.NewClientBuilder().WithScheme(scheme.New()).WithStatusSubresource(&v1alpha1.NodeGroup{}, &v1alpha1.NodeRequest{})
 	e.must(objects.AddIndexes(t.Context(), indexer{builder}))
 	e.Client = builder.WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, _ ...client.CreateOption) error {

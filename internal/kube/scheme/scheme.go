@@ -10,9 +10,12 @@ import (
 )
 
 // Scheme must not be added to.
-var Scheme = func() *runtime.Scheme {
+var Scheme = New()
+
+// New returns a registry of its own, for a fake client, which adds to the one that it is given.
+func New() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	utilruntime.Must(v1alpha1.AddToScheme(scheme))
 	return scheme
-}()
+}
