@@ -51,7 +51,7 @@ func readAdmission(ctx context.Context, reader client.Reader) (*admission, error
 func (a *admission) admit(pod *corev1.Pod) {
 	a.defaultResources(pod)
 	spec := &pod.Spec
-	if priority, found := a.priorities[spec.PriorityClassName]; found && spec.Priority == nil {
+	if priority, found := a.priorities[spec.PriorityClassName]; found && (spec.Priority == nil || spec.PriorityClassName != "") {
 		spec.Priority = &priority
 	}
 	for _, class := range a.runtimes.Items {
@@ -63,7 +63,11 @@ func (a *admission) admit(pod *corev1.Pod) {
 		}
 		if class.Scheduling != nil {
 			spec.NodeSelector = labels.Merge(class.Scheduling.NodeSelector, spec.NodeSelector)
-			spec.Tolerations = slices.Concat(spec.Tolerations, class.Scheduling.Tolerations)
+			for _, toleration := range class.Scheduling.Tolerations {
+				if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) }) {
+					spec.Tolerations = append(slices.Clip(spec.Tolerations), toleration)
+				}
+			}
 		}
 	}
 }

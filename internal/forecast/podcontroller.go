@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,10 +88,12 @@ func podControllerOf(w hours.Workload) podController {
 func listReplicaControllers(ctx context.Context, reader client.Reader) (controllers []podController, err error) {
 	var replicaSets appsv1.ReplicaSetList
 	var replicationControllers corev1.ReplicationControllerList
-	for _, list := range []client.ObjectList{&replicaSets, &replicationControllers} {
-		if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
+	if err := reader.List(ctx, &replicaSets, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	// Few roles allow this rare kind. In a live cluster its pods exist, and are planned for anyway.
+	if err := reader.List(ctx, &replicationControllers, client.UnsafeDisableDeepCopy); err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
 	}
 	add := func(kind string, object client.Object, template *corev1.PodTemplateSpec, selector *metav1.LabelSelector, replicas *int32) {
 		if metav1.GetControllerOfNoCopy(object) == nil {

@@ -107,8 +107,8 @@ func (s *simulation) reconcile(ctx context.Context, c podController) error {
 
 // admit returns the pod as the API server would store it, or nil if a policy denies it.
 func (s *simulation) admit(ctx context.Context, c podController, pod *corev1.Pod) (*corev1.Pod, error) {
-	// The API server applies LimitRanges before it calls a webhook, so policies see their defaults.
-	s.admission.defaultResources(pod)
+	// The API server runs its own plugins before a webhook, and again after one that changes the pod.
+	s.admission.admit(pod)
 	mutated, outcome, err := s.mutator.Pod(ctx, pod)
 	if err != nil {
 		return nil, &ObjectError{Object: c.object, Field: "spec.template", Message: err.Error()}

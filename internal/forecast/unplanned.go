@@ -3,6 +3,7 @@ package forecast
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,23 +12,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/internal/hours"
 	"github.com/podtide/podtide/internal/hours/inputs"
 	"github.com/podtide/podtide/internal/kube/manifest"
 	"github.com/podtide/podtide/internal/kube/scheme"
+	"github.com/podtide/podtide/internal/text"
 )
 
-// groupsWithoutWorkloads are the suffixes of API groups whose objects quote pod specs, but create no pods.
-var groupsWithoutWorkloads = []string{"kyverno.io", "gatekeeper.sh", "apiextensions.k8s.io"}
+// Objects whose API group or kind ends in one of these may quote a pod spec, but create no pods themselves.
+var (
+	groupsWithoutWorkloads = []string{"kyverno.io", "gatekeeper.sh", "apiextensions.k8s.io", "fluxcd.io"}
+	kindsWithoutWorkloads  = []string{"Template", "ApplicationSet"}
+)
+
+var argoApplication = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
 
 // warnOfUnplannedKinds names the custom resources, such as a PyTorchJob, whose operator would create pods that the plan lacks.
 func warnOfUnplannedKinds(documents []manifest.Document, pods []*corev1.Pod, entries []inputs.Entry) (warnings []string) {
 	if len(documents) == 0 {
 		return nil
 	}
-	planned, byKind := plannedOwners(pods, entries), map[string]sets.Set[string]{}
+	planned, byKind := plannedOwners(documents, pods, entries), map[string]sets.Set[string]{}
 	for _, document := range documents {
 		kind, namespace := document.GVK.Kind, cmp.Or(document.Namespace, metav1.NamespaceDefault)
 		if planned.Has(inputs.WorkloadKey{Namespace: namespace, Ref: hours.Ref{Kind: kind, Name: document.Name}}) || !isCustomWorkload(document) {
@@ -39,20 +47,14 @@ func warnOfUnplannedKinds(documents []manifest.Document, pods []*corev1.Pod, ent
 		byKind[kind].Insert(namespace + "/" + cmp.Or(document.Name, "(unnamed)"))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		const maxNames = 3
-		names := sets.List(byKind[kind])
-		list := strings.Join(names[:min(len(names), maxNames)], ", ")
-		if len(names) > maxNames {
-			list += fmt.Sprintf(" and %d more", len(names)-maxNames)
-		}
 		warnings = append(warnings, fmt.Sprintf("%s %s: not planned, because Podtide does not know which pods this kind creates; "+
-			"add those Pods, or an equivalent Job or Deployment, to the input", kind, list))
+			"add those Pods, or an equivalent Job or Deployment, with an ownerReference to it", kind, text.List(sets.List(byKind[kind]))))
 	}
 	return warnings
 }
 
-// plannedOwners returns the workloads whose pods are in the plan, and the owners of those workloads and of the pods.
-func plannedOwners(pods []*corev1.Pod, entries []inputs.Entry) sets.Set[inputs.WorkloadKey] {
+// plannedOwners returns the workloads whose pods are in the plan, and every object that owns another in the input.
+func plannedOwners(documents []manifest.Document, pods []*corev1.Pod, entries []inputs.Entry) sets.Set[inputs.WorkloadKey] {
 	planned := sets.New[inputs.WorkloadKey]()
 	addOwners := func(object metav1.Object) {
 		for _, owner := range object.GetOwnerReferences() {
@@ -62,22 +64,34 @@ func plannedOwners(pods []*corev1.Pod, entries []inputs.Entry) sets.Set[inputs.W
 	for _, pod := range pods {
 		addOwners(pod)
 	}
+	for _, document := range documents {
+		var object metav1.PartialObjectMetadata
+		if document.GVK.Kind != "Pod" && bytes.Contains(document.JSON, []byte(`"ownerReferences"`)) && json.Unmarshal(document.JSON, &object) == nil {
+			object.Namespace = cmp.Or(object.Namespace, metav1.NamespaceDefault)
+			addOwners(&object)
+		}
+	}
 	for _, entry := range entries {
 		if w := entry.Workload; w.Template != nil {
 			planned.Insert(inputs.WorkloadKey{Namespace: w.Object.GetNamespace(), Ref: w.Ref()})
-			addOwners(w.Object)
 		}
 	}
 	return planned
 }
 
 func isCustomWorkload(document manifest.Document) bool {
-	if scheme.Scheme.Recognizes(document.GVK) || !bytes.Contains(document.JSON, []byte(`"containers"`)) ||
-		slices.ContainsFunc(groupsWithoutWorkloads, func(suffix string) bool { return strings.HasSuffix(document.GVK.Group, suffix) }) {
+	endsIn := func(name string, suffixes []string) bool {
+		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+	}
+	kind := document.GVK.GroupKind()
+	if scheme.Scheme.Recognizes(document.GVK) || kind == argoApplication || endsIn(kind.Group, groupsWithoutWorkloads) || endsIn(kind.Kind, kindsWithoutWorkloads) {
 		return false
 	}
+	if kind == hours.Rollouts.GroupKind() && bytes.Contains(document.JSON, []byte(`"workloadRef"`)) {
+		return true
+	}
 	var object unstructured.Unstructured
-	return object.UnmarshalJSON(document.JSON) == nil && !isHelmTest(&object) && holdsPodSpec(object.Object["spec"])
+	return bytes.Contains(document.JSON, []byte(`"containers"`)) && object.UnmarshalJSON(document.JSON) == nil && !isHelmTest(&object) && holdsPodSpec(object.Object["spec"])
 }
 
 // holdsPodSpec reports whether decoded JSON has a list of containers at any depth.

@@ -138,7 +138,7 @@ func TestDiagnoses(t *testing.T) {
 		"the bundle is empty":                 {func(in *Input) { in.Configuration.Value.Webhooks[0].ClientConfig.CABundle = nil }, "certificate failed", "doesn't trust"},
 		"the Secret holds no certificate":     {func(in *Input) { in.Certificate.Value = []byte("text") }, "certificate failed", "holds no certificate"},
 
-		"a revision is refused":   {func(in *Input) { in.Revision.Value.Refused, in.Revision.Value.Problem = "def", "a.rego:4" }, "policies failed", "def was refused, and revision abc is still in use: a.rego:4"},
+		"a revision is refused":    {func(in *Input) { in.Revision.Value.Refused, in.Revision.Value.Problem = "def", "a.rego:4" }, "policies failed", "def was refused, and revision abc is still in use: a.rego:4"},
 		"the source can't be read": {func(in *Input) { in.Revision.Value = revision.Status{Source: "git", Problem: "401"} }, "policies failed", "no policies are in use: 401"},
 		"missed pods are stuck":    {func(in *Input) { in.Unmutated.Value.Stuck = 3 }, "policies warning", "missed them: 3"},
 

@@ -23,7 +23,7 @@ func decodeWithDefaults(doc Document, index int) (client.Object, error) {
 	typed, known := blank.(client.Object)
 	if known {
 		object = typed
-	} else if err := checkSpelling(doc); err != nil {
+	} else if err := cmp.Or(checkSpelling(doc), checkCustomWorkload(doc)); err != nil {
 		return nil, err
 	}
 	if known && doc.GVK.Group == v1alpha1.GroupVersion.Group {

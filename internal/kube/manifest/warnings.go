@@ -81,6 +81,10 @@ func (w *warningSet) lines() (lines []string) {
 }
 
 func (w *warningSet) checkKindAndFields(doc Document) {
+	if customWorkloadKinds[doc.GVK.GroupKind()] {
+		w.checkCustomWorkloadFields(doc)
+		return
+	}
 	blank, err := scheme.Scheme.New(doc.GVK)
 	if err != nil {
 		w.checkUnknownKind(doc)
@@ -99,10 +103,14 @@ func (w *warningSet) checkKindAndFields(doc Document) {
 			continue
 		}
 		nearest := text.Nearest(lastField(path), fieldsBeside(reflect.TypeOf(blank), path))
-		if !strings.EqualFold(nearest, lastField(path)) { // Decode refuses the wrong letter case.
-			w.addField(doc, path, "unknown field, so it is ignored; "+didYouMean(nearest, "check its spelling and indentation"))
+		if !strings.EqualFold(nearest, lastField(path)) || doc.isEmptyAt(path) { // Decode refuses the others.
+			w.addUnknownField(doc, path, nearest)
 		}
 	}
+}
+
+func (w *warningSet) addUnknownField(doc Document, path, nearest string) {
+	w.addField(doc, path, "unknown field, so it is ignored; "+didYouMean(nearest, "check its spelling and indentation"))
 }
 
 // checkUnknownKind warns of a kind that can't be another project's, because its API group is Kubernetes' own or a
