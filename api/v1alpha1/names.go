@@ -77,7 +77,7 @@ const (
 	LabelSleepRecord = "podtide.io/sleep-record"
 	// AnnotationSleptTo records the replica count that a workload was scaled down to, if that is above zero.
 	AnnotationSleptTo = "podtide.io/slept-to"
-	// AnnotationSleptOnRequest records that a workload is asleep only because of podtide.io/asleep-until, so it wakes without a request to do so.
+	// AnnotationSleptOnRequest records that a workload is asleep only because of podtide.io/asleep-until, so it wakes by itself when that time passes.
 	AnnotationSleptOnRequest = "podtide.io/slept-on-request"
 	// AnnotationLastRun records the size and placement of a sleeping workload's pods as they last ran.
 	AnnotationLastRun = "podtide.io/last-run"

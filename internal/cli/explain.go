@@ -23,7 +23,18 @@ type explanation struct {
 }
 
 func explainCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "explain", Short: "Explain why a pod is pending, and what the policies changed in it", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use:   "explain",
+		Short: "Explain why a pod is pending, and what the policies changed in it",
+		// Otherwise `explain web -n shop` would be blamed on -n.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("cannot explain %q; write `podtide explain pod NAME -n NAMESPACE`", args[0])
+			}
+			return cmd.Help()
+		},
+	}
 	cmd.AddCommand(explainPodCommand())
 	return cmd
 }

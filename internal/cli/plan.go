@@ -45,7 +45,7 @@ missing pods, mutates them with the policies, and treats delays such as emptyAft
 
 Long lists are grouped by reason; add --all to see every row. A month is 730 hours.`,
 		Example: `  podtide plan -f examples/plan --at 2027-03-15T09:00:00Z
-  kubectl get nodes,pods,ds,pdb,pvc,pv,sc -A -o json | podtide plan -f -
+  kubectl get nodes,ns,pods,ds,pdb,pvc,pv,sc,csinodes,csidrivers -A -o json | podtide plan -f -
   podtide plan -o json
   podtide plan -o html > plan.html`,
 		RunE: func(cmd *cobra.Command, moreFiles []string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/cli/report"
 	"github.com/podtide/podtide/internal/mutation/policy/revision"
+	"github.com/podtide/podtide/internal/mutation/policy/source"
 	"github.com/podtide/podtide/internal/mutation/unmutated"
 )
 
@@ -30,10 +31,14 @@ func readPolicyStatus(ctx context.Context, reader client.Reader, ownNamespace st
 func (s policyStatus) print(p *report.Printer) {
 	p.Heading("Policies")
 	if s.Source == "" {
-		p.Line("  No webhook has reported a revision.")
+		p.Line("  No webhook has reported a revision. If you gave -n, it must name Podtide's own namespace.")
 		return
 	}
-	p.Line("  Serving %s from %s", cmp.Or(s.Revision, "nothing"), s.Source)
+	if s.Source == source.BuiltIn && s.Revision == source.BuiltIn {
+		p.Line("  Serving only the built-in policies")
+	} else {
+		p.Line("  Serving %s from %s", cmp.Or(s.Revision, "nothing"), s.Source)
+	}
 	if s.Refused != "" {
 		p.Line("  Revision %s was refused:", s.Refused)
 	} else if s.Problem != "" {

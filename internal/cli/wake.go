@@ -68,7 +68,7 @@ func (o *overrideOptions) request(args []string, now time.Time) (override.Reques
 	case o.until != "":
 		var valid bool
 		if r.Until, valid = hours.ParseTime(o.until); !valid || !r.Until.After(now) {
-			return r, fmt.Errorf("--until %q is not a time in the future; write one with its zone, such as %s", o.until, now.Add(2*time.Hour).Format(time.RFC3339))
+			return r, fmt.Errorf("--until %q must be a future time with its date and zone, such as %s", o.until, now.Add(2*time.Hour).Format(time.RFC3339))
 		}
 	case o.duration > 0:
 		r.Until = now.Add(o.duration)

@@ -26,7 +26,7 @@ func looksLikeData(name string) bool {
 func (f *Files) data(policies []string, builtIn map[string]map[string]any) (map[string]any, error) {
 	for _, name := range f.Names() {
 		if looksLikeData(name) && !slices.Contains(dataFiles, name) {
-			return nil, fmt.Errorf("%s:1: data is read only from %s; move its content there, or rename it if it is something else",
+			return nil, fmt.Errorf("%s:1: data is read only from %s at the root of the policy directory; name the right directory, move the content there, or rename the file",
 				f.Path(name), f.Path(dataFiles[0]))
 		}
 	}

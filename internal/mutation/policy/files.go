@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -42,6 +43,9 @@ type Files struct {
 // ReadDirectory reads the Rego, data and test files in a policy directory.
 func ReadDirectory(directory string) (Files, error) {
 	info, err := os.Stat(directory)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Files{}, fmt.Errorf("%s: no such file or directory; name the directory, the OPA bundle or the git URL that holds the policies", directory)
+	}
 	if err != nil {
 		return Files{}, fmt.Errorf("read policies: %w", err)
 	}
