@@ -69,6 +69,32 @@ func TestOnlyTheLiveNodeOfAMachineCounts(t *testing.T) {
 	}, decide)
 }
 
+func TestANodeThatRegistersAgainOrRecoversGetsNoSecondMachine(t *testing.T) {
+	node := func(age time.Duration, ready corev1.ConditionStatus, since time.Duration, taint string) func(*Scene) {
+		return func(s *Scene) {
+			s.Group("g", small)
+			n := s.Node("m", "g", "small", "")
+			n.CreationTimestamp = metav1.NewTime(Now.Add(-age))
+			n.Status.Conditions[0].Status, n.Status.Conditions[0].LastTransitionTime = ready, metav1.NewTime(Now.Add(-since))
+			n.Spec.Taints = []corev1.Taint{{Key: taint, Effect: corev1.TaintEffectNoSchedule}}
+			s.App("web", 1, "cpu=3")
+		}
+	}
+	const second, minute, hour = time.Second, time.Minute, time.Hour
+	launchesBeside := func(code string) outcome {
+		return outcome{launch: []string{"g small: 1"}, keep: []string{"m: " + code}}
+	}
+	runCases(t, []testCase{
+		{"the new Node has not been Ready yet", node(minute, corev1.ConditionFalse, minute, corev1.TaintNodeNotReady), keeps("m: starting")},
+		{"it is Ready, and still tainted as not ready", node(minute, corev1.ConditionTrue, second, corev1.TaintNodeNotReady), keeps("m: starting")},
+		{"it is Ready, and waits for its network", node(minute, corev1.ConditionTrue, second, corev1.TaintNodeNetworkUnavailable), keeps("m: starting")},
+		{"an old Node has recovered, and is still tainted as unreachable", node(hour, corev1.ConditionTrue, second, corev1.TaintNodeUnreachable), keeps("m: starting")},
+		{"a new Node that was Ready and failed is not waited for", node(5*minute, corev1.ConditionFalse, minute, corev1.TaintNodeNotReady), launchesBeside("waiting")},
+		{"nor is a new Node that is unreachable", node(minute, corev1.ConditionUnknown, minute, corev1.TaintNodeUnreachable), launchesBeside("waiting")},
+		{"nor an old Node that has lost its network", node(hour, corev1.ConditionTrue, hour, corev1.TaintNodeNetworkUnavailable), launchesBeside("waiting")},
+	}, decide)
+}
+
 func TestAPodWhoseClaimGetsNoVolumeIsToldWhy(t *testing.T) {
 	for node, want := range map[string]string{
 		"n1":   "no volume has been provisioned for its claim data; check that the provisioner of storage class slow is running",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -173,7 +174,7 @@ func (s *simulation) stageOf(n *node) stage {
 	if n.request != nil && ProviderID(n.request) != "" && n.request.Spec.AdoptedProviderID == "" && s.mayBeStarting(n) && n.object.Labels[v1alpha1.LabelNodeGroup] == "" {
 		return starting
 	}
-	if n.request != nil && !s.snapshot.FromFiles && isAboutToRegister(n) {
+	if n.request != nil && !s.snapshot.FromFiles && s.isStartingAgain(n) {
 		return starting
 	}
 	if n.object == nil || !IsReady(n.object) {
@@ -182,12 +183,27 @@ func (s *simulation) stageOf(n *node) stage {
 	return ready
 }
 
-// isAboutToRegister reports whether a started machine's Node has yet to reach the cache, or to be labelled and tainted again.
-func isAboutToRegister(n *node) bool {
+// isStartingAgain reports whether a machine that has started will soon take pods again, so that they need no other.
+// Its Node may have yet to reach the cache, may have registered again, or may have just recovered.
+func (s *simulation) isStartingAgain(n *node) bool {
 	if n.object == nil {
 		return meta.IsStatusConditionTrue(n.request.Status.Conditions, v1alpha1.ConditionReady)
 	}
-	return slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.TaintUnregistered })
+	hasTaint := func(keys ...string) bool {
+		return slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(keys, t.Key) })
+	}
+	created := n.object.CreationTimestamp.Time
+	isNew := s.now.Sub(created) < BootTimeout(n.group.NodeGroup)
+	switch {
+	case hasTaint(v1alpha1.TaintUnregistered):
+		return true
+	case IsReady(n.object):
+		// Kubernetes removes these two taints a moment after the node becomes Ready.
+		return hasTaint(corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable) || isNew && WaitingFor(n.group.NodeGroup, nil, n.object, n.offering.Allocatable) != ""
+	}
+	// A kubelet registers its Node as not Ready, and the condition keeps that time until the node is first Ready.
+	const clockSkew = 5 * time.Second
+	return isNew && !isUnreachable(n.object) && readyCondition(n.object).LastTransitionTime.Sub(created) < clockSkew
 }
 
 func (s *simulation) mayBeStarting(n *node) bool {
