@@ -2,12 +2,14 @@ package planner
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
@@ -17,6 +19,9 @@ type pdbIndex map[pdbKey][]compiledPDB
 
 // pdbKey is a namespace and label that a pod must have to match a PodDisruptionBudget. An empty name matches any pod there.
 type pdbKey struct{ namespace, name, value string }
+
+// anyValue is not a valid label value.
+const anyValue = "*"
 
 type compiledPDB struct {
 	*policyv1.PodDisruptionBudget
@@ -30,15 +35,36 @@ func indexPDBs(list []policyv1.PodDisruptionBudget) pdbIndex {
 		if err != nil || list[i].Spec.Selector == nil {
 			continue
 		}
-		key := pdbKey{namespace: list[i].Namespace}
-		for name, value := range list[i].Spec.Selector.MatchLabels {
-			if other := (pdbKey{key.namespace, name, value}); key.name == "" || len(pdbs[other]) < len(pdbs[key]) {
-				key = other
-			}
+		for _, key := range pdbs.rarestKeys(list[i].Namespace, selector) {
+			pdbs[key] = append(pdbs[key], compiledPDB{&list[i], selector})
 		}
-		pdbs[key] = append(pdbs[key], compiledPDB{&list[i], selector})
 	}
 	return pdbs
+}
+
+// rarestKeys returns keys of which a matching pod has exactly one. They come from the requirement that is least used so far.
+func (pdbs pdbIndex) rarestKeys(namespace string, selector labels.Selector) []pdbKey {
+	best, fewest := []pdbKey{{namespace: namespace}}, math.MaxInt
+	requirements, _ := selector.Requirements()
+	for _, r := range requirements {
+		values := r.Values().List()
+		switch r.Operator() {
+		case selection.Equals, selection.In:
+		case selection.Exists:
+			values = []string{anyValue}
+		default:
+			continue
+		}
+		keys, used := make([]pdbKey, len(values)), 0
+		for i, value := range values {
+			keys[i] = pdbKey{namespace, r.Key(), value}
+			used += len(pdbs[keys[i]])
+		}
+		if used < fewest {
+			best, fewest = keys, used
+		}
+	}
+	return best
 }
 
 // whyEvictionRefused says why the Eviction API would refuse the pod now.
@@ -57,6 +83,7 @@ func (pdbs pdbIndex) whyEvictionRefused(pod *corev1.Pod) *plan.Reason {
 	try("", "")
 	for name, value := range pod.Labels {
 		try(name, value)
+		try(name, anyValue)
 	}
 	slices.SortFunc(matching, func(a, b compiledPDB) int { return cmp.Compare(a.Name, b.Name) })
 	switch {
