@@ -9,7 +9,6 @@ package binpack
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
@@ -32,8 +31,7 @@ type CounterLimit struct{ Counter, Others int }
 type Bin struct {
 	Capacity []int64
 	Price    float64
-	// Usage is how much one bin counts against each of the problem's limits.
-	Usage []float64
+	Usage    Usage
 }
 
 // Problem is the items to pack, the bins to choose from, and limits on the total Usage of the chosen bins.
@@ -61,17 +59,16 @@ const maxKinds = 64
 // Solve packs as many items as the limits allow, as cheaply as it can. Items that fit no bin are left out.
 func Solve(problem Problem) []Pattern {
 	patterns := solveInSubproblems(problem, nil)
-	if WithinLimits(problem.Limits, problem.usageOf(patterns)) {
+	usage := problem.usageOf(patterns)
+	if usage.Within(problem.Limits) {
 		return patterns
 	}
 	// The cheapest packing exceeds a limit. Add a penalty for using that limit to each bin's price, at several weights, and
 	// keep the packing that holds the most items.
-	penalty := problem.usageOf(patterns)
-	for i, limit := range problem.Limits {
-		if penalty[i] <= limit {
-			penalty[i] = 0
-		} else {
-			penalty[i] = problem.cost(patterns) / penalty[i]
+	penalty := make([]float64, len(problem.Limits))
+	for _, use := range usage {
+		if use.Amount > problem.Limits[use.Limit] {
+			penalty[use.Limit] = problem.cost(patterns) / use.Amount
 		}
 	}
 	var best []Pattern
@@ -79,8 +76,8 @@ func Solve(problem Problem) []Pattern {
 		penalised := problem
 		penalised.Bins = slices.Clone(problem.Bins)
 		for b := range penalised.Bins {
-			for i, used := range penalised.Bins[b].Usage {
-				penalised.Bins[b].Price += weight * penalty[i] * used
+			for _, use := range penalised.Bins[b].Usage {
+				penalised.Bins[b].Price += weight * penalty[use.Limit] * use.Amount
 			}
 		}
 		patterns := solveInSubproblems(penalised, slices.Clone(problem.Limits))
@@ -108,45 +105,10 @@ func solveInSubproblems(problem Problem, limits []float64) []Pattern {
 			entries = append(entries, ItemCount{Item: kinds[i], Count: problem.Items[kinds[i]].Count})
 		}
 		solved := newSubproblem(problem, entries, limits).solve(problem.MaxSteps / subproblems)
-		for i, used := range problem.usageOf(solved) {
-			if limits != nil {
-				limits[i] -= used
-			}
-		}
+		problem.usageOf(solved).AddTo(limits, -1)
 		patterns = append(patterns, solved...)
 	}
 	return localSearch(problem, patterns, limits)
-}
-
-// WithinLimits reports whether the usage fits within the limits, allowing for rounding errors.
-func WithinLimits(limits, usage []float64) bool {
-	for i, limit := range limits {
-		if usage[i] > 0 && usage[i] > limit+1e-9 {
-			return false
-		}
-	}
-	return true
-}
-
-// maxBins returns how many bins with that usage the limits allow.
-func maxBins(limits, usage []float64) int {
-	times := float64(math.MaxInt32)
-	for i, limit := range limits {
-		if usage[i] > 0 {
-			times = min(times, (limit+1e-9)/usage[i])
-		}
-	}
-	return max(int(times), 0)
-}
-
-func (p Problem) usageOf(patterns []Pattern) []float64 {
-	used := make([]float64, len(p.Limits))
-	for _, pattern := range patterns {
-		for i := range used {
-			used[i] += p.Bins[pattern.Bin].Usage[i] * float64(pattern.Times)
-		}
-	}
-	return used
 }
 
 // price adds a tiny amount to each bin's price, so that no bin is free and a tie goes to the packing with fewer bins.

@@ -10,11 +10,12 @@ import (
 
 func randomProblem(random *rand.Rand) binpack.Problem {
 	p := binpack.Problem{MaxSteps: 200_000}
+	var usage binpack.Usage
 	if random.IntN(2) == 0 {
-		p.Limits = []float64{float64(random.IntN(60))}
+		p.Limits, usage = []float64{float64(random.IntN(60))}, binpack.Usage{{Amount: 1}}
 	}
 	for range 1 + random.IntN(12) {
-		p.Bins = append(p.Bins, binpack.Bin{Capacity: []int64{10 + random.Int64N(90), 10 + random.Int64N(90)}, Price: 10 * random.Float64(), Usage: []float64{1}})
+		p.Bins = append(p.Bins, binpack.Bin{Capacity: []int64{10 + random.Int64N(90), 10 + random.Int64N(90)}, Price: 10 * random.Float64(), Usage: usage})
 	}
 	// Sometimes there are more kinds than fit in one subproblem.
 	for range 1 + random.IntN([]int{6, 150}[random.IntN(2)]) {

@@ -21,10 +21,8 @@ func localSearch(problem Problem, patterns []Pattern, limits []float64) []Patter
 			if better == nil {
 				continue
 			}
-			before, after := problem.usageOf(pair), problem.usageOf(better)
-			for i := range limits {
-				limits[i] += before[i] - after[i]
-			}
+			problem.usageOf(pair).AddTo(limits, 1)
+			problem.usageOf(better).AddTo(limits, -1)
 			wasteful = append(slices.Delete(slices.Delete(wasteful, a, a+1), b, b+1), better...)
 			a = max(a-2, 0)
 			break
@@ -77,9 +75,7 @@ func repack(problem Problem, patterns []Pattern, limits []float64) (better []Pat
 		return nil, 0
 	}
 	freed := slices.Clone(limits)
-	for i := range freed {
-		freed[i] += problem.usageOf(patterns)[i]
-	}
+	problem.usageOf(patterns).AddTo(freed, 1)
 	p := newSubproblem(problem, entries, freed)
 	better, solved := p.solveExactly(maxSplitsRepack)
 	if !solved {
@@ -93,7 +89,7 @@ func repack(problem Problem, patterns []Pattern, limits []float64) (better []Pat
 		}
 		better = []Pattern{p.toPattern(b, counts, 1)}
 	}
-	if problem.cost(better) >= problem.cost(patterns)-1e-9 || !WithinLimits(freed, problem.usageOf(better)) {
+	if problem.cost(better) >= problem.cost(patterns)-1e-9 || !problem.usageOf(better).Within(freed) {
 		return nil, p.steps
 	}
 	return better, p.steps

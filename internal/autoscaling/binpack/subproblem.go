@@ -80,7 +80,7 @@ func (p *subproblem) findCandidates() {
 	capacity := make([]int64, len(total))
 	for _, b := range order {
 		bin := &p.problem.Bins[b]
-		if !WithinLimits(p.limits, bin.Usage) {
+		if !bin.Usage.Within(p.limits) {
 			continue
 		}
 		c := candidate{bin: b, capacity: capacity, price: p.problem.price(b)}
@@ -105,7 +105,7 @@ func (p *subproblem) dominated(c candidate) bool {
 	for i := len(p.bins) - 1; i >= 0; i-- {
 		other := &p.bins[i]
 		if c.allowed&^other.allowed == 0 && fits(other.capacity, c.capacity) &&
-			(p.limits == nil || WithinLimits(p.problem.Bins[c.bin].Usage, p.problem.Bins[other.bin].Usage)) {
+			(p.limits == nil || p.problem.Bins[other.bin].Usage.atMost(p.problem.Bins[c.bin].Usage)) {
 			return true
 		}
 	}
@@ -142,7 +142,7 @@ func (p *subproblem) cheapestFor(counts []int, limits []float64) int {
 	}
 	for b := range p.bins {
 		c := &p.bins[b]
-		if present&^c.allowed == 0 && fits(c.capacity, used) && WithinLimits(limits, p.problem.Bins[c.bin].Usage) {
+		if present&^c.allowed == 0 && fits(c.capacity, used) && p.problem.Bins[c.bin].Usage.Within(limits) {
 			p.steps += b
 			return b
 		}
@@ -197,7 +197,7 @@ func (p *subproblem) solve(maxSteps int) []Pattern {
 	if len(p.bins) == 0 {
 		return nil
 	}
-	if patterns, solved := p.solveExactly(maxSplitsSolve); solved && WithinLimits(p.limits, p.problem.usageOf(patterns)) {
+	if patterns, solved := p.solveExactly(maxSplitsSolve); solved && p.problem.usageOf(patterns).Within(p.limits) {
 		return patterns
 	}
 	return p.solveByValueCorrection(maxSteps)

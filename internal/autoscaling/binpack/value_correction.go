@@ -76,9 +76,9 @@ func (p *subproblem) shortlist(required []int) []int {
 			capacityPerPrice[b] += scale
 		}
 		capacityPerPrice[b] = capacityPerPrice[b]/float64(len(c.capacity)) - math.Log2(c.price)
-		for i, used := range p.problem.Bins[c.bin].Usage {
-			if p.limits != nil && used > 0 {
-				key.pool = key.pool*1009 + uint64(i) + 1
+		for _, use := range p.problem.Bins[c.bin].Usage {
+			if p.limits != nil {
+				key.pool = key.pool*1009 + uint64(use.Limit) + 1
 			}
 		}
 		if other, taken := best[key]; !taken || capacityPerPrice[b] > capacityPerPrice[other] {
@@ -131,10 +131,8 @@ func (p *subproblem) greedy(shortlist []int, values []float64, trySwaps bool) []
 			continue
 		}
 		usage := p.problem.Bins[p.bins[b].bin].Usage
-		times = min(times, maxBins(limits, usage))
-		for i := range limits {
-			limits[i] -= usage[i] * float64(times)
-		}
+		times = min(times, usage.times(limits))
+		usage.AddTo(limits, -times)
 		for i, count := range top.counts {
 			remaining[i] -= count * times
 		}

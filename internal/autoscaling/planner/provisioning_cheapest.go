@@ -59,8 +59,8 @@ func (s *simulation) canSwitchOption(n *node, o *launchOption, summary podSummar
 	if o.group != n.group && n.group.plannedSize <= int(n.group.Spec.MinSize) {
 		return false
 	}
-	s.limits.add(n.option.usage, 1)
-	defer s.limits.add(n.option.usage, -1)
+	n.option.usage.AddTo(s.limits, 1)
+	defer n.option.usage.AddTo(s.limits, -1)
 	return s.limits.allow(o)
 }
 

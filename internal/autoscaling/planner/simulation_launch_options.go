@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/binpack"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
@@ -17,7 +18,7 @@ type launchOption struct {
 	template *scheduling.Node
 	// domain numbers the failure domain of the template, and usage is what one machine counts against each limit.
 	domain      int
-	usage       []float64
+	usage       binpack.Usage
 	accelerated bool
 	// failure is set while the offering is backed off.
 	failure *v1alpha1.Failure
@@ -48,15 +49,14 @@ func (s *simulation) allOptions() []*launchOption {
 			template := s.cluster.NewNode(simulated)
 			s.reserveNodePods(template, g.nodePodsOf(o.Machine), nil)
 			s.reserveDaemons(template, g.observedType(o.Machine).Labels)
-			// domain numbers the failure domain of the template, and usage is what one machine counts against each limit.
 			domain := s.cluster.FailureDomain(template)
 			if _, known := domains[domain]; !known {
 				domains[domain] = len(domains)
 			}
-			usage := s.limits.usageOf(g, simulated.Status.Allocatable, o.PricePerHour)
+			usage := usageOf(g, simulated.Status.Allocatable, o.PricePerHour)
 			s.options = append(s.options, &launchOption{
 				Offering: o, group: g, template: template, domain: domains[domain], usage: usage,
-				accelerated: usage[limitGPUs] > 0, failure: failures[groupOffering{g.Name, o.Key}],
+				accelerated: scheduling.Accelerators(simulated.Status.Allocatable) > 0, failure: failures[groupOffering{g.Name, o.Key}],
 			})
 			s.addOtherZones(s.options[len(s.options)-1])
 		}
@@ -184,7 +184,7 @@ func (s *simulation) cancelLaunch(n *node) {
 
 func (s *simulation) countLaunches(o *launchOption, machines int) {
 	apply := func(machines int) {
-		s.limits.add(o.usage, -float64(machines))
+		o.usage.AddTo(s.limits, -machines)
 		o.group.plannedSize += machines
 	}
 	apply(machines)

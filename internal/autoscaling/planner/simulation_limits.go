@@ -2,6 +2,7 @@ package planner
 
 import (
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -49,37 +50,32 @@ func (s *simulation) newLimits() limits {
 	// A terminating machine still counts, since the cloud still counts it.
 	for _, n := range s.nodes {
 		if !n.isGone() {
-			l.add(l.usageOf(n.group, n.Status.Allocatable, n.price), -1)
+			usageOf(n.group, n.Status.Allocatable, n.price).AddTo(l, -1)
 		}
 	}
 	return l
 }
 
-func (l limits) usageOf(g *group, allocatable corev1.ResourceList, price float64) []float64 {
-	usage := make([]float64, len(l))
-	usage[limitCPU] = allocatable.Cpu().AsApproximateFloat64()
-	usage[limitMemory] = allocatable.Memory().AsApproximateFloat64()
-	usage[limitGPUs] = float64(scheduling.Accelerators(allocatable))
-	usage[limitCost] = price
+func usageOf(g *group, allocatable corev1.ResourceList, price float64) binpack.Usage {
+	usage := binpack.Usage{
+		{Limit: limitCPU, Amount: allocatable.Cpu().AsApproximateFloat64()},
+		{Limit: limitMemory, Amount: allocatable.Memory().AsApproximateFloat64()},
+		{Limit: limitGPUs, Amount: float64(scheduling.Accelerators(allocatable))},
+		{Limit: limitCost, Amount: price},
+	}
 	if g != nil {
-		usage[g.limitIndex] = 1
+		usage = append(usage, binpack.Use{Limit: g.limitIndex, Amount: 1})
 	}
-	return usage
+	return slices.DeleteFunc(usage, func(use binpack.Use) bool { return use.Amount <= 0 })
 }
 
-func (l limits) add(usage []float64, times float64) {
-	for i, used := range usage {
-		l[i] += used * times
-	}
-}
-
-func (l limits) allow(o *launchOption) bool { return binpack.WithinLimits(l, o.usage) }
+func (l limits) allow(o *launchOption) bool { return o.usage.Within(l) }
 
 // whyExceeded names the limit that launching the option would exceed.
 func (l limits) whyExceeded(o *launchOption) plan.Reason {
-	for i, name := range limitNames {
-		if !binpack.WithinLimits(l[i:i+1], o.usage[i:]) {
-			return because("cluster-limit", "another machine in group %s would exceed the ClusterLimit on %s", o.group.Name, name)
+	for i, use := range o.usage {
+		if use.Limit < firstGroupLimit && !o.usage[i:i+1].Within(l) {
+			return because("cluster-limit", "another machine in group %s would exceed the ClusterLimit on %s", o.group.Name, limitNames[use.Limit])
 		}
 	}
 	return because("max-size", "group %s is at its maxSize of %d", o.group.Name, o.group.Spec.MaxSize)
