@@ -36,6 +36,7 @@ func randomScene(seed uint64) *Scene {
 			nil, nil,
 			{Avoids("app="+app, Host)},
 			{Spreads("app="+app, Zone)},
+			{Spreads("app="+app, Host)},
 			{HostPort("", 80)},
 			{Selects(Zone + "=b")},
 			{Mounts("scratch", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})},

@@ -51,6 +51,7 @@ func (s *simulation) provision() {
 		sortForPlacement(demand) // Provisioning returns the remaining pods unsorted.
 		spare = s.provisionFor(spare, scope, nil)
 		s.dropEmptyLaunches(scope.firstLaunch)
+		s.mergeHostSpreadLaunches(scope.firstLaunch)
 		s.chooseCheapestOptions(s.planned[scope.firstLaunch:], scope)
 	}
 	if len(demand) > 0 {

@@ -159,10 +159,28 @@ func TestTopologySpread(t *testing.T) {
 			s.Group("g", small, abc, Size(1, 5))
 			s.App("web", 3, "cpu=100m", Spreads("app=web", Zone))
 		}, launches("g small a: 1", "g small b: 1", "g small c: 1")},
-		{"over hosts", func(s *Scene) {
+		{"over hosts, one node is enough if it is the only one", func(s *Scene) {
 			s.Group("g", small)
+			s.App("web", 12, "cpu=100m", Spreads("app=web", Host))
+		}, launches("g small: 12")},
+		{"larger pods are spread evenly over as few as will hold them", func(s *Scene) {
+			s.Group("g", small)
+			s.App("web", 9, "cpu=1", Spreads("app=web", Host))
+		}, launches("g small: 3", "g small: 3", "g small: 3")},
+		{"a full node with none of the pods limits each new one to maxSkew", func(s *Scene) {
+			s.Group("g", small)
+			s.Node("n0", "g", "small", "")
+			s.App("other", 1, "cpu=4", On("n0"))
 			s.App("web", 4, "cpu=100m", Spreads("app=web", Host, func(c *constraint) { c.MaxSkew = 2 }))
 		}, launches("g small: 2", "g small: 2")},
+		{"minDomains asks for more hosts", func(s *Scene) {
+			s.Group("g", small)
+			s.App("web", 6, "cpu=100m", Spreads("app=web", Host, func(c *constraint) { c.MinDomains = new(int32(3)) }))
+		}, launches("g small: 2", "g small: 2", "g small: 2")},
+		{"over hosts and zones, each zone gets one node", func(s *Scene) {
+			s.Group("g", small, abc)
+			s.App("web", 12, "cpu=100m", Spreads("app=web", Host), Spreads("app=web", Zone))
+		}, launches("g small a: 4", "g small b: 4", "g small c: 4")},
 		{"ScheduleAnyway causes no extra launch", func(s *Scene) {
 			s.Group("g", small, abc)
 			s.App("web", 3, "cpu=1", Spreads("app=web", Zone, func(c *constraint) { c.WhenUnsatisfiable = corev1.ScheduleAnyway }))

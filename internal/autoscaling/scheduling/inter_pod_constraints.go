@@ -164,6 +164,11 @@ func (c *InterPodConstraints) NeedsColocation() bool {
 	return slices.ContainsFunc(c.affinity, func(counter *TopologyCounter) bool { return counter.PerNode })
 }
 
+// SpreadsOverHosts reports whether the pod has a required spread constraint whose domains are nodes.
+func (c *InterPodConstraints) SpreadsOverHosts() bool {
+	return slices.ContainsFunc(c.spread, func(s spread) bool { return s.counter.PerNode })
+}
+
 // DependsOnDomain reports whether the choice of failure domain matters: the pod has a constraint that spans several nodes, or
 // is the target of such a pod affinity.
 func (c *InterPodConstraints) DependsOnDomain() bool {

@@ -90,12 +90,8 @@ func (s *spreadScope) includes(node *Node) bool {
 
 func (t *topology) countNode(node *Node, delta int) {
 	for _, s := range t.scopes {
-		if !s.includes(node) {
-			continue
-		}
-		at := node.domains[s.key]
-		if s.nodes[at] += delta; s.nodes[at] == 0 {
-			delete(s.nodes, at)
+		if s.includes(node) {
+			addCount(s.nodes, node.domains[s.key], delta)
 		}
 	}
 }
@@ -145,7 +141,7 @@ func (s spread) globalMinimum(expected []*Node) int {
 		return 0
 	}
 	if t.cachedMinimum == 0 {
-		t.cachedMinimum = slices.Min(slices.Collect(maps.Values(t.counts)))
+		t.cachedMinimum = slices.Min(slices.Collect(maps.Keys(t.domainsWith)))
 	}
 	return t.cachedMinimum
 }

@@ -30,6 +30,8 @@ type TopologyCounter struct {
 	affinityTarget bool
 	scope          *spreadScope
 	counts         map[domain]int
+	// domainsWith counts, for a spread constraint, the domains that have each count. There are far fewer counts than hosts.
+	domainsWith map[int]int
 	// cachedMinimum is the lowest of counts, or 0 if it must be computed again.
 	cachedMinimum int
 	// reason is reported for a pod that violates a constraint on this counter.
@@ -42,12 +44,23 @@ func (t *TopologyCounter) add(node *Node, delta int) {
 		return
 	}
 	if t.counts == nil {
-		t.counts = map[domain]int{}
+		t.counts, t.domainsWith = map[domain]int{}, map[int]int{}
 	}
-	if t.counts[at] += delta; t.counts[at] == 0 {
-		delete(t.counts, at)
+	before := t.counts[at]
+	addCount(t.counts, at, delta)
+	if t.scope != nil {
+		addCount(t.domainsWith, before, -1)
+		addCount(t.domainsWith, before+delta, 1)
+		delete(t.domainsWith, 0)
+		t.cachedMinimum = 0
 	}
-	t.cachedMinimum = 0
+}
+
+// addCount keeps zeros out of the map, so that its length is the number of keys with a count.
+func addCount[K comparable](counts map[K]int, key K, delta int) {
+	if counts[key] += delta; counts[key] == 0 {
+		delete(counts, key)
+	}
 }
 
 // inDomainOf returns the count in the node's domain. For a node that is not in the cluster yet, it adds the node's own pods.
