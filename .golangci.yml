@@ -153,6 +153,7 @@ linters:
             - "**/api/**"
             - "**/internal/autoscaling/binpack/**"
             - "**/internal/autoscaling/offering/**"
+            - "**/internal/autoscaling/placement/*.go"
             - "**/internal/autoscaling/plan/**"
             - "**/internal/autoscaling/planner/**"
             - "**/internal/autoscaling/scheduling/**"

@@ -105,12 +105,14 @@ bench-planning: ## Measure the planner's speed and cost
 	go -C test/bench/karpenter build -o $(CURDIR)/bin/bench-karpenter .
 	PODTIDE_BENCH_KARPENTER=$(CURDIR)/bin/bench-karpenter go test ./test/bench/planning -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./test/e2e -run '^TestMeasure' -v -timeout 30m -measure
+	go test ./test/e2e -run '^$$' -bench BenchmarkBinding -benchtime 1x -count 3
 
 generate: ## Regenerate deep copies, CRDs, RBAC roles, the chart's copies of them and the reference pages
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=config/crd
 	$(call role,podtide-webhook,./webhook/...;./controllers/mirror/...)
 	$(call role,podtide-nodes,./controllers/nodes/...)
 	$(call role,podtide-hours,./controllers/hours/...)
+	$(call role,podtide-placement,./internal/autoscaling/placement/...)
 	$(call role,podtide-simulator,./internal/autoscaling/cloud/simulated/...)
 	$(CONTROLLER_GEN) rbac:roleName=podtide-uninstall,fileName=podtide-uninstall.yaml paths=./internal/cli/install output:rbac:dir=$(CHART)/files/rbac
 	go test ./test/manual -run TestTheReferenceIsCurrent -update

@@ -11,9 +11,11 @@ resources:
   - rbac/controllers-account.yaml
   - rbac/podtide-hours.yaml
   - rbac/podtide-nodes.yaml
+  - rbac/podtide-placement.yaml
   - rbac/podtide-webhook.yaml
   - rbac/scheduler-account.yaml
   - rbac/webhook-account.yaml
+  - scheduler/reservations.yaml
   - webhook/configuration.yaml
   - workloads/controllers.yaml
   - workloads/priority.yaml

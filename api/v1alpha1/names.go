@@ -117,6 +117,8 @@ const (
 	AnnotationKeptUntil = "podtide.io/kept-until"
 	// AnnotationMovedFrom is set on a Deployment's pod template to trigger a rollout, so that the new pod starts before the old one stops.
 	AnnotationMovedFrom = "podtide.io/moved-from"
+	// AnnotationRetriedAt records when Podtide had the packing scheduler try a pod again, because the reservation that kept it waiting had ended.
+	AnnotationRetriedAt = "podtide.io/retried-at"
 	// AnnotationProviderID holds the provider ID of a NodeRequest's machine. Unlike the status, it survives a restore from backup.
 	AnnotationProviderID = "podtide.io/provider-id"
 	// AnnotationLaunchedIn names the zone of a NodeRequest's machine, if the cloud picked a zone other than the requested one.

@@ -81,6 +81,10 @@ scheduler:
   zoneSpread: false
   replicas: 2
   resources: {requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 2Gi}}
+  # The extender beside the scheduler, which sends pods to the capacity that was launched or freed for them. It needs nodes.enabled.
+  placement:
+    enabled: true
+    resources: {requests: {cpu: 50m, memory: 64Mi}, limits: {memory: 1Gi}}
 
 # webhook, controllers and scheduler also take podLabels, podAnnotations, env, envFrom, extraArgs,
 # extraVolumes and extraVolumeMounts, and their own nodeSelector, tolerations and affinity in place of these.

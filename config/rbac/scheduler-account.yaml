@@ -53,3 +53,21 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podtide-scheduler}
 subjects:
   - {kind: ServiceAccount, name: podtide-scheduler, namespace: podtide-system}
+---
+# The extender runs in the scheduler's pod.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podtide-placement
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podtide-placement}
+subjects:
+  - {kind: ServiceAccount, name: podtide-scheduler, namespace: podtide-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podtide-placement
+  namespace: podtide-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podtide-placement}
+subjects:
+  - {kind: ServiceAccount, name: podtide-scheduler, namespace: podtide-system}

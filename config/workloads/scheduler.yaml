@@ -65,6 +65,44 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
+        # It has no readiness probe, since the scheduler works without it. If it hangs, each pod waits for it, so it is restarted soon.
+        - name: placement
+          image: podtide:v0.1.0
+          imagePullPolicy: IfNotPresent
+          command: [/podtide]
+          args: [serve, --components=placement, --namespace=podtide-system, --log-level=info, "--metrics-address=:8080"]
+          env:
+            - {name: GOGC, value: "100"}
+            - {name: GOMEMLIMIT, value: 921MiB}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 3
+            timeoutSeconds: 3
+            terminationGracePeriodSeconds: 2
+          resources: {requests: {cpu: 50m, memory: 64Mi}, limits: {memory: 1Gi}}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: podtide-scheduler
+  namespace: podtide-system
+  labels: {app.kubernetes.io/name: podtide, app.kubernetes.io/component: scheduler}
+spec:
+  clusterIP: None
+  selector: {app.kubernetes.io/name: podtide, app.kubernetes.io/component: scheduler}
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

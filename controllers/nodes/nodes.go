@@ -135,7 +135,8 @@ func newControllers(options Options, d dependencies) controllers {
 	return controllers{
 		provisioner: &provisioner.Controller{
 			Client: d.client, Live: d.live, Recorder: d.recorder, Inventory: d.inventory, Disruption: disrupter, WarmUp: warmUp,
-			Now: d.now, DryRun: options.DryRun, AutoscalerStatus: options.AutoscalerStatus,
+			Reservations: &provisioner.Reservations{Client: d.client, Live: d.live, Namespace: options.Namespace},
+			Now:          d.now, DryRun: options.DryRun, AutoscalerStatus: options.AutoscalerStatus,
 		},
 		disruption: disrupter,
 		lifecycle: &lifecycle.Controller{

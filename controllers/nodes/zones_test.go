@@ -70,7 +70,7 @@ func TestAPoolThatFillsItsEmptiestZoneReachesTheOneNeeded(t *testing.T) {
 	e := newEnv(t, cloudtest.StartAzure(t).AgentPool(&cloudtest.Pool{Zones: []string{"1", "2", "3"}, Balances: true}))
 	e.pod("db", "cpu", "1", inZone("eastus-3"))
 	e.same("launches", 3, e.launchUntilDone())
-	e.same("pods with a place", 1, len(e.plan().Placed))
+	e.same("pods with a place", 1, len(e.plan().Placements))
 	e.same("zone misses", []v1alpha1.ZoneMiss{}, e.group().Status.ZoneMisses)
 }
 

@@ -74,7 +74,7 @@ NodeGroup cannot run it. Then list the fields that each policy set, or why the p
 				return clusterFailed(err)
 			}
 			e := explanation{Pod: key.String()}
-			if e.Placement, err = status.PlacementOf(cmd.Context(), reader, pod, time.Now()); err != nil {
+			if e.Placement, err = status.PlacementOf(cmd.Context(), reader, ownNamespace, pod, time.Now()); err != nil {
 				return clusterFailed(err)
 			}
 			if e.Mutation, err = explainMutation(cmd.Context(), reader, pod, ownNamespace); err != nil {

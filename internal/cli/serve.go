@@ -57,7 +57,7 @@ func serveCommand() *cobra.Command {
 	}
 	cluster.addTo(cmd, namespaceInPodUsage)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&options.Components, "components", serve.ComponentNames(), "the `names` of the components to run")
+	flags.StringSliceVar(&options.Components, "components", serve.DefaultComponents, "the `names` of the components to run: hours, nodes, webhook, or placement, which is the packing scheduler's extender")
 	flags.StringVar(&options.Policies, "policies", "", policiesUsage)
 	flags.StringVar(&settings, "policy-settings", "", "a data.yaml `file` of settings; they override the built-in settings, and those in --policies override them")
 	flags.StringVar(&options.PoliciesSecret, "policies-secret", "podtide-git", "the `name` of the Secret, in Podtide's namespace, that holds the credentials for a git URL")
@@ -66,6 +66,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&options.ReplaceMissedPods, "replace-missed-pods", false, "evict pods that are stuck because the webhook missed them")
 	flags.StringVar(&options.WebhookAddress, "webhook-address", ":9443", "the `address` that the webhook listens on")
 	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8080", "the `address` that serves /metrics, /healthz and /readyz")
+	flags.StringVar(&options.PlacementAddress, "placement-address", "127.0.0.1:8888", "the `address` that the scheduler extender listens on")
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long the webhook keeps answering after SIGTERM, while this pod is removed from the Service's endpoints")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "use leader election, so that only one replica runs each component's controllers")
 	flags.DurationVar(&options.LeaseDuration, "lease-duration", serve.DefaultLeaseDuration, "how long a standby replica waits before it takes over from a crashed leader")

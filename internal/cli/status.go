@@ -24,7 +24,7 @@ Also show the state of each Schedule, what working hours have saved, and which r
 			if err != nil {
 				return err
 			}
-			s, err := status.Read(cmd.Context(), reader, time.Now())
+			s, err := status.Read(cmd.Context(), reader, cluster.namespace, time.Now())
 			if err != nil {
 				return clusterFailed(err)
 			}

@@ -105,7 +105,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 }
 
 func read(ctx context.Context, options Options) (*plan.Snapshot, []inputs.Entry, error) {
-	cluster, err := snapshot.Read(ctx, options.Reader, snapshot.StoredOfferings)
+	cluster, err := snapshot.ReadStored(ctx, options.Reader, options.OwnNamespace)
 	if err != nil {
 		return nil, nil, err
 	}

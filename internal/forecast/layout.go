@@ -17,7 +17,7 @@ import (
 // Layout is every node with its pods, before and after a plan.
 type Layout struct {
 	Nodes []NodeLayout
-	// Unplaced names the evicted pods for which the layout found no other node.
+	// Unplaced names the evicted pods for which the plan has no other node.
 	Unplaced []string
 }
 
@@ -126,8 +126,6 @@ type layoutBuilder struct {
 type layoutNode struct {
 	NodeLayout
 	simulated *scheduling.Node
-	// unschedulable is true if evicted pods cannot move to this node.
-	unschedulable bool
 }
 
 func newLayoutBuilder(cluster *plan.Snapshot) *layoutBuilder {
@@ -170,7 +168,6 @@ func (b *layoutBuilder) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	for i := range cluster.Nodes {
 		if node := &cluster.Nodes[i]; node.Name != "" {
 			b.byName[node.Name] = b.add(node, NodeLayout{Key: offering.KeyOfNode(node), Action: NodeUnmanaged, Reason: "it is in no NodeGroup, so it is left alone"})
-			b.byName[node.Name].unschedulable = !planner.IsReady(node)
 		}
 	}
 	requested := map[string]corev1.ResourceList{}
@@ -187,7 +184,6 @@ func (b *layoutBuilder) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 			}
 		}
 		n.Group, n.Key, n.PricePerHour, n.Action, n.Reason = m.Group, key, m.PricePerHour, action, "it is "+m.State
-		n.unschedulable = m.State == plan.StateDraining || m.State == plan.StateUnready
 	}
 	for _, keep := range planned.Keep {
 		if n := b.byName[keep.Node]; n != nil {
@@ -196,12 +192,12 @@ func (b *layoutBuilder) addNodes(cluster *plan.Snapshot, planned *plan.Plan) {
 	}
 	for _, move := range planned.Move {
 		if n := b.byName[move.Node]; n != nil {
-			n.Reason, n.Paused, n.unschedulable = move.Message, move.Paused, true
+			n.Reason, n.Paused = move.Message, move.Paused
 		}
 	}
 	for _, removal := range planned.Remove {
 		if n := b.byName[removal.Node]; n != nil {
-			n.Action, n.Reason, n.Paused, n.unschedulable = NodeRemoved, removal.Message, removal.Paused, true
+			n.Action, n.Reason, n.Paused = NodeRemoved, removal.Message, removal.Paused
 		}
 	}
 }

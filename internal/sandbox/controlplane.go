@@ -163,7 +163,7 @@ func (s *Sandbox) packingScheduler(ctx context.Context) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	configuration, err := packingConfiguration(kubeconfig, s.options.SchedulerLease)
+	configuration, err := s.packingConfiguration(kubeconfig)
 	if err != nil {
 		return nil, fmt.Errorf("read the packing scheduler's configuration: %w", err)
 	}
@@ -186,9 +186,9 @@ func (s *Sandbox) packingScheduler(ctx context.Context) (*Process, error) {
 	}, s.dir.write(configFile, configuration)
 }
 
-// packingConfiguration adds a kubeconfig to the installed configuration: with --config, kube-scheduler
-// ignores --kubeconfig.
-func packingConfiguration(kubeconfig string, lease time.Duration) ([]byte, error) {
+// packingConfiguration adds the extender's port and a kubeconfig to the installed configuration: with --config,
+// kube-scheduler ignores --kubeconfig.
+func (s *Sandbox) packingConfiguration(kubeconfig string) ([]byte, error) {
 	content, err := config.Manifests.ReadFile(schedulerConfiguration)
 	if err != nil {
 		return nil, err
@@ -200,7 +200,15 @@ func packingConfiguration(kubeconfig string, lease time.Duration) ([]byte, error
 	if err := unstructured.SetNestedField(configuration.Object, kubeconfig, "clientConnection", "kubeconfig"); err != nil {
 		return nil, err
 	}
-	if lease > 0 {
+	extenders, _ := configuration.Object["extenders"].([]any)
+	for _, extender := range extenders {
+		fields, _ := extender.(map[string]any)
+		fields["urlPrefix"] = s.ports.url("http", extenderPort)
+		if timeout := s.options.ExtenderTimeout; timeout > 0 {
+			fields["httpTimeout"] = timeout.String()
+		}
+	}
+	if lease := s.options.SchedulerLease; lease > 0 {
 		err = errors.Join(
 			unstructured.SetNestedField(configuration.Object, lease.String(), "leaderElection", "renewDeadline"),
 			unstructured.SetNestedField(configuration.Object, (lease+5*time.Second).String(), "leaderElection", "leaseDuration"))

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,44 +13,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/serve"
 )
 
-// GOGC holds the chart's setting for each of Podtide's processes, so that benchmarks measure what an install runs.
-var GOGC = map[string]string{Webhook: "GOGC=400", Controllers: "GOGC=40"}
+// GOGC holds the chart's setting for each of Podtide's ServiceAccounts, so that benchmarks measure what an install runs.
+var GOGC = map[string]string{Webhook: "GOGC=400", Controllers: "GOGC=40", PackingScheduler: "GOGC=100"}
 
-// podtideProcesses splits the components as an install does: the webhook alone, and all the others together.
+// podtideProcesses splits the components as an install does.
 func (s *Sandbox) podtideProcesses() []processBuilder {
-	components := map[string][]string{}
-	for _, component := range serve.ComponentNames() {
-		name := Controllers
-		if component == "webhook" {
-			name = Webhook
-		}
-		components[name] = append(components[name], component)
+	process := func(name, account, components string) processBuilder {
+		return func(ctx context.Context) (*Process, error) { return s.podtide(ctx, name, account, components) }
 	}
-	var builders []processBuilder
-	for _, name := range slices.Sorted(maps.Keys(components)) {
-		builders = append(builders, func(ctx context.Context) (*Process, error) { return s.podtide(ctx, name, name, components[name]) })
-	}
+	builders := []processBuilder{process(Controllers, Controllers, "hours,nodes"), process(Webhook, Webhook, "webhook"), process(Placement, PackingScheduler, "placement")}
 	if s.options.TwoReplicas {
-		builders = append(builders, func(ctx context.Context) (*Process, error) {
-			return s.podtide(ctx, SecondControllers, Controllers, components[Controllers])
-		})
+		builders = append(builders, process(SecondControllers, Controllers, "hours,nodes"))
 	}
 	return builders
 }
 
 // podtide describes a `podtide serve` process that runs as a ServiceAccount.
-func (s *Sandbox) podtide(ctx context.Context, name, account string, components []string) (*Process, error) {
+func (s *Sandbox) podtide(ctx context.Context, name, account, components string) (*Process, error) {
 	kubeconfig, err := s.accountKubeconfig(ctx, account)
 	if err != nil {
 		return nil, err
 	}
 	args := []string{
-		"serve", "--components=" + strings.Join(components, ","),
+		"serve", "--components=" + components,
 		"--kubeconfig=" + kubeconfig, "--namespace=" + v1alpha1.DefaultNamespace,
 		"--metrics-address=" + s.ports.address(name), "--webhook-address=" + s.ports.address(admissionPort),
+		"--placement-address=" + s.ports.address(extenderPort),
 	}
 	if s.options.Policies != "" {
 		// Poll often, so that an edit to a policy takes effect at once.

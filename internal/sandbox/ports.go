@@ -16,6 +16,7 @@ const loopback = "127.0.0.1"
 const (
 	etcdPeerPort  = "etcd peers"
 	admissionPort = "admission"
+	extenderPort  = "extender"
 )
 
 // ports are held for a sandbox's whole life, so that a stopped process finds its port still free.
@@ -26,7 +27,7 @@ type ports struct {
 
 func (p *ports) reserve() error {
 	p.numbers = map[string]string{}
-	for _, name := range append([]string{etcdPeerPort, admissionPort}, processNames...) {
+	for _, name := range append([]string{etcdPeerPort, admissionPort, extenderPort}, processNames...) {
 		number, reservation, err := host.ReservePort()
 		if err != nil {
 			return fmt.Errorf("find a free port: %w", err)

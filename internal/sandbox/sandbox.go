@@ -31,12 +31,13 @@ const (
 	ControllerManager = "kube-controller-manager"
 	DefaultScheduler  = "kube-scheduler"
 	PackingScheduler  = "podtide-scheduler"
+	Placement         = "podtide-placement"
 	Webhook           = "podtide-webhook"
 	Controllers       = "podtide-controllers"
 	SecondControllers = "podtide-controllers-2"
 )
 
-var processNames = []string{Etcd, APIServer, ControllerManager, DefaultScheduler, PackingScheduler, Webhook, Controllers, SecondControllers}
+var processNames = []string{Etcd, APIServer, ControllerManager, DefaultScheduler, PackingScheduler, Placement, Webhook, Controllers, SecondControllers}
 
 const startAttempts = 3
 
@@ -61,6 +62,8 @@ type Options struct {
 	ControlPlaneEnv []string
 	// SchedulerLease, if set, is how long the packing scheduler survives an API server that does not answer.
 	SchedulerLease time.Duration
+	// ExtenderTimeout, if set, is how long the packing scheduler waits for Placement before it goes on alone.
+	ExtenderTimeout time.Duration
 	// Bare leaves out Podtide and its scheduler, so that a test can install them with the chart.
 	Bare bool
 	// APIAddress, if set, is where the API server listens for real nodes and their pods. It then dials nodes and

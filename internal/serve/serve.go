@@ -41,7 +41,9 @@ type Options struct {
 	Policies       string
 	WebhookAddress string
 	MetricsAddress string
-	LeaderElect    bool
+	// PlacementAddress is where the scheduler extender listens.
+	PlacementAddress string
+	LeaderElect      bool
 	// LeaseDuration is how long a component has no leader after its leader has crashed.
 	LeaseDuration time.Duration
 	// These are described in webhook.Options.
@@ -77,17 +79,16 @@ type component func(config *rest.Config, base ctrl.Options, options Options, sha
 var components = map[string]component{
 	"hours":   hoursComponent,
 	"nodes":   nodesComponent,
+	Placement: placementComponent,
 	"webhook": webhookComponent,
 }
 
-// ComponentNames lists the components that can be run.
-func ComponentNames() []string {
-	return slices.Sorted(maps.Keys(components))
-}
+// DefaultComponents leaves out Placement, which is of use only in the packing scheduler's pod.
+var DefaultComponents = []string{"hours", "nodes", "webhook"}
 
 // Check refuses options that cannot work in any cluster.
 func (o Options) Check() error {
-	known := strings.Join(ComponentNames(), ", ")
+	known := strings.Join(slices.Sorted(maps.Keys(components)), ", ")
 	if len(o.Components) == 0 {
 		return fmt.Errorf("--components is empty; choose from %s", known)
 	}
@@ -160,7 +161,7 @@ func baseOptions(name string, options Options) ctrl.Options {
 		Logger:                        ctrl.Log.WithName(name),
 		Client:                        client.Options{FieldOwner: v1alpha1.FieldManager},
 		Metrics:                       metricsserver.Options{BindAddress: "0"},
-		LeaderElection:                options.LeaderElect,
+		LeaderElection:                options.LeaderElect && name != Placement,
 		LeaderElectionID:              "podtide-" + name,
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,

@@ -91,18 +91,24 @@ func TestWrongValuesFailNamingTheKey(t *testing.T) {
 
 func TestADisabledComponentLosesItsPodsAndPermissions(t *testing.T) {
 	whole := render(t, "--no-hooks").keys()
+	extender := []string{"podtide-placement", "podtide-reservations", "Service podtide-system/podtide-scheduler"}
 	for values, gone := range map[string][]string{
+		"scheduler.placement.enabled=false":       extender,
+		"scheduler.placement=null":                extender,
 		"webhook.enabled=false":                   {"podtide-webhook", "podtide-settings", "MutatingWebhookConfiguration"},
-		"nodes.enabled=false":                     {"podtide-nodes"},
+		"nodes.enabled=false":                     append(extender, "podtide-nodes"),
 		"hours.enabled=false":                     {"podtide-hours"},
-		"nodes.enabled=false,hours.enabled=false": {"podtide-nodes", "podtide-hours", "podtide-controllers"},
-		"scheduler.enabled=false":                 {"scheduler", "podtide-profile"},
+		"nodes.enabled=false,hours.enabled=false": append(extender, "podtide-nodes", "podtide-hours", "podtide-controllers"),
+		"scheduler.enabled=false":                 append(extender, "scheduler", "podtide-profile"),
 	} {
 		want := slices.DeleteFunc(slices.Clone(whole), func(key string) bool {
 			return slices.ContainsFunc(gone, func(part string) bool { return strings.Contains(key, part) })
 		})
 		expect(t, values, want, render(t, "--no-hooks", "--set="+values).keys())
 	}
+	without := render(t, "--set=scheduler.placement.enabled=false")
+	profile := decode[corev1.ConfigMap](t, without, "ConfigMap podtide-system/podtide-profile").Data["config.yaml"]
+	expect(t, "the containers, and whether the profile has an extender", []any{1, false}, []any{len(podOf(t, without, "scheduler").Spec.Containers), strings.Contains(profile, "extenders")})
 	expect(t, "the components", "--components=hours", podOf(t, render(t, "--set=nodes.enabled=false"), "controllers").Spec.Containers[0].Args[1])
 }
 
@@ -209,8 +215,10 @@ func TestOptionsReachThePods(t *testing.T) {
 		for _, rule := range decode[networkingv1.NetworkPolicy](t, all, "NetworkPolicy podtide-system/podtide-"+component).Spec.Ingress {
 			opened = append(opened, rule.Ports[0].Port.StrVal)
 		}
-		for _, port := range podOf(t, all, component).Spec.Containers[0].Ports {
-			served = append(served, port.Name)
+		for _, container := range podOf(t, all, component).Spec.Containers {
+			for _, port := range container.Ports {
+				served = append(served, port.Name)
+			}
 		}
 		expect(t, component+"'s ports", served, opened)
 	}

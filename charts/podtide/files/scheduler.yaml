@@ -6,6 +6,13 @@ leaderElection:
   leaderElect: true
   resourceNamespace: podtide-system
   resourceName: podtide-scheduler
+# The default of 50 requests a second would also be the most pods that it binds in a second.
+clientConnection: {qps: 300, burst: 600}
+# The extender keeps the scheduler to Podtide's plan. The scheduler goes on without it if it fails or is slow.
+extenders:
+  - {urlPrefix: "http://127.0.0.1:8888", filterVerb: filter, nodeCacheCapable: true, ignorable: true, httpTimeout: 250ms}
+# In a large cluster, a pod's reserved node could otherwise be left out of those that the extender is offered.
+percentageOfNodesToScore: 100
 profiles:
   - schedulerName: podtide-scheduler
     plugins:

@@ -46,3 +46,8 @@ AKS numbers its long-term patches from 100, and no stock image has such a tag.
 {{- $choice := .Values.webhook.certificates }}
 {{- if or (eq $choice "cert-manager") (and (eq $choice "auto") (.Capabilities.APIVersions.Has "cert-manager.io/v1")) }}true{{ end }}
 {{- end }}
+
+{{/* Whether the packing scheduler has its extender. Values that are reused from an older release don't say, and get none. */}}
+{{- define "podtide.hasExtender" -}}
+{{- if and .Values.scheduler.enabled .Values.nodes.enabled (.Values.scheduler.placement).enabled }}true{{ end }}
+{{- end }}

@@ -29,7 +29,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 
 {{/*
 A component's ServiceAccount, Deployment and PodDisruptionBudget. Takes root, name, and what differs between components:
-container and pod, which hold fields of each, and checksum, which restarts the pods when it changes.
+container, pod and an optional sidecar, which hold fields of each, and checksum, which restarts the pods when it changes.
 */}}
 {{- define "podtide.workload" -}}
 {{- $root := .root }}
@@ -96,6 +96,10 @@ spec:
           {{- toYaml $container | nindent 10 }}
           resources: {{ toJson $own.resources }}
           {{- include "podtide.containerSecurity" . | nindent 10 }}
+        {{- with .sidecar }}
+        - {{- toYaml . | nindent 10 }}
+          {{- include "podtide.containerSecurity" . | nindent 10 }}
+        {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

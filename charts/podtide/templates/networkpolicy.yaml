@@ -5,6 +5,7 @@
 {{- if .Values.webhook.enabled }}{{ $_ := set $ingress "webhook" (list $admission $metrics) }}{{ end }}
 {{- if include "podtide.components" . }}{{ $_ := set $ingress "controllers" (list $metrics) }}{{ end }}
 {{- if .Values.scheduler.enabled }}{{ $_ := set $ingress "scheduler" (list (merge (dict "ports" (list (dict "port" "https"))) $metrics)) }}{{ end }}
+{{- if include "podtide.hasExtender" . }}{{ $_ := set $ingress "scheduler" (append $ingress.scheduler $metrics) }}{{ end }}
 {{- range $name, $rules := $ingress }}
 ---
 apiVersion: networking.k8s.io/v1

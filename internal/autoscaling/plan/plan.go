@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/placement"
 )
 
 // Plan is what Podtide would do now.
@@ -16,16 +17,17 @@ type Plan struct {
 	Launch        []Launch        `json:"launch"`
 	Remove        []Removal       `json:"remove"`
 	Move          []Move          `json:"move"`
+	Placements    []Placement     `json:"placements"`
 	Keep          []Keep          `json:"keep"`
 	Overdue       []Overdue       `json:"overdue"`
 	Unschedulable []Unschedulable `json:"unschedulable"`
 	Shortfalls    []Shortfall     `json:"shortfalls"`
 	CostPerHour   Cost            `json:"costPerHour"`
 
-	// Placed maps a pending pod's namespace/name to the existing or starting node that it fits on.
-	Placed   map[string]string `json:"-"`
-	Groups   []GroupSummary    `json:"-"`
-	Machines []Machine         `json:"-"`
+	// Reservations hold capacity for the Placements that are being carried out. It is empty if reservations are off.
+	Reservations []placement.NodeReservations `json:"-"`
+	Groups       []GroupSummary               `json:"-"`
+	Machines     []Machine                    `json:"-"`
 	// Marks lists the nodes whose marks must change.
 	Marks []MarkChange `json:"-"`
 	// Drains lists the cordoned nodes whose pods are to be evicted now.
@@ -74,6 +76,14 @@ type Move struct {
 	Pods []string `json:"pods"`
 	Reason
 	Paused bool `json:"paused,omitempty"`
+}
+
+// Placement says where a pending or evicted pod goes.
+type Placement struct {
+	Pod string `json:"pod"`
+	// Node names a Node, or the NodeRequest of a machine that has none yet. Otherwise Launch is an index in Plan.Launch.
+	Node   string `json:"node,omitempty"`
+	Launch *int   `json:"launch,omitempty"`
 }
 
 // Keep is one of a group's nodes that stays, and why.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/placement"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
@@ -27,6 +28,9 @@ type Snapshot struct {
 	// ReplicaSets and StatefulSets hold the templates from which evicted pods would be recreated.
 	ReplicaSets  []appsv1.ReplicaSet
 	StatefulSets []appsv1.StatefulSet
+
+	// Reservations are the last plan's. Nil means that reservations are off, so no scheduler follows the plan.
+	Reservations *placement.Reservations
 
 	// FromFiles means that the objects come from files, with no scheduler or controller running. Every pod without a node then
 	// counts as unschedulable, and every waiting period as over.

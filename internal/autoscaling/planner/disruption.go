@@ -35,10 +35,9 @@ type disruptor struct {
 
 func (s *simulation) disrupt() {
 	d := &disruptor{
-		simulation: s,
-		blockers:   newBlockers(s),
-		// An expired node is no target, since pods moved there would soon be evicted again.
-		targets:       indexCapacity(s.targets(func(n *node) bool { return n.stage == ready && !n.awaitsLabels && !s.expired(n) })),
+		simulation:    s,
+		blockers:      newBlockers(s),
+		targets:       indexCapacity(s.targets(s.isTarget)),
 		replacements:  s.findReplacements(),
 		draining:      map[*group]int{},
 		budgetUsed:    map[*group]int{},
@@ -65,6 +64,11 @@ func (s *simulation) disrupt() {
 	paused, active := partition(nodes, func(n *node) bool { return n.group.Spec.Paused })
 	d.decide(active)
 	d.decide(paused)
+}
+
+// isTarget reports whether running pods may be moved to the node. On an expired one they would soon be evicted again.
+func (s *simulation) isTarget(n *node) bool {
+	return n.stage == ready && !n.awaitsLabels && !s.expired(n)
 }
 
 func (d *disruptor) decide(nodes []*node) {

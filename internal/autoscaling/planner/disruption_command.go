@@ -71,7 +71,7 @@ type command struct {
 func (d *disruptor) commit(cmd command) {
 	code := cmd.reason.Code
 	if reason := d.whyPostponed(cmd); reason != nil {
-		for _, n := range cmd.replacements {
+		for _, n := range slices.Concat(cmd.nodes, cmd.replacements) {
 			n.postponed = true
 		}
 		for _, n := range cmd.nodes {

@@ -34,6 +34,9 @@ func (s *simulation) findReplacements() map[*node][]*node {
 
 func (d *disruptor) moveToReplacements(n *node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
 	replacements, _ := partition(d.replacements[n], (*node).acceptsPods)
+	pods = d.placeAsReserved(pods, func(pod *scheduling.Pod, to *node) bool {
+		return slices.Contains(replacements, to) || (d.isTarget(to) && !to.wouldOverload(pod))
+	})
 	return d.reschedule(d.place(d.placeAsRequested(pods, replacements), replacements))
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // risk says how much a move, the eviction of some pods, depends on the scheduler's choices. It is not enough that a valid
-// placement exists: the scheduler binds pods one at a time, in its own order, and knows nothing of the plan.
+// placement exists: the scheduler binds pods one at a time, in its own order, and may know nothing of the plan.
 type risk struct {
 	// tight means that there is little slack: the pods could take each other's places, or lose them to another move's pods.
 	tight bool
@@ -18,8 +18,8 @@ type risk struct {
 	groups []*group
 }
 
-// simulateScheduler checks a move whose pods the plan has just placed. If the move is tight, it schedules the pods in several
-// orders, and reports false if any order leaves one pending.
+// simulateScheduler checks a move whose pods the plan has just placed. If the move is tight and some pod may not go where it is
+// placed, it schedules the pods in several orders, and reports false if any order leaves one pending.
 func (d *disruptor) simulateScheduler(pods []*scheduling.Pod, replacements []*node) (r risk, safe bool) {
 	defer d.cluster.Rollback(d.cluster.Checkpoint())
 	for _, pod := range pods {
@@ -29,7 +29,7 @@ func (d *disruptor) simulateScheduler(pods []*scheduling.Pod, replacements []*no
 	for _, n := range replacements {
 		r.tight, r.groups = true, append(r.groups, n.group)
 	}
-	if !r.tight {
+	if !r.tight || !slices.ContainsFunc(pods, func(pod *scheduling.Pod) bool { return !d.followsPlan(pod) }) {
 		return r, true
 	}
 	hardest := slices.Clone(pods)

@@ -7,6 +7,8 @@
 //	simulation*.go    builds the simulated cluster: nodes, pods, launch options and limits
 //	provisioning*.go  places pending pods, and plans launches for those that fit on no node
 //	disruption*.go    consolidation, expiration, repair and rebalancing
+//
+// report*.go then turns the simulated cluster into a plan.
 package planner
 
 import (

@@ -19,18 +19,13 @@ import (
 func (s *simulation) provision() {
 	demand, noLaunch := s.classifyPending()
 	targets := s.targets(func(*node) bool { return true })
+	anywhere := func(*scheduling.Pod, *node) bool { return true }
+	demand, noLaunch = s.placeAsReserved(demand, anywhere), s.placeAsReserved(noLaunch, anywhere)
 	demand = s.place(s.placeAsRequested(demand, targets), targets)
 	// These pods get no new machine. They are placed so that a node which the scheduler is about to use doesn't look empty.
 	s.reportLowPriority(s.place(noLaunch, targets))
 	spare := s.place(s.spare, targets)
 	s.backOff(slices.Concat(demand, spare))
-	for _, n := range targets {
-		for _, pod := range n.plannedPods() {
-			if !isSpare(pod) {
-				s.plan.Placed[pod.Key()] = n.name()
-			}
-		}
-	}
 
 	// A paused group's launches are only reported, so it is planned only for the pods that no active group can take.
 	for _, paused := range []bool{false, true} {
@@ -71,7 +66,6 @@ func (s *simulation) classifyPending() (demand, noLaunch []*scheduling.Pod) {
 			s.markUnschedulable(pod, because("scheduling-gated", "waits for its scheduling gate %s to be removed", pod.Spec.SchedulingGates[0].Name))
 		case nominated != nil:
 			s.cluster.Bind(pod, nominated.Node)
-			s.plan.Placed[pod.Key()] = nominated.name()
 		case nodeGone != nil:
 			s.markUnschedulable(pod, *nodeGone)
 		case !tried:

@@ -21,16 +21,15 @@ func (s *simulation) report() plan.Plan {
 		}
 	}
 	replacedBy := map[string][]int{}
-	for _, n := range s.planned {
-		if n.postponed {
-			continue
-		}
+	_, launched := partition(s.planned, func(n *node) bool { return n.postponed })
+	for _, n := range launched {
 		for _, replaced := range n.replaces {
 			replacedBy[replaced] = append(replacedBy[replaced], len(planned.Launch))
 		}
 		planned.Launch = append(planned.Launch, s.launch(n))
 		planned.CostPerHour.After += n.price
 	}
+	s.reportPlacements(launched)
 	for i := range planned.Remove {
 		planned.Remove[i].ReplacedBy = replacedBy[planned.Remove[i].Node]
 		planned.CostPerHour.After -= planned.Remove[i].PricePerHour

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/placement"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
@@ -47,6 +48,9 @@ type simulation struct {
 	terminatingPods map[types.UID]bool
 	// replicas counts each controller's live pods.
 	replicas map[owner]int
+	// reserved holds the last plan's unfilled reservations. sizes caches placement.SizeOf.
+	reserved map[placement.Class][]*reserved
+	sizes    map[*scheduling.PodResources]string
 	// hasUntriedPods means that the scheduler has not yet tried some new pod.
 	hasUntriedPods bool
 }
@@ -84,10 +88,11 @@ func newSimulation(snapshot *plan.Snapshot, now time.Time) *simulation {
 		terminatingPods: map[types.UID]bool{},
 		hostPorts:       map[*v1alpha1.NodePods]*scheduling.Pod{},
 		replicas:        map[owner]int{},
+		sizes:           map[*scheduling.PodResources]string{},
 		backedOff:       map[*scheduling.NodeConstraints]backedOff{},
 		plan: plan.Plan{
 			Launch: []plan.Launch{}, Remove: []plan.Removal{}, Move: []plan.Move{}, Keep: []plan.Keep{}, Unschedulable: []plan.Unschedulable{},
-			Overdue: []plan.Overdue{}, Shortfalls: []plan.Shortfall{}, Placed: map[string]string{},
+			Overdue: []plan.Overdue{}, Shortfalls: []plan.Shortfall{}, Placements: []plan.Placement{},
 		},
 	}
 	for _, g := range snapshot.Groups {
@@ -132,6 +137,7 @@ func newSimulation(snapshot *plan.Snapshot, now time.Time) *simulation {
 			cluster.Add(n.Node)
 		}
 	}
+	s.findReservations()
 	s.limits = s.newLimits()
 	s.plan.Machines = s.describeMachines()
 	return s

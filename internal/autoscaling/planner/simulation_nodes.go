@@ -13,6 +13,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/placement"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
@@ -52,13 +53,16 @@ type node struct {
 	nodePods v1alpha1.NodePods
 	// awaitsLabels means that the node is new, and is simulated with labels that it has yet to gain.
 	awaitsLabels bool
+	// reservations are the last plan's. expectsMoves means that one for evicted pods is unfilled.
+	reservations []placement.Reservation
+	expectsMoves bool
+	// postponed means that the node's command must still wait, so it is not drained or launched yet.
+	postponed bool
 
 	// The remaining fields are for planned nodes only.
 	option   *launchOption
 	replaces []string
-	// postponed means that the node is a replacement whose command must still wait, so it is not launched yet.
-	postponed bool
-	paused    bool
+	paused   bool
 }
 
 // findNodes pairs NodeRequests with Nodes. A Node with a group's label belongs to that group even without a NodeRequest.

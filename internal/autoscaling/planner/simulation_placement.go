@@ -7,8 +7,8 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// targets returns the nodes that pods may be placed on, best first: ready before starting, needed before unneeded, and then the
-// fullest, as a bin-packing scheduler would choose.
+// targets returns the nodes that pods may be placed on, best first: ready before starting, those that expect evicted pods last,
+// needed before unneeded, and then the fullest, as a bin-packing scheduler would choose.
 func (s *simulation) targets(wanted func(*node) bool) []*node {
 	targets, _ := partition(s.nodes, func(n *node) bool { return n.acceptsPods() && wanted(n) })
 	usage := make(map[*node]float64, len(targets))
@@ -18,6 +18,7 @@ func (s *simulation) targets(wanted func(*node) bool) []*node {
 	slices.SortStableFunc(targets, func(a, b *node) int {
 		return cmp.Or(
 			cmp.Compare(a.stage, b.stage),
+			compareBools(a.expectsMoves, b.expectsMoves),
 			compareBools(!a.marks.UnneededSince.IsZero(), !b.marks.UnneededSince.IsZero()),
 			cmp.Compare(usage[b], usage[a]),
 		)

@@ -168,15 +168,28 @@ func (d *dimensions) allocatable(list corev1.ResourceList) Resources {
 // ResourceName returns the name of the resource at an index in Resources.
 func (c *Cluster) ResourceName(index int) corev1.ResourceName { return c.dimensions.names[index] }
 
-// Quantity formats an amount of the resource at an index in Resources, such as 500m or 2Gi.
-func Quantity(index int, amount int64) string {
-	switch amount = max(amount, 0); {
-	case index == cpu:
-		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
-	case amount%1024 == 0:
-		return resource.NewQuantity(amount, resource.BinarySI).String()
+// RequestsOf returns what the pod's containers request. For an evicted pod, that is what its replacement will request.
+func (c *Cluster) RequestsOf(pod *Pod) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for i, amount := range pod.Resources.Requests {
+		if _, isLimit := AttachDriver(c.ResourceName(i)); amount > 0 && i != podCount && !isLimit {
+			list[c.ResourceName(i)] = *quantityOf(i, amount)
+		}
 	}
-	return resource.NewQuantity(amount, resource.DecimalSI).String()
+	return list
+}
+
+// Quantity formats an amount of the resource at an index in Resources, such as 500m or 2Gi.
+func Quantity(index int, amount int64) string { return quantityOf(index, max(amount, 0)).String() }
+
+func quantityOf(index int, amount int64) *resource.Quantity {
+	switch {
+	case index == cpu:
+		return resource.NewMilliQuantity(amount, resource.DecimalSI)
+	case amount%1024 == 0:
+		return resource.NewQuantity(amount, resource.BinarySI)
+	}
+	return resource.NewQuantity(amount, resource.DecimalSI)
 }
 
 func (c *Cluster) insufficientResource(pod *Pod, node *Node) *Reason {

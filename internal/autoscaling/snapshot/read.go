@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -12,10 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
+	"github.com/podtide/podtide/internal/autoscaling/placement"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
@@ -103,6 +106,30 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 		snapshot.Groups = append(snapshot.Groups, group)
 	}
 	return snapshot, nil
+}
+
+// Reservations returns the stored reservations and their ConfigMap. Both are nil if the reader can't see one, which means that
+// reservations are off.
+func Reservations(ctx context.Context, reader client.Reader, ownNamespace string) (*corev1.ConfigMap, *placement.Reservations, error) {
+	stored := &corev1.ConfigMap{}
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: cmp.Or(ownNamespace, v1alpha1.DefaultNamespace), Name: placement.ConfigMap}, stored); {
+	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, fmt.Errorf("read ConfigMap %s: %w", placement.ConfigMap, err)
+	}
+	// Data that can't be decoded reserves nothing in the extender either, and the next reservations replace it.
+	reservations, _ := placement.Decode(stored)
+	return stored, &reservations, nil
+}
+
+// ReadStored is Read for a command, which must plan from what the controllers have stored to give the same answers.
+func ReadStored(ctx context.Context, reader client.Reader, ownNamespace string) (*plan.Snapshot, error) {
+	snapshot, err := Read(ctx, reader, StoredOfferings)
+	if err == nil {
+		_, snapshot.Reservations, err = Reservations(ctx, reader, ownNamespace)
+	}
+	return snapshot, err
 }
 
 func listAll(ctx context.Context, reader client.Reader, lists ...client.ObjectList) error {

@@ -86,7 +86,7 @@ func HTML(out io.Writer, page Page) error {
 			list("Warnings", nil, planned.Warnings, singleCell),
 		},
 		Details: []listing{
-			list("Pods that move, but whose new node is not shown", nil, planned.Layout.Unplaced, singleCell),
+			list("Pods that are evicted, and have no new node in this plan", nil, planned.Layout.Unplaced, singleCell),
 			list("Working hours", []string{"Workload", "State", "Replicas", "Next change", "Why"}, withWorkingHours(planned.Workloads), func(w forecast.Workload) []string {
 				next := "never"
 				if !w.NextChange.IsZero() {

@@ -27,7 +27,7 @@ func TestStatusListsOverdueNodes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := status.Read(t.Context(), reader, time.Date(2027, 3, 15, 0, 0, 0, 0, time.UTC))
+	s, err := status.Read(t.Context(), reader, "podtide-system", time.Date(2027, 3, 15, 0, 0, 0, 0, time.UTC))
 	if err != nil {
 		t.Fatal(err)
 	}

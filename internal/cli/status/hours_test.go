@@ -39,7 +39,7 @@ func TestHoursShowSavingsAndThePDBThatBlocksANode(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := Read(t.Context(), reader, time.Date(2027, 3, 15, 23, 0, 0, 0, time.UTC))
+	s, err := Read(t.Context(), reader, "podtide-system", time.Date(2027, 3, 15, 23, 0, 0, 0, time.UTC))
 	if err != nil {
 		t.Fatal(err)
 	}

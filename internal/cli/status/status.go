@@ -49,8 +49,8 @@ type Schedule struct {
 }
 
 // Read returns the status at a time.
-func Read(ctx context.Context, reader client.Reader, now time.Time) (*Status, error) {
-	cluster, err := snapshot.Read(ctx, reader, snapshot.StoredOfferings)
+func Read(ctx context.Context, reader client.Reader, ownNamespace string, now time.Time) (*Status, error) {
+	cluster, err := snapshot.ReadStored(ctx, reader, ownNamespace)
 	if err != nil {
 		return nil, err
 	}
@@ -110,11 +110,11 @@ type Placement struct {
 }
 
 // PlacementOf plans for the whole cluster, because other pending pods compete for the same capacity.
-func PlacementOf(ctx context.Context, reader client.Reader, pod *corev1.Pod, now time.Time) (Placement, error) {
+func PlacementOf(ctx context.Context, reader client.Reader, ownNamespace string, pod *corev1.Pod, now time.Time) (Placement, error) {
 	if pod.Spec.NodeName != "" {
 		return Placement{Node: pod.Spec.NodeName, Reason: plan.Reason{Code: "bound", Message: "is bound to node " + pod.Spec.NodeName}}, nil
 	}
-	cluster, err := snapshot.Read(ctx, reader, snapshot.StoredOfferings)
+	cluster, err := snapshot.ReadStored(ctx, reader, ownNamespace)
 	if err != nil {
 		return Placement{}, err
 	}
@@ -148,7 +148,10 @@ func findPlacement(planned *plan.Plan, pod *corev1.Pod) Placement {
 	if !podutil.IsUnschedulable(pod) {
 		return Placement{Reason: plan.Reason{Code: "not-tried", Message: fmt.Sprintf("has not been marked unschedulable by its scheduler, so no node is launched for it; is %s running?", pod.Spec.SchedulerName)}}
 	}
-	node := planned.Placed[key]
+	var node string
+	if at := slices.IndexFunc(planned.Placements, func(p plan.Placement) bool { return p.Pod == key }); at >= 0 {
+		node = planned.Placements[at].Node
+	}
 	for _, machine := range planned.Machines {
 		if machine.Name == node && machine.State == plan.StateStarting {
 			return Placement{Node: node, Reason: plan.Reason{Code: "node-starting", Message: "waits for " + node + ", which is starting"}}

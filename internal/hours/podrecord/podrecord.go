@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -168,13 +167,7 @@ func OwnerOfPod(pod *corev1.Pod) string {
 	case owner.Kind == "StatefulSet":
 		return pod.Namespace + "/set/" + owner.Name
 	}
-	name := owner.Name
-	for _, label := range []string{appsv1.DefaultDeploymentUniqueLabelKey, "rollouts-pod-template-hash"} {
-		if hash := pod.Labels[label]; hash != "" {
-			name = strings.TrimSuffix(name, "-"+hash)
-		}
-	}
-	return pod.Namespace + "/" + name
+	return pod.Namespace + "/" + podutil.TrimRevision(pod, owner.Name)
 }
 
 // Owner returns the key that matches a workload with its pods. A Notebook's pods belong to a StatefulSet of the same name.

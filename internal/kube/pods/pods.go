@@ -4,7 +4,9 @@ package pods
 
 import (
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -30,6 +32,19 @@ func IsOwnedByNode(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	kind := controllerKind(pod)
 	return mirror || kind == "DaemonSet" || kind == "Node"
+}
+
+// RevisionLabels hold the hash that a Deployment or an Argo Rollout adds to its own name to name a ReplicaSet.
+var RevisionLabels = []string{appsv1.DefaultDeploymentUniqueLabelKey, "rollouts-pod-template-hash"}
+
+// TrimRevision removes that hash from the name of a pod's controller.
+func TrimRevision(pod *corev1.Pod, controller string) string {
+	for _, label := range RevisionLabels {
+		if hash := pod.Labels[label]; hash != "" {
+			controller = strings.TrimSuffix(controller, "-"+hash)
+		}
+	}
+	return controller
 }
 
 func controllerKind(pod *corev1.Pod) string {

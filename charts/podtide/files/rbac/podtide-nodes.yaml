@@ -174,6 +174,15 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - podtide-reservations
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
   - podtide-revision
   resources:
   - configmaps

@@ -32,14 +32,15 @@ const idleInterval = time.Minute
 
 // Controller plans for the whole cluster at once, so it has a single key.
 type Controller struct {
-	Client     client.Client
-	Live       client.Reader
-	Recorder   objects.Recorder
-	Inventory  *inventory.Cache
-	Disruption *disruption.Controller
-	WarmUp     *WarmUp
-	Now        func() time.Time
-	DryRun     bool
+	Client       client.Client
+	Live         client.Reader
+	Recorder     objects.Recorder
+	Inventory    *inventory.Cache
+	Disruption   *disruption.Controller
+	WarmUp       *WarmUp
+	Reservations *Reservations
+	Now          func() time.Time
+	DryRun       bool
 	// AutoscalerStatus turns on writing the cluster-autoscaler-status ConfigMap.
 	AutoscalerStatus bool
 
@@ -81,6 +82,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 	// Until warm-up has loaded, a full plan would remove the nodes that are held for workloads about to wake.
 	warmUpLoading := c.WarmUp.loading.Load()
 	c.WarmUp.addPlaceholders(cluster)
+	cluster.Reservations = c.Reservations.read(ctx, started)
 
 	if run.provisionOnly || warmUpLoading {
 		planned := planner.Provision(cluster, started)
@@ -124,6 +126,8 @@ func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned 
 		groups[group.Name] = group.NodeGroup
 	}
 	c.Disruption.SetDrains(planned.Drains, groups)
+	// Reserve first, so that the scheduler knows of it before a node is launched or cordoned.
+	reserveErr := c.Reservations.write(ctx, planned.Reservations, c.Now())
 	statusErrs := map[string]error{}
 	unwritten, launchErr := c.provision(ctx, cluster, planned, statusErrs)
 	c.reportUnschedulable(planned.Unschedulable)
@@ -137,14 +141,15 @@ func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned 
 			if apierrors.IsConflict(statusErrs[change.Request.Spec.Group]) {
 				return nil
 			}
+			// The consolidation may count on reservations that the scheduler has not been given.
+			if reserveErr != nil && change.Marks.Draining() && (change.Marks.For == plan.CodeUnderused || change.Marks.For == plan.CodeReplaced) {
+				return nil
+			}
 			return c.Disruption.Mark(ctx, change)
 		}),
 	)
 	// Joined with a conflict, a real error would be taken for a conflict too.
-	if err != nil && objects.IgnoreConflict(launchErr) == nil {
-		return err
-	}
-	return errors.Join(launchErr, err)
+	return cmp.Or(errors.Join(objects.IgnoreConflict(reserveErr), objects.IgnoreConflict(launchErr), err), launchErr, reserveErr)
 }
 
 // provision stores changed backoffs before it launches, so that a crash in between cannot lose a failed launch.

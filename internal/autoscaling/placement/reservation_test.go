@@ -1,0 +1,51 @@
+package placement_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/podtide/podtide/internal/autoscaling/placement"
+	. "github.com/podtide/podtide/test/scene"
+)
+
+func TestWhichPodsCanTakeEachOthersPlaces(t *testing.T) {
+	for want, p := range map[string]*corev1.Pod{
+		"default/ReplicaSet/web":    pod("web-5d8f", 0, "", Labelled("pod-template-hash=5d8f")),
+		"default/ReplicaSet/canary": pod("canary-77c", 0, "", Labelled("rollouts-pod-template-hash=77c")),
+		"default/Job/backup":        pod("backup", 0, "", OwnedBy("Job")),
+		"default/Pod/db-1":          pod("db", 1, "", OwnedBy("StatefulSet")),
+		"default/Pod/debug-0":       pod("debug", 0, "", func(p *corev1.Pod) { p.OwnerReferences = nil }),
+	} {
+		if got := placement.WorkloadOf(p); got != want {
+			t.Errorf("%s belongs to %s, want %s", p.Name, got, want)
+		}
+	}
+}
+
+func TestReservationsFitInAConfigMap(t *testing.T) {
+	for _, nodes := range []int{0, 3, 20_000} {
+		written := placement.Reservations{Deadline: Now}
+		for i := range nodes {
+			written.Nodes = append(written.Nodes, on(fmt.Sprint("node-", i), room("web", 2, "cpu=500m memory=1Gi")))
+		}
+		text, dropped, err := written.Encode()
+		if err != nil || len(text) > 1000<<10 || (dropped > 0) != (nodes == 20_000) || (dropped > 0 && len(text) < 800<<10) {
+			t.Fatalf("%d nodes take %d bytes, with %d left out: %v", nodes, len(text), dropped, err)
+		}
+		written.Nodes = written.Nodes[:nodes-dropped]
+		if read, err := placement.Decode(&corev1.ConfigMap{Data: map[string]string{placement.DataKey: text}}); err != nil || !read.Deadline.Equal(Now) || !equality.Semantic.DeepEqual(read.Nodes, written.Nodes) {
+			t.Errorf("%d nodes were read back as %d others: %v", len(written.Nodes), len(read.Nodes), err)
+		}
+	}
+}
+
+func TestDamagedReservationsReserveNothing(t *testing.T) {
+	read, err := placement.Decode(&corev1.ConfigMap{Data: map[string]string{placement.DataKey: `{"nodes": [{"node": "a"}, 7]}`}})
+	if err == nil || !strings.Contains(err.Error(), placement.DataKey) || len(read.Nodes) > 0 {
+		t.Errorf("read %+v, with the error %v", read, err)
+	}
+}
