@@ -21,6 +21,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/planner"
 	"github.com/podtide/podtide/internal/autoscaling/snapshot"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
+	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/test/scene"
 )
 
@@ -42,10 +43,10 @@ type clusterResult struct {
 func TestTheRealSchedulerAgreesWithThePlan(t *testing.T) {
 	t.Parallel()
 	const concurrency = 8
-	c := freshCluster(t)
+	c := freshClusterWith(t, patientScheduler)
 	var (
 		mutex   sync.Mutex
-		results []clusterResult
+		results = map[string][]clusterResult{}
 		running sync.WaitGroup
 	)
 	slots := make(chan struct{}, concurrency)
@@ -54,15 +55,24 @@ func TestTheRealSchedulerAgreesWithThePlan(t *testing.T) {
 		running.Go(func() {
 			defer func() { <-slots }()
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-				v := newRandomCluster(c.in(t).newPool(), seed).check()
+				rc := newRandomCluster(c.in(t).newPool(), seed)
+				v := rc.check()
 				mutex.Lock()
 				defer mutex.Unlock()
-				results = append(results, v)
+				results[rc.scheduler] = append(results[rc.scheduler], v)
 			})
 		})
 	}
 	running.Wait()
 
+	summarize(t, corev1.DefaultSchedulerName, results[corev1.DefaultSchedulerName])
+	if gap := summarize(t, sandbox.PackingScheduler, results[sandbox.PackingScheduler]); gap > 0.01 {
+		t.Errorf("with the packing scheduler, the clusters cost %.1f%% more than planned", 100*gap)
+	}
+}
+
+// summarize logs one scheduler's results, and returns the fraction by which they cost more than planned once every pod was bound.
+func summarize(t *testing.T, scheduler string, results []clusterResult) float64 {
 	var sum clusterResult
 	enough, gaveUp := 0, 0
 	for _, v := range results {
@@ -74,8 +84,9 @@ func TestTheRealSchedulerAgreesWithThePlan(t *testing.T) {
 			gaveUp++
 		}
 	}
-	t.Logf("%d of %d clusters agreed, with %d pods placed and %d refused. The first plan was enough for %d, and consolidation gave up on %d. Against the plan, they cost %+.1f%% once bound and %+.1f%% once consolidated.",
-		len(results), *seeds, sum.placed, sum.refused, enough, gaveUp, 100*(sum.bound/sum.planned-1), 100*(sum.consolidated/sum.planned-1))
+	t.Logf("%s: %d clusters agreed, with %d pods placed and %d refused. The first plan was enough for %d, and consolidation gave up on %d. Against the plan, they cost %+.1f%% once bound and %+.1f%% once consolidated.",
+		scheduler, len(results), sum.placed, sum.refused, enough, gaveUp, 100*(sum.bound/sum.planned-1), 100*(sum.consolidated/sum.planned-1))
+	return sum.bound/sum.planned - 1
 }
 
 func (rc *randomCluster) check() (v clusterResult) {
@@ -106,7 +117,9 @@ func (rc *randomCluster) check() (v clusterResult) {
 	rc.editGroups(`{"paused":false}`)
 	rc.await("every pod that the plan placed to run", asPlanned)
 	v.bound = rc.plan().CostPerHour.Before
-	v.firstPlanEnough = v.bound <= v.planned+1e-6
+	if v.firstPlanEnough = v.bound <= v.planned+1e-6; !v.firstPlanEnough {
+		rc.t.Logf("with %s, it costs %.3f and not %.3f", rc.scheduler, v.bound, v.planned)
+	}
 
 	rc.editGroups(`{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s","cooldown":"1s","budgets":[{"nodes":"100%"}]}}`)
 	rc.await("consolidation to finish with no unneeded node", func() error {
@@ -202,7 +215,7 @@ func (rc *randomCluster) count(matches func(*corev1.Pod) bool) map[string]int {
 
 // plan runs the planner on this cluster's part of the sandbox.
 func (rc *randomCluster) plan() plan.Plan {
-	cluster, err := snapshot.Read(rc.t.Context(), scopedReader{rc.Client, rc.name}, snapshot.StoredOfferings)
+	cluster, err := snapshot.ReadStored(rc.t.Context(), scopedReader{rc.Client, rc.name}, v1alpha1.DefaultNamespace)
 	must(rc.t, err)
 	return planner.Decide(cluster, time.Now())
 }

@@ -86,7 +86,7 @@ var refusedByRBAC = regexp.MustCompile(`(?i)forbidden: user \\*"system:serviceac
 
 func missingPermissions(s *sandbox.Sandbox) error {
 	var errs []error
-	for _, name := range []string{sandbox.Webhook, sandbox.Controllers, sandbox.PackingScheduler} {
+	for _, name := range []string{sandbox.Webhook, sandbox.Controllers, sandbox.PackingScheduler, sandbox.Placement} {
 		if process := s.Process(name); process != nil {
 			errs = append(errs, refusalIn(process.LogPath()))
 		}

@@ -27,10 +27,10 @@ func sized[T any](quick, full T) T {
 	return quick
 }
 
-// These log figures for docs/performance.md. They assert that the scenario completes, and nothing about its speed.
+// These log figures for docs/performance.md. They assert nothing about speed.
 func TestMeasureNodePlanning(t *testing.T) {
 	t.Parallel()
-	c := freshCluster(t)
+	c := freshClusterWith(t, patientScheduler)
 	t.Run("from unschedulable to launched", func(t *testing.T) { measureReaction(c.in(t).newPool()) })
 	t.Run("cost under the real scheduler", func(t *testing.T) { measureRealCost(c.in(t).newPool()) })
 }
@@ -81,4 +81,7 @@ func measureRealCost(p *pool) {
 	v := rc.check()
 	p.t.Logf("%d pods cost %.3f as planned, %.3f once bound (%+.1f%%) and %.3f once consolidated (%+.1f%%)",
 		v.placed, v.planned, v.bound, 100*(v.bound/v.planned-1), v.consolidated, 100*(v.consolidated/v.planned-1))
+	if !v.firstPlanEnough {
+		p.t.Error("the pods needed more machines than were planned")
+	}
 }

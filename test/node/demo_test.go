@@ -3,6 +3,7 @@
 package node
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,6 +26,7 @@ func TestTheChartRunsTheDemoAndUninstallsCleanly(t *testing.T) {
 			t.Fatalf("%v\n%s", err, &output)
 		}
 		must(t, mentions(r.run("", commandInImage(t), "doctor"), "v1.34"))
+		r.checkPodsWentToTheirReservations()
 
 		r.checkUninstallLeavesNothingStuck()
 	})
@@ -38,6 +40,18 @@ func (r *release) checkReplicasAreSpread() {
 	}
 	both := sets.New(node.Names...)
 	must(r.t, same(map[string]sets.Set[string]{"webhook": both, "controllers": both, "scheduler": both}, nodesOf))
+}
+
+func (r *release) checkPodsWentToTheirReservations() {
+	var metrics string
+	for _, pod := range r.ownPods() {
+		if pod.Labels[v1alpha1.LabelComponent] == "scheduler" {
+			metrics += r.kubectl("get", "--raw", "/api/v1/namespaces/"+r.namespace+"/pods/"+pod.Name+":8080/proxy/metrics")
+		}
+	}
+	if !regexp.MustCompile(`podtide_placement_decisions_total\{outcome="reserved"\} [1-9]`).MatchString(metrics) {
+		r.t.Error("neither extender has sent a pod to its reservation")
+	}
 }
 
 func (r *release) checkUninstallLeavesNothingStuck() {

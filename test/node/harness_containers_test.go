@@ -25,7 +25,7 @@ type containers struct {
 	clientset kubernetes.Interface
 
 	mu sync.Mutex
-	// Both are keyed by pod name.
+	// logs is keyed by pod/container, and failures by pod.
 	logs     map[string][]byte
 	failures map[string]error
 }
@@ -52,9 +52,9 @@ func (c *containers) observe(ctx context.Context, pod *corev1.Pod) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, status := range pod.Status.ContainerStatuses {
-		if _, followed := c.logs[pod.Name]; !followed && status.ContainerID != "" {
-			c.logs[pod.Name] = nil
-			go c.follow(ctx, pod)
+		if _, followed := c.logs[pod.Name+"/"+status.Name]; !followed && status.ContainerID != "" {
+			c.logs[pod.Name+"/"+status.Name] = nil
+			go c.follow(ctx, pod, status.Name)
 		}
 		if ended := failure(pod, status); ended != nil {
 			c.failures[pod.Name] = fmt.Errorf("pod %s exited with status %d (%s): %s", pod.Name, ended.ExitCode, ended.Reason, ended.Message)
@@ -76,8 +76,8 @@ func failure(pod *corev1.Pod, status corev1.ContainerStatus) *corev1.ContainerSt
 	return ended
 }
 
-func (c *containers) follow(ctx context.Context, pod *corev1.Pod) {
-	log, err := c.clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Follow: true}).Stream(ctx)
+func (c *containers) follow(ctx context.Context, pod *corev1.Pod, container string) {
+	log, err := c.clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, Follow: true}).Stream(ctx)
 	if err != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -92,7 +92,7 @@ func (c *containers) follow(ctx context.Context, pod *corev1.Pod) {
 		var line []byte
 		line, err = lines.ReadBytes('\n')
 		c.mu.Lock()
-		c.logs[pod.Name] = append(c.logs[pod.Name], line...)
+		c.logs[pod.Name+"/"+container] = append(c.logs[pod.Name+"/"+container], line...)
 		c.mu.Unlock()
 	}
 }

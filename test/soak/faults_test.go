@@ -3,6 +3,7 @@ package soak
 import (
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -36,6 +37,8 @@ var faults = []struct {
 	{"lag the caches", lagCaches},
 	{"register again", registerAgain},
 	{"reject pods", rejectPods},
+	{"kill the extender", killing(sandbox.Placement)},
+	{"freeze the extender", freezeExtender},
 }
 
 func (r *run) kill(ctx context.Context, downFor time.Duration, names ...string) {
@@ -59,6 +62,26 @@ func killPodtide(rng generator, s *scenario) step {
 	fault := killing(victims...)(rng, s)
 	fault.detail = fmt.Sprint(victims, " ", fault.detail)
 	return fault
+}
+
+func freezeExtender(rng generator, _ *scenario) step {
+	frozenFor := rng.between(time.Second, 8*time.Second)
+	return step{detail: fmt.Sprint("for ", frozenFor), do: func(ctx context.Context, r *run) {
+		r.freeze(sandbox.Placement, func() { pause(ctx, frozenFor) })
+	}}
+}
+
+// freeze suspends a process during a function, unless another fault has killed it.
+func (r *run) freeze(name string, during func()) {
+	process := r.Process(name)
+	pid := process.PID()
+	if pid == 0 || syscall.Kill(pid, syscall.SIGSTOP) != nil {
+		return
+	}
+	during()
+	if process.PID() == pid {
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+	}
 }
 
 func stopScheduler(rng generator, _ *scenario) step {

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -50,17 +49,11 @@ func freezeLeader(rng generator, _ *scenario) step {
 		if leader == "" {
 			return
 		}
-		process := r.Process(leader)
-		pid := process.PID()
-		if pid == 0 || syscall.Kill(pid, syscall.SIGSTOP) != nil {
-			return // Another fault has killed it.
-		}
-		r.awaitFailover(ctx, after.component, leader)
-		// A write that had passed its Lease check before the process froze cannot be stopped.
-		r.network.allowWritesUntil(leader, time.Now().Add(time.Second))
-		if process.PID() == pid {
-			_ = syscall.Kill(pid, syscall.SIGCONT)
-		}
+		r.freeze(leader, func() {
+			r.awaitFailover(ctx, after.component, leader)
+			// A write that had passed its Lease check before the process froze cannot be stopped.
+			r.network.allowWritesUntil(leader, time.Now().Add(time.Second))
+		})
 		pause(ctx, 3*time.Second)
 	}}
 }

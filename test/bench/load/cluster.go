@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	measured = []string{sandbox.Controllers, sandbox.Webhook}
+	measured = []string{sandbox.Controllers, sandbox.Webhook, sandbox.Placement}
 	inBurst  = labels.Set{"burst": "true"}
 )
 
