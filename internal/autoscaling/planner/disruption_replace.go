@@ -4,7 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/text"
@@ -21,15 +26,23 @@ func (s *simulation) findReplacements() map[*node][]*node {
 			if n == nil || n.group == nil {
 				continue
 			}
-			// If the node's marks were cleared since the replacement was launched, it is evaluated from scratch.
-			since := n.marks.UnneededSince
-			stillUnneeded := !since.IsZero() && since.Before(replacement.request.CreationTimestamp.Add(BootTimeout(replacement.group.NodeGroup)))
-			if replacement.stage == starting || stillUnneeded {
+			// If the node's marks were cleared since the replacement started, it is evaluated from scratch.
+			if since := n.marks.UnneededSince; replacement.stage == starting || (!since.IsZero() && since.Before(replacement.startedBy())) {
 				replacements[n] = append(replacements[n], replacement)
 			}
 		}
 	}
 	return replacements
+}
+
+// startedBy returns a time by which the machine had finished starting.
+func (n *node) startedBy() time.Time {
+	limit := n.request.CreationTimestamp.Add(BootTimeout(n.group.NodeGroup))
+	if ready := meta.FindStatusCondition(n.request.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status == metav1.ConditionTrue {
+		// A condition's time is rounded down to the second.
+		return plan.NotAfter(ready.LastTransitionTime.Add(time.Second), limit)
+	}
+	return limit
 }
 
 func (d *disruptor) moveToReplacements(n *node, pods []*scheduling.Pod) (left []*scheduling.Pod) {

@@ -273,3 +273,21 @@ func TestGrowthDelaysAReplacementWithoutRestartingItsWait(t *testing.T) {
 	s.Requests = s.Requests[:1]
 	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"old: replaced"}}, step(s, time.Hour+time.Second))
 }
+
+// One of two replacements could not be launched, and the other is Ready but too small.
+func TestANodeIsNotPairedAgainWithAReplacementThatWasGivenUp(t *testing.T) {
+	s := &Scene{}
+	s.Group("g", small, large)
+	s.Node("n0", "g", "large", "")
+	s.App("web", 1, "cpu=3", On("n0"))
+	replacement := s.Request("n1", "g", "small", "")
+	replacement.CreationTimestamp, replacement.Spec.Replaces = metav1.NewTime(Now.Add(-2*time.Minute)), []string{"n0"}
+	replacement.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(Now.Add(-time.Minute))}}
+	s.Register(replacement)
+	s.App("db", 1, "cpu=2", On("n1"), Annotated(v1alpha1.AnnotationDoNotDisrupt+"=true"))
+
+	applyMarks(s, decide(s))
+	if again := decide(s); len(again.Marks) > 0 || plan.MarksOf(&s.Nodes[0]).For != plan.CodeReplaced {
+		t.Errorf("node n0 was marked %+v, and the next plan keeps %+v", plan.MarksOf(&s.Nodes[0]), again.Keep)
+	}
+}

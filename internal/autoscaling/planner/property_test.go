@@ -201,3 +201,28 @@ func TestAPlanDependsOnNeitherOrderNorTrimmingAndChangesNothing(t *testing.T) {
 		expect(t, want, decide(cached))
 	}
 }
+
+func applyMarks(s *Scene, p plan.Plan) {
+	for _, change := range p.Marks {
+		change.Marks.WriteTo(change.Node)
+	}
+}
+
+// Writing a mark triggers the next plan, so marks that kept changing would be written without end.
+func TestMarksStopChanging(t *testing.T) {
+	forRandomScenes(t, func(t *testing.T, s *Scene) {
+		request(s, provision(s))
+		run(s)
+		s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool {
+			return pod.Spec.NodeName == "" || strings.ContainsAny(pod.Name[5:], "0357")
+		})
+		for range 10 {
+			p := decide(s)
+			if len(p.Marks) == 0 {
+				return
+			}
+			applyMarks(s, p)
+		}
+		t.Errorf("after ten plans, the marks of %d nodes still change", len(decide(s).Marks))
+	})
+}
