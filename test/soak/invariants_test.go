@@ -165,6 +165,16 @@ func (r *run) checkLiveness(ctx context.Context) (found violations) {
 	if err := r.checkAdmission(ctx); err != nil {
 		found.add(podsMutated, "%v", err)
 	}
+	// A throttled launch can wait between its tries for longer than the quiet period.
+	var requests v1alpha1.NodeRequestList
+	if err := r.List(ctx, &requests); err != nil {
+		found.add(converges, "list NodeRequests: %v", err)
+	}
+	for _, request := range requests.Items {
+		if request.Status.Phase == v1alpha1.PhaseRequested && strings.HasSuffix(request.Spec.Group, "-"+r.namespace) {
+			found.add(converges, "NodeRequest %s has no machine yet", request.Name)
+		}
+	}
 	return found
 }
 
