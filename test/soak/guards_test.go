@@ -32,7 +32,7 @@ var guards = []guard{
 	{"a node stays if its pods fit nowhere else", never, "", converges},
 	{"a leader stops once its Lease may have expired", never, "from its Lease", oneLeader},
 	{"launches that do not help are backed off", always, "reject pods", launchesBounded},
-	{"a machine is paired with its live Node", returns("false"), "leave a dead Node", noFalseRepair},
+	{"a machine is paired with its live Node", returns("false"), "leave a dead Node", noLeak},
 	{"an expired certificate is replaced", always, "webhook down: true", podsMutated},
 	{"a revision is tested before it is served", never, "with a failing test", podsMutated},
 	{"pods go only to a scheduler that is alive", returns("true"), "stop the scheduler", podsMutated},
