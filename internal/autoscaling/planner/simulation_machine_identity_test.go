@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
+	"github.com/podtide/podtide/api/v1alpha1"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -80,11 +81,22 @@ func TestANodeThatRegistersAgainOrRecoversGetsNoSecondMachine(t *testing.T) {
 			s.App("web", 1, "cpu=3")
 		}
 	}
+	deleted := func(since time.Duration) func(*Scene) {
+		return func(s *Scene) {
+			s.Group("g", small)
+			status := &s.Request("m", "g", "small", "").Status
+			status.Phase = v1alpha1.PhaseReady
+			status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(Now.Add(-since))}}
+			s.App("web", 1, "cpu=3")
+		}
+	}
 	const second, minute, hour = time.Second, time.Minute, time.Hour
 	launchesBeside := func(code string) outcome {
 		return outcome{launch: []string{"g small: 1"}, keep: []string{"m: " + code}}
 	}
 	runCases(t, []testCase{
+		{"the old Node has just been deleted", deleted(second), outcome{}},
+		{"one that stays deleted is not waited for", deleted(minute), launches("g small: 1")},
 		{"the new Node has not been Ready yet", node(minute, corev1.ConditionFalse, minute, corev1.TaintNodeNotReady), keeps("m: starting")},
 		{"it is Ready, and still tainted as not ready", node(minute, corev1.ConditionTrue, second, corev1.TaintNodeNotReady), keeps("m: starting")},
 		{"it is Ready, and waits for its network", node(minute, corev1.ConditionTrue, second, corev1.TaintNodeNetworkUnavailable), keeps("m: starting")},

@@ -10,6 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
@@ -191,7 +192,14 @@ func (s *simulation) stageOf(n *node) stage {
 // Its Node may have yet to reach the cache, may have registered again, or may have just recovered.
 func (s *simulation) isStartingAgain(n *node) bool {
 	if n.object == nil {
-		return meta.IsStatusConditionTrue(n.request.Status.Conditions, v1alpha1.ConditionReady)
+		// Kubernetes itself waits longer than this before it deletes the pods of a missing Node.
+		const registerAgainTimeout = 10 * time.Second
+		condition := meta.FindStatusCondition(n.request.Status.Conditions, v1alpha1.ConditionReady)
+		if condition == nil || condition.Status == metav1.ConditionTrue {
+			return condition != nil
+		}
+		s.requeueAt(condition.LastTransitionTime.Add(registerAgainTimeout))
+		return s.now.Sub(condition.LastTransitionTime.Time).Abs() < registerAgainTimeout
 	}
 	hasTaint := func(keys ...string) bool {
 		return slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(keys, t.Key) })
