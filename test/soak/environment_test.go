@@ -8,6 +8,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -131,22 +134,40 @@ func (e *environment) hold(name string) (process *sandbox.Process, release func(
 // leader returns the replica that leads a component, or "".
 func (e *environment) leader(ctx context.Context, component string) string {
 	for _, name := range replicas {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.Process(name).MetricsURL(), nil)
-		if err != nil {
-			continue
-		}
-		// A frozen replica never answers.
-		response, err := (&http.Client{Timeout: 2 * time.Second}).Do(request)
-		if err != nil {
-			continue
-		}
-		metrics, _ := io.ReadAll(response.Body)
-		_ = response.Body.Close()
-		if bytes.Contains(metrics, []byte(`leader_election_master_status{name="podtide-`+component+`"} 1`)) {
+		if bytes.Contains(e.metrics(ctx, name), []byte(`leader_election_master_status{name="podtide-`+component+`"} 1`)) {
 			return name
 		}
 	}
 	return ""
+}
+
+var planTimestamp = regexp.MustCompile(`(?m)^podtide_plan_timestamp_seconds (\S+)$`)
+
+// plannedSince reports whether either replica has begun a full plan since then.
+func (e *environment) plannedSince(ctx context.Context, since time.Time) bool {
+	return slices.ContainsFunc(replicas, func(name string) bool {
+		match := planTimestamp.FindSubmatch(e.metrics(ctx, name))
+		if match == nil {
+			return false
+		}
+		seconds, err := strconv.ParseFloat(string(match[1]), 64)
+		return err == nil && seconds >= float64(since.Unix())
+	})
+}
+
+// metrics is empty for a replica that is down or frozen.
+func (e *environment) metrics(ctx context.Context, replica string) []byte {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.Process(replica).MetricsURL(), nil)
+	if err != nil {
+		return nil
+	}
+	response, err := (&http.Client{Timeout: 2 * time.Second}).Do(request)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	metrics, _ := io.ReadAll(response.Body)
+	return metrics
 }
 
 func (e *environment) clockFile() string { return filepath.Join(e.dir, "clock") }

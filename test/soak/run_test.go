@@ -166,7 +166,7 @@ func (r *run) awaitConvergence(ctx context.Context) {
 		if len(r.checkConverged(r.history.now())) > 0 || len(r.history.activitySince(quietSince)) > 0 {
 			quietSince = time.Now()
 		} else if time.Since(quietSince) >= quietPeriod {
-			if len(r.checkLiveness(ctx)) == 0 {
+			if len(r.checkLiveness(ctx)) == 0 && r.awaitPlan(ctx) && len(r.checkConverged(r.history.now())) == 0 {
 				r.note("converged")
 				return
 			}
@@ -180,6 +180,16 @@ func (r *run) awaitConvergence(ctx context.Context) {
 		found.add(converges, "never steady for %s", quietPeriod)
 	}
 	r.violations = append(r.violations, found...)
+}
+
+// awaitPlan prompts a plan and waits for its writes. Podtide spaces plans by nine times their duration, so on a busy machine
+// the plan for the last change may come later than the quiet period.
+func (r *run) awaitPlan(ctx context.Context) bool {
+	asked := time.Now()
+	r.patch(ctx, r.sharedGroup(), fmt.Sprintf(`{"metadata": {"annotations": {"soak.podtide.io/prompted": "%d"}}}`, asked.UnixNano()))
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, 20*time.Second, false, func(ctx context.Context) (bool, error) { return r.plannedSince(ctx, asked), nil })
+	pause(ctx, 500*time.Millisecond)
+	return err == nil
 }
 
 func (r *run) checkSteadyState(ctx context.Context) {
