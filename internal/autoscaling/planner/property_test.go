@@ -73,6 +73,15 @@ func run(s *Scene) {
 	}
 }
 
+// runAndScaleIn runs the plan, and then deletes some pods so that there is something to consolidate.
+func runAndScaleIn(s *Scene) {
+	request(s, provision(s))
+	run(s)
+	s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool {
+		return pod.Spec.NodeName == "" || strings.ContainsAny(pod.Name[5:], "0357")
+	})
+}
+
 func TestEveryPlanKeepsEveryRule(t *testing.T) {
 	forRandomScenes(t, func(t *testing.T, s *Scene) {
 		plan := provision(s)
@@ -141,11 +150,7 @@ func TestNothingIsLaunchedTwice(t *testing.T) {
 
 func TestConsolidationNeverCostsMoreOrBreaksMinSize(t *testing.T) {
 	forRandomScenes(t, func(t *testing.T, s *Scene) {
-		request(s, provision(s))
-		run(s)
-		s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool {
-			return pod.Spec.NodeName == "" || strings.ContainsAny(pod.Name[5:], "0357")
-		})
+		runAndScaleIn(s)
 		plan := decideWithoutWaiting(s)
 		if len(plan.Remove) > 0 && plan.CostPerHour.After >= plan.CostPerHour.Before {
 			t.Errorf("removes %+v for a cost of %+v", plan.Remove, plan.CostPerHour)
@@ -211,11 +216,7 @@ func applyMarks(s *Scene, p plan.Plan) {
 // Writing a mark triggers the next plan, so marks that kept changing would be written without end.
 func TestMarksStopChanging(t *testing.T) {
 	forRandomScenes(t, func(t *testing.T, s *Scene) {
-		request(s, provision(s))
-		run(s)
-		s.Pods = slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool {
-			return pod.Spec.NodeName == "" || strings.ContainsAny(pod.Name[5:], "0357")
-		})
+		runAndScaleIn(s)
 		for range 10 {
 			p := decide(s)
 			if len(p.Marks) == 0 {
