@@ -152,6 +152,8 @@ linters:
           files:
             - "**/api/**"
             - "**/internal/autoscaling/binpack/**"
+            - "**/internal/autoscaling/internal/**"
+            - "**/internal/autoscaling/nodestate/**"
             - "**/internal/autoscaling/offering/**"
             - "**/internal/autoscaling/placement/*.go"
             - "**/internal/autoscaling/plan/**"

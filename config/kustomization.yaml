@@ -5,6 +5,7 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - crd/podtide.io_clusterlimits.yaml
+  - crd/podtide.io_disruptions.yaml
   - crd/podtide.io_nodegroups.yaml
   - crd/podtide.io_noderequests.yaml
   - crd/podtide.io_schedules.yaml

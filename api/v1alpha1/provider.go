@@ -70,3 +70,37 @@ type SimulatedProvider struct {
 	// +optional
 	LostReplyPercent int32 `json:"lostReplyPercent,omitempty"`
 }
+
+// discoverable returns the fields that name the cloud's group, or select several by tags. They are nil for a provider that has
+// no such choice.
+func (p Provider) discoverable() (name *string, tags *map[string]string) {
+	switch {
+	case p.AWSAutoScalingGroup != nil:
+		return &p.AWSAutoScalingGroup.Name, &p.AWSAutoScalingGroup.Tags
+	case p.AzureScaleSet != nil:
+		return &p.AzureScaleSet.Name, &p.AzureScaleSet.Tags
+	}
+	return nil, nil
+}
+
+// IsAutoDiscovery reports whether the provider only selects cloud groups by their tags. Such a NodeGroup has no machines of its own.
+func (p Provider) IsAutoDiscovery() bool {
+	name, _ := p.discoverable()
+	return name != nil && *name == ""
+}
+
+// CloudName returns the name of the Auto Scaling group or scale set, or "".
+func (p Provider) CloudName() string {
+	if name, _ := p.discoverable(); name != nil {
+		return *name
+	}
+	return ""
+}
+
+// ForDiscovered returns a copy of an auto-discovery provider that names one of the groups that it found.
+func (p Provider) ForDiscovered(cloudName string) Provider {
+	found := *p.DeepCopy()
+	name, tags := found.discoverable()
+	*name, *tags = cloudName, nil
+	return found
+}

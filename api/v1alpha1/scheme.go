@@ -17,7 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "podtide.io", Version: "v1alpha1"}
 // AddToScheme registers Podtide's resources.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
-		&ClusterLimit{}, &ClusterLimitList{},
+		&ClusterLimit{}, &ClusterLimitList{}, &Disruption{}, &DisruptionList{},
 		&NodeGroup{}, &NodeGroupList{},
 		&NodeRequest{}, &NodeRequestList{},
 		&Schedule{}, &ScheduleList{},

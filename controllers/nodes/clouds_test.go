@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
@@ -157,7 +156,7 @@ func TestGroupsAreDiscoveredByTag(t *testing.T) {
 		var all v1alpha1.NodeGroupList
 		e.must(e.List(e.Context(), &all))
 		for _, group := range all.Items {
-			if !objects.IsAutoDiscovery(&group) {
+			if !group.Spec.Provider.IsAutoDiscovery() {
 				specs = append(specs, group.Spec)
 			}
 		}

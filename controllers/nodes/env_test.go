@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -61,6 +62,7 @@ type env struct {
 	crashed     bool
 	deps        dependencies
 	controllers controllers
+	drains      workqueue.TypedRateLimitingInterface[ctrl.Request]
 	hasNode     map[string]bool
 	everRan     map[string]bool
 }
@@ -145,7 +147,8 @@ func (e *env) restart() {
 			return crashingClient.Delete(ctx, &corev1.Pod{ObjectMeta: eviction.ObjectMeta})
 		},
 	}
-	e.controllers = newControllers(e.options, e.deps)
+	e.controllers, e.drains = newControllers(e.options, e.deps), newQueue(e.T)
+	e.must(e.controllers.disruption.Start(e.Context(), e.drains))
 }
 
 func (e *env) catchUp() {
@@ -186,6 +189,7 @@ func (e *env) reconcileAll() {
 	for _, request := range e.requests() {
 		e.reconcile(e.controllers.lifecycle, request.Name)
 	}
+	e.runDrains(e.controllers, e.drains)
 	e.registerNewMachines()
 }
 
@@ -194,9 +198,14 @@ func (e *env) planAndApply() {
 	c, queue := newControllers(e.options, e.deps), newQueue(e.T)
 	e.must(c.disruption.Start(e.Context(), queue))
 	e.reconcile(c.provisioner, "")
+	e.runDrains(c, queue)
+}
+
+func (e *env) runDrains(c controllers, queue workqueue.TypedInterface[ctrl.Request]) {
 	for queue.Len() > 0 {
 		node, _ := queue.Get()
 		e.reconcile(c.disruption, node.Name)
+		queue.Done(node)
 	}
 }
 

@@ -2,7 +2,7 @@
 // It wires together five controllers, each in its own package under internal:
 //
 //   - provisioner plans for the whole cluster and creates NodeRequests.
-//   - disruption cordons and drains the nodes that a plan removes.
+//   - disruption stores and carries out Disruptions. No other controller evicts pods.
 //   - lifecycle launches, registers and terminates each NodeRequest's machine.
 //   - nodegroup compares each NodeGroup with its cloud, and adopts or garbage-collects machines.
 //   - interruption handles spot interruptions and rebalance recommendations.
@@ -130,7 +130,7 @@ type controllers struct {
 
 func newControllers(options Options, d dependencies) controllers {
 	drainer := &drain.Drainer{Client: d.client, Live: d.live, Evict: d.evict, Evicted: disruption.RecordEvictions(d.recorder)}
-	disrupter := &disruption.Controller{Client: d.client, Recorder: d.recorder, Drainer: drainer, Now: d.now}
+	disrupter := disruption.New(d.client, d.recorder, drainer, d.now)
 	warmUp := &provisioner.WarmUp{Client: d.client, Live: d.live, Namespace: options.Namespace, Scalable: options.Scalable, Now: options.HoursNow}
 	return controllers{
 		provisioner: &provisioner.Controller{
@@ -140,7 +140,7 @@ func newControllers(options Options, d dependencies) controllers {
 		},
 		disruption: disrupter,
 		lifecycle: &lifecycle.Controller{
-			Client: d.client, Live: d.live, Recorder: d.recorder, Providers: d.providers, Inventory: d.inventory, Drainer: drainer,
+			Client: d.client, Live: d.live, Recorder: d.recorder, Providers: d.providers, Inventory: d.inventory, Disruption: disrupter,
 			Now: d.now, DryRun: options.DryRun,
 		},
 		nodeGroup: &nodegroup.Controller{

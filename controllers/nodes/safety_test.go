@@ -11,7 +11,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 )
 
 func TestACrashAtEachStepNeitherLeaksNorDuplicatesAMachine(t *testing.T) {
@@ -19,7 +19,7 @@ func TestACrashAtEachStepNeitherLeaksNorDuplicatesAMachine(t *testing.T) {
 		e.crashing = true
 		request := e.createRequest()
 		e.waitForReady(1)
-		e.same("machines", []string{planner.ProviderID(&e.requests()[0])}, e.Running())
+		e.same("machines", []string{nodestate.ProviderID(&e.requests()[0])}, e.Running())
 		e.must(e.Delete(e.Context(), request))
 		e.waitForReady(0)
 		e.same("machines left", []string{}, e.Running())
@@ -211,7 +211,7 @@ func TestAnotherAutoscalerMarksTheGroupContested(t *testing.T) {
 	e := newEnv(t, cloudtest.StartAzure(t).ScaleSet(&cloudtest.Pool{}))
 	e.must(e.Create(e.Context(), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "cluster-autoscaler-status", Annotations: map[string]string{objects.AutoscalerLastUpdated: e.now.UTC().String()}},
-		Data:       map[string]string{"status": "nodeGroups:\n- name: " + objects.CloudName(e.Group) + "\n"},
+		Data:       map[string]string{"status": "nodeGroups:\n- name: " + e.Group.Spec.Provider.CloudName() + "\n"},
 	}))
 	e.restartAndReconcile()
 	e.same("reason", "AnotherAutoscaler", e.condition("Contested").Reason)

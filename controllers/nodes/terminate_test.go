@@ -38,7 +38,7 @@ func whileAzureIsBusy(t *testing.T, registered bool, scenario func(e *env, machi
 			e.must(e.Delete(e.Context(), request))
 		}
 		e.waitForPhases(slices.Repeat([]v1alpha1.Phase{v1alpha1.PhaseTerminating}, 3)...)
-		e.controllers.lifecycle.Drainer.Evict = func(context.Context, *policyv1.Eviction) error { return apierrors.NewTooManyRequests("pdb", 1) }
+		e.controllers.disruption.Drainer.Evict = func(context.Context, *policyv1.Eviction) error { return apierrors.NewTooManyRequests("pdb", 1) }
 		e.Faults.Reset()
 		scenario(e, e.Running(), func() int { return strings.Count(strings.Join(e.Faults.Calls(), " "), action) })
 	}

@@ -94,8 +94,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	placeholders, _ := warmup.Placeholders(demands, cluster.Pods, options.At)
-	cluster.Pods = append(slices.Clip(cluster.Pods), placeholders...)
+	cluster.Placeholders, _ = warmup.Placeholders(demands, cluster.Pods, options.At)
 	p.Warnings = slices.Concat(p.Warnings, warnings, warnOfGroupsWithoutOfferings(cluster), inferGroupsFromNodePools(cluster))
 	p.Plan = planner.Decide(cluster, options.At)
 	if options.WithLayout {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
@@ -130,14 +129,14 @@ type layoutNode struct {
 
 func newLayoutBuilder(cluster *plan.Snapshot) *layoutBuilder {
 	var pods []*corev1.Pod
-	for _, pod := range cluster.Pods {
+	for _, pod := range cluster.PodsToRun() {
 		if isActive(pod) {
 			pods = append(pods, pod)
 		}
 	}
 	live := len(pods)
 	for i := range cluster.DaemonSets {
-		pods = append(pods, planner.DaemonPod(&cluster.DaemonSets[i]))
+		pods = append(pods, podutil.DaemonPod(&cluster.DaemonSets[i]))
 	}
 	scratch, compiled := scheduling.NewCluster(cluster.Objects, pods)
 	return &layoutBuilder{cluster: scratch, pods: compiled[:live], daemons: compiled[live:], byName: map[string]*layoutNode{}, at: map[*scheduling.Pod]*layoutNode{}}

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
@@ -68,7 +68,7 @@ func applyNodeDefaults(node, defaults *corev1.Node) {
 	allocatable := maps.Clone(defaults.Status.Allocatable)
 	// If a node lists its resources but omits a device, its device plugin is not running.
 	maps.DeleteFunc(allocatable, func(name corev1.ResourceName, _ resource.Quantity) bool {
-		return len(written) > 0 && planner.IsExtendedResource(name)
+		return len(written) > 0 && nodestate.IsExtendedResource(name)
 	})
 	maps.Copy(allocatable, written)
 	node.Status.Allocatable = allocatable

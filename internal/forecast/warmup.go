@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,15 @@ func WarmUp(ctx context.Context, options Options, entries []inputs.Entry, cluste
 	if len(workloads) == 0 {
 		return nil, nil, nil
 	}
+	demands, warnings, err = placeholdersFor(ctx, options, workloads, cluster)
+	// Until warm-up begins the placeholders only delay removals, so one that is missing is not worth a warning.
+	if !slices.ContainsFunc(workloads, func(c warmup.Candidate) bool { return warmup.IsWarmingUp(c.Schedule, options.At) }) {
+		warnings = nil
+	}
+	return demands, warnings, err
+}
+
+func placeholdersFor(ctx context.Context, options Options, workloads []warmup.Candidate, cluster warmup.Cluster) (demands []warmup.Demand, warnings []string, err error) {
 	s := &simulation{result: &Result{}, mutator: options.Mutator}
 	if s.mutator == nil {
 		policies, stale, err := cmp.Or(options.Policies, &ClusterPolicies{Reader: options.Reader, Namespace: options.OwnNamespace}).loadOrFallBack(ctx)

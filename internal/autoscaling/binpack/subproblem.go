@@ -197,7 +197,7 @@ func (p *subproblem) solve(maxSteps int) []Pattern {
 	if len(p.bins) == 0 {
 		return nil
 	}
-	if patterns, solved := p.solveExactly(maxSplitsSolve); solved && p.problem.usageOf(patterns).Within(p.limits) {
+	if patterns, solved := p.solveExactly(min(maxSplitsSolve, float64(p.problem.MaxSteps/10))); solved && p.problem.usageOf(patterns).Within(p.limits) {
 		return patterns
 	}
 	return p.solveByValueCorrection(maxSteps)

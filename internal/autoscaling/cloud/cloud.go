@@ -14,6 +14,8 @@ import (
 
 // Provider launches and terminates a NodeGroup's machines. No call waits for a machine to start or stop.
 type Provider interface {
+	// Capabilities says what the provider can do for the group. It calls no cloud.
+	Capabilities(group *v1alpha1.NodeGroup) Capabilities
 	// Inventory reads the group's machines and offerings. It never returns a partial result.
 	Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*Inventory, error)
 
@@ -24,6 +26,16 @@ type Provider interface {
 	// Terminate terminates exactly that machine, and is called again until it reports that the machine has stopped. The cloud
 	// starts no replacement unless the group is at its MinSize. It fails with ErrNotInGroup for a machine outside the group.
 	Terminate(ctx context.Context, group *v1alpha1.NodeGroup, providerID string) (terminated bool, err error)
+}
+
+// Capabilities are the ways in which providers differ, apart from the optional interfaces below.
+type Capabilities struct {
+	// TagsMachines means that each machine records its cluster and its NodeRequest, so Inventory finds one whose launch got no reply.
+	TagsMachines bool
+	// Interruptions means that the provider is an InterruptionSource, and that the group is set up for it.
+	Interruptions bool
+	// OfferingsInSpec means that the NodeGroup lists all that it can launch, so its status need not.
+	OfferingsInSpec bool
 }
 
 // SizeIncreaser is a Provider with groups that have no idempotent launch call, only a target size to raise.

@@ -3,6 +3,7 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
@@ -51,22 +52,31 @@ type Options struct {
 	DetachDeadline time.Time
 }
 
-// Step evicts the pods that it can, and returns what the drain is waiting for, or "" once it is done.
-func (d *Drainer) Step(ctx context.Context, options Options, now time.Time) (waitingFor string, err error) {
+// Check is Step without the evictions. It also reports whether Step would evict anything.
+func (d *Drainer) Check(ctx context.Context, options Options, now time.Time) (waitingFor string, evicts bool, err error) {
+	evict, waitingFor, err := d.read(ctx, options, now)
+	return waitingFor, len(evict) > 0, err
+}
+
+// Step evicts the pods that it can. It returns what the drain is waiting for, or "" once it is done. blockedBy is set if an
+// eviction was refused.
+func (d *Drainer) Step(ctx context.Context, options Options, now time.Time) (waitingFor, blockedBy string, err error) {
+	evict, waitingFor, err := d.read(ctx, options, now)
+	errs := []error{err}
+	for _, pod := range evict {
+		refusal, err := d.move(ctx, options, pod)
+		blockedBy, errs = cmp.Or(blockedBy, refusal), append(errs, err)
+	}
+	return waitingFor, blockedBy, errors.Join(errs...)
+}
+
+func (d *Drainer) read(ctx context.Context, options Options, now time.Time) (evict []*corev1.Pod, waitingFor string, err error) {
 	var pods corev1.PodList
 	if err := d.Live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": options.Node.Name}); err != nil {
-		return "", fmt.Errorf("list the pods of node %s: %w", options.Node.Name, err)
+		return nil, "", fmt.Errorf("list the pods of node %s: %w", options.Node.Name, err)
 	}
-	evict, waitingFor := podsToEvict(options, pods.Items, now)
-	var errs []error
-	for _, pod := range evict {
-		blockedBy, err := d.move(ctx, options, pod)
-		if blockedBy != "" {
-			waitingFor = blockedBy
-		}
-		errs = append(errs, err)
-	}
-	return waitingFor, errors.Join(errs...)
+	evict, waitingFor = podsToEvict(options, pods.Items, now)
+	return evict, waitingFor, nil
 }
 
 // podsToEvict returns the pods to evict now, and what the drain waits for.
@@ -82,10 +92,10 @@ func podsToEvict(options Options, pods []corev1.Pod, now time.Time) (evict []*co
 			if now.Before(terminationDeadline(pod, options.Node)) {
 				waitingFor = "pod " + name + " to terminate"
 			}
-		case planner.Protection(pod, now) != "" && options.Interrupted:
-			waitingFor = fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
-		case planner.Protection(pod, now) != "":
-			return nil, fmt.Sprintf("pod %s, which has the annotation %s", name, planner.Protection(pod, now))
+		case nodestate.Protection(pod, now) != "" && options.Interrupted:
+			waitingFor = fmt.Sprintf("pod %s, which has the annotation %s", name, nodestate.Protection(pod, now))
+		case nodestate.Protection(pod, now) != "":
+			return nil, fmt.Sprintf("pod %s, which has the annotation %s", name, nodestate.Protection(pod, now))
 		case podutil.IsOwnedByNode(pod):
 			claimsThatStay += countClaims(pod)
 		case !allowed:
@@ -100,7 +110,7 @@ func podsToEvict(options Options, pods []corev1.Pod, now time.Time) (evict []*co
 		return larger.Cpu().Cmp(*smaller.Cpu())
 	})
 	// A volume that is still attached when its machine terminates can take minutes to become available on another node.
-	if attached := len(options.Node.Status.VolumesAttached) - claimsThatStay; waitingFor == "" && options.EmptyNode && attached > 0 && planner.IsReady(options.Node) && now.Before(options.DetachDeadline) {
+	if attached := len(options.Node.Status.VolumesAttached) - claimsThatStay; waitingFor == "" && options.EmptyNode && attached > 0 && nodestate.IsReady(options.Node) && now.Before(options.DetachDeadline) {
 		waitingFor = fmt.Sprintf("%d volumes to detach", attached)
 	}
 	return evict, waitingFor
@@ -109,7 +119,7 @@ func podsToEvict(options Options, pods []corev1.Pod, now time.Time) (evict []*co
 // terminationDeadline is when to stop waiting for a terminating pod. A healthy kubelet gets an extra minute to report; an
 // unreachable one never will.
 func terminationDeadline(pod *corev1.Pod, node *corev1.Node) time.Time {
-	if planner.IsReady(node) {
+	if nodestate.IsReady(node) {
 		return pod.DeletionTimestamp.Add(time.Minute)
 	}
 	return pod.DeletionTimestamp.Time

@@ -10,6 +10,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/placement"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 // Plan is what Podtide would do now.
@@ -28,6 +29,8 @@ type Plan struct {
 	Reservations []placement.NodeReservations `json:"-"`
 	Groups       []GroupSummary               `json:"-"`
 	Machines     []Machine                    `json:"-"`
+	// Disruptions are those that should be stored after this plan. Only a full plan has them.
+	Disruptions []v1alpha1.Disruption `json:"-"`
 	// Marks lists the nodes whose marks must change.
 	Marks []MarkChange `json:"-"`
 	// Drains lists the cordoned nodes whose pods are to be evicted now.
@@ -108,7 +111,8 @@ type Unschedulable struct {
 	Reason
 	Groups []GroupReason `json:"groups,omitempty"`
 
-	Object *corev1.Pod `json:"-"`
+	Object *corev1.Pod       `json:"-"`
+	Demand scheduling.Demand `json:"-"`
 }
 
 // Shortfall is a group's minSize or spare capacity that the plan cannot meet.

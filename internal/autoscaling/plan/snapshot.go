@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -17,6 +19,7 @@ type Snapshot struct {
 	scheduling.Objects
 	Groups      []Group
 	Requests    []v1alpha1.NodeRequest
+	Disruptions []v1alpha1.Disruption
 	Limits      []v1alpha1.ClusterLimit
 	Schedules   []v1alpha1.Schedule
 	Nodes       []corev1.Node
@@ -29,6 +32,8 @@ type Snapshot struct {
 	ReplicaSets  []appsv1.ReplicaSet
 	StatefulSets []appsv1.StatefulSet
 
+	// Placeholders stand for the pods of workloads that are about to wake.
+	Placeholders []Placeholder
 	// Reservations are the last plan's. Nil means that reservations are off, so no scheduler follows the plan.
 	Reservations *placement.Reservations
 
@@ -45,4 +50,21 @@ type Group struct {
 	Problem string
 	// Assumed means that no such NodeGroup exists: it was made up to show what Podtide would do with one.
 	Assumed bool
+}
+
+// Placeholder is a pod that does not exist yet.
+type Placeholder struct {
+	*corev1.Pod
+	Demand scheduling.Demand
+}
+
+// PodsToRun returns the real pods, and the placeholders that are planned for as if they were pending.
+func (s *Snapshot) PodsToRun() []*corev1.Pod {
+	pods := slices.Clip(s.Pods)
+	for _, placeholder := range s.Placeholders {
+		if placeholder.Demand == scheduling.DemandWarmUp {
+			pods = append(pods, placeholder.Pod)
+		}
+	}
+	return pods
 }

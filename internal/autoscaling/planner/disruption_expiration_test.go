@@ -78,9 +78,10 @@ func TestANodeIsReplacedAndDrainedAtItsDeadline(t *testing.T) {
 	if plan.RequeueAfter != 5*time.Minute {
 		t.Errorf("requeues after %s, want at the deadline in 5m", plan.RequeueAfter)
 	}
-	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"n1: expired"}}, step(s, 5*time.Minute))
+	plan = step(s, 5*time.Minute)
+	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"n1: expired"}}, plan)
 
-	replacement := s.Request("n2", "g", "small", "")
+	replacement := s.Request(plan.Launch[0].Name, "g", "small", "")
 	replacement.Spec.Replaces, replacement.CreationTimestamp.Time = []string{"n1"}, Now.Add(5*time.Minute)
 	s.Register(replacement)
 	step(s, 6*time.Minute)

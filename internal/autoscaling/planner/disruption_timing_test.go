@@ -13,17 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
 	. "github.com/podtide/podtide/test/scene"
 )
 
-// step plans some time after Now, and writes the plan's marks on the nodes as the controller would.
+// step plans some time after Now, and stores the plan's Disruptions and marks as the controller would.
 func step(s *Scene, after time.Duration) plan.Plan {
 	plan := planner.Decide(&s.Snapshot, Now.Add(after))
-	for _, change := range plan.Marks {
-		change.Marks.WriteTo(change.Node)
-	}
+	applyMarks(s, plan)
 	return plan
 }
 
@@ -145,7 +144,7 @@ func TestAClockThatIsSetBackRestartsAWaitAndDoesNotAddToIt(t *testing.T) {
 		step(s, ahead)
 		step(s, ahead+10*time.Minute)
 		step(s, 0)
-		if plan := step(s, planner.CordonGracePeriod); len(plan.Drains) != 1 {
+		if plan := step(s, nodestate.CordonGracePeriod); len(plan.Drains) != 1 {
 			t.Errorf("drains %+v, want the node's", plan.Drains)
 		}
 	})
@@ -202,7 +201,7 @@ func TestTheReplacementIsReadyBeforeTheFirstEviction(t *testing.T) {
 
 	plan := step(s, 10*time.Minute)
 	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"old: replaced"}}, plan)
-	request := s.Request("new", "g", "small", "")
+	request := s.Request(plan.Launch[0].Name, "g", "small", "")
 	request.Spec.Replaces, request.CreationTimestamp = plan.Launch[0].Replaces, metav1.NewTime(Now.Add(10*time.Minute))
 	expect(t, removes("old: replaced"), step(s, 11*time.Minute))
 	if s.Nodes[0].Spec.Unschedulable {
@@ -212,7 +211,7 @@ func TestTheReplacementIsReadyBeforeTheFirstEviction(t *testing.T) {
 	s.Register(request)
 	step(s, 12*time.Minute)
 	plan = step(s, 12*time.Minute+time.Second)
-	expect(t, outcome{remove: []string{"old: replaced"}, keep: []string{"new: awaits-pods"}}, plan)
+	expect(t, outcome{remove: []string{"old: replaced"}, keep: []string{request.Name + ": awaits-pods"}}, plan)
 	if len(plan.Drains) != 1 || !cmp.Equal(plan.Drains[0].Pods, map[types.UID]bool{"web-0": true}) {
 		t.Errorf("drains %+v, want web-0's", plan.Drains)
 	}

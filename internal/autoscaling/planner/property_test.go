@@ -208,6 +208,7 @@ func TestAPlanDependsOnNeitherOrderNorTrimmingAndChangesNothing(t *testing.T) {
 }
 
 func applyMarks(s *Scene, p plan.Plan) {
+	s.Disruptions = p.Disruptions
 	for _, change := range p.Marks {
 		change.Marks.WriteTo(change.Node)
 	}

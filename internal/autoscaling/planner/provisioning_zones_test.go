@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/planner/provisioning"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -69,8 +69,8 @@ func TestAYearOfZoneMissesLaunchesFewMachines(t *testing.T) {
 	var record v1alpha1.ZoneMiss
 	var pauses []time.Duration
 	for now := Now; now.Before(Now.AddDate(1, 0, 0)); now = now.Add(time.Minute) {
-		record = planner.AfterZoneMiss(record, 2, now, now)
-		if diff := cmp.Diff(record, planner.AfterZoneMiss(record, 2, now, now)); diff != "" {
+		record = provisioning.AfterZoneMiss(record, 2, now, now)
+		if diff := cmp.Diff(record, provisioning.AfterZoneMiss(record, 2, now, now)); diff != "" {
 			t.Fatalf("a miss was counted twice:\n%s", diff)
 		}
 		if record.SetAsideUntil != nil {

@@ -8,35 +8,47 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner/disruption"
+	"github.com/podtide/podtide/internal/autoscaling/planner/provisioning"
+	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/text"
 )
 
-func (s *simulation) report() plan.Plan {
-	planned := &s.plan
-	for _, n := range s.nodes {
+// reporter turns the simulated cluster into a plan.
+type reporter struct {
+	*provisioning.Provisioner
+	disruptions []*disruption.Disruption
+}
+
+func (r *reporter) report() plan.Plan {
+	planned := &r.Plan
+	for _, n := range r.Nodes {
 		// A terminating machine that still has a Node is listed in Remove, so its price is subtracted below.
-		if n.stage != terminating || n.object != nil {
-			planned.CostPerHour.After += n.price
+		if n.Stage != simulation.Terminating || n.Object != nil {
+			planned.CostPerHour.After += n.Price
 		}
 	}
 	replacedBy := map[string][]int{}
-	_, launched := partition(s.planned, func(n *node) bool { return n.postponed })
+	_, launched := lists.Partition(r.Planned, func(n *simulation.Node) bool { return n.Postponed })
 	for _, n := range launched {
-		for _, replaced := range n.replaces {
+		for _, replaced := range n.Replaces {
 			replacedBy[replaced] = append(replacedBy[replaced], len(planned.Launch))
 		}
-		planned.Launch = append(planned.Launch, s.launch(n))
-		planned.CostPerHour.After += n.price
+		planned.Launch = append(planned.Launch, r.launch(n))
+		planned.CostPerHour.After += n.Price
 	}
-	s.reportPlacements(launched)
+	r.reportPlacements(launched)
+	r.reportDisruptions(launched)
 	for i := range planned.Remove {
 		planned.Remove[i].ReplacedBy = replacedBy[planned.Remove[i].Node]
 		planned.CostPerHour.After -= planned.Remove[i].PricePerHour
 	}
 	planned.CostPerHour = plan.Cost{Before: rounded(planned.CostPerHour.Before), After: rounded(planned.CostPerHour.After)}
-	for _, g := range s.groups {
-		planned.Groups = append(planned.Groups, g.summary())
+	for _, g := range r.Groups {
+		planned.Groups = append(planned.Groups, summary(g))
 	}
 	slices.SortFunc(planned.Remove, func(a, b plan.Removal) int { return cmp.Compare(a.Node, b.Node) })
 	slices.SortFunc(planned.Move, func(a, b plan.Move) int { return cmp.Compare(a.Node, b.Node) })
@@ -45,27 +57,27 @@ func (s *simulation) report() plan.Plan {
 	return *planned
 }
 
-func (s *simulation) launch(n *node) plan.Launch {
+func (r *reporter) launch(n *simulation.Node) plan.Launch {
 	launch := plan.Launch{
-		Group:        n.group.Name,
-		Machine:      n.option.Machine,
-		Zone:         n.option.Zone,
-		CapacityType: n.option.CapacityType,
-		PricePerHour: n.price,
+		Group:        n.Group.Name,
+		Machine:      n.Option.Machine,
+		Zone:         n.Option.Zone,
+		CapacityType: n.Option.CapacityType,
+		PricePerHour: n.Price,
 		Pods:         []string{},
-		Paused:       n.group.Spec.Paused || n.paused,
-		Allocatable:  n.option.Allocatable,
-		Replaces:     n.replaces,
-		NeedsZone:    s.needsZone(n),
+		Paused:       n.Paused,
+		Allocatable:  n.Option.Allocatable,
+		Replaces:     n.Replaces,
+		NeedsZone:    r.NeedsZone(n),
 	}
 	if !launch.Paused {
-		launch.Name = n.group.nextRequestName()
+		launch.Name = n.Group.NextRequestName()
 	}
-	launch.PriceEstimated = n.option.PriceEstimated
+	launch.PriceEstimated = n.Option.PriceEstimated
 	spare := false
-	for _, pod := range n.plannedPods() {
-		launch.Workloads = append(launch.Workloads, workloadOf(pod))
-		if isSpare(pod) {
+	for _, pod := range n.PlannedPods() {
+		launch.Workloads = append(launch.Workloads, provisioning.WorkloadOf(pod))
+		if pod.Demand == scheduling.DemandSpare {
 			spare = true
 		} else {
 			launch.Pods = append(launch.Pods, pod.Key())
@@ -75,24 +87,24 @@ func (s *simulation) launch(n *node) plan.Launch {
 	slices.Sort(launch.Workloads)
 	launch.Workloads = slices.Compact(launch.Workloads)
 	switch {
-	case len(n.replaces) > 0:
-		launch.Reason = because("replacement", "replaces %s", text.List(n.replaces))
+	case len(n.Replaces) > 0:
+		launch.Reason = plan.Because("replacement", "replaces %s", text.List(n.Replaces))
 	case len(launch.Pods) > 0:
-		launch.Reason = because("pending-pods", "for %s", text.List(launch.Pods))
+		launch.Reason = plan.Because("pending-pods", "for %s", text.List(launch.Pods))
 	case spare:
-		launch.Reason = because(codeSpare, "for the group's spare capacity")
+		launch.Reason = plan.Because(plan.CodeSpare, "for the group's spare capacity")
 	default:
-		launch.Reason = because(codeMinSize, "the group is below its minSize of %d", n.group.Spec.MinSize)
+		launch.Reason = plan.Because(plan.CodeMinSize, "the group is below its minSize of %d", n.Group.Spec.MinSize)
 	}
 	return launch
 }
 
-func (g *group) summary() plan.GroupSummary {
-	summary := plan.GroupSummary{Group: g.NodeGroup, Machines: len(g.nodes), Learned: truncateForStatus(g.observations), Attempts: cmp.Or(g.attempts, g.Status.Attempts)}
-	summary.Launches, summary.Backoffs, summary.BackingOff = g.launches, g.backoffs, g.backingOff
-	for _, n := range g.nodes {
-		summary.CostPerHour += n.price
-		if n.stage == ready {
+func summary(g *simulation.Group) plan.GroupSummary {
+	summary := plan.GroupSummary{Group: g.NodeGroup, Machines: len(g.Nodes), Learned: simulation.TruncateForStatus(g.Observations), Attempts: cmp.Or(g.Attempts, g.Status.Attempts)}
+	summary.Launches, summary.Backoffs, summary.BackingOff = g.Launches, g.Backoffs, g.BackingOff
+	for _, n := range g.Nodes {
+		summary.CostPerHour += n.Price
+		if n.Stage == simulation.Ready {
 			summary.ReadyNodes++
 		}
 	}
@@ -101,22 +113,22 @@ func (g *group) summary() plan.GroupSummary {
 }
 
 // describeMachines must run before any decision, while the simulated cluster still matches the real one.
-func (s *simulation) describeMachines() []plan.Machine {
+func (r *reporter) describeMachines() []plan.Machine {
 	machines := []plan.Machine{}
-	for _, n := range s.nodes {
-		if n.group == nil {
+	for _, n := range r.Nodes {
+		if n.Group == nil {
 			continue
 		}
 		machine := plan.Machine{
-			Name: n.name(), Group: n.group.Name, Machine: n.offering.Machine, Zone: n.Labels[corev1.LabelTopologyZone], CapacityType: n.offering.CapacityType,
-			PricePerHour: n.price, Pods: len(n.reschedulablePods()), Requested: map[corev1.ResourceName]int{},
-			State: [...]string{ready: plan.StateReady, starting: plan.StateStarting, unready: plan.StateUnready, terminating: plan.StateDraining}[n.stage],
+			Name: n.MachineName(), Group: n.Group.Name, Machine: n.Offering.Machine, Zone: n.Labels[corev1.LabelTopologyZone], CapacityType: n.Offering.CapacityType,
+			PricePerHour: n.Price, Pods: len(n.ReschedulablePods()), Requested: map[corev1.ResourceName]int{},
+			State: [...]string{simulation.Ready: plan.StateReady, simulation.Starting: plan.StateStarting, simulation.Unready: plan.StateUnready, simulation.Terminating: plan.StateDraining}[n.Stage],
 		}
-		if n.marks.Draining() {
+		if n.Marks.Draining() {
 			machine.State = plan.StateDraining
 		}
 		for i, allocatable := range n.Allocatable {
-			if name := s.cluster.ResourceName(i); allocatable > 0 && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
+			if name := r.Cluster.ResourceName(i); allocatable > 0 && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
 				machine.Requested[name] = int(math.Round(100 * float64(allocatable-n.Free[i]) / float64(allocatable)))
 			}
 		}

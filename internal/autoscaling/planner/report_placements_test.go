@@ -18,6 +18,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/placement"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	. "github.com/podtide/podtide/test/scene"
 )
 
@@ -112,17 +113,17 @@ func TestPlacementsAndReservations(t *testing.T) {
 			s.Pods = s.Pods[1:]
 			s.Reservations.Nodes = []placement.NodeReservations{reservedFor("web", 3, "cpu=1", "n1")}
 			s.Reservations.Nodes[0].Reservations[0].Moving = true
-			s.App("other", 1, "cpu=1500m")
+			s.App("other", 1, "cpu=1500m", createdAgo(time.Second))
 		}, []string{"other-0 on n0", "n0 holds 1 other", "n1 holds 3 web"}},
 		{"a reservation gives way to a pod that it keeps waiting and that no launch would help", func(s *Scene) {
 			s.Node("n0", "g", "small", "")
-			s.App("waking", 1, "cpu=4")
+			s.Placeholders = []plan.Placeholder{{Pod: new(Pod("waking", 0, "cpu=4")), Demand: scheduling.DemandWarmUp}}
 			s.Reservations.Nodes = []placement.NodeReservations{reservedFor("waking", 1, "cpu=4", "n0")}
 			s.App("db", 1, "cpu=1", Selects(Host+"=n0"), refused)
 		}, []string{"waking-0 on n0"}},
 		{"but not to one that gets a machine", func(s *Scene) {
 			s.Node("n0", "g", "small", "")
-			s.App("waking", 1, "cpu=4")
+			s.Placeholders = []plan.Placeholder{{Pod: new(Pod("waking", 0, "cpu=4")), Demand: scheduling.DemandWarmUp}}
 			s.Reservations.Nodes = []placement.NodeReservations{reservedFor("waking", 1, "cpu=4", "n0")}
 			s.App("web", 1, "cpu=1", refused)
 		}, []string{"waking-0 on n0", "web-0 on new", "new holds 1 web", "n0 holds 1 waking"}},

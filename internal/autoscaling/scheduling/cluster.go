@@ -56,6 +56,8 @@ type Pod struct {
 	// Recreated, if set, is the class of the pod that its controller would create after an eviction. Unbind switches the pod to
 	// it.
 	Recreated *EquivalenceClass
+	// Demand is for the caller to set. No filter reads it.
+	Demand Demand
 
 	node *Node
 }

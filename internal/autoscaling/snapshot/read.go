@@ -14,6 +14,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
@@ -34,7 +35,7 @@ func StoredOfferings(_ context.Context, group *v1alpha1.NodeGroup) ([]offering.O
 // Kinds returns one object of each kind that Read lists.
 func Kinds() []client.Object {
 	return []client.Object{
-		&v1alpha1.NodeGroup{}, &v1alpha1.NodeRequest{}, &v1alpha1.ClusterLimit{}, &v1alpha1.Schedule{},
+		&v1alpha1.NodeGroup{}, &v1alpha1.NodeRequest{}, &v1alpha1.Disruption{}, &v1alpha1.ClusterLimit{}, &v1alpha1.Schedule{},
 		&corev1.Node{}, &storagev1.CSINode{}, &corev1.Pod{}, &appsv1.DaemonSet{}, &appsv1.Deployment{},
 		&appsv1.ReplicaSet{}, &appsv1.StatefulSet{},
 		&policyv1.PodDisruptionBudget{}, &corev1.Namespace{}, &corev1.PersistentVolumeClaim{},
@@ -84,13 +85,18 @@ func Read(ctx context.Context, reader client.Reader, offerings Offerings) (*plan
 		&deployments, &replicaSets, &statefulSets, &pdbs, &namespaces, &claims, &volumes, &classes, &drivers); err != nil {
 		return nil, err
 	}
+	// A command may meet a cluster, or a role, from a release that had no Disruptions. The planner finds drains without them.
+	var disruptions v1alpha1.DisruptionList
+	if err := listAll(ctx, reader, &disruptions); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
 	pods, err := Pods(ctx, reader)
 	if err != nil {
 		return nil, err
 	}
 	snapshot := &plan.Snapshot{
 		Objects:  scheduling.Objects{Namespaces: namespaces.Items, Claims: claims.Items, Volumes: volumes.Items, StorageClasses: classes.Items, CSIDrivers: drivers.Items},
-		Requests: requests.Items, Limits: limits.Items, Schedules: schedules.Items,
+		Requests: requests.Items, Disruptions: disruptions.Items, Limits: limits.Items, Schedules: schedules.Items,
 		Nodes: nodes.Items, CSINodes: csiNodes.Items,
 		Pods: pods, DaemonSets: daemonSets.Items, Deployments: deployments.Items, PDBs: pdbs.Items,
 		ReplicaSets: replicaSets.Items, StatefulSets: statefulSets.Items,

@@ -14,13 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;patch
 // +kubebuilder:rbac:groups=podtide.io,resources=nodegroups,verbs=get;list;patch
 // +kubebuilder:rbac:groups=podtide.io,resources=noderequests,verbs=get;list;patch;delete
+// +kubebuilder:rbac:groups=podtide.io,resources=disruptions,verbs=deletecollection
 
 // releaseMachines leaves every machine running and schedulable. A later install adopts them.
 func (u *Uninstaller) releaseMachines(ctx context.Context, result *Result) error {
@@ -38,6 +39,9 @@ func (u *Uninstaller) releaseMachines(ctx context.Context, result *Result) error
 	for i := range nodes.Items {
 		errs = append(errs, patchWithRetry(ctx, u.Client, &nodes.Items[i], uncordonAndUntaint))
 	}
+	if err := u.Client.DeleteAllOf(ctx, &v1alpha1.Disruption{}); !meta.IsNoMatchError(err) {
+		errs = append(errs, err)
+	}
 	for i := range groups.Items {
 		errs = append(errs, patchWithRetry(ctx, u.Client, &groups.Items[i], removeFinalizer))
 	}
@@ -53,7 +57,7 @@ func (u *Uninstaller) releaseMachines(ctx context.Context, result *Result) error
 		return fmt.Errorf("release the machines: %w", err)
 	}
 	result.Machines = len(slices.DeleteFunc(requests.Items, func(r v1alpha1.NodeRequest) bool {
-		return r.Status.Phase == v1alpha1.PhaseFailed || planner.ProviderID(&r) == ""
+		return r.Status.Phase == v1alpha1.PhaseFailed || nodestate.ProviderID(&r) == ""
 	}))
 	return nil
 }

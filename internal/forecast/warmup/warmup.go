@@ -5,7 +5,6 @@ package warmup
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/hours"
 	"github.com/podtide/podtide/internal/hours/podrecord"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
@@ -20,23 +21,33 @@ import (
 
 const (
 	defaultTimeout = 10 * time.Minute
-	uidPrefix      = "warm-up/"
+	// holdTime is how long before a workload's pods need capacity that the planner stops removing it. Draining and terminating
+	// a node only to launch it again within this time would save next to nothing.
+	holdTime = 15 * time.Minute
 )
 
-// WakeTime returns the start of the window that a Schedule is warming up for, or the zero time if it is not warming up.
-// Warm-up lasts from warmUp before that start until warmUpTimeout after it.
+// WakeTime returns the start of the window whose pods need placeholders, or the zero time if there is none. They do from
+// holdTime before warm-up, or before the window if the Schedule has no warm-up.
 func WakeTime(schedule *hours.Schedule, now time.Time) time.Time {
-	if schedule == nil || schedule.Err != nil || schedule.Spec.WarmUp.Or(0) <= 0 || schedule.Spec.WakeOnRequest {
+	if schedule == nil || schedule.Err != nil || schedule.Spec.WakeOnRequest {
 		return time.Time{}
 	}
+	warmUp := schedule.Spec.WarmUp.Or(0)
 	state, next := schedule.Calendar.At(now)
-	if state == v1alpha1.StateAwake {
+	if state == v1alpha1.StateAwake && warmUp > 0 {
 		state, next = schedule.Calendar.At(now.Add(-timeout(schedule)))
 	}
-	if state == v1alpha1.StateAwake || now.Before(next.Add(-schedule.Spec.WarmUp.Or(0))) {
+	if state == v1alpha1.StateAwake || now.Before(next.Add(-warmUp-holdTime)) {
 		return time.Time{}
 	}
 	return next
+}
+
+// IsWarmingUp reports whether machines are launched for a Schedule's placeholders. That lasts from warmUp before a window
+// until warmUpTimeout after its start.
+func IsWarmingUp(schedule *hours.Schedule, now time.Time) bool {
+	wakeTime := WakeTime(schedule, now)
+	return !wakeTime.IsZero() && schedule.Spec.WarmUp.Or(0) > 0 && !now.Before(wakeTime.Add(-schedule.Spec.WarmUp.Or(0)))
 }
 
 func timeout(schedule *hours.Schedule) time.Duration {
@@ -67,6 +78,7 @@ type Demand struct {
 	Owner        string
 	Pods         int
 	Placeholders []*corev1.Pod
+	Kind         scheduling.Demand
 	// WakeTime is when the workload wakes. Its nodes are kept until its pods exist, or at the latest until Expires.
 	WakeTime, Expires time.Time
 }
@@ -93,6 +105,9 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	for i, c := range candidates {
 		owner, wakeTime := podrecord.Owner(c.Workload), WakeTime(c.Schedule, now)
 		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], WakeTime: wakeTime, Expires: wakeTime.Add(timeout(c.Schedule))}
+		if demands[i].Kind = scheduling.DemandUpcoming; IsWarmingUp(c.Schedule, now) {
+			demands[i].Kind = scheduling.DemandWarmUp
+		}
 		ordinals[i] = c.firstOrdinal()
 		if _, known := queueIndex[c.Pod.Namespace]; !known {
 			queueIndex[c.Pod.Namespace], queues = len(queues), append(queues, nil)
@@ -107,6 +122,9 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 				continue
 			}
 			if limit := limits.reserve(c); limit != "" {
+				if demand.Kind == scheduling.DemandUpcoming {
+					continue
+				}
 				capped = append(capped, fmt.Sprintf("%s %s/%s: warm-up covers %d of its %d pods, which is all that %s allows",
 					c.Workload.Kind.Kind, c.Pod.Namespace, c.Workload.Object.GetName(), demand.Pods, c.Decision.AwakeReplicas, limit))
 				continue
@@ -149,7 +167,6 @@ func (c Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool
 	if c.hasStablePodNames() {
 		podutil.SetStatefulSetLabels(&pod, ordinal)
 	}
-	pod.UID = types.UID(uidPrefix + pod.Namespace + "/" + pod.Name)
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
 		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
 	}}
@@ -168,15 +185,9 @@ func (c Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool
 	return &pod
 }
 
-// IsPlaceholder reports whether an object is a placeholder pod, which exists in no cluster.
-func IsPlaceholder(object any) bool {
-	pod, isPod := object.(*corev1.Pod)
-	return isPod && strings.HasPrefix(string(pod.UID), uidPrefix)
-}
-
 // Placeholders returns a placeholder for each pod that is still missing, and the demands that are still active.
 // A real pod replaces a placeholder as soon as it exists, because the planner then sees the real pod.
-func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placeholders []*corev1.Pod, active []Demand) {
+func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placeholders []plan.Placeholder, active []Demand) {
 	if len(demands) == 0 {
 		return nil, nil
 	}
@@ -189,7 +200,7 @@ func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placehol
 		active = append(active, demand)
 		for _, pod := range demand.Placeholders {
 			if missing > 0 && !existing.names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] {
-				placeholders, missing = append(placeholders, pod), missing-1
+				placeholders, missing = append(placeholders, plan.Placeholder{Pod: pod, Demand: demand.Kind}), missing-1
 			}
 		}
 	}

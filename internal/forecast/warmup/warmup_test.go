@@ -54,10 +54,22 @@ func webPods(n int) (pods []*corev1.Pod) {
 	return pods
 }
 
-func TestWarmUpRunsFromItsStartToItsTimeOut(t *testing.T) {
-	for m, want := range map[int]bool{-16: false, -15: true, 0: true, 9: true, 10: false, 11 * 60: false} {
-		if got := WakeTime(office(nil), minute(m)); got.Equal(minute(0)) != want || got.IsZero() == want {
-			t.Errorf("at minute %d: got %s, want it to be 08:00: %t", m, got, want)
+func TestPlaceholdersHoldCapacityAndThenWarmUp(t *testing.T) {
+	cold := hours.NewSchedule(&v1alpha1.Schedule{Spec: v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}}})
+	for schedule, stages := range map[*hours.Schedule]map[int]string{
+		office(nil): {-31: "", -30: "holds", -16: "holds", -15: "warms", 0: "warms", 9: "warms", 10: "", 11 * 60: ""},
+		cold:        {-16: "", -15: "holds", -1: "holds", 0: ""},
+	} {
+		for m, want := range stages {
+			got := ""
+			if IsWarmingUp(schedule, minute(m)) {
+				got = "warms"
+			} else if WakeTime(schedule, minute(m)).Equal(minute(0)) {
+				got = "holds"
+			}
+			if got != want {
+				t.Errorf("with a warm-up of %s, at minute %d: got %q, want %q", schedule.Spec.WarmUp.Or(0), m, got, want)
+			}
 		}
 	}
 }

@@ -112,7 +112,7 @@ var clusterScoped = func() map[schema.GroupKind]bool {
 	kinds := map[schema.GroupKind]bool{}
 	for group, names := range map[string]string{
 		"":                             "Namespace Node PersistentVolume ComponentStatus",
-		v1alpha1.GroupVersion.Group:    "ClusterLimit NodeGroup NodeRequest Schedule",
+		v1alpha1.GroupVersion.Group:    "ClusterLimit Disruption NodeGroup NodeRequest Schedule",
 		"admissionregistration.k8s.io": "MutatingWebhookConfiguration ValidatingWebhookConfiguration MutatingAdmissionPolicy MutatingAdmissionPolicyBinding ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
 		"apiextensions.k8s.io":         "CustomResourceDefinition",
 		"apiregistration.k8s.io":       "APIService",

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
@@ -49,4 +50,13 @@ func requestLimits(resources *corev1.ResourceRequirements, except map[corev1.Res
 		}
 		resources.Requests[name] = limit.DeepCopy()
 	}
+}
+
+// DaemonPod returns a placeholder for any one of a DaemonSet's pods.
+func DaemonPod(set *appsv1.DaemonSet) *corev1.Pod {
+	pod := &corev1.Pod{Spec: *set.Spec.Template.Spec.DeepCopy()}
+	pod.Namespace, pod.Name, pod.Labels = set.Namespace, set.Name, set.Spec.Template.Labels
+	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: set.Name, Controller: new(true)}}
+	ApplyDefaults(&pod.Spec)
+	return pod
 }

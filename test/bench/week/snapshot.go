@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
@@ -123,7 +123,7 @@ func (r *run) keepBusyNodes(ctx context.Context, nodes []corev1.Node, pods []cor
 		node := &nodes[i]
 		allocatable := node.Status.Allocatable
 		busy := 2*cpu[node.Name] >= allocatable.Cpu().MilliValue() || 2*memory[node.Name] >= allocatable.Memory().Value()
-		if busy != (planner.NodeProtection(node) != "") {
+		if busy != (nodestate.NodeProtection(node) != "") {
 			named := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
 			errs = append(errs, client.IgnoreNotFound(r.patch(ctx, named, `{"metadata": {"annotations": {%q: "%t"}}}`, v1alpha1.AnnotationDoNotDisrupt, busy)))
 		}

@@ -43,12 +43,12 @@ func (c *Controller) SetupWithManager(manager ctrl.Manager) error {
 func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Result, error) {
 	group := &v1alpha1.NodeGroup{}
 	// A paused group leaves its queue alone: reading would take messages away from the autoscaler that still handles them.
-	if err := c.Client.Get(ctx, key.NamespacedName, group); err != nil || !hasQueue(group) || c.paused(group) {
+	if err := c.Client.Get(ctx, key.NamespacedName, group); err != nil || c.paused(group) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	provider, err := c.Providers.For(group)
 	queue, ok := provider.(cloud.InterruptionSource)
-	if !ok {
+	if !ok || !provider.Capabilities(group).Interruptions {
 		return ctrl.Result{}, err
 	}
 	if err := queue.ReceiveInterruptions(ctx, group, func(i cloud.Interruption) error { return c.handle(ctx, i) }); err != nil {
@@ -59,11 +59,6 @@ func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 }
 
 func (c *Controller) paused(group *v1alpha1.NodeGroup) bool { return group.Spec.Paused || c.DryRun }
-
-func hasQueue(group *v1alpha1.NodeGroup) bool {
-	p := group.Spec.Provider
-	return (p.AWSFleet != nil && p.AWSFleet.InterruptionQueue != "") || (p.AWSAutoScalingGroup != nil && p.AWSAutoScalingGroup.InterruptionQueue != "")
-}
 
 // handle looks for the machine in every group, because groups may share a queue.
 func (c *Controller) handle(ctx context.Context, interruption cloud.Interruption) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // terminate terminates a drained machine. A provider that works in batches may include the group's other drained machines.
@@ -38,7 +38,7 @@ func (l *lifecycle) drainedMachines(ctx context.Context) (providerIDs []string, 
 		if drained, err := l.isStillDrained(ctx, request, node); err != nil {
 			return nil, err
 		} else if drained {
-			providerIDs = append(providerIDs, planner.ProviderID(request))
+			providerIDs = append(providerIDs, nodestate.ProviderID(request))
 		}
 	}
 	return providerIDs, nil

@@ -1,5 +1,5 @@
 // Package lifecycle takes each NodeRequest through launch, registration and initialization. When the request is deleted or
-// fails, it drains the node and terminates the machine. No other controller terminates machines.
+// fails, it has the node drained and terminates the machine. No other controller terminates machines.
 package lifecycle
 
 import (
@@ -18,23 +18,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/disruption"
 	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
-	"github.com/podtide/podtide/internal/autoscaling/drain"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 )
 
 // Controller reconciles NodeRequests.
 type Controller struct {
-	Client    client.Client
-	Live      client.Reader
-	Recorder  objects.Recorder
-	Providers cloud.Providers
-	Inventory *inventory.Cache
-	Drainer   *drain.Drainer
-	Now       func() time.Time
-	DryRun    bool
+	Client     client.Client
+	Live       client.Reader
+	Recorder   objects.Recorder
+	Providers  cloud.Providers
+	Inventory  *inventory.Cache
+	Disruption *disruption.Controller
+	Now        func() time.Time
+	DryRun     bool
 }
 
 // lifecycle holds the state of one NodeRequest reconcile. Its steps change the request's status in memory,

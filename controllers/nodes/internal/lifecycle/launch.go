@@ -12,12 +12,12 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 )
 
 func (l *lifecycle) launch(ctx context.Context) (requeueAfter time.Duration, err error) {
 	// The request already has a machine if it was adopted, bound by the nodegroup controller, or restored from a backup.
-	if providerID := planner.ProviderID(l.request); providerID != "" {
+	if providerID := nodestate.ProviderID(l.request); providerID != "" {
 		l.setLaunched(providerID)
 		return 0, nil
 	}
@@ -56,7 +56,7 @@ func (l *lifecycle) retryLaunch(cause error) error {
 		l.Inventory.RequestRefresh(l.group)
 	}
 	l.setWaiting(v1alpha1.PhaseRequested, "the cloud to accept the launch")
-	if l.Now().Sub(objects.LastTransition(l.request, objects.ConditionLaunched)) < min(objects.FailureBackoff, planner.BootTimeout(l.group)) {
+	if l.Now().Sub(objects.LastTransition(l.request, objects.ConditionLaunched)) < min(objects.FailureBackoff, nodestate.BootTimeout(l.group)) {
 		return fmt.Errorf("launch: %w", cause)
 	}
 	l.fail(v1alpha1.FailureLaunch, cause.Error(), objects.FailureBackoff)

@@ -14,7 +14,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 )
 
 const reasonNodeMissing = "NodeMissing"
@@ -30,7 +30,7 @@ func (l *lifecycle) syncWithNode(ctx context.Context, node *corev1.Node) (requeu
 		}
 	}
 	l.request.Status.NodeName = node.Name
-	if !planner.IsReady(node) {
+	if !nodestate.IsReady(node) {
 		l.setNotReady("NodeNotReady", "the node is not Ready")
 		return 0, nil
 	}
@@ -45,7 +45,7 @@ func (l *lifecycle) handleDeletedNode(ctx context.Context) (requeueAfter time.Du
 		ready.LastTransitionTime = metav1.NewTime(l.Now())
 	}
 	l.setNotReady(reasonNodeMissing, "the Node was deleted; the machine will be terminated after the group's bootTimeout unless it registers again")
-	if left := objects.LastTransition(l.request, v1alpha1.ConditionReady).Add(planner.BootTimeout(l.group)).Sub(l.Now()); left > 0 {
+	if left := objects.LastTransition(l.request, v1alpha1.ConditionReady).Add(nodestate.BootTimeout(l.group)).Sub(l.Now()); left > 0 {
 		return left, nil
 	}
 	if l.bootTimeoutSuspended() {
@@ -56,15 +56,15 @@ func (l *lifecycle) handleDeletedNode(ctx context.Context) (requeueAfter time.Du
 
 // deleteStaleNodes deletes the old Nodes of a machine that has registered under a new name, so that their pods are recreated.
 func (l *lifecycle) deleteStaleNodes(ctx context.Context) (requeueAfter time.Duration, err error) {
-	_, stale, err := objects.NodesOfMachine(ctx, l.Client, planner.ProviderID(l.request))
+	_, stale, err := objects.NodesOfMachine(ctx, l.Client, nodestate.ProviderID(l.request))
 	if err != nil || l.group.Spec.Paused {
 		return 0, err
 	}
 	for _, node := range stale {
-		if planner.IsReady(node) {
+		if nodestate.IsReady(node) {
 			continue
 		}
-		if left := planner.RepairDue(l.group, node).Sub(l.Now()); left > 0 {
+		if left := nodestate.RepairDue(l.group, node).Sub(l.Now()); left > 0 {
 			requeueAfter = max(requeueAfter, left)
 			continue
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
@@ -30,13 +30,8 @@ func (l *lifecycle) waitForRegistration(ctx context.Context) (requeueAfter time.
 	return l.waitWithinBootTimeout(v1alpha1.PhaseLaunched, "the machine to register its node"), nil
 }
 
-// tagsMachines reports whether the group's machines are tagged with their cluster and their NodeRequest.
-func tagsMachines(group *v1alpha1.NodeGroup) bool {
-	return group.Spec.Provider.AWSFleet != nil || group.Spec.Provider.Simulated != nil
-}
-
 func (l *lifecycle) groupServesThisCluster(ctx context.Context) (bool, error) {
-	if tagsMachines(l.group) || len(l.group.Status.Learned) > 0 {
+	if l.provider.Capabilities(l.group).TagsMachines || len(l.group.Status.Learned) > 0 {
 		return true, nil
 	}
 	var requests v1alpha1.NodeRequestList
@@ -50,7 +45,7 @@ func (l *lifecycle) bootTimeoutSuspended() bool {
 }
 
 func (l *lifecycle) bootTimeLeft() time.Duration {
-	return objects.LastTransition(l.request, objects.ConditionLaunched).Add(planner.BootTimeout(l.group)).Sub(l.Now())
+	return objects.LastTransition(l.request, objects.ConditionLaunched).Add(nodestate.BootTimeout(l.group)).Sub(l.Now())
 }
 
 // waitWithinBootTimeout is setWaiting, but it fails the request once the boot timeout has passed.
@@ -61,7 +56,7 @@ func (l *lifecycle) waitWithinBootTimeout(phase v1alpha1.Phase, waitingFor strin
 		return inventory.RefreshInterval
 	}
 	if left <= 0 {
-		l.fail(v1alpha1.FailureBootTimeout, fmt.Sprintf("waited %s for %s", planner.BootTimeout(l.group), waitingFor), objects.BootTimeoutBackoff)
+		l.fail(v1alpha1.FailureBootTimeout, fmt.Sprintf("waited %s for %s", nodestate.BootTimeout(l.group), waitingFor), objects.BootTimeoutBackoff)
 	}
 	return max(left, 0)
 }
@@ -78,7 +73,7 @@ func (l *lifecycle) register(ctx context.Context, node *corev1.Node) (requeueAft
 		return 0, nil
 	}
 	l.request.Status.NodeName = node.Name
-	if waitingFor := planner.WaitingFor(l.group, l.request, node, l.request.Spec.Allocatable); waitingFor != "" {
+	if waitingFor := nodestate.WaitingFor(l.group, l.request, node, l.request.Spec.Allocatable); waitingFor != "" {
 		keep, err := l.keepUninitialized(ctx, node)
 		if err != nil {
 			return 0, err
@@ -95,7 +90,7 @@ func (l *lifecycle) register(ctx context.Context, node *corev1.Node) (requeueAft
 // because it is older than its request or it runs workload pods.
 func (l *lifecycle) keepUninitialized(ctx context.Context, node *corev1.Node) (bool, error) {
 	if l.predatesRequest(node) {
-		return l.bootTimeLeft() <= 0 || l.Now().Sub(node.CreationTimestamp.Time) >= planner.BootTimeout(l.group), nil
+		return l.bootTimeLeft() <= 0 || l.Now().Sub(node.CreationTimestamp.Time) >= nodestate.BootTimeout(l.group), nil
 	}
 	if l.bootTimeLeft() > 0 {
 		return false, nil

@@ -18,8 +18,8 @@ import (
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/drain"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // codeInterrupted is the removal code of a node after a spot interruption or a rebalance recommendation.
@@ -74,7 +74,7 @@ func (l *lifecycle) deleteAfterBackoff(ctx context.Context) (requeueAfter time.D
 
 // findMachine returns the request's provider ID, or "". It also finds a machine whose launch succeeded but was never recorded.
 func (l *lifecycle) findMachine(ctx context.Context) (providerID string, err error) {
-	if id := planner.ProviderID(l.request); id != "" || !tagsMachines(l.group) {
+	if id := nodestate.ProviderID(l.request); id != "" || !l.provider.Capabilities(l.group).TagsMachines {
 		return id, nil
 	}
 	// A refused launch has no machine. If one exists after all, the nodegroup controller adopts it.
@@ -131,7 +131,7 @@ func (l *lifecycle) drainAndTerminate(ctx context.Context, providerID string) (t
 // checkOwnership returns ErrNotInGroup if the group could not terminate the machine, so that a healthy node is not drained
 // for nothing. It skips nodes that the planner cordoned, which it has already checked, and interrupted ones, which go anyway.
 func (l *lifecycle) checkOwnership(ctx context.Context, providerID string, node *corev1.Node) error {
-	if node == nil || !planner.IsReady(node) || plan.MarksOf(node).Removing() || l.request.Status.Phase != v1alpha1.PhaseReady ||
+	if node == nil || !nodestate.IsReady(node) || plan.MarksOf(node).Removing() || l.request.Status.Phase != v1alpha1.PhaseReady ||
 		l.request.Status.Failure.Interrupts() || l.Inventory.HasMachine(l.group, providerID, l.Now()) {
 		return nil
 	}
@@ -157,15 +157,15 @@ func (l *lifecycle) drainNode(ctx context.Context, node *corev1.Node) (waitingFo
 		_, err := objects.Patch(ctx, l.Client, node, plan.Marks{DrainingSince: l.Now(), For: code}.WriteTo)
 		return cordon, err
 	}
-	if l.Now().Sub(marks.DrainingSince) < planner.CordonGracePeriod {
+	if l.Now().Sub(marks.DrainingSince) < nodestate.CordonGracePeriod {
 		return cordon, nil
 	}
-	if annotation := planner.NodeProtection(node); annotation != "" && !interrupted {
+	if annotation := nodestate.NodeProtection(node); annotation != "" && !interrupted {
 		return "the node's annotation " + annotation + " to be removed", nil
 	}
-	return l.Drainer.Step(ctx, drain.Options{
-		Node: node, EmptyNode: true, Interrupted: interrupted, DetachDeadline: marks.DrainingSince.Add(planner.DrainTimeout(l.group)),
-	}, l.Now())
+	return l.Disruption.DrainTerminating(ctx, drain.Options{
+		Node: node, EmptyNode: true, Interrupted: interrupted, DetachDeadline: marks.DrainingSince.Add(nodestate.DrainTimeout(l.group)),
+	})
 }
 
 func (l *lifecycle) recordRemoval(ctx context.Context, node *corev1.Node) {

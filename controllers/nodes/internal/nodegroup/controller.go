@@ -75,7 +75,7 @@ func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 	if err != nil {
 		return objects.RequeueOnConflict(ctrl.Result{}, err)
 	}
-	if objects.IsAutoDiscovery(group) {
+	if group.Spec.Provider.IsAutoDiscovery() {
 		return c.reconcileDiscovery(ctx, group)
 	}
 	state, err := c.readState(ctx, group)

@@ -51,7 +51,7 @@ func (c *Controller) discover(ctx context.Context, selector *v1alpha1.NodeGroup)
 	desired := map[string]*v1alpha1.NodeGroup{}
 	for _, f := range found {
 		if !slices.ContainsFunc(all.Items, func(other v1alpha1.NodeGroup) bool {
-			return strings.EqualFold(objects.CloudName(&other), f.Name) && !metav1.IsControlledBy(&other, selector)
+			return strings.EqualFold(other.Spec.Provider.CloudName(), f.Name) && !metav1.IsControlledBy(&other, selector)
 		}) {
 			group := newDiscoveredGroup(selector, f)
 			desired[group.Name] = group
@@ -72,7 +72,7 @@ func (c *Controller) discover(ctx context.Context, selector *v1alpha1.NodeGroup)
 	}
 	for _, group := range desired {
 		if err = c.Client.Create(ctx, group); err == nil {
-			c.Recorder.Event(selector, corev1.EventTypeNormal, "Discovered", "Create "+group.Name, fmt.Sprintf("%s is now NodeGroup %s", objects.CloudName(group), group.Name))
+			c.Recorder.Event(selector, corev1.EventTypeNormal, "Discovered", "Create "+group.Name, fmt.Sprintf("%s is now NodeGroup %s", group.Spec.Provider.CloudName(), group.Name))
 		}
 		errs = append(errs, client.IgnoreAlreadyExists(err))
 	}
@@ -94,10 +94,6 @@ func newDiscoveredGroup(selector *v1alpha1.NodeGroup, found cloud.DiscoveredGrou
 		spec.MaxSize = min(spec.MaxSize, found.MaxSize)
 	}
 	spec.MinSize = min(max(spec.MinSize, found.MinSize), spec.MaxSize)
-	if asg := spec.Provider.AWSAutoScalingGroup; asg != nil {
-		asg.Name, asg.Tags = found.Name, nil
-	} else {
-		spec.Provider.AzureScaleSet.Name, spec.Provider.AzureScaleSet.Tags = found.Name, nil
-	}
+	spec.Provider = spec.Provider.ForDiscovered(found.Name)
 	return group
 }

@@ -15,7 +15,7 @@ import (
 
 // terminatesOnDeletion reports whether the group needs a finalizer. The others have none, so they can be deleted while Podtide is down.
 func terminatesOnDeletion(group *v1alpha1.NodeGroup) bool {
-	return group.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete && !objects.IsAutoDiscovery(group)
+	return group.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete && !group.Spec.Provider.IsAutoDiscovery()
 }
 
 func (c *Controller) setFinalizer(ctx context.Context, group *v1alpha1.NodeGroup, present bool) (*v1alpha1.NodeGroup, error) {

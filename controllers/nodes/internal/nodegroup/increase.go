@@ -11,13 +11,13 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 )
 
 func awaitsMachine(request *v1alpha1.NodeRequest) bool {
 	launched := meta.FindStatusCondition(request.Status.Conditions, objects.ConditionLaunched)
 	return launched != nil && launched.Reason == objects.ReasonAwaitingMachine &&
-		planner.ProviderID(request) == "" && request.Status.Failure == nil && request.DeletionTimestamp == nil
+		nodestate.ProviderID(request) == "" && request.Status.Failure == nil && request.DeletionTimestamp == nil
 }
 
 // waitingRequests returns the requests that wait for the target size to bring them a machine, oldest first.

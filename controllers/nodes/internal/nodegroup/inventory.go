@@ -13,8 +13,8 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // ListingLag is how long a cloud may take to list a machine that it has launched.
@@ -77,7 +77,7 @@ func (c *Controller) readRequests(ctx context.Context, s *groupState) error {
 		if request := &requests.Items[i]; request.Spec.Group == s.group.Name {
 			s.requests = append(s.requests, *request.DeepCopy())
 		} else {
-			owners[planner.ProviderID(request)] = request.Spec.Group
+			owners[nodestate.ProviderID(request)] = request.Spec.Group
 		}
 	}
 	for _, machine := range s.Machines {
@@ -111,14 +111,14 @@ func (c *Controller) findUnlisted(ctx context.Context, s *groupState, listedAt t
 		if err != nil {
 			return err
 		}
-		if node == nil || (!planner.IsReady(node) && !s.mayRunOutsideGroup(node, c.Now())) {
+		if node == nil || (!nodestate.IsReady(node) && !s.mayRunOutsideGroup(node, c.Now())) {
 			continue
 		}
 		// kops detaches an old machine from the group before it launches the replacement.
 		s.detectKopsUpdate(node)
 		// A listing that began before the launch proves nothing. The launch time is rounded down to a second.
 		if request.DeletionTimestamp == nil && !objects.LastTransition(request, objects.ConditionLaunched).Add(time.Second).After(listedAt) {
-			s.unlisted = append(s.unlisted, planner.ProviderID(request))
+			s.unlisted = append(s.unlisted, nodestate.ProviderID(request))
 		}
 	}
 	slices.Sort(s.unlisted)
@@ -130,7 +130,7 @@ func (c *Controller) findUnlisted(ctx context.Context, s *groupState, listedAt t
 func (s *groupState) mayRunOutsideGroup(node *corev1.Node, now time.Time) bool {
 	condition := meta.FindStatusCondition(s.group.Status.Conditions, objects.ConditionUnlisted)
 	return condition != nil && now.Sub(condition.LastTransitionTime.Time) > ListingLag &&
-		slices.Contains(s.group.Status.UnlistedMachines, offering.NormalizeProviderID(node.Spec.ProviderID)) && now.Before(planner.RepairDue(s.group, node))
+		slices.Contains(s.group.Status.UnlistedMachines, offering.NormalizeProviderID(node.Spec.ProviderID)) && now.Before(nodestate.RepairDue(s.group, node))
 }
 
 func (s *groupState) detectKopsUpdate(node *corev1.Node) {
@@ -144,7 +144,7 @@ func (s *groupState) unbound() []cloud.Machine {
 	bound := s.inOtherGroups.Clone()
 	for i := range s.requests {
 		if request := &s.requests[i]; request.Status.Phase != v1alpha1.PhaseFailed {
-			bound.Insert(planner.ProviderID(request))
+			bound.Insert(nodestate.ProviderID(request))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(s.Machines), func(m cloud.Machine) bool { return bound.Has(m.ProviderID) })
@@ -152,7 +152,7 @@ func (s *groupState) unbound() []cloud.Machine {
 
 // canBind reports whether the request has no machine yet, and this one may have been launched for it.
 func (s *groupState) canBind(machine cloud.Machine, request *v1alpha1.NodeRequest) bool {
-	if planner.ProviderID(request) != "" || request.Status.Phase == v1alpha1.PhaseFailed {
+	if nodestate.ProviderID(request) != "" || request.Status.Phase == v1alpha1.PhaseFailed {
 		return false
 	}
 	if machine.Request != "" {
@@ -178,7 +178,7 @@ func (s *groupState) missingAndFailed(now time.Time) (missing, failed []*v1alpha
 	}
 	for i := range s.requests {
 		request := &s.requests[i]
-		machine, isListed := listed[planner.ProviderID(request)]
+		machine, isListed := listed[nodestate.ProviderID(request)]
 		_, hasNode := s.registered[machine.ProviderID]
 		switch status := request.Status; {
 		case status.ProviderID == "", status.Phase == v1alpha1.PhaseTerminating, status.Phase == v1alpha1.PhaseFailed:

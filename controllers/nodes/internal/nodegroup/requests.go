@@ -15,16 +15,16 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // syncRequests makes the group's NodeRequests match its machines. It adopts machines even in a paused group, because that
 // changes no node or machine, and plans would be wrong without it.
 func (c *Controller) syncRequests(ctx context.Context, s *groupState) error {
 	missing, failed := s.missingAndFailed(c.Now())
-	missing = slices.DeleteFunc(missing, func(r *v1alpha1.NodeRequest) bool { return slices.Contains(s.unlisted, planner.ProviderID(r)) })
+	missing = slices.DeleteFunc(missing, func(r *v1alpha1.NodeRequest) bool { return slices.Contains(s.unlisted, nodestate.ProviderID(r)) })
 	err := errors.Join(
 		objects.ForEach(s.orphans(), func(machine cloud.Machine) error { return c.adopt(ctx, s, machine) }),
 		objects.ForEach(missing, func(request *v1alpha1.NodeRequest) error { return c.garbageCollect(ctx, s.group, request) }),
@@ -81,7 +81,7 @@ func (s *groupState) requestForOrphan(machine cloud.Machine) *v1alpha1.NodeReque
 // so an incorrect listing does no harm.
 func (c *Controller) garbageCollect(ctx context.Context, group *v1alpha1.NodeGroup, request *v1alpha1.NodeRequest) error {
 	node, err := objects.NodeOfRequest(ctx, c.Client, c.Live, request)
-	if err != nil || (node != nil && (planner.IsReady(node) || c.paused(group))) {
+	if err != nil || (node != nil && (nodestate.IsReady(node) || c.paused(group))) {
 		return err
 	}
 	// A machine that disappeared while booting is a failed launch. Without a backoff it would be launched again forever.

@@ -56,9 +56,9 @@ func readyCondition(group *v1alpha1.NodeGroup, offerings []offering.Offering, de
 	return ready("Ready", "")
 }
 
-// cloudStatus returns nil for a simulated group, whose offerings are in its spec.
+// cloudStatus returns nil for a group whose offerings are in its spec.
 func (s *groupState) cloudStatus() *v1alpha1.CloudStatus {
-	if s.group.Spec.Provider.Simulated != nil {
+	if s.provider.Capabilities(s.group).OfferingsInSpec {
 		return nil
 	}
 	inUse := map[string]bool{}

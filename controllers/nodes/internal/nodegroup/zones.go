@@ -10,7 +10,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/planner/provisioning"
 )
 
 // match is a new machine and the request that it will serve.
@@ -62,7 +62,7 @@ func (c *Controller) recordZoneMisses(ctx context.Context, s *groupState, matche
 			if at < 0 {
 				at, records = len(records), append(records, v1alpha1.ZoneMiss{Zone: zone})
 			}
-			records[at] = planner.AfterZoneMiss(records[at], len(s.PicksZoneFrom), newest[zone], c.Now())
+			records[at] = provisioning.AfterZoneMiss(records[at], len(s.PicksZoneFrom), newest[zone], c.Now())
 		}
 		group.Status.ZoneMisses = records
 	})

@@ -4,19 +4,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 
-	"github.com/podtide/podtide/internal/forecast/warmup"
 	"github.com/podtide/podtide/internal/text"
 )
 
 // Recorder records Events.
 type Recorder struct{ Events events.EventRecorder }
 
-// Event records an Event, unless the object is a placeholder pod. Events that differ only in their notes are
+// Event records an Event. Events that differ only in their notes are
 // merged into one series, so the action must tell them apart.
 func (r Recorder) Event(object runtime.Object, eventType, reason, action, note string) {
 	const maxNoteBytes = 1024 // The API server's limit.
-	if warmup.IsPlaceholder(object) {
-		return
-	}
 	r.Events.Eventf(object, nil, eventType, reason, action, "%s", text.Truncate(note, maxNoteBytes))
 }

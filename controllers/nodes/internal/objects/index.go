@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // The cache's field indexes.
@@ -27,8 +27,8 @@ func AddIndexes(ctx context.Context, c client.FieldIndexer) error {
 	return errors.Join(
 		index(ctx, c, &corev1.Pod{}, IndexNodeName, func(pod *corev1.Pod) string { return pod.Spec.NodeName }),
 		index(ctx, c, &corev1.Node{}, IndexProviderID, func(node *corev1.Node) string { return offering.NormalizeProviderID(node.Spec.ProviderID) }),
-		index(ctx, c, &corev1.PersistentVolumeClaim{}, indexSelectedNode, planner.SelectedNode),
-		index(ctx, c, &v1alpha1.NodeRequest{}, IndexProviderID, planner.ProviderID),
+		index(ctx, c, &corev1.PersistentVolumeClaim{}, indexSelectedNode, nodestate.SelectedNode),
+		index(ctx, c, &v1alpha1.NodeRequest{}, IndexProviderID, nodestate.ProviderID),
 		index(ctx, c, &v1alpha1.NodeRequest{}, IndexInstanceID, instanceID),
 		index(ctx, c, &v1alpha1.NodeRequest{}, IndexGroup, func(request *v1alpha1.NodeRequest) string { return request.Spec.Group }),
 	)
@@ -44,6 +44,6 @@ func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, ki
 }
 
 func instanceID(request *v1alpha1.NodeRequest) string {
-	_, id := path.Split(planner.ProviderID(request))
+	_, id := path.Split(nodestate.ProviderID(request))
 	return id
 }

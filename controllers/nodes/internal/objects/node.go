@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get
@@ -27,20 +27,20 @@ func NodesOfMachine(ctx context.Context, c client.Reader, providerID string) (cu
 	for i := range list.Items {
 		nodes[i] = &list.Items[i]
 	}
-	current, stale = planner.LiveNode(nodes)
+	current, stale = nodestate.LiveNode(nodes)
 	return current, stale, nil
 }
 
 // NodeOfRequest returns the request's Node, or nil. A machine with no Node is terminated without a drain. So if the request
 // names a Node that the cache lacks, the API server must confirm that it is gone.
 func NodeOfRequest(ctx context.Context, cached, live client.Reader, request *v1alpha1.NodeRequest) (*corev1.Node, error) {
-	node, _, err := NodesOfMachine(ctx, cached, planner.ProviderID(request))
+	node, _, err := NodesOfMachine(ctx, cached, nodestate.ProviderID(request))
 	if err != nil || node != nil || request.Status.NodeName == "" {
 		return node, err
 	}
 	var stored corev1.Node
 	err = live.Get(ctx, client.ObjectKey{Name: request.Status.NodeName}, &stored)
-	if err == nil && offering.NormalizeProviderID(stored.Spec.ProviderID) == planner.ProviderID(request) {
+	if err == nil && offering.NormalizeProviderID(stored.Spec.ProviderID) == nodestate.ProviderID(request) {
 		return nil, ErrStaleCache
 	}
 	return nil, client.IgnoreNotFound(err)
@@ -48,7 +48,7 @@ func NodeOfRequest(ctx context.Context, cached, live client.Reader, request *v1a
 
 // DeleteNodes deletes every Node of the request's machine, which must have stopped running.
 func DeleteNodes(ctx context.Context, c client.Client, recorder Recorder, request *v1alpha1.NodeRequest) error {
-	current, stale, err := NodesOfMachine(ctx, c, planner.ProviderID(request))
+	current, stale, err := NodesOfMachine(ctx, c, nodestate.ProviderID(request))
 	if err != nil || current == nil {
 		return errors.Join(err, releaseClaims(ctx, c, recorder, request.Status.NodeName))
 	}

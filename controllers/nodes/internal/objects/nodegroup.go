@@ -23,23 +23,6 @@ const (
 	ConditionBackingOff    = "BackingOff"
 )
 
-// IsAutoDiscovery reports whether the NodeGroup only selects cloud groups by their tags. Such a group has no machines of its own.
-func IsAutoDiscovery(group *v1alpha1.NodeGroup) bool {
-	p := group.Spec.Provider
-	return (p.AWSAutoScalingGroup != nil || p.AzureScaleSet != nil) && CloudName(group) == ""
-}
-
-// CloudName returns the name of the group's Auto Scaling group or scale set, or "".
-func CloudName(group *v1alpha1.NodeGroup) string {
-	switch p := group.Spec.Provider; {
-	case p.AWSAutoScalingGroup != nil:
-		return p.AWSAutoScalingGroup.Name
-	case p.AzureScaleSet != nil:
-		return p.AzureScaleSet.Name
-	}
-	return ""
-}
-
 // PatchGroupStatus is Patch for a group's status, which the provisioner and the nodegroup controller both write.
 func PatchGroupStatus(ctx context.Context, c client.Client, group *v1alpha1.NodeGroup, change func(*v1alpha1.NodeGroup)) (*v1alpha1.NodeGroup, error) {
 	changed := group.DeepCopy()

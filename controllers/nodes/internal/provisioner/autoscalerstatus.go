@@ -12,8 +12,8 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 )
 
 // The parts of Cluster Autoscaler's status that Podtide can fill in.
@@ -70,7 +70,7 @@ func summarize(name string, groups []plan.Group, cluster *plan.Snapshot) statusG
 	for i := range cluster.Nodes {
 		if node := &cluster.Nodes[i]; name == "" || included[node.Labels[v1alpha1.LabelNodeGroup]] {
 			s.Health.NodeCounts.Registered.Total++
-			if planner.IsReady(node) {
+			if nodestate.IsReady(node) {
 				s.Health.NodeCounts.Registered.Ready++
 			}
 			if !plan.MarksOf(node).UnneededSince.IsZero() {
@@ -95,7 +95,7 @@ func (c *Controller) writeAutoscalerStatus(ctx context.Context, cluster *plan.Sn
 		if group.Status.Cloud != nil && group.Status.Cloud.Name != "" {
 			name = group.Status.Cloud.Name
 		}
-		if !objects.IsAutoDiscovery(group.NodeGroup) {
+		if !group.Spec.Provider.IsAutoDiscovery() {
 			report.NodeGroups = append(report.NodeGroups, summarize(name, cluster.Groups[i:i+1], cluster))
 		}
 	}

@@ -1,12 +1,12 @@
 // Package provisioner runs the planner on a snapshot of the cluster and applies the plan. It creates a NodeRequest for each
-// launch, hands cordons and drains to the disruption controller, and reports the rest in statuses, Events and metrics.
+// launch, hands Disruptions to the disruption controller, and reports the rest in statuses, Events and metrics.
 package provisioner
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -86,7 +86,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 
 	if run.provisionOnly || warmUpLoading {
 		planned := planner.Provision(cluster, started)
-		_, err := c.provision(ctx, cluster, &planned, map[string]error{})
+		_, err := c.provision(ctx, cluster, &planned, planned.Launch, map[string]error{})
 		return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: batchIdle}, err)
 	}
 	planned := planner.Decide(cluster, started)
@@ -119,43 +119,55 @@ func requeueAfter(planned *plan.Plan) time.Duration {
 	return after
 }
 
-// apply continues after an error, so that one stuck node does not hold up the others.
+// apply continues after an error, so that one stuck node does not hold up the others. It stores each decision before it acts on
+// it: back-offs and Disruptions before launches, and reservations before launches and cordons.
 func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan) error {
 	groups := map[string]*v1alpha1.NodeGroup{}
 	for _, group := range cluster.Groups {
 		groups[group.Name] = group.NodeGroup
 	}
 	c.Disruption.SetDrains(planned.Drains, groups)
-	// Reserve first, so that the scheduler knows of it before a node is launched or cordoned.
-	reserveErr := c.Reservations.write(ctx, planned.Reservations, c.Now())
-	statusErrs := map[string]error{}
-	unwritten, launchErr := c.provision(ctx, cluster, planned, statusErrs)
 	c.reportUnschedulable(planned.Unschedulable)
 	c.reportShortfalls(planned.Shortfalls, groups)
 	c.reportPaused(ctx, planned, groups)
+
+	reserveErr := c.Reservations.write(ctx, planned.Reservations, c.Now())
+	statusErrs := map[string]error{}
+	unstored, storeErr := c.storeDisruptions(ctx, cluster, planned)
+	launches := slices.DeleteFunc(slices.Clone(planned.Launch), func(launch plan.Launch) bool { return unstored.HasAny(launch.Replaces...) })
+	unwritten, launchErr := c.provision(ctx, cluster, planned, launches, statusErrs)
 	c.writeAutoscalerStatus(ctx, cluster)
-	err := errors.Join(
-		c.writeGroupStatuses(ctx, planned, unwritten, statusErrs),
-		objects.ForEach(planned.Marks, func(change plan.MarkChange) error {
-			// After a conflict, the plan rests on an old version of the group, and its cooldown has not been recorded.
-			if apierrors.IsConflict(statusErrs[change.Request.Spec.Group]) {
-				return nil
-			}
+	statusErr := c.writeGroupStatuses(ctx, planned, unwritten, statusErrs)
+	markErr := objects.ForEach(planned.Marks, func(change plan.MarkChange) error {
+		switch cordons := change.Marks.Draining(); {
+		case unstored.Has(change.Node.Name) && (cordons || objects.IgnoreConflict(storeErr) == nil):
+			// If Disruptions can't be stored at all, nodes are still uncordoned.
+		case apierrors.IsConflict(statusErrs[change.Request.Spec.Group]):
+			// The plan rests on an old version of the group, and its cooldown has not been recorded.
+		case reserveErr != nil && cordons && (change.Marks.For == plan.CodeUnderused || change.Marks.For == plan.CodeReplaced):
 			// The consolidation may count on reservations that the scheduler has not been given.
-			if reserveErr != nil && change.Marks.Draining() && (change.Marks.For == plan.CodeUnderused || change.Marks.For == plan.CodeReplaced) {
-				return nil
-			}
+		default:
 			return c.Disruption.Mark(ctx, change)
-		}),
-	)
-	// Joined with a conflict, a real error would be taken for a conflict too.
-	return cmp.Or(errors.Join(objects.IgnoreConflict(reserveErr), objects.IgnoreConflict(launchErr), err), launchErr, reserveErr)
+		}
+		return nil
+	})
+	return firstRealError(reserveErr, storeErr, launchErr, statusErr, markErr)
+}
+
+// firstRealError prefers an error that is not a conflict. Joined with a conflict, it would be taken for one too.
+func firstRealError(errs ...error) error {
+	for _, err := range errs {
+		if objects.IgnoreConflict(err) != nil {
+			return err
+		}
+	}
+	return cmp.Or(errs...)
 }
 
 // provision stores changed backoffs before it launches, so that a crash in between cannot lose a failed launch.
 // It returns the groups whose status it has not written.
-func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, statusErrs map[string]error) ([]plan.GroupSummary, error) {
+func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, launches []plan.Launch, statusErrs map[string]error) ([]plan.GroupSummary, error) {
 	changed, unwritten := splitByChangedBackoffs(planned.Groups)
 	err := c.writeGroupStatuses(ctx, planned, changed, statusErrs)
-	return unwritten, cmp.Or(err, c.launch(ctx, cluster, planned.Launch, statusErrs))
+	return unwritten, cmp.Or(err, c.launch(ctx, cluster, launches, statusErrs))
 }

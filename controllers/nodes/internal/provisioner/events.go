@@ -12,6 +12,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/text"
 )
 
@@ -46,6 +47,9 @@ func (c *Controller) reportUnschedulable(pods []plan.Unschedulable) {
 	const repeatAfter = 30 * time.Minute
 	reported, sent := make(map[types.UID]reportedMessage, len(pods)), 0
 	for _, pod := range pods {
+		if pod.Demand != scheduling.DemandPod {
+			continue
+		}
 		last := c.reportedUnschedulable[pod.Object.UID]
 		if (last.message != pod.Message || c.Now().Sub(last.at) > repeatAfter) && sent < maxEventsPerPlan {
 			c.Recorder.Event(pod.Object, corev1.EventTypeWarning, "NoNodeWouldHelp", pod.Code, pod.Message)

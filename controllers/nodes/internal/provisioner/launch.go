@@ -8,11 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
@@ -24,7 +20,8 @@ func (c *Controller) launch(ctx context.Context, cluster *plan.Snapshot, launche
 	if len(due) == 0 {
 		return nil
 	}
-	if err := c.checkRequestsAreCurrent(ctx, cluster); err != nil {
+	// A plan that lacks a NodeRequest would launch the same machine again.
+	if err := checkCurrent(ctx, c.Live, "NodeRequestList", cluster.Requests, sameObject); err != nil {
 		return err
 	}
 	pods := map[string]*corev1.Pod{}
@@ -49,24 +46,4 @@ func (c *Controller) launch(ctx context.Context, cluster *plan.Snapshot, launche
 		c.reportLaunch(ctx, request, launch, pods)
 		return nil
 	})
-}
-
-// checkRequestsAreCurrent fails if the API server has a NodeRequest that the snapshot lacks.
-// A plan from such a snapshot would launch the same machines again.
-func (c *Controller) checkRequestsAreCurrent(ctx context.Context, cluster *plan.Snapshot) error {
-	known := sets.New[types.UID]()
-	for i := range cluster.Requests {
-		known.Insert(cluster.Requests[i].UID)
-	}
-	var stored metav1.PartialObjectMetadataList
-	stored.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NodeRequestList"))
-	if err := c.Live.List(ctx, &stored); err != nil {
-		return fmt.Errorf("list NodeRequests: %w", err)
-	}
-	for i := range stored.Items {
-		if !known.Has(stored.Items[i].UID) {
-			return objects.ErrStaleCache
-		}
-	}
-	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
-	"github.com/podtide/podtide/internal/forecast/warmup"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 	"github.com/podtide/podtide/internal/metrics"
 )
@@ -135,7 +135,7 @@ func readOverdue(r *metrics.Samples, nodes []plan.Overdue) {
 func readPods(r *metrics.Samples, pods []*corev1.Pod, planned *plan.Plan) {
 	codes, noNodePlanned := map[string]float64{}, sets.New[string]()
 	for _, pod := range planned.Unschedulable {
-		if noNodePlanned.Insert(pod.Pod); !warmup.IsPlaceholder(pod.Object) {
+		if noNodePlanned.Insert(pod.Pod); pod.Demand == scheduling.DemandPod {
 			codes[pod.Code]++
 		}
 	}
@@ -150,7 +150,7 @@ func readPods(r *metrics.Samples, pods []*corev1.Pod, planned *plan.Plan) {
 	var pending float64
 	var oldest time.Time
 	for _, pod := range pods {
-		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || !podutil.IsUnschedulable(pod) || warmup.IsPlaceholder(pod) {
+		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || !podutil.IsUnschedulable(pod) {
 			continue
 		}
 		pending++

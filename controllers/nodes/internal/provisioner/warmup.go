@@ -20,6 +20,7 @@ import (
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/autoscaling/snapshot"
 	"github.com/podtide/podtide/internal/forecast"
 	"github.com/podtide/podtide/internal/forecast/warmup"
@@ -39,7 +40,7 @@ import (
 // +kubebuilder:rbac:namespace=podtide-system,groups="",resources=configmaps,resourceNames=podtide-revision,verbs=get
 
 const (
-	// warmUpRefresh is how often workloads are listed during a Schedule's warm-up. warmUpRetry replaces it after an error.
+	// warmUpRefresh is how often workloads are listed while they need placeholders. warmUpRetry replaces it after an error.
 	warmUpRefresh = time.Minute
 	warmUpRetry   = 10 * time.Second
 )
@@ -47,7 +48,7 @@ const (
 var placeholdersGauge = metrics.NewGauge("podtide_warm_up_pods", "Pods that nodes are launched or held for ahead of waking.")
 
 // WarmUp keeps placeholder pods for the workloads that are about to wake. It lists workloads from the API server, and only
-// during a Schedule's warm-up, so that the node controllers need not cache every workload.
+// around the start of a Schedule's window, so that the node controllers need not cache every workload.
 type WarmUp struct {
 	Client client.Client
 	Live   client.Reader
@@ -85,10 +86,14 @@ func (w *WarmUp) clock() time.Time {
 func (w *WarmUp) addPlaceholders(cluster *plan.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var placeholders []*corev1.Pod
-	placeholders, w.demands = warmup.Placeholders(w.demands, cluster.Pods, w.clock())
-	cluster.Pods = append(slices.Clip(cluster.Pods), placeholders...)
-	placeholdersGauge.Set(float64(len(placeholders)))
+	cluster.Placeholders, w.demands = warmup.Placeholders(w.demands, cluster.Pods, w.clock())
+	warming := 0
+	for _, placeholder := range cluster.Placeholders {
+		if placeholder.Demand == scheduling.DemandWarmUp {
+			warming++
+		}
+	}
+	placeholdersGauge.Set(float64(warming))
 }
 
 // Start implements source.Source. It checks the Schedules every second, and queues a plan when the placeholders change.
@@ -126,7 +131,7 @@ func (w *WarmUp) tick(ctx context.Context) (changed bool, err error) {
 			parsed[version] = hours.NewSchedule(schedule)
 		}
 		if opens := warmup.WakeTime(parsed[version], now); !opens.IsZero() {
-			active = append(active, fmt.Sprint(version, opens))
+			active = append(active, fmt.Sprint(version, opens, warmup.IsWarmingUp(parsed[version], now)))
 		}
 	}
 	slices.Sort(active)

@@ -78,6 +78,11 @@ func (a AutoScalingGroups) Discover(ctx context.Context, selector *v1alpha1.Node
 	return found, err
 }
 
+// Capabilities implements cloud.Provider.
+func (a AutoScalingGroups) Capabilities(group *v1alpha1.NodeGroup) cloud.Capabilities {
+	return cloud.Capabilities{Interruptions: group.Spec.Provider.AWSAutoScalingGroup.InterruptionQueue != ""}
+}
+
 // Inventory implements cloud.Provider.
 func (a AutoScalingGroups) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	g, err := a.read(ctx, group, 0)

@@ -46,6 +46,11 @@ func (f Fleet) ownedInstances(ctx context.Context, r *region, group *v1alpha1.No
 	})
 }
 
+// Capabilities implements cloud.Provider.
+func (f Fleet) Capabilities(group *v1alpha1.NodeGroup) cloud.Capabilities {
+	return cloud.Capabilities{TagsMachines: true, Interruptions: group.Spec.Provider.AWSFleet.InterruptionQueue != ""}
+}
+
 // Inventory implements cloud.Provider.
 func (f Fleet) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	r, err := f.regionOf(ctx, group)

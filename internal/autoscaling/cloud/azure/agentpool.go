@@ -90,6 +90,11 @@ func (a *agentPool) model(location string, pool *armcontainerservice.ManagedClus
 	return m
 }
 
+// Capabilities implements cloud.Provider.
+func (p AgentPools) Capabilities(*v1alpha1.NodeGroup) cloud.Capabilities {
+	return cloud.Capabilities{}
+}
+
 // Inventory implements cloud.Provider.
 func (p AgentPools) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	a, err := p.find(group)

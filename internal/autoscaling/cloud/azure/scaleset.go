@@ -82,6 +82,11 @@ func sizeTag(text string) int32 {
 	return int32(size)
 }
 
+// Capabilities implements cloud.Provider.
+func (p ScaleSets) Capabilities(*v1alpha1.NodeGroup) cloud.Capabilities {
+	return cloud.Capabilities{}
+}
+
 // Inventory implements cloud.Provider.
 func (p ScaleSets) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	s, err := p.find(group)

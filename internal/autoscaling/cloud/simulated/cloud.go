@@ -98,6 +98,11 @@ func covers(typesAndZones []string, key offering.Key) bool {
 	return slices.Contains(typesAndZones, key.Machine) || slices.Contains(typesAndZones, key.Zone)
 }
 
+// Capabilities implements cloud.Provider.
+func (c *Cloud) Capabilities(*v1alpha1.NodeGroup) cloud.Capabilities {
+	return cloud.Capabilities{TagsMachines: true, OfferingsInSpec: true}
+}
+
 // Inventory also resumes any boot that a restart cut short.
 func (c *Cloud) Inventory(ctx context.Context, group *v1alpha1.NodeGroup) (*cloud.Inventory, error) {
 	if err := throttle(group); err != nil {

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
@@ -48,7 +48,7 @@ func addKubelets(manager ctrl.Manager) error {
 
 func (k *kubelets) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	node := &corev1.Node{}
-	if err := k.client.Get(ctx, request.NamespacedName, node); err != nil || !isSimulated(node) || !planner.IsReady(node) {
+	if err := k.client.Get(ctx, request.NamespacedName, node); err != nil || !isSimulated(node) || !nodestate.IsReady(node) {
 		k.admitted.Delete(request.Name)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}

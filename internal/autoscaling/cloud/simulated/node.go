@@ -25,7 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
@@ -132,7 +132,7 @@ func (c *Cloud) keepAlive(ctx context.Context, node *corev1.Node) error {
 	if apierrors.IsNotFound(err) {
 		err = c.client.Create(ctx, lease)
 	}
-	if err != nil || planner.IsReady(node) {
+	if err != nil || nodestate.IsReady(node) {
 		return err
 	}
 	before := node.DeepCopy()

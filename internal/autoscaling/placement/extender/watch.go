@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/placement"
-	"github.com/podtide/podtide/internal/autoscaling/planner"
 	kubecache "github.com/podtide/podtide/internal/kube/cache"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
@@ -49,7 +49,7 @@ func trim(object any) (any, error) {
 	case *corev1.Node:
 		*o = corev1.Node{ObjectMeta: identity(o.ObjectMeta), Spec: corev1.NodeSpec{ProviderID: o.Spec.ProviderID}, Status: corev1.NodeStatus{Allocatable: o.Status.Allocatable}}
 	case *v1alpha1.NodeRequest:
-		*o = v1alpha1.NodeRequest{ObjectMeta: identity(o.ObjectMeta), Status: v1alpha1.NodeRequestStatus{ProviderID: planner.ProviderID(o)}}
+		*o = v1alpha1.NodeRequest{ObjectMeta: identity(o.ObjectMeta), Status: v1alpha1.NodeRequestStatus{ProviderID: nodestate.ProviderID(o)}}
 	}
 	return object, nil
 }

@@ -1,0 +1,313 @@
+// Package disruption decides which nodes to remove and which pods to move: consolidation, expiration, repair and rebalancing.
+package disruption
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
+	"github.com/podtide/podtide/internal/autoscaling/nodestate"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner/provisioning"
+	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+)
+
+const (
+	codeDoNotDisrupt     = "do-not-disrupt"
+	codeDisruptionBudget = "node-budget"
+	codeWaiting          = "waiting"
+)
+
+// disruptor makes one decision for each node of a NodeGroup: remove it, move some of its pods, or keep it.
+type disruptor struct {
+	*provisioning.Provisioner
+	blockers *blockers
+	targets  *simulation.CapacityIndex
+	// begun holds each node's Disruption if that is past its wait, and turn numbers those nodes in their stored order.
+	begun map[*simulation.Node]*Disruption
+	turn  map[*simulation.Node]int
+	// waiting holds the nodes of each stored Disruption that has not begun.
+	waiting [][]*simulation.Node
+	// disruptions is the result.
+	disruptions []*Disruption
+	// startingFor maps a node to the machines that are starting in order to replace it.
+	startingFor   map[*simulation.Node][]*simulation.Node
+	evictionCosts map[*simulation.Group]float64
+	// packings counts the bin-packing problems that multi-node consolidation has solved.
+	packings int
+	// notWorthMoving holds the nodes whose pods fit elsewhere, but are too many for the saving.
+	notWorthMoving map[*simulation.Node]bool
+	// draining counts each group's nodes that are being drained. budgetUsed also counts those that wait for a replacement.
+	draining      map[*simulation.Group]int
+	budgetUsed    map[*simulation.Group]int
+	repairs       int
+	movesInFlight movesInFlight
+	workloads     string
+	steadyCost    v1alpha1.Price
+	// growing holds the groups that have a machine starting or planned.
+	growing map[*simulation.Group]bool
+	// tooTight holds the nodes whose pods fit elsewhere, but with so little slack that one might stay pending.
+	tooTight map[*simulation.Node]bool
+	// estimated holds the available options whose price is an estimate, cheapest first.
+	estimated []*simulation.LaunchOption
+	// awake caches the state of the Schedules that disruption budgets name.
+	awake map[string]bool
+}
+
+// Plan adds the removals and moves to the plan. It follows provisioning, whose pods have the first claim on free capacity.
+func Plan(p *provisioning.Provisioner) []*Disruption {
+	s := p.Simulation
+	defer findOverdue(s)
+	d := &disruptor{
+		Provisioner:    p,
+		blockers:       newBlockers(s),
+		targets:        simulation.IndexCapacity(s.Targets(func(n *simulation.Node) bool { return isTarget(s, n) })),
+		begun:          map[*simulation.Node]*Disruption{},
+		turn:           map[*simulation.Node]int{},
+		startingFor:    findStartingReplacements(s),
+		evictionCosts:  evictionCosts(s),
+		notWorthMoving: map[*simulation.Node]bool{},
+		draining:       map[*simulation.Group]int{},
+		budgetUsed:     map[*simulation.Group]int{},
+		movesInFlight:  movesInFlight{},
+		workloads:      workloadsFingerprint(s),
+		steadyCost:     steadyStateCost(s),
+		tooTight:       map[*simulation.Node]bool{},
+		growing:        map[*simulation.Group]bool{},
+		awake:          map[string]bool{},
+	}
+	for _, n := range slices.Concat(s.Nodes, s.Planned) {
+		d.growing[n.Group] = d.growing[n.Group] || n.Stage == simulation.Starting || n.Stage == simulation.Planned
+	}
+	d.readStored()
+	outage := tooManyUnready(s)
+	for range s.Passes() {
+		d.replaceInterrupted()
+		if nodes := d.candidates(); outage == nil {
+			d.decide(nodes)
+		} else {
+			for _, n := range nodes {
+				d.keep(n, *outage)
+			}
+		}
+	}
+	return d.disruptions
+}
+
+// isTarget reports whether running pods may be moved to the node. On an expired one they would soon be evicted again.
+func isTarget(s *simulation.Simulation, n *simulation.Node) bool {
+	return n.Stage == simulation.Ready && !n.AwaitsLabels && !expired(s, n)
+}
+
+func (d *disruptor) decide(nodes []*simulation.Node) {
+	// Each step returns true for the nodes that it decides.
+	apply := func(steps ...func(*simulation.Node) bool) {
+		for _, step := range steps {
+			nodes = slices.DeleteFunc(nodes, step)
+		}
+	}
+	// Drains in progress come first, so that no other disruption takes the free capacity that they rely on.
+	d.reserveForTerminating()
+	apply(d.continueDrain, d.keepIfUnremovable, d.repair, d.continueReplacement)
+	d.holdForUpcoming()
+	apply(d.replaceIfExpired, d.rebalance, d.removeIfEmpty, d.keepIfUndrainable, d.removeIfUnderused)
+	for _, n := range d.replaceWithCheaper(nodes) {
+		d.keep(n, d.whyNeeded(n))
+	}
+}
+
+// holdForUpcoming gives free capacity to the pods that a Schedule will soon wake, which keeps it from being removed.
+func (d *disruptor) holdForUpcoming() {
+	simulation.SortForPlacement(d.Upcoming)
+	d.Upcoming = d.reschedule(d.Upcoming)
+}
+
+// reserveForTerminating reserves capacity for the pods that are being evicted from terminating machines.
+func (d *disruptor) reserveForTerminating() {
+	for _, n := range d.Nodes {
+		if n.Stage != simulation.Terminating || n.Object == nil || n.Paused != d.DryRun {
+			continue
+		}
+		pods := n.ReschedulablePods()
+		for _, pod := range pods {
+			d.Cluster.Unbind(pod, n.Node)
+		}
+		simulation.SortForPlacement(pods)
+		d.moveTo(d.startingFor[n], pods)
+	}
+}
+
+// candidates returns the groups' running nodes in the order to try them, and records a decision for the others. Nodes already
+// marked unneeded come first, so that a choice is not abandoned halfway through its wait. Then come those whose free capacity
+// costs most.
+func (d *disruptor) candidates() []*simulation.Node {
+	var nodes []*simulation.Node
+	waste := map[*simulation.Node]float64{}
+	for _, n := range d.Nodes {
+		switch {
+		case n.Group == nil || n.Object == nil || !d.InPass(n.Group):
+		case n.Orphan && n.Stage != simulation.Starting:
+			d.keep(n, orphanReason(n))
+		case n.Stage == simulation.Terminating:
+			d.Plan.Remove = append(d.Plan.Remove, plan.Removal{Node: n.Name, Group: n.Group.Name, PricePerHour: n.Price, Reason: plan.Because(plan.CodeDeleted, "its NodeRequest is deleted or has failed")})
+			d.draining[n.Group]++
+			d.budgetUsed[n.Group]++
+		case n.Stage == simulation.Starting:
+			d.keep(n, plan.Because("starting", "waiting for %s", nodestate.WaitingFor(n.Group.NodeGroup, n.Request, n.Object, n.Offering.Allocatable)))
+		default:
+			nodes = append(nodes, n)
+			// A node with no known price is still ordered by its free capacity.
+			waste[n] = max(n.Price, 1e-9) * (1 - n.Usage())
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b *simulation.Node) int {
+		return cmp.Or(lists.CompareBools(a.Marks.UnneededSince.IsZero(), b.Marks.UnneededSince.IsZero()), cmp.Compare(d.turn[a], d.turn[b]), cmp.Compare(waste[b], waste[a]))
+	})
+	return nodes
+}
+
+func (d *disruptor) keepIfUnremovable(n *simulation.Node) bool {
+	reason := d.blockers.forRemoval(n)
+	if reason == nil && n.Marks.KeptUntil.After(d.Now) && !d.Snapshot.FromFiles {
+		d.RequeueAt(n.Marks.KeptUntil)
+		reason = new(plan.Because("drain-timed-out", "its last drain timed out; the next attempt is after %s", plan.Timestamp(n.Marks.KeptUntil)))
+	}
+	if reason != nil {
+		d.keep(n, *reason)
+	}
+	return reason != nil
+}
+
+func (d *disruptor) removeIfEmpty(n *simulation.Node) bool {
+	if len(n.ReschedulablePods()) > 0 {
+		return false
+	}
+	switch reason := neededForPods(n); {
+	case reason != nil:
+		d.keep(n, *reason)
+	case len(n.PlannedPods()) > 0:
+		d.keep(n, plan.Because(plan.CodeSpare, "holds the group's spare capacity"))
+	case atMinSize(n.Group):
+		d.keep(n, minSizeReason(n.Group))
+	default:
+		d.simulateDrain(n)
+		d.commit(command{nodes: []*simulation.Node{n}, reason: plan.Reason{Code: plan.CodeEmpty, Message: "empty"}})
+	}
+	return true
+}
+
+func (d *disruptor) keepIfUndrainable(n *simulation.Node) bool {
+	reason := d.blockers.forDrain(n)
+	if reason != nil {
+		d.keep(n, *reason)
+	}
+	return reason != nil
+}
+
+func (d *disruptor) removeIfUnderused(n *simulation.Node) bool {
+	if neededForPods(n) != nil || atMinSize(n.Group) {
+		return false
+	}
+	checkpoint, usage := d.Cluster.Checkpoint(), n.Usage()
+	cmd := command{nodes: []*simulation.Node{n}, pods: d.simulateDrain(n)}
+	//chaos:guard a node stays if its pods fit nowhere else
+	if len(d.reschedule(cmd.pods)) > 0 || !d.isWorthwhile(cmd) || !d.isSafe(&cmd) {
+		d.Cluster.Rollback(checkpoint)
+		return false
+	}
+	cmd.reason = plan.Because(plan.CodeUnderused, "underused: %.0f%% requested, and its pods fit on other nodes", 100*usage)
+	d.commit(cmd)
+	return true
+}
+
+func (d *disruptor) isWorthwhile(cmd command) bool {
+	// A node with no known price may save any amount.
+	n := cmd.nodes[0]
+	d.notWorthMoving[n] = n.Price > 0 && d.gain(cmd) < 0
+	return !d.notWorthMoving[n]
+}
+
+// isSafe reports whether a consolidation would leave no pod pending, and records its risk in the command.
+func (d *disruptor) isSafe(cmd *command) (safe bool) {
+	cmd.risk, safe = d.simulateScheduler(*cmd)
+	if safe && cmd.risk.tight {
+		safe = !slices.ContainsFunc(cmd.nodes, func(n *simulation.Node) bool { return d.attemptsExhausted(n.Group) })
+	}
+	if !safe && len(cmd.nodes) == 1 {
+		d.tooTight[cmd.nodes[0]] = true
+	}
+	return safe
+}
+
+// neededForPods returns a reason to keep the node if this plan places pods on it, other than spare placeholders.
+func neededForPods(n *simulation.Node) *plan.Reason {
+	for _, pod := range n.PlannedPods() {
+		switch {
+		case pod.Demand == scheduling.DemandSpare:
+		case pod.Demand == scheduling.DemandUpcoming:
+			return new(plan.Because("awaits-pods", "is needed soon, when a Schedule wakes pods in namespace %s", pod.Namespace))
+		case pod.Spec.NodeName == "":
+			return new(plan.Because("awaits-pods", "is needed for the pending pod %s", pod.Key()))
+		default:
+			return new(plan.Because("awaits-pods", "is needed for the pods that are moving from node %s", pod.Spec.NodeName))
+		}
+	}
+	return nil
+}
+
+// simulateDrain marks the node as disrupted, unbinds its pods, and returns them in placement order. The node stays in the
+// simulated cluster, because the scheduler still counts a draining node in topology spread.
+func (d *disruptor) simulateDrain(n *simulation.Node) []*scheduling.Pod {
+	simulation.SetUndoable(d.Simulation, &n.Disrupted, true)
+	simulation.SetUndoable(d.Simulation, &n.Group.PlannedSize, n.Group.PlannedSize-1)
+	pods := append(n.ReschedulablePods(), n.PlannedPods()...)
+	for _, pod := range pods {
+		d.Cluster.Unbind(pod, n.Node)
+	}
+	simulation.SortForPlacement(pods)
+	return pods
+}
+
+// reschedule binds pods to other ready nodes, and returns those that fit on none.
+func (d *disruptor) reschedule(pods []*scheduling.Pod) (left []*scheduling.Pod) {
+	return simulation.PlaceWith(pods, d.targets.Candidates, func(pod *scheduling.Pod, n *simulation.Node) bool {
+		return !n.Disrupted && !wouldOverload(n, pod) && d.TryBind(pod, n)
+	})
+}
+
+func (d *disruptor) whyNeeded(n *simulation.Node) plan.Reason {
+	if reason := neededForPods(n); reason != nil {
+		return *reason
+	}
+	if atMinSize(n.Group) {
+		return minSizeReason(n.Group)
+	}
+	switch estimate := d.keptForEstimate(n); {
+	case d.tooTight[n] && d.attemptsExhausted(n.Group):
+		return plan.Because("no-progress", "recent consolidations in group %s saved nothing, so those that leave little free capacity are suspended until a workload is deployed or scaled", n.Group.Name)
+	case d.notWorthMoving[n]:
+		return plan.Because("low-saving", "its pods fit elsewhere, but the saving is too small to evict %d pods for", len(n.ReschedulablePods()))
+	case n.Price == 0 && !d.tooTight[n]:
+		return plan.Because("needed", "its pods fit on no other node, and its price is unknown or zero")
+	case estimate != nil && !d.tooTight[n]:
+		return *estimate
+	case d.Limits[n.Group.LimitIndex] < 1 && !d.tooTight[n]:
+		return plan.Because("needed", "its pods fit on no other node, and group %s is at its maxSize, so a cheaper replacement cannot be launched", n.Group.Name)
+	case d.tooTight[n]:
+		return plan.Because("too-tight", "its pods barely fit elsewhere, and one could stay pending if the scheduler placed them in another order")
+	}
+	return plan.Because("needed", "its pods fit on no other node, and on no cheaper machine")
+}
+
+func atMinSize(g *simulation.Group) bool { return g.PlannedSize <= effectiveMinSize(g) }
+
+func minSizeReason(g *simulation.Group) plan.Reason {
+	return plan.Because(plan.CodeMinSize, "group %s is at its minSize of %d", g.Name, effectiveMinSize(g))
+}
+
+func orphanReason(n *simulation.Node) plan.Reason {
+	return plan.Because("no-node-request", "has the label of group %s but no NodeRequest, so Podtide leaves it alone; "+
+		"delete the Node if its machine is gone, or remove the label", n.Group.Name)
+}

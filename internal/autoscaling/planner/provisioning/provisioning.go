@@ -1,0 +1,157 @@
+// Package provisioning places pending pods in a simulated cluster, and plans launches for those that fit on no node.
+package provisioning
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
+	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
+)
+
+// Provisioner plans launches in a simulated cluster.
+type Provisioner struct {
+	*simulation.Simulation
+	// stalled are the pending pods that the scheduler has failed to bind.
+	stalled []*scheduling.Pod
+	// breakers is keyed by workload.
+	breakers  map[string]breaker
+	backedOff map[*scheduling.NodeConstraints]backedOff
+	// rejected holds, by node name, a pod that the kubelet rejected. It is built on first use.
+	rejected map[string]*corev1.Pod
+}
+
+// New returns a provisioner that changes the simulation.
+func New(s *simulation.Simulation) *Provisioner {
+	return &Provisioner{Simulation: s, backedOff: map[*scheduling.NodeConstraints]backedOff{}}
+}
+
+// Provision places each pending pod on an existing or starting node if it can, and otherwise plans a launch for it.
+func (p *Provisioner) Provision() {
+	demand, noLaunch := p.classifyPending()
+	targets := p.Targets(func(*simulation.Node) bool { return true })
+	anywhere := func(*scheduling.Pod, *simulation.Node) bool { return true }
+	demand, noLaunch = p.PlaceAsReserved(demand, anywhere), p.PlaceAsReserved(noLaunch, anywhere)
+	demand = p.Place(p.PlaceAsRequested(demand, targets), targets)
+	// These pods get no new machine. They are placed so that a node which the scheduler is about to use doesn't look empty.
+	p.reportLowPriority(p.Place(noLaunch, targets))
+	spare := p.Place(p.Spare, targets)
+	p.backOff(slices.Concat(demand, spare))
+
+	for groups := range p.Passes() {
+		scope := LaunchScope{MaxSteps: provisioningSteps, FirstLaunch: len(p.Planned)}
+		for _, g := range groups {
+			p.ProvisionMinSize(g)
+		}
+		if len(demand)+len(spare) == 0 && len(p.Planned) == scope.FirstLaunch {
+			continue
+		}
+		if scope.Options = p.AvailableOptions(); len(scope.Options) == 0 {
+			continue
+		}
+		demand = p.provisionByPriority(demand, scope, targets)
+		simulation.SortForPlacement(demand) // Provisioning returns the remaining pods unsorted.
+		spare = p.ProvisionFor(spare, scope, nil)
+		p.DropEmptyLaunches(scope.FirstLaunch)
+		p.mergeHostSpreadLaunches(scope.FirstLaunch)
+		p.ChooseCheapestOptions(p.Planned[scope.FirstLaunch:], scope)
+	}
+	if len(demand) > 0 {
+		p.explain(demand)
+	}
+	p.findShortfalls(spare)
+}
+
+// classifyPending returns the pods that may cause a launch, and those that may only use existing capacity.
+func (p *Provisioner) classifyPending() (demand, noLaunch []*scheduling.Pod) {
+	const schedulerTimeout = time.Minute
+	cutOff := p.MinPodPriority()
+	for _, pod := range p.Pending {
+		tried := p.Snapshot.FromFiles || podutil.IsUnschedulable(pod.Pod)
+		switch nominated, nodeGone := p.ByName[pod.Status.NominatedNodeName], p.whySelectedNodeGone(pod); {
+		case len(pod.Spec.SchedulingGates) > 0:
+			p.MarkUnschedulable(pod, plan.Because("scheduling-gated", "waits for its scheduling gate %s to be removed", pod.Spec.SchedulingGates[0].Name))
+		case nominated != nil:
+			p.Cluster.Bind(pod, nominated.Node)
+		case nodeGone != nil:
+			p.MarkUnschedulable(pod, *nodeGone)
+		case !tried:
+			// Reserve capacity only briefly, or a pod whose scheduler is not running would keep a node forever.
+			if until := pod.CreationTimestamp.Add(schedulerTimeout); until.After(p.Now) {
+				p.RequeueAt(until)
+				p.HasUntriedPods = true
+				noLaunch = append(noLaunch, pod)
+			} else if reason := p.whyStalled(pod); reason != nil {
+				p.stalled = append(p.stalled, pod)
+				p.MarkUnschedulable(pod, *reason)
+			}
+		case podutil.IsOwnedByDaemonSet(pod.Pod):
+			p.MarkUnschedulable(pod, plan.Because(plan.CodeDaemonRoom, "is a DaemonSet pod, so a new node would not help"))
+		case pod.Blocked != nil:
+			p.MarkUnschedulable(pod, *pod.Blocked)
+		case corev1helpers.PodPriority(pod.Pod) < cutOff:
+			noLaunch = append(noLaunch, pod)
+		default:
+			demand = append(demand, pod)
+		}
+	}
+	simulation.SortForPlacement(demand)
+	simulation.SortForPlacement(noLaunch)
+	return demand, noLaunch
+}
+
+func (p *Provisioner) reportLowPriority(pods []*scheduling.Pod) {
+	cutOff := p.MinPodPriority()
+	for _, pod := range pods {
+		if priority := corev1helpers.PodPriority(pod.Pod); priority < cutOff {
+			p.MarkUnschedulable(pod, plan.Because("low-priority", "has priority %d, and machines are launched only for priority %d and above (minPodPriority of a ClusterLimit)", priority, cutOff))
+		}
+	}
+}
+
+// provisionByPriority packs all of the pods together, which is cheapest. If a limit then leaves out a higher-priority pod, it
+// starts over, one priority at a time from the highest.
+func (p *Provisioner) provisionByPriority(pods []*scheduling.Pod, scope LaunchScope, existing []*simulation.Node) (left []*scheduling.Pod) {
+	checkpoint := p.Cluster.Checkpoint()
+	left = p.ProvisionFor(pods, scope, existing)
+	if len(left) == 0 {
+		return nil
+	}
+	lowest := corev1helpers.PodPriority(pods[len(pods)-1].Pod)
+	if !slices.ContainsFunc(left, func(pod *scheduling.Pod) bool {
+		return corev1helpers.PodPriority(pod.Pod) > lowest && p.fitsIgnoringLimits(pod)
+	}) {
+		return left
+	}
+	p.Cluster.Rollback(checkpoint)
+	left = nil
+	for len(pods) > 0 {
+		highest := corev1helpers.PodPriority(pods[0].Pod)
+		var level []*scheduling.Pod
+		level, pods = lists.Partition(pods, func(pod *scheduling.Pod) bool { return corev1helpers.PodPriority(pod.Pod) == highest })
+		left = p.ProvisionFor(append(left, level...), scope, existing)
+	}
+	return left
+}
+
+func (p *Provisioner) fitsIgnoringLimits(pod *scheduling.Pod) bool {
+	return slices.ContainsFunc(p.AllOptions(), func(o *simulation.LaunchOption) bool { return o.Failure == nil && p.Cluster.Fits(pod, o.Template) })
+}
+
+// ProvisionMinSize brings a group to its minSize with its cheapest machines.
+func (p *Provisioner) ProvisionMinSize(g *simulation.Group) {
+	for g.PlannedSize < int(g.Spec.MinSize) {
+		options := p.AllOptions()
+		at := slices.IndexFunc(options, func(o *simulation.LaunchOption) bool { return o.Group == g && o.Failure == nil && p.Limits.Allow(o) })
+		if at < 0 {
+			return
+		}
+		p.AddLaunch(options[at])
+	}
+}
