@@ -52,6 +52,8 @@ nodes:
   dryRun: false
   # Write the ConfigMap kube-system/cluster-autoscaler-status, as Cluster Autoscaler does.
   autoscalerStatus: false
+  # Annotate pods so that Deployments that scale in empty the same nodes, which then go with fewer evictions.
+  podDeletionCost: false
   # Grant what the simulated provider needs, which includes creating Nodes. For test clusters only.
   simulated: false
 

@@ -126,6 +126,16 @@ rules:
 - apiGroups:
   - podtide.io
   resources:
+  - disruptions
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - podtide.io
+  resources:
   - nodegroups
   - noderequests
   verbs:

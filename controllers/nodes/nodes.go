@@ -1,11 +1,12 @@
 // Package nodes is the node autoscaler: it launches machines for pending pods and removes the nodes that are not needed.
-// It wires together five controllers, each in its own package under internal:
+// It wires together these controllers, each in its own package under internal:
 //
 //   - provisioner plans for the whole cluster and creates NodeRequests.
 //   - disruption stores and carries out Disruptions. No other controller evicts pods.
 //   - lifecycle launches, registers and terminates each NodeRequest's machine.
 //   - nodegroup compares each NodeGroup with its cloud, and adopts or garbage-collects machines.
 //   - interruption handles spot interruptions and rebalance recommendations.
+//   - deletioncost, if it is turned on, tells ReplicaSets which pods to delete first.
 //
 // A machine is only ever terminated through its NodeRequest.
 package nodes
@@ -21,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/deletioncost"
 	"github.com/podtide/podtide/controllers/nodes/internal/disruption"
 	"github.com/podtide/podtide/controllers/nodes/internal/interruption"
 	"github.com/podtide/podtide/controllers/nodes/internal/inventory"
@@ -67,6 +69,8 @@ type Options struct {
 	DryRun bool
 	// AutoscalerStatus turns on writing the cluster-autoscaler-status ConfigMap.
 	AutoscalerStatus bool
+	// PodDeletionCost turns on annotating pods with controller.kubernetes.io/pod-deletion-cost.
+	PodDeletionCost bool
 }
 
 // Add adds the node controllers to a manager.
@@ -99,7 +103,11 @@ func Add(manager ctrl.Manager, options Options) error {
 		inventory: inventory.NewCache(),
 		now:       time.Now,
 	})
+	if options.PodDeletionCost && !options.DryRun {
+		err = (&deletioncost.Controller{Client: cached}).SetupWithManager(manager)
+	}
 	return errors.Join(
+		err,
 		c.disruption.SetupWithManager(manager),
 		c.provisioner.SetupWithManager(manager),
 		c.lifecycle.SetupWithManager(manager),

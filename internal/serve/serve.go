@@ -53,10 +53,11 @@ type Options struct {
 	ReplaceMissedPods                    bool
 	// Scalable names the CRDs of further resources that working hours apply to.
 	Scalable []string
-	// ClusterName, DryRun and AutoscalerStatus are the node controllers' options.
+	// ClusterName, DryRun, AutoscalerStatus and PodDeletionCost are the node controllers' options.
 	ClusterName      string
 	DryRun           bool
 	AutoscalerStatus bool
+	PodDeletionCost  bool
 	// HoursClockOffset shifts the clock that working hours are read from, and no other.
 	HoursClockOffset time.Duration
 	// HoursClockFile, if set, holds that clock's time instead.

@@ -26,7 +26,7 @@ import (
 
 // everything switches on each option that adds an object.
 var everything = []string{
-	"--set=nodes.simulated=true,nodes.autoscalerStatus=true,networkPolicy.enabled=true,webhook.certificates=cert-manager",
+	"--set=nodes.simulated=true,nodes.autoscalerStatus=true,nodes.podDeletionCost=true,networkPolicy.enabled=true,webhook.certificates=cert-manager",
 	"--set=monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,hours.scalable={clonesets.apps.kruise.io}",
 }
 

@@ -230,7 +230,7 @@ func (r scopedReader) List(ctx context.Context, list client.ObjectList, _ ...cli
 	switch list.(type) {
 	case *v1alpha1.NodeGroupList, *corev1.NodeList:
 		return r.Reader.List(ctx, list, client.MatchingLabels{clusterLabel: r.name})
-	case *v1alpha1.NodeRequestList, *storagev1.CSINodeList, *corev1.PersistentVolumeList:
+	case *v1alpha1.NodeRequestList, *v1alpha1.DisruptionList, *storagev1.CSINodeList, *corev1.PersistentVolumeList:
 		return r.Reader.List(ctx, list)
 	case *corev1.PodList, *appsv1.DaemonSetList, *corev1.PersistentVolumeClaimList:
 		return r.Reader.List(ctx, list, client.InNamespace(r.name))

@@ -6,6 +6,7 @@
 {{- with .Values.hours.scalable }}{{ $args = append $args (print "--scalable=" (join "," .)) }}{{ end }}
 {{- if $nodes.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
 {{- if $nodes.autoscalerStatus }}{{ $args = append $args "--autoscaler-status" }}{{ end }}
+{{- if $nodes.podDeletionCost }}{{ $args = append $args "--pod-deletion-cost" }}{{ end }}
 {{- /* The heap is nearly all informer caches, whose memory Go's default GOGC of 100 would double. */}}
 {{- $env := include "podtide.runtimeEnv" (dict "values" .Values.controllers "gogc" 40 "reservedMiB" 0) | fromJsonArray }}
 {{- $container := merge (dict "args" $args "env" $env "ports" (list (dict "name" "metrics" "containerPort" 8080))) (include "podtide.serve" . | fromYaml) }}
@@ -31,6 +32,9 @@ spec:
 {{- $rules := include "podtide.scalableRules" (list . (list "list")) | fromJsonArray }}
 {{- with .Values.hours.scalable }}
 {{- $rules = append $rules (dict "apiGroups" (list "apiextensions.k8s.io") "resources" (list "customresourcedefinitions") "resourceNames" . "verbs" (list "get")) }}
+{{- end }}
+{{- if $nodes.podDeletionCost }}
+{{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "pods/status") "verbs" (list "patch")) }}
 {{- end }}
 {{ include "podtide.roles" (dict "root" . "role" "nodes" "account" "controllers" "rules" $rules) }}
 {{- if $nodes.simulated }}

@@ -83,6 +83,12 @@ rules:
 - apiGroups:
   - podtide.io
   resources:
+  - disruptions
+  verbs:
+  - deletecollection
+- apiGroups:
+  - podtide.io
+  resources:
   - nodegroups
   verbs:
   - get

@@ -20,8 +20,7 @@ const (
 	maxBatch = 32
 	maxPool  = 48
 	// maxPackings bounds the time that one plan spends on the search.
-	maxPackings   = 160
-	randomBatches = 48
+	maxPackings = 160
 )
 
 // prefixSizes are the numbers of nodes, most wasteful first, that are tried together. One node may be replaced by several.
@@ -47,7 +46,7 @@ func (d *disruptor) replaceMultiNode(nodes []*simulation.Node, options []*simula
 	s := &batchSearch{disruptor: d, options: options, singly: map[*simulation.Node]float64{}}
 	ranked := s.rankByWaste(nodes)
 	commit := func(b batch) {
-		cmd, _ := s.simulate(b.nodes)
+		cmd, _ := s.simulate(b.nodes, 0)
 		d.isSafe(&cmd)
 		cmd.reason = cmd.replacementReason()
 		d.commit(cmd)
@@ -146,7 +145,7 @@ func (s *batchSearch) search(pool []*simulation.Node) (best batch) {
 	}
 	// The seed is fixed, so that the same snapshot always gives the same plan.
 	random := rand.New(rand.NewPCG(1, 1))
-	for i := 0; i < randomBatches && best.nodes == nil && len(pool) > 0; i++ {
+	for i := 0; i < 2*len(pool) && best.nodes == nil; i++ {
 		var indexes []int
 		for range 2 + random.IntN(7) {
 			indexes = append(indexes, min(random.IntN(len(pool)), random.IntN(len(pool))))
@@ -165,22 +164,21 @@ func (s *batchSearch) search(pool []*simulation.Node) (best batch) {
 // better returns the nodes as a batch if that is safe and gains more than the best so far. Otherwise it returns the best.
 func (s *batchSearch) better(best batch, nodes []*simulation.Node) batch {
 	defer s.Cluster.Rollback(s.Cluster.Checkpoint())
-	cmd, possible := s.simulate(nodes)
-	if !possible {
-		return best
-	}
-	gain := s.replacementGain(cmd)
+	singly := 0.0
 	for _, n := range nodes {
-		gain -= s.singly[n]
+		singly += s.singly[n]
 	}
-	if gain > best.gain+roundingError && s.isSafe(&cmd) {
-		return batch{nodes, gain}
+	if cmd, possible := s.simulate(nodes, singly+best.gain); possible {
+		if gain := s.replacementGain(cmd) - singly; gain > best.gain+roundingError && s.isSafe(&cmd) {
+			return batch{nodes, gain}
+		}
 	}
 	return best
 }
 
-// simulate drains the nodes, and packs the pods that fit on no other node onto new machines.
-func (s *batchSearch) simulate(nodes []*simulation.Node) (cmd command, possible bool) {
+// simulate drains the nodes, and packs the pods that fit on no other node onto new machines. It gives up early if the
+// command could not gain as much as is wanted.
+func (s *batchSearch) simulate(nodes []*simulation.Node, wanted float64) (cmd command, possible bool) {
 	cmd.nodes = nodes
 	for _, n := range nodes {
 		cmd.pods = append(cmd.pods, s.simulateDrain(n)...)
@@ -188,7 +186,7 @@ func (s *batchSearch) simulate(nodes []*simulation.Node) (cmd command, possible 
 	simulation.SortForPlacement(cmd.pods)
 	left := s.reschedule(cmd.pods)
 	// Most batches of a well-packed cluster fail even this bound, which saves packing them.
-	if len(left) == 0 || s.prices.Worth(requestsOf(left, len(s.prices))) > cmd.saving()-leastSaving(nodes)+roundingError {
+	if len(left) == 0 || s.prices.Worth(requestsOf(left, len(s.prices))) > min(cmd.saving()-leastSaving(nodes), s.gain(cmd)-wanted)+roundingError {
 		return cmd, false
 	}
 	s.packings++

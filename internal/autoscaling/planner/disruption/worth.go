@@ -13,10 +13,10 @@ import (
 // costs to run, so the rule suits clusters of any size and price.
 const (
 	// evictionShare is that share, as a fraction of minSavingPercent.
-	evictionShare = 0.5
+	evictionShare = 0.8
 	// A pod that has only just started counts as youngWeight pods. It has been disturbed already, and it shows that the cluster
 	// is changing, so the saving may not last.
-	youngWeight = 4
+	youngWeight = 3
 	// youngFor is how long a pod is young, as a multiple of underusedAfter.
 	youngFor = 6
 )
