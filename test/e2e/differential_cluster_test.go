@@ -31,7 +31,10 @@ type randomCluster struct {
 func newRandomCluster(p *pool, seed int) *randomCluster {
 	rc := &randomCluster{
 		pool: p, random: rand.New(rand.NewPCG(uint64(seed), 0)), replicas: map[string]int{},
-		scheduler: []string{sandbox.PackingScheduler, corev1.DefaultSchedulerName}[seed%2],
+		scheduler: sandbox.PackingScheduler,
+	}
+	if seed%2 == 1 && !*packingOnly {
+		rc.scheduler = corev1.DefaultSchedulerName
 	}
 	rc.addGroup("general", scene.NodeLabels("generation=3"), rc.machine("s", 2, ""), rc.machine("m", 4, ""), rc.machine("l", 8, "hugepages-2Mi=1Gi"))
 	if rc.oneIn(2) {

@@ -26,8 +26,9 @@ import (
 )
 
 var (
-	seeds     = flag.Int("seeds", 4, "how many random clusters to check against the real scheduler")
-	firstSeed = flag.Int("first-seed", 0, "the seed of the first of them")
+	seeds       = flag.Int("seeds", 4, "how many random clusters to check against the real scheduler")
+	firstSeed   = flag.Int("first-seed", 0, "the seed of the first of them")
+	packingOnly = flag.Bool("packing-only", false, "give every random cluster the packing scheduler, instead of every other one")
 )
 
 // clusterResult is the result for one random cluster.
@@ -65,7 +66,9 @@ func TestTheRealSchedulerAgreesWithThePlan(t *testing.T) {
 	}
 	running.Wait()
 
-	summarize(t, corev1.DefaultSchedulerName, results[corev1.DefaultSchedulerName])
+	if !*packingOnly {
+		summarize(t, corev1.DefaultSchedulerName, results[corev1.DefaultSchedulerName])
+	}
 	if gap := summarize(t, sandbox.PackingScheduler, results[sandbox.PackingScheduler]); gap > 0.01 {
 		t.Errorf("with the packing scheduler, the clusters cost %.1f%% more than planned", 100*gap)
 	}
@@ -119,6 +122,9 @@ func (rc *randomCluster) check() (v clusterResult) {
 	v.bound = rc.plan().CostPerHour.Before
 	if v.firstPlanEnough = v.bound <= v.planned+1e-6; !v.firstPlanEnough {
 		rc.t.Logf("with %s, it costs %.3f and not %.3f", rc.scheduler, v.bound, v.planned)
+		rc.t.Log(rc.kubectl("get", "pods", "-n", rc.name, "-o", "custom-columns=POD:.metadata.name,NODE:.spec.nodeName"),
+			rc.kubectl("get", "noderequests", "-o", "custom-columns=NAME:.metadata.name,TYPE:.spec.machine,ZONE:.spec.zone,AT:.metadata.creationTimestamp,PODS:.spec.pods",
+				"-l", fmt.Sprintf("%s in (%[2]s-general,%[2]s-fast,%[2]s-gpu)", v1alpha1.LabelNodeGroup, rc.name)))
 	}
 
 	rc.editGroups(`{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s","cooldown":"1s","budgets":[{"nodes":"100%"}]}}`)
@@ -250,5 +256,6 @@ func (rc *randomCluster) cleanUp() {
 	for _, kind := range []client.Object{&appsv1.ReplicaSet{}, &appsv1.DaemonSet{}} {
 		must(rc.t, rc.DeleteAllOf(ctx, kind, client.InNamespace(rc.name)))
 	}
+	must(rc.t, rc.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(rc.name), client.GracePeriodSeconds(0)))
 	must(rc.t, rc.DeleteAllOf(ctx, &v1alpha1.NodeGroup{}, client.MatchingLabels{clusterLabel: rc.name}))
 }

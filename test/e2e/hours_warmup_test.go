@@ -109,3 +109,25 @@ defaults contains {"spec": {"nodeSelector": {"topology.kubernetes.io/zone": "us-
 	must(t, err)
 	must(t, mentions(warnings, "--policies is ignored"))
 }
+
+func TestANodeIsNotRemovedJustBeforeASchedulesPodsNeedIt(t *testing.T) {
+	t.Parallel()
+	c := freshClusterWith(t, sandbox.Options{Clock: officeHour(18)})
+	c.kubectl("apply", "-f", "../../examples/plan/platform.yaml")
+	p := &pool{c, "shop"}
+	p.group(smallMachine)
+	p.deploy("web", 3, "cpu=3")
+	p.running("web", 3)
+	p.scale("web", 2)
+	p.running("web", 2)
+
+	must(t, c.SetClock(t.Context(), officeHour(24+8).Add(-10*time.Minute)))
+	c.waitForShopToRun(0)
+	must(t, c.SetClock(t.Context(), officeHour(24+8).Add(-10*time.Minute)))
+	p.editGroup(`{"scaleDown": {"emptyAfter": "1s"}}`)
+	p.hasNodes("small", "small")
+
+	must(t, c.SetClock(t.Context(), officeHour(24+8).Add(-3*time.Second)))
+	p.running("web", 2)
+	must(t, same(0, p.launched()))
+}

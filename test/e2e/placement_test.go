@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -157,10 +158,51 @@ func TestPodsLandWhereThePlanPutsThem(t *testing.T) {
 			p.running("cpu3", 4)
 			must(p.t, same(5, p.launched()))
 		},
+		"several nodes are replaced by several, within a spread and a PodDisruptionBudget": func(p *pool) {
+			p.group(smallMachine, scene.Zones("a", "b"))
+			p.deploy("web", 4, "cpu=4", packed, scene.Spreads("app=web", scene.Zone))
+			p.running("web", 4)
+			p.pdb("web", 3)
+			launched := p.launched()
+			p.editGroup(`{"scaleDown": {"underusedAfter": "1h"}, "machines": [
+				{"type": "small", "allocatable": {"cpu": "4", "memory": "16Gi"}, "pricePerHour": "1"},
+				{"type": "large", "allocatable": {"cpu": "8", "memory": "32Gi"}, "pricePerHour": "1.5"}]}`)
+			p.eventually("a Disruption", func() error { return mentions(p.kubectl("get", "disruptions"), p.name+"-", "replaced", "Waiting") })
+			p.editGroup(`{"scaleDown": {"underusedAfter": "1s"}}`)
+			p.hasNodes("large a", "large b")
+			p.running("web", 4)
+			must(p.t, same(launched+2, p.launched()))
+		},
 	})
 	c.eventually("the reservations to end", func() error {
 		_, stored, err := snapshot.Reservations(t.Context(), c.Client, v1alpha1.DefaultNamespace)
 		must(t, err)
 		return same(nil, stored.Nodes)
 	})
+	c.waitForOutput("", "get", "disruptions", "-o", "name")
+}
+
+func TestWithPodDeletionCostsAScaleInEmptiesANode(t *testing.T) {
+	t.Parallel()
+	options := patientScheduler
+	options.Args = []string{"--pod-deletion-cost"}
+	p := freshClusterWith(t, options).newPool()
+	p.group(smallMachine)
+	// Each of the three nodes has one pod of each app, so by default each ReplicaSet would pick its own node.
+	apps := []string{"a", "b", "c", "d"}
+	for _, app := range apps {
+		p.deploy(app, 3, "cpu=1", packed, scene.Avoids("app="+app, scene.Host))
+	}
+	for _, app := range apps {
+		p.eventually("the costs of "+app, func() error {
+			return same(3, len(slices.DeleteFunc(p.running(app, 3), func(pod corev1.Pod) bool { return pod.Annotations[corev1.PodDeletionCost] == "" })))
+		})
+	}
+	for _, app := range apps {
+		p.scale(app, 1)
+		p.running(app, 1)
+	}
+	p.editGroup(`{"scaleDown": {"emptyAfter": "1s"}}`)
+	p.hasNodes("small")
+	must(t, same(0.0, p.metric(sandbox.Controllers, "podtide_evictions_total")))
 }

@@ -175,6 +175,10 @@ func (r *run) checkLiveness(ctx context.Context) (found violations) {
 			found.add(converges, "NodeRequest %s has no machine yet", request.Name)
 		}
 	}
+	var disruptions v1alpha1.DisruptionList
+	if err := r.List(ctx, &disruptions); err != nil || len(disruptions.Items) > 0 {
+		found.add(converges, "Disruptions are left: %+v (%v)", disruptions.Items, err)
+	}
 	return found
 }
 

@@ -58,9 +58,11 @@ type pod struct {
 }
 
 func podOf(object *corev1.Pod) pod {
-	requests := podutil.Requests(object)
+	requests := amountsOf(podutil.Requests(object))
+	size := requests.String()
+	requests[corev1.ResourcePods] = 1
 	return pod{
-		class: Class{WorkloadOf(object), SizeOf(requests)}, requests: podAmounts(requests), priority: corev1helpers.PodPriority(object),
+		class: Class{WorkloadOf(object), size}, requests: requests, priority: corev1helpers.PodPriority(object),
 		node: object.Spec.NodeName, terminating: object.DeletionTimestamp != nil,
 	}
 }

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -37,24 +38,24 @@ func (c *Cluster) Filter(object *corev1.Pod, feasible []string, now time.Time) (
 	if len(c.stored.Nodes) == 0 || !c.stored.InForce(now) {
 		return feasible, Unreserved
 	}
-	p := podOf(object)
-	o := c.optionsFor(p, feasible)
-	allowed, outcome := slices.Concat(o.unreserved, o.outranked), Unreserved
-	switch nominated := object.Status.NominatedNodeName; {
-	case slices.Contains(feasible, nominated):
+	p, outcome := podOf(object), Unreserved
+	var allowed []string
+	if nominated := object.Status.NominatedNodeName; nominated != "" && slices.Contains(feasible, nominated) {
 		// Otherwise the pods that it preempted were evicted for nothing.
-		p.node, allowed = nominated, nil
-	case o.own != "" && hasPreferences(object):
-		p.node, allowed, outcome = o.own, o.unreserved, Reserved
-	case o.own != "":
-		p.node, allowed, outcome = o.own, nil, Reserved
-	case o.partlyReserved != "":
-		p.node = o.partlyReserved
-	case len(allowed) == 0:
-		c.refuse(object, p, feasible)
-		return nil, Refused
-	default:
-		return allowed, Unreserved
+		p.node = nominated
+	} else if p.node = c.ownNode(p, feasible); p.node != "" {
+		if outcome = Reserved; hasPreferences(object) {
+			allowed = c.optionsFor(p, feasible).unreserved
+		}
+	} else {
+		o := c.optionsFor(p, feasible)
+		if p.node, allowed = o.partlyReserved, slices.Concat(o.unreserved, o.outranked); p.node == "" && len(allowed) == 0 {
+			c.refuse(object, p, feasible)
+			return nil, Refused
+		}
+	}
+	if p.node == "" {
+		return allowed, outcome
 	}
 	// The scheduler doesn't say which node it chose. So at most one reserved node is offered, and the pod is assumed to go there.
 	c.add(object.UID, p)
@@ -62,27 +63,40 @@ func (c *Cluster) Filter(object *corev1.Pod, feasible []string, now time.Time) (
 	return append(allowed, p.node), outcome
 }
 
-// options sorts the nodes that a pod may use.
+// ownNode returns a node with an unfilled reservation for the pod, or "". Replicas go to their nodes in turn, which keeps them as
+// spread out as the plan allows.
+func (c *Cluster) ownNode(p pod, feasible []string) (own string) {
+	if !c.classes[p.class] {
+		return ""
+	}
+	fewest := math.MaxInt
+	for _, name := range feasible {
+		reservations := c.reservationsOn(name)
+		at := slices.IndexFunc(reservations, func(r reservation) bool { return r.class == p.class })
+		if at < 0 {
+			continue
+		}
+		if here := c.podsOn(name, p.class); here < reservations[at].pods && (here < fewest || (here == fewest && name < own)) {
+			own, fewest = name, here
+		}
+	}
+	return own
+}
+
+// options sorts the nodes that a pod may use without a reservation.
 type options struct {
-	// own has a reservation for the pod.
-	own string
 	// partlyReserved has room for the pod as well as for its reservations.
 	partlyReserved string
 	// unreserved have no unfilled reservation, and outranked have only ones that the pod need not respect.
 	unreserved, outranked []string
 }
 
-// optionsFor gives the same own and partlyReserved nodes in whatever order the scheduler lists them.
+// optionsFor, like ownNode, gives the same node in whatever order the scheduler lists them.
 func (c *Cluster) optionsFor(p pod, feasible []string) (o options) {
 	for _, name := range feasible {
-		switch unfilled, own, excluded := c.unfilled(p, name); {
+		switch unfilled, excluded := c.unfilled(p, name); {
 		case !unfilled:
 			o.unreserved = append(o.unreserved, name)
-		case own:
-			// Replicas go to their nodes in turn, which keeps them as spread out as the plan allows.
-			if here, best := c.podsOn(name, p.class), c.podsOn(o.own, p.class); o.own == "" || here < best || (here == best && name < o.own) {
-				o.own = name
-			}
 		case !excluded:
 			o.outranked = append(o.outranked, name)
 		case (o.partlyReserved == "" || name < o.partlyReserved) && c.hasUnreservedRoom(p, name):
@@ -99,14 +113,14 @@ func (c *Cluster) podsOn(name string, class Class) int {
 	return 0
 }
 
-// unfilled reports whether the node has an unfilled reservation, one for the pod, and one that the pod must leave room for.
-func (c *Cluster) unfilled(p pod, name string) (unfilled, own, excluded bool) {
+// unfilled reports whether the node has an unfilled reservation, and one that the pod must leave room for.
+func (c *Cluster) unfilled(p pod, name string) (unfilled, excluded bool) {
 	for _, r := range c.reservationsOn(name) {
-		if r.pods > c.podsOn(name, r.class) {
-			unfilled, own, excluded = true, own || r.class == p.class, excluded || c.excludes(r, p)
+		if !excluded && r.pods > c.podsOn(name, r.class) {
+			unfilled, excluded = true, c.excludes(r, p)
 		}
 	}
-	return unfilled, own, excluded
+	return unfilled, excluded
 }
 
 // excludes lets a pod of an unexpected size use its own workload's capacity, since admission may have resized it.

@@ -102,17 +102,18 @@ func WorkloadOf(pod *corev1.Pod) string {
 }
 
 // SizeOf is the same for equal requests, however their quantities are written.
-func SizeOf(requests corev1.ResourceList) string {
-	var size strings.Builder
-	amounts := amountsOf(requests)
-	for _, name := range slices.Sorted(maps.Keys(amounts)) {
-		size.WriteString(string(name) + "=" + strconv.FormatInt(amounts[name], 10) + " ")
-	}
-	return size.String()
-}
+func SizeOf(requests corev1.ResourceList) string { return amountsOf(requests).String() }
 
 // amounts are in the scheduler's units: millicores for CPU, and whole units for the rest.
 type amounts map[corev1.ResourceName]int64
+
+func (a amounts) String() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		text.WriteString(string(name) + "=" + strconv.FormatInt(a[name], 10) + " ")
+	}
+	return text.String()
+}
 
 func amountsOf(list corev1.ResourceList) amounts {
 	a := make(amounts, len(list))

@@ -47,7 +47,7 @@ func (c *Cluster) TakeRetries(now time.Time) (due []types.NamespacedName) {
 		}
 	}
 	for _, r := range c.refusals {
-		if o := c.optionsFor(r.example, r.nodes); c.stored.InForce(now) && o.own == "" && o.partlyReserved == "" && len(o.unreserved)+len(o.outranked) == 0 {
+		if o := c.optionsFor(r.example, r.nodes); c.stored.InForce(now) && c.ownNode(r.example, r.nodes) == "" && o.partlyReserved == "" && len(o.unreserved)+len(o.outranked) == 0 {
 			continue
 		}
 		for uid, name := range r.pods {
