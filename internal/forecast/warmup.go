@@ -36,9 +36,9 @@ func WarmUp(ctx context.Context, options Options, entries []inputs.Entry, cluste
 		return nil, nil, nil
 	}
 	demands, warnings, err = placeholdersFor(ctx, options, workloads, cluster)
-	// Until warm-up begins the placeholders only delay removals, so one that is missing is not worth a warning.
+	// Until warm-up begins the placeholders only delay removals, so a plan does without any that it can't have.
 	if !slices.ContainsFunc(workloads, func(c warmup.Candidate) bool { return warmup.IsWarmingUp(c.Schedule, options.At) }) {
-		warnings = nil
+		return demands, nil, ctx.Err()
 	}
 	return demands, warnings, err
 }

@@ -87,6 +87,8 @@ type Placement struct {
 	// Node names a Node, or the NodeRequest of a machine that has none yet. Otherwise Launch is an index in Plan.Launch.
 	Node   string `json:"node,omitempty"`
 	Launch *int   `json:"launch,omitempty"`
+	// OtherScheduler names the pod's scheduler if that is not the packing scheduler, and so may choose another node.
+	OtherScheduler string `json:"otherScheduler,omitempty"`
 }
 
 // Keep is one of a group's nodes that stays, and why.

@@ -17,6 +17,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/placement"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
+	"github.com/podtide/podtide/internal/autoscaling/planner"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	. "github.com/podtide/podtide/test/scene"
 )
@@ -110,9 +111,56 @@ func TestNoNodeIsDrainedIfOneOfTheReplacementsFails(t *testing.T) {
 	launchReplacements(s)
 	s.Requests = s.Requests[:len(s.Requests)-1]
 	registerReplacements(s)
-	p := step(s, 11*time.Minute)
-	if len(p.Remove)+len(cordoned(s)) > 0 || !strings.Contains(p.Keep[1].Message, "has failed") {
-		t.Errorf("removes %+v, and keeps %+v", p.Remove, p.Keep)
+	// The first plan's marks are lost, as in a crash.
+	s.Disruptions = planner.Decide(&s.Snapshot, Now.Add(11*time.Minute)).Disruptions
+	for range 2 {
+		if p := step(s, 11*time.Minute); len(p.Remove)+len(cordoned(s)) > 0 || !strings.Contains(p.Keep[1].Message, "has failed") {
+			t.Errorf("removes %+v, and keeps %+v", p.Remove, p.Keep)
+		}
+	}
+	expectDisruptions(t, s, "Waiting empty ["+s.Requests[4].Name+"] by 0")
+}
+
+func TestNoPodMovesToAnotherNodeThatIsBeingReplaced(t *testing.T) {
+	s := fourForTwo()
+	s.Reservations, s.Pods = nil, nil
+	for i := range 4 {
+		s.App("db", 1, "cpu=3", packed, On(fmt.Sprint("n", i)))
+		s.App("tiny", 1, "cpu=200m", packed, On(fmt.Sprint("n", i)))
+	}
+	launchReplacements(s)
+	s.Pods[1].Name = "recreated"
+	s.App("new", 1, "cpu=100m", createdAgo(-11*time.Minute), func(pod *corev1.Pod) { pod.Status.Conditions = nil })
+	step(s, 11*time.Minute)
+	expectDisruptions(t, s, "Launching replaced [n0 n1 n2 n3] by 2")
+}
+
+func TestWaitingReplacementsOfSingleNodesGiveWayToBetterOnes(t *testing.T) {
+	s := &Scene{}
+	s.Reservations = &placement.Reservations{}
+	s.Group("g", small, Machine("smaller", "cpu=3 memory=8Gi", 0.8), Machine("triple", "cpu=9 memory=32Gi", 1.5))
+	for i := range 300 {
+		s.App("web", 1, "cpu=3", packed, On(s.Node(fmt.Sprint("n", i), "g", "small", "").Name))
+	}
+	for range 6 {
+		step(s, 0)
+	}
+	if singles := slices.DeleteFunc(s.Disruptions, func(d v1alpha1.Disruption) bool { return len(d.Spec.Nodes) > 1 }); len(singles) > 2 {
+		t.Errorf("%d nodes are to be replaced one for one", len(singles))
+	}
+}
+
+func TestAStoredDrainKeepsItsPlaceInTheBudgetBeforeItsCordonIsSeen(t *testing.T) {
+	s := &Scene{}
+	s.Group("g", small)
+	for i := range 8 {
+		s.App("web", 1, "cpu=100m", On(s.Node(fmt.Sprint("n", i), "g", "small", "").Name))
+	}
+	step(s, 0)
+	first := planner.Decide(&s.Snapshot, Now.Add(time.Hour))
+	s.Disruptions = first.Disruptions
+	if second := planner.Decide(&s.Snapshot, Now.Add(time.Hour)); len(second.Remove) != 1 || second.Remove[0].Node != first.Remove[0].Node {
+		t.Errorf("removes %+v, and then %+v", first.Remove, second.Remove)
 	}
 }
 
@@ -143,7 +191,8 @@ func TestWhatIsUnderWayWithoutADisruptionGetsOne(t *testing.T) {
 	registerReplacements(s)
 	step(s, 12*time.Minute)
 	s.Disruptions = nil
-	if p := step(s, 13*time.Minute); len(p.Drains) != 1 || s.Disruptions[0].Status.Phase != v1alpha1.DisruptionDraining {
+	if p := step(s, 13*time.Minute); len(p.Drains) != 1 || len(s.Disruptions) != 4 ||
+		slices.ContainsFunc(s.Disruptions, func(d v1alpha1.Disruption) bool { return d.Status.Phase != v1alpha1.DisruptionDraining }) {
 		t.Errorf("in the middle of a drain, drains %+v for %+v", p.Drains, s.Disruptions)
 	}
 }
@@ -152,6 +201,7 @@ func TestADisruptionDoesNotPassToALaterNodeOfTheSameName(t *testing.T) {
 	s := fourForTwo()
 	launchReplacements(s)
 	registerReplacements(s)
+	s.Disruptions[0].CreationTimestamp.Time = Now
 	for i := range 4 {
 		plan.Marks{}.WriteTo(&s.Nodes[i])
 		s.Nodes[i].CreationTimestamp.Time = Now.Add(11 * time.Minute)

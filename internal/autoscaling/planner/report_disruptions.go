@@ -36,6 +36,10 @@ func (r *reporter) reportDisruptions(launched []*simulation.Node) {
 			}
 			spec.Replacements = append(spec.Replacements, launchNames[n])
 		}
+		if d.Stored != nil {
+			// That list also names the replacements that have failed.
+			spec.Replacements = d.Stored.Spec.Replacements
+		}
 		name := disruptionName(d)
 		r.Plan.Disruptions = append(r.Plan.Disruptions, r.updated(cmp.Or(stored[name], &v1alpha1.Disruption{ObjectMeta: metav1.ObjectMeta{Name: name}}), spec, d.Phase))
 	}

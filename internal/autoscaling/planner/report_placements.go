@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/placement"
@@ -37,7 +39,9 @@ func (r *reporter) reportPlacements(launched []*simulation.Node) {
 			return pod.Demand != scheduling.DemandSpare && pod.Demand != scheduling.DemandUpcoming && (from == nil || !from.Postponed)
 		})
 		for _, pod := range pods {
-			to.Pod = pod.Key()
+			if to.Pod, to.OtherScheduler = pod.Key(), ""; pod.Spec.SchedulerName != v1alpha1.Scheduler {
+				to.OtherScheduler = cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
+			}
 			r.Plan.Placements = append(r.Plan.Placements, to)
 		}
 		if !reserving || n.IsPausedLaunch() || (!n.AcceptsPods() && !n.Postponed) || r.couldRunAny(n, stranded) {

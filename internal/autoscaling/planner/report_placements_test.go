@@ -199,3 +199,13 @@ func TestAPlanKeepsToTheLastOnesReservations(t *testing.T) {
 		}
 	})
 }
+
+func TestPodsOfOtherSchedulersAreReportedApart(t *testing.T) {
+	s := &Scene{}
+	s.Group("g", small)
+	s.App("a", 1, "cpu=2")
+	s.App("b", 1, "cpu=1", packed)
+	if p := provision(s).Placements; p[0].OtherScheduler != "default-scheduler" || p[1].OtherScheduler != "" {
+		t.Errorf("got %+v, want only the first to name another scheduler", p)
+	}
+}

@@ -115,7 +115,7 @@ func TestNoPodIsEvictedForALabelThatHasYetToAppear(t *testing.T) {
 	expect(t, outcome{launch: []string{"g small: 1"}, remove: []string{"old: expired"}}, plan)
 	s.Groups[0].Status.Learned = plan.Groups[0].Learned
 
-	replacement := s.Request("new", "g", "small", "")
+	replacement := s.Request(plan.Launch[0].Name, "g", "small", "")
 	replacement.Spec.Replaces, replacement.CreationTimestamp.Time = []string{"old"}, Now
 	s.Register(replacement)
 	if plan = step(s, time.Minute); s.Nodes[0].Spec.Unschedulable || len(plan.Launch) > 0 {

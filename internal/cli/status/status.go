@@ -120,6 +120,9 @@ func PlacementOf(ctx context.Context, reader client.Reader, ownNamespace string,
 	}
 	plan := planner.Provision(cluster, now)
 	placement := findPlacement(&plan, pod)
+	if placement.Node != "" && pod.Spec.SchedulerName != v1alpha1.Scheduler {
+		placement.Message += "; " + pod.Spec.SchedulerName + " does not follow Podtide's plan, so it may choose another node"
+	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled {
 			placement.Scheduler = condition.Message

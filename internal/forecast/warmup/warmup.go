@@ -100,45 +100,60 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	}
 	demands = make([]Demand, len(candidates))
 	ordinals := make([]int, len(candidates))
-	var queues [][]int
-	queueIndex := map[string]int{}
+	var warming, upcoming []int
 	for i, c := range candidates {
 		owner, wakeTime := podrecord.Owner(c.Workload), WakeTime(c.Schedule, now)
 		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], WakeTime: wakeTime, Expires: wakeTime.Add(timeout(c.Schedule))}
-		if demands[i].Kind = scheduling.DemandUpcoming; IsWarmingUp(c.Schedule, now) {
-			demands[i].Kind = scheduling.DemandWarmUp
+		if ordinals[i] = c.firstOrdinal(); IsWarmingUp(c.Schedule, now) {
+			demands[i].Kind, warming = scheduling.DemandWarmUp, append(warming, i)
+		} else {
+			demands[i].Kind, upcoming = scheduling.DemandUpcoming, append(upcoming, i)
 		}
-		ordinals[i] = c.firstOrdinal()
-		if _, known := queueIndex[c.Pod.Namespace]; !known {
-			queueIndex[c.Pod.Namespace], queues = len(queues), append(queues, nil)
+	}
+	addPlaceholder := func(i int) bool {
+		c, demand := candidates[i], &demands[i]
+		if demand.Pods >= int(c.Decision.AwakeReplicas) {
+			return false
 		}
-		queues[queueIndex[c.Pod.Namespace]] = append(queues[queueIndex[c.Pod.Namespace]], i)
+		if limit := limits.reserve(c); limit != "" {
+			if demand.Kind == scheduling.DemandWarmUp {
+				capped = append(capped, fmt.Sprintf("%s %s/%s: warm-up covers %d of its %d pods, which is all that %s allows",
+					c.Workload.Kind.Kind, c.Pod.Namespace, c.Workload.Object.GetName(), demand.Pods, c.Decision.AwakeReplicas, limit))
+			}
+			return false
+		}
+		for existing.names[types.NamespacedName{Namespace: c.Pod.Namespace, Name: c.podName(ordinals[i])}] {
+			ordinals[i]++
+		}
+		demand.Placeholders, demand.Pods = append(demand.Placeholders, c.placeholder(ordinals[i], claims)), demand.Pods+1
+		ordinals[i]++
+		return true
+	}
+	// Placeholders that launch machines have the first claim on a limit.
+	takeTurns(candidates, warming, addPlaceholder)
+	takeTurns(candidates, upcoming, addPlaceholder)
+	return slices.DeleteFunc(demands, func(d Demand) bool { return len(d.Placeholders) == 0 }), capped
+}
+
+// takeTurns calls add for those candidates until it fails for each. The namespaces take turns, and so do the workloads in each.
+func takeTurns(candidates []Candidate, indexes []int, add func(index int) bool) {
+	var queues [][]int
+	queueIndex := map[string]int{}
+	for _, i := range indexes {
+		namespace := candidates[i].Pod.Namespace
+		if _, known := queueIndex[namespace]; !known {
+			queueIndex[namespace], queues = len(queues), append(queues, nil)
+		}
+		queues[queueIndex[namespace]] = append(queues[queueIndex[namespace]], i)
 	}
 	for len(queues) > 0 {
 		for t, queue := range queues {
-			i := queue[0]
-			c, demand := candidates[i], &demands[i]
-			if queues[t] = queue[1:]; demand.Pods >= int(c.Decision.AwakeReplicas) {
-				continue
+			if queues[t] = queue[1:]; add(queue[0]) {
+				queues[t] = append(queues[t], queue[0])
 			}
-			if limit := limits.reserve(c); limit != "" {
-				if demand.Kind == scheduling.DemandUpcoming {
-					continue
-				}
-				capped = append(capped, fmt.Sprintf("%s %s/%s: warm-up covers %d of its %d pods, which is all that %s allows",
-					c.Workload.Kind.Kind, c.Pod.Namespace, c.Workload.Object.GetName(), demand.Pods, c.Decision.AwakeReplicas, limit))
-				continue
-			}
-			for existing.names[types.NamespacedName{Namespace: c.Pod.Namespace, Name: c.podName(ordinals[i])}] {
-				ordinals[i]++
-			}
-			demand.Placeholders, demand.Pods = append(demand.Placeholders, c.placeholder(ordinals[i], claims)), demand.Pods+1
-			ordinals[i]++
-			queues[t] = append(queues[t], i)
 		}
 		queues = slices.DeleteFunc(queues, func(queue []int) bool { return len(queue) == 0 })
 	}
-	return slices.DeleteFunc(demands, func(d Demand) bool { return len(d.Placeholders) == 0 }), capped
 }
 
 // hasStablePodNames reports whether the workload's pods are named NAME-ORDINAL.

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/hours"
 	"github.com/podtide/podtide/internal/hours/podrecord"
 	kubecache "github.com/podtide/podtide/internal/kube/cache"
@@ -170,5 +171,14 @@ func TestAStatefulSetsPlaceholdersHaveTheirOwnIdentityLabels(t *testing.T) {
 		if diff := cmp.Diff(want, pod.Labels); diff != "" {
 			t.Error(diff)
 		}
+	}
+}
+
+func TestWarmUpHasTheFirstClaimOnAQuota(t *testing.T) {
+	cold := hours.NewSchedule(&v1alpha1.Schedule{Spec: v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}}})
+	quota := corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "a"}, Spec: corev1.ResourceQuotaSpec{Hard: amount("pods", "10")}}
+	demands, capped := Demands([]Candidate{candidateIn("a", 10, cold), candidateIn("a", 10, office(nil))}, Cluster{Quotas: []corev1.ResourceQuota{quota}}, minute(-5))
+	if len(demands) != 1 || demands[0].Kind != scheduling.DemandWarmUp || len(demands[0].Placeholders) != 10 || len(capped) > 0 {
+		t.Errorf("got %d demands and the warnings %q, want all ten pods warmed up", len(demands), capped)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,8 +40,9 @@ type Controller struct {
 	planned, terminating map[string]drainStep
 	// running cancels the planned steps that are in progress.
 	running map[string]context.CancelFunc
-	// blockedBy holds what refused an eviction in the last step on a terminating machine.
-	blockedBy map[string]string
+	// blockedBy holds what refused an eviction in the last step on a terminating machine. Its entries expire, since
+	// nothing tells this controller that a machine is gone.
+	blockedBy *cache.Expiring
 }
 
 type drainStep struct {
@@ -53,7 +55,7 @@ type drainStep struct {
 func New(c client.Client, recorder objects.Recorder, drainer *drain.Drainer, now func() time.Time) *Controller {
 	return &Controller{
 		Client: c, Recorder: recorder, Drainer: drainer, Now: now,
-		terminating: map[string]drainStep{}, running: map[string]context.CancelFunc{}, blockedBy: map[string]string{},
+		terminating: map[string]drainStep{}, running: map[string]context.CancelFunc{}, blockedBy: cache.NewExpiring(),
 	}
 }
 
@@ -102,12 +104,13 @@ func (c *Controller) DrainTerminating(ctx context.Context, options drain.Options
 	defer c.mutex.Unlock()
 	node := options.Node.Name
 	if !evicts {
-		delete(c.blockedBy, node)
 		return waitingFor, err
 	}
 	c.terminating[node] = drainStep{Options: options}
 	c.enqueue(options.Node)
-	return cmp.Or(c.blockedBy[node], waitingFor), nil
+	blockedBy, _ := c.blockedBy.Get(node)
+	reason, _ := blockedBy.(string)
+	return cmp.Or(reason, waitingFor), nil
 }
 
 func (c *Controller) enqueue(node *corev1.Node) {
@@ -125,6 +128,9 @@ func (c *Controller) Reconcile(ctx context.Context, key ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, nil
 	}
 	waitingFor, blockedBy, err := c.Drainer.Step(stepCtx, step.Options, c.Now())
+	if err != nil {
+		blockedBy = "an eviction to succeed: " + err.Error()
+	}
 	defer c.finishStep(step, blockedBy)
 	if err == nil && waitingFor == "" && step.EmptyNode && step.request != nil {
 		err = c.Client.Delete(stepCtx, step.request.DeepCopy(), client.Preconditions{UID: &step.request.UID})
@@ -153,7 +159,7 @@ func (c *Controller) finishStep(step drainStep, blockedBy string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	delete(c.running, step.Node.Name)
-	if delete(c.blockedBy, step.Node.Name); blockedBy != "" && step.request == nil {
-		c.blockedBy[step.Node.Name] = blockedBy
+	if step.request == nil {
+		c.blockedBy.Set(step.Node.Name, blockedBy, stepTimeout)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -86,7 +85,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 
 	if run.provisionOnly || warmUpLoading {
 		planned := planner.Provision(cluster, started)
-		_, err := c.provision(ctx, cluster, &planned, planned.Launch, map[string]error{})
+		_, err := c.provision(ctx, cluster, &planned, map[string]error{})
 		return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: batchIdle}, err)
 	}
 	planned := planner.Decide(cluster, started)
@@ -133,15 +132,12 @@ func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned 
 
 	reserveErr := c.Reservations.write(ctx, planned.Reservations, c.Now())
 	statusErrs := map[string]error{}
-	unstored, storeErr := c.storeDisruptions(ctx, cluster, planned)
-	launches := slices.DeleteFunc(slices.Clone(planned.Launch), func(launch plan.Launch) bool { return unstored.HasAny(launch.Replaces...) })
-	unwritten, launchErr := c.provision(ctx, cluster, planned, launches, statusErrs)
+	storeErr := c.storeDisruptions(ctx, cluster, planned)
+	unwritten, launchErr := c.provision(ctx, cluster, planned, statusErrs)
 	c.writeAutoscalerStatus(ctx, cluster)
 	statusErr := c.writeGroupStatuses(ctx, planned, unwritten, statusErrs)
 	markErr := objects.ForEach(planned.Marks, func(change plan.MarkChange) error {
 		switch cordons := change.Marks.Draining(); {
-		case unstored.Has(change.Node.Name) && (cordons || objects.IgnoreConflict(storeErr) == nil):
-			// If Disruptions can't be stored at all, nodes are still uncordoned.
 		case apierrors.IsConflict(statusErrs[change.Request.Spec.Group]):
 			// The plan rests on an old version of the group, and its cooldown has not been recorded.
 		case reserveErr != nil && cordons && (change.Marks.For == plan.CodeUnderused || change.Marks.For == plan.CodeReplaced):
@@ -166,8 +162,8 @@ func firstRealError(errs ...error) error {
 
 // provision stores changed backoffs before it launches, so that a crash in between cannot lose a failed launch.
 // It returns the groups whose status it has not written.
-func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, launches []plan.Launch, statusErrs map[string]error) ([]plan.GroupSummary, error) {
+func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, statusErrs map[string]error) ([]plan.GroupSummary, error) {
 	changed, unwritten := splitByChangedBackoffs(planned.Groups)
 	err := c.writeGroupStatuses(ctx, planned, changed, statusErrs)
-	return unwritten, cmp.Or(err, c.launch(ctx, cluster, launches, statusErrs))
+	return unwritten, cmp.Or(err, c.launch(ctx, cluster, planned.Launch, statusErrs))
 }

@@ -32,7 +32,7 @@ func effectiveMinSize(g *simulation.Group) int {
 // evicted.
 func (d *disruptor) replaceInterrupted() {
 	for _, n := range d.Nodes {
-		if n.Object == nil || n.Request == nil || !d.InPass(n.Group) || !n.Request.Status.Failure.Interrupts() || len(d.startingFor[n]) > 0 {
+		if n.Object == nil || n.Request == nil || !d.InPass(n.Group) || !n.Request.Status.Failure.Interrupts() || len(d.startingFor(n)) > 0 {
 			continue
 		}
 		// simulateDrain decrements PlannedSize, which already excludes a terminating node.

@@ -28,12 +28,12 @@ type disruptor struct {
 	// begun holds each node's Disruption if that is past its wait, and turn numbers those nodes in their stored order.
 	begun map[*simulation.Node]*Disruption
 	turn  map[*simulation.Node]int
-	// waiting holds the nodes of each stored Disruption that has not begun.
+	// waiting holds the nodes of each stored replacement that has not begun.
 	waiting [][]*simulation.Node
 	// disruptions is the result.
 	disruptions []*Disruption
-	// startingFor maps a node to the machines that are starting in order to replace it.
-	startingFor   map[*simulation.Node][]*simulation.Node
+	// launchedFor maps a node to the machines that were launched to replace it.
+	launchedFor   map[*simulation.Node][]*simulation.Node
 	evictionCosts map[*simulation.Group]float64
 	// packings counts the bin-packing problems that multi-node consolidation has solved.
 	packings int
@@ -63,10 +63,9 @@ func Plan(p *provisioning.Provisioner) []*Disruption {
 	d := &disruptor{
 		Provisioner:    p,
 		blockers:       newBlockers(s),
-		targets:        simulation.IndexCapacity(s.Targets(func(n *simulation.Node) bool { return isTarget(s, n) })),
 		begun:          map[*simulation.Node]*Disruption{},
 		turn:           map[*simulation.Node]int{},
-		startingFor:    findStartingReplacements(s),
+		launchedFor:    findReplacements(s),
 		evictionCosts:  evictionCosts(s),
 		notWorthMoving: map[*simulation.Node]bool{},
 		draining:       map[*simulation.Group]int{},
@@ -82,6 +81,7 @@ func Plan(p *provisioning.Provisioner) []*Disruption {
 		d.growing[n.Group] = d.growing[n.Group] || n.Stage == simulation.Starting || n.Stage == simulation.Planned
 	}
 	d.readStored()
+	d.targets = simulation.IndexCapacity(s.Targets(d.isTarget))
 	outage := tooManyUnready(s)
 	for range s.Passes() {
 		d.replaceInterrupted()
@@ -96,9 +96,10 @@ func Plan(p *provisioning.Provisioner) []*Disruption {
 	return d.disruptions
 }
 
-// isTarget reports whether running pods may be moved to the node. On an expired one they would soon be evicted again.
-func isTarget(s *simulation.Simulation, n *simulation.Node) bool {
-	return n.Stage == simulation.Ready && !n.AwaitsLabels && !expired(s, n)
+// isTarget reports whether running pods may be moved to the node. On one that has expired or is being replaced, they would
+// soon be evicted again.
+func (d *disruptor) isTarget(n *simulation.Node) bool {
+	return n.Stage == simulation.Ready && !n.AwaitsLabels && !expired(d.Simulation, n) && d.begun[n] == nil
 }
 
 func (d *disruptor) decide(nodes []*simulation.Node) {
@@ -135,13 +136,13 @@ func (d *disruptor) reserveForTerminating() {
 			d.Cluster.Unbind(pod, n.Node)
 		}
 		simulation.SortForPlacement(pods)
-		d.moveTo(d.startingFor[n], pods)
+		d.moveTo(d.startingFor(n), pods)
 	}
 }
 
-// candidates returns the groups' running nodes in the order to try them, and records a decision for the others. Nodes already
-// marked unneeded come first, so that a choice is not abandoned halfway through its wait. Then come those whose free capacity
-// costs most.
+// candidates returns the groups' running nodes in the order to try them, and records a decision for the others. Nodes whose
+// Disruption has begun come first, and then those marked unneeded, so that no choice is abandoned halfway. Then come those whose
+// free capacity costs most.
 func (d *disruptor) candidates() []*simulation.Node {
 	var nodes []*simulation.Node
 	waste := map[*simulation.Node]float64{}
@@ -163,7 +164,10 @@ func (d *disruptor) candidates() []*simulation.Node {
 		}
 	}
 	slices.SortStableFunc(nodes, func(a, b *simulation.Node) int {
-		return cmp.Or(lists.CompareBools(a.Marks.UnneededSince.IsZero(), b.Marks.UnneededSince.IsZero()), cmp.Compare(d.turn[a], d.turn[b]), cmp.Compare(waste[b], waste[a]))
+		return cmp.Or(
+			lists.CompareBools(d.begun[a] == nil, d.begun[b] == nil), cmp.Compare(d.turn[a], d.turn[b]),
+			lists.CompareBools(a.Marks.UnneededSince.IsZero(), b.Marks.UnneededSince.IsZero()), cmp.Compare(waste[b], waste[a]),
+		)
 	})
 	return nodes
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/podtide/podtide/internal/autoscaling/binpack"
 	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
@@ -51,14 +53,19 @@ func (d *disruptor) replaceMultiNode(nodes []*simulation.Node, options []*simula
 		cmd.reason = cmd.replacementReason()
 		d.commit(cmd)
 	}
-	// A set that is waiting goes first, so that it is not abandoned halfway through its wait.
+	// A set that is waiting goes first, so that it is not abandoned halfway through its wait. That is no part of the search.
+	searched, eligible := d.packings, sets.New(nodes...)
 	for _, waiting := range d.waiting {
-		if waiting, _ = lists.Partition(waiting, func(n *simulation.Node) bool { return slices.Contains(nodes, n) && s.canJoin(n) }); len(waiting) > 0 {
-			if b := s.better(batch{}, waiting); b.nodes != nil {
-				commit(b)
-			}
+		waiting, _ = lists.Partition(waiting, func(n *simulation.Node) bool { return eligible.Has(n) && s.canJoin(n) })
+		// replaceSingleNode finds a one-for-one replacement again.
+		if len(waiting) == 0 || (len(waiting) == 1 && s.singly[waiting[0]] > 0) {
+			continue
+		}
+		if b := s.better(batch{}, waiting); b.nodes != nil {
+			commit(b)
 		}
 	}
+	d.packings = searched
 	for d.packings < maxPackings {
 		b := s.search(s.pool(ranked))
 		if b.nodes == nil {

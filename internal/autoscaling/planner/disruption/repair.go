@@ -59,7 +59,7 @@ func (d *disruptor) repair(n *simulation.Node) bool {
 	}
 	d.repairs++
 	pods := d.simulateDrain(n)
-	if len(d.startingFor[n]) == 0 {
+	if len(d.startingFor(n)) == 0 {
 		replacements, _ := d.provisionReplacements([]*simulation.Node{n}, d.reschedule(pods), d.AvailableOptions())
 		for _, replacement := range replacements {
 			replacement.Replaces = []string{n.Name}

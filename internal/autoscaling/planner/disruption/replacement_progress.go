@@ -16,7 +16,7 @@ import (
 // continueReplacement starts to drain a node once all of its Disruption's replacements are ready.
 func (d *disruptor) continueReplacement(n *simulation.Node) bool {
 	disruption := d.begun[n]
-	if disruption == nil || d.DryRun || (len(disruption.Replacements) == 0 && disruption.lostReplacement == "") || neededForPods(n) != nil || atMinSize(n.Group) {
+	if disruption == nil || d.DryRun || (len(disruption.Replacements) == 0 && disruption.lostReplacement == "") || atMinSize(n.Group) {
 		return false
 	}
 	blocked := d.blockers.forDrain(n)
@@ -52,6 +52,10 @@ func (d *disruptor) continueReplacement(n *simulation.Node) bool {
 func (d *disruptor) whyStopReplacement(n *simulation.Node, disruption *Disruption, blocked *plan.Reason) *plan.Reason {
 	// Part of a replacement would evict pods and might save nothing.
 	if disruption.lostReplacement != "" && disruption.Phase == v1alpha1.DisruptionLaunching {
+		// The object stays until the marks are gone, or they would be taken for a replacement that is under way.
+		if !n.Marks.UnneededSince.IsZero() {
+			d.record(disruption, n)
+		}
 		return new(plan.Because("needed", "the machine %s that was to replace it has failed", disruption.lostReplacement))
 	}
 	if blocked != nil && !d.awaitsPDB(n, disruption, blocked) {
@@ -87,7 +91,7 @@ func (d *disruptor) awaitsPDB(n *simulation.Node, disruption *Disruption, blocke
 func (d *disruptor) moveTo(replacements []*simulation.Node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
 	replacements, _ = lists.Partition(replacements, (*simulation.Node).AcceptsPods)
 	pods = d.PlaceAsReserved(pods, func(pod *scheduling.Pod, to *simulation.Node) bool {
-		return slices.Contains(replacements, to) || (isTarget(d.Simulation, to) && !wouldOverload(to, pod))
+		return slices.Contains(replacements, to) || (d.isTarget(to) && !wouldOverload(to, pod))
 	})
 	// A pod that was planned for a gap on another node must not take the place of one that the replacement was launched for.
 	return d.Place(d.reschedule(d.PlaceAsRequested(pods, replacements)), replacements)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
@@ -38,18 +40,20 @@ func (d *disruptor) readStored() {
 		var nodes []*simulation.Node
 		for _, name := range object.Spec.Nodes {
 			// A cloud may give a later machine the same node name.
-			if n := d.ByName[name]; n != nil && d.begun[n] == nil && !object.Status.LastProgress.Add(time.Second).Before(n.Object.CreationTimestamp.Time) {
+			if n := d.ByName[name]; n != nil && d.begun[n] == nil && (object.CreationTimestamp.IsZero() || !object.CreationTimestamp.Before(&n.Object.CreationTimestamp)) {
 				nodes = append(nodes, n)
 			}
 		}
 		if object.Status.Phase == v1alpha1.DisruptionWaiting {
-			d.waiting = append(d.waiting, nodes)
+			if object.Spec.Reason == plan.CodeReplaced {
+				d.waiting = append(d.waiting, nodes)
+			}
 			continue
 		}
 		disruption := &Disruption{Stored: object, Reason: plan.Reason{Code: object.Spec.Reason, Message: object.Spec.Message}, Phase: object.Status.Phase}
 		for _, name := range object.Spec.Replacements {
 			// If the NodeRequest was never created, another launch may have taken its name.
-			if n := byRequest[name]; n != nil && len(n.Request.Spec.Replaces) > 0 {
+			if n := byRequest[name]; n != nil && sets.New(object.Spec.Nodes...).HasAny(n.Request.Spec.Replaces...) {
 				disruption.Replacements = append(disruption.Replacements, n)
 			} else {
 				disruption.lostReplacement = name
@@ -68,7 +72,7 @@ func (d *disruptor) adoptUnstored() {
 	for _, n := range d.Nodes {
 		// Timestamps are rounded down to the second, and a node is marked just after its replacement is requested.
 		const slack = 2 * time.Second
-		replacements, _ := lists.Partition(d.startingFor[n], func(replacement *simulation.Node) bool {
+		replacements, _ := lists.Partition(d.launchedFor[n], func(replacement *simulation.Node) bool {
 			return !n.Marks.UnneededSince.IsZero() && n.Marks.UnneededSince.Before(replacement.Request.CreationTimestamp.Add(slack))
 		})
 		if d.begun[n] == nil && (n.Marks.Draining() || len(replacements) > 0) {
@@ -77,11 +81,11 @@ func (d *disruptor) adoptUnstored() {
 	}
 }
 
-// findStartingReplacements maps each node to the machines that were launched in its place and can't take pods yet.
-func findStartingReplacements(s *simulation.Simulation) map[*simulation.Node][]*simulation.Node {
+// findReplacements maps each node to the machines that were launched in its place.
+func findReplacements(s *simulation.Simulation) map[*simulation.Node][]*simulation.Node {
 	replacements := map[*simulation.Node][]*simulation.Node{}
 	for _, replacement := range s.Nodes {
-		if replacement.Request == nil || !replacement.AcceptsPods() || !isStarting(replacement) {
+		if replacement.Request == nil || !replacement.AcceptsPods() {
 			continue
 		}
 		for _, name := range replacement.Request.Spec.Replaces {
@@ -91,6 +95,12 @@ func findStartingReplacements(s *simulation.Simulation) map[*simulation.Node][]*
 		}
 	}
 	return replacements
+}
+
+// startingFor returns the machines that were launched in the node's place and can't take pods yet.
+func (d *disruptor) startingFor(n *simulation.Node) []*simulation.Node {
+	starting, _ := lists.Partition(d.launchedFor[n], isStarting)
+	return starting
 }
 
 func isStarting(n *simulation.Node) bool { return n.Stage == simulation.Starting || n.AwaitsLabels }
