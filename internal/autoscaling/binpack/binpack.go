@@ -1,10 +1,12 @@
 // Package binpack solves multi-dimensional bin packing with priced bins: it looks for the cheapest set of bins that holds a set
 // of items. It knows nothing of Kubernetes.
 //
-// Small problems are solved exactly (exact.go). Larger ones are packed greedily with sequential value correction
-// (value_correction.go) and then improved by local search (local_search.go). Equal items are one kind with a count, so the
-// running time depends on the number of kinds. Work is limited by steps rather than time, so the same problem always gets the
-// same answer.
+// Small problems are solved exactly (exact.go). Larger ones are split into subproblems (split.go), packed by column generation
+// (column_generation.go) and then improved by local search (local_search.go). Where limits bind or steps are few, a greedy
+// packing with sequential value correction (value_correction.go) takes the place of column generation.
+//
+// Equal items are one kind with a count, so the running time depends on the number of kinds. Work is limited by steps rather
+// than time, so the same problem always gets the same answer.
 package binpack
 
 import (
@@ -41,6 +43,9 @@ type Problem struct {
 	Limits []float64
 	// MaxSteps is the number of steps after which no further improvement pass starts. A step takes a few nanoseconds.
 	MaxSteps int
+
+	// byPrice lists the bins that some item may go in, cheapest first.
+	byPrice []int
 }
 
 // ItemCount is a number of copies of one item.
@@ -58,6 +63,7 @@ const maxKinds = 64
 
 // Solve packs as many items as the limits allow, as cheaply as it can. Items that fit no bin are left out.
 func Solve(problem Problem) []Pattern {
+	problem.sortBins()
 	patterns := solveInSubproblems(problem, nil)
 	usage := problem.usageOf(patterns)
 	if usage.Within(problem.Limits) {
@@ -75,11 +81,12 @@ func Solve(problem Problem) []Pattern {
 	for _, weight := range []float64{0, 0.25, 2, 1000} {
 		penalised := problem
 		penalised.Bins = slices.Clone(problem.Bins)
-		for b := range penalised.Bins {
+		for _, b := range problem.byPrice {
 			for _, use := range penalised.Bins[b].Usage {
 				penalised.Bins[b].Price += weight * penalty[use.Limit] * use.Amount
 			}
 		}
+		penalised.sortBins()
 		patterns := solveInSubproblems(penalised, slices.Clone(problem.Limits))
 		if cmp.Or(cmp.Compare(packed(best), packed(patterns)), cmp.Compare(problem.cost(patterns), problem.cost(best))) < 0 {
 			best = patterns
@@ -88,27 +95,27 @@ func Solve(problem Problem) []Pattern {
 	return best
 }
 
-// solveInSubproblems distributes the kinds round-robin, so that each subproblem gets a similar mix, and then repacks the most
-// wasteful bins across subproblems. It subtracts what it uses from limits, unless that is nil.
+// solveInSubproblems solves each subproblem, and then repacks the most wasteful bins across subproblems. It
+// subtracts what it uses from limits, unless that is nil.
 func solveInSubproblems(problem Problem, limits []float64) []Pattern {
-	var kinds []int
-	for i, item := range problem.Items {
-		if item.Count > 0 {
-			kinds = append(kinds, i)
-		}
-	}
-	subproblems := (len(kinds) + maxKinds - 1) / maxKinds
+	parts := split(problem.Items)
 	var patterns []Pattern
-	for n := range subproblems {
-		var entries []ItemCount
-		for i := n; i < len(kinds); i += subproblems {
-			entries = append(entries, ItemCount{Item: kinds[i], Count: problem.Items[kinds[i]].Count})
-		}
-		solved := newSubproblem(problem, entries, limits).solve(problem.MaxSteps / subproblems)
+	for _, entries := range parts {
+		solved := newSubproblem(problem, entries, limits).solve(problem.MaxSteps / len(parts))
 		problem.usageOf(solved).AddTo(limits, -1)
 		patterns = append(patterns, solved...)
 	}
 	return localSearch(problem, patterns, limits)
+}
+
+func (p *Problem) sortBins() {
+	p.byPrice = nil
+	for b := range p.Bins {
+		if slices.ContainsFunc(p.Items, func(item Item) bool { return item.Allowed[b] }) {
+			p.byPrice = append(p.byPrice, b)
+		}
+	}
+	slices.SortStableFunc(p.byPrice, func(a, b int) int { return cmp.Compare(p.Bins[a].Price, p.Bins[b].Price) })
 }
 
 // price adds a tiny amount to each bin's price, so that no bin is free and a tie goes to the packing with fewer bins.

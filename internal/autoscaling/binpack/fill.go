@@ -37,6 +37,51 @@ func (c *contents) copyFrom(other *contents) {
 
 // fill writes the bin's contents to counts and returns their total value.
 func (f *filler) fill(bin *candidate, counts []int) float64 {
+	available := f.empty(bin)
+	f.fillGreedily(available)
+	if f.trySwaps {
+		f.swap(available)
+	}
+	copy(counts, f.current.counts)
+	return f.current.value
+}
+
+// improve is fill for a bin that starts with the entries.
+func (f *filler) improve(bin *candidate, entries []ItemCount, counts []int) float64 {
+	available := f.empty(bin)
+	for _, entry := range entries {
+		f.add(entry.Item, entry.Count)
+	}
+	f.fillGreedily(available)
+	f.exchange(available)
+	if f.trySwaps {
+		f.swap(available)
+	}
+	copy(counts, f.current.counts)
+	return f.current.value
+}
+
+// exchange replaces one copy of each kind with the most valuable item that fits in its place.
+func (f *filler) exchange(available kindSet) {
+	for i := range f.kinds {
+		if f.current.counts[i] == 0 {
+			continue
+		}
+		f.add(i, -1)
+		best := i
+		for rest := available; rest != 0; rest &= rest - 1 {
+			j := bits.TrailingZeros64(uint64(rest))
+			if k := &f.kinds[j]; f.values[j] > f.values[best] && f.current.counts[j] < f.remaining[j] && fits(f.current.free, k.size) && k.allowedByCounters(f.current.counters) > 0 {
+				best = j
+			}
+		}
+		f.add(best, 1)
+		f.steps += bits.OnesCount64(uint64(available)) / 2
+	}
+}
+
+// empty starts a new bin, and returns the remaining kinds that it allows.
+func (f *filler) empty(bin *candidate) kindSet {
 	clear(f.current.counts)
 	clear(f.current.counters)
 	copy(f.current.free, bin.capacity)
@@ -47,14 +92,11 @@ func (f *filler) fill(bin *candidate, counts []int) float64 {
 			available |= 1 << i
 		}
 	}
-	available &= bin.allowed
-	f.fillGreedily(available)
-	if f.trySwaps {
-		f.swap(available)
-	}
-	copy(counts, f.current.counts)
-	return f.current.value
+	return available & bin.allowed
 }
+
+// counterShare is the share of a bin that a counter limit stands for, since an item that has one shuts others out.
+const counterShare = 0.5
 
 // fillGreedily keeps adding the kind with the highest value for its share of the free capacity. That favours items which use
 // the resource that the bin has most of.
@@ -70,7 +112,7 @@ func (f *filler) fillGreedily(open kindSet) {
 			share := f.share(i)
 			if share < 0 {
 				open &^= 1 << i
-			} else if density := f.values[i] / share; best < 0 || density > bestDensity {
+			} else if density := f.values[i] / (share + counterShare*float64(len(f.kinds[i].counterLimits))); best < 0 || density > bestDensity {
 				best, bestDensity = i, density
 			}
 		}

@@ -1,7 +1,6 @@
 package binpack
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -71,14 +70,8 @@ func (p *subproblem) findCandidates() {
 			total[d] = int64(min(float64(total[d])+float64(amount)*float64(k.count), math.MaxInt64/2))
 		}
 	}
-	order := make([]int, len(p.problem.Bins))
-	for b := range order {
-		order[b] = b
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.problem.Bins[a].Price, p.problem.Bins[b].Price) })
-
 	capacity := make([]int64, len(total))
-	for _, b := range order {
+	for _, b := range p.problem.byPrice {
 		bin := &p.problem.Bins[b]
 		if !bin.Usage.Within(p.limits) {
 			continue
@@ -97,7 +90,7 @@ func (p *subproblem) findCandidates() {
 			p.bins = append(p.bins, c)
 		}
 	}
-	p.steps += len(order) * len(p.kinds)
+	p.steps += len(p.problem.byPrice) * len(p.kinds)
 }
 
 func (p *subproblem) dominated(c candidate) bool {
@@ -200,5 +193,12 @@ func (p *subproblem) solve(maxSteps int) []Pattern {
 	if patterns, solved := p.solveExactly(min(maxSplitsSolve, float64(p.problem.MaxSteps/10))); solved && p.problem.usageOf(patterns).Within(p.limits) {
 		return patterns
 	}
-	return p.solveByValueCorrection(maxSteps)
+	values, aloneIn := p.initialValues()
+	var best []Pattern
+	if p.limits == nil && maxSteps >= minStepsPerCell*len(p.kinds)*len(p.kinds) {
+		best = p.toPatterns(p.solveByColumnGeneration(aloneIn, maxSteps))
+		// Value correction can still win where there are few bins, and such a problem has used few steps.
+		maxSteps /= 4
+	}
+	return p.solveByValueCorrection(p.shortlist(aloneIn), values, best, maxSteps)
 }

@@ -17,17 +17,15 @@ type localPattern struct {
 
 // solveByValueCorrection packs greedily by item value, moves each value towards what the item really cost in that packing, and
 // repeats. An item that ended up in a wasteful bin gains value, so it is placed earlier in the next pass.
-func (p *subproblem) solveByValueCorrection(maxSteps int) []Pattern {
-	values, bestBins := p.initialValues()
-	shortlist := p.shortlist(bestBins)
-	var best []Pattern
-	for pass := 0; pass == 0 || (pass < maxPasses && p.steps < maxSteps); pass++ {
-		packing := p.greedy(shortlist, values, pass > 0)
-		patterns := make([]Pattern, len(packing))
-		for i, bin := range packing {
-			patterns[i] = p.toPattern(bin.candidate, bin.counts, bin.times)
+// It returns best unless it finds a better packing.
+func (p *subproblem) solveByValueCorrection(shortlist []int, values []float64, best []Pattern, maxSteps int) []Pattern {
+	remaining := make([]int, len(p.kinds))
+	for pass := 0; (pass == 0 && best == nil) || (pass < maxPasses && p.steps < maxSteps); pass++ {
+		for i, k := range p.kinds {
+			remaining[i] = k.count
 		}
-		if cmp.Or(cmp.Compare(packed(best), packed(patterns)), cmp.Compare(p.problem.cost(patterns), p.problem.cost(best))) < 0 {
+		packing := p.greedy(shortlist, values, remaining, pass > 0)
+		if patterns := p.toPatterns(packing); cmp.Or(cmp.Compare(packed(best), packed(patterns)), cmp.Compare(p.problem.cost(patterns), p.problem.cost(best))) < 0 {
 			best = patterns
 		}
 		p.correctValues(values, packing, max(0.25, 1/float64(pass+1)))
@@ -35,7 +33,16 @@ func (p *subproblem) solveByValueCorrection(maxSteps int) []Pattern {
 	return best
 }
 
-// initialValues prices each kind by the bin that holds it most cheaply with no other kind, and returns those bins.
+func (p *subproblem) toPatterns(packing []localPattern) []Pattern {
+	patterns := make([]Pattern, len(packing))
+	for i, bin := range packing {
+		patterns[i] = p.toPattern(bin.candidate, bin.counts, bin.times)
+	}
+	return patterns
+}
+
+// initialValues prices each kind by the bin that holds it most cheaply with no other kind, and returns those bins, or -1 for
+// a kind that fits none.
 func (p *subproblem) initialValues() (values []float64, bins []int) {
 	values = make([]float64, len(p.kinds))
 	counters := make([]int, p.counters)
@@ -49,9 +56,7 @@ func (p *subproblem) initialValues() (values []float64, bins []int) {
 				best, values[i] = b, each
 			}
 		}
-		if best >= 0 {
-			bins = append(bins, best)
-		}
+		bins = append(bins, best)
 	}
 	p.steps += len(p.kinds) * len(p.bins)
 	return values, bins
@@ -85,6 +90,7 @@ func (p *subproblem) shortlist(required []int) []int {
 			best[key] = b
 		}
 	}
+	required = slices.DeleteFunc(slices.Clone(required), func(b int) bool { return b < 0 })
 	for _, b := range best {
 		required = append(required, b)
 	}
@@ -94,7 +100,7 @@ func (p *subproblem) shortlist(required []int) []int {
 
 // greedy repeatedly takes the bin whose contents have the highest value for its price, as many times as it can. A bin's best
 // value only falls as items are used up, so a bin is refilled lazily, when it reaches the top of the queue.
-func (p *subproblem) greedy(shortlist []int, values []float64, trySwaps bool) []localPattern {
+func (p *subproblem) greedy(shortlist []int, values []float64, remaining []int, trySwaps bool) []localPattern {
 	type filling struct {
 		candidate     int
 		counts        []int
@@ -102,10 +108,6 @@ func (p *subproblem) greedy(shortlist []int, values []float64, trySwaps bool) []
 	}
 	byValuePerPrice := func(a, b *filling) int {
 		return cmp.Or(cmp.Compare(a.valuePerPrice, b.valuePerPrice), cmp.Compare(a.candidate, b.candidate))
-	}
-	remaining := make([]int, len(p.kinds))
-	for i, k := range p.kinds {
-		remaining[i] = k.count
 	}
 	fillings := make([]*filling, len(shortlist))
 	for i, b := range shortlist {
