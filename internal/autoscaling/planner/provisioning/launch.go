@@ -10,11 +10,11 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// The step limits for bin packing: for pending pods, and for each of the many replacements that consolidation evaluates.
-const (
-	provisioningSteps = 12_000_000
-	ReplacementSteps  = 300_000
-)
+// ReplacementSteps limits the bin packing for each of the many replacements that consolidation evaluates.
+const ReplacementSteps = 300_000
+
+// provisioningSteps limits the bin packing for pending pods. It grows with a large burst, where there is more to save.
+func provisioningSteps(pods int) int { return max(12_000_000, 600*pods) }
 
 // LaunchScope is what one provisioning run may use.
 type LaunchScope struct {
@@ -137,8 +137,26 @@ func (p *Provisioner) provisionForPod(pod *scheduling.Pod, scope LaunchScope) bo
 		return true
 	}
 	summary := p.SummaryOf(alone)
-	suitable := slices.ContainsFunc(scope.Options, func(o *simulation.LaunchOption) bool { return p.OptionFits(o, summary) })
-	return suitable && slices.ContainsFunc(launches, func(n *simulation.Node) bool { return p.upsizeFor(pod, n, scope) })
+	// A group at its maxSize can only resize its own machines.
+	var open []*simulation.LaunchOption
+	atMaxSize := map[*simulation.Group][]*simulation.LaunchOption{}
+	for _, o := range scope.Options {
+		switch {
+		case !p.OptionFits(o, summary):
+		case p.Limits[o.Group.LimitIndex] < 1:
+			atMaxSize[o.Group] = append(atMaxSize[o.Group], o)
+		default:
+			open = append(open, o)
+		}
+	}
+	return slices.ContainsFunc(launches, func(n *simulation.Node) bool {
+		if len(open)+len(atMaxSize[n.Group]) == 0 || !p.Cluster.FitsInterPod(pod, n.Node) {
+			return false
+		}
+		options := slices.Concat(atMaxSize[n.Group], open)
+		slices.SortStableFunc(options, func(a, b *simulation.LaunchOption) int { return cmp.Compare(a.PricePerHour, b.PricePerHour) })
+		return p.upsizeFor(pod, n, options)
+	})
 }
 
 // LaunchOneFor plans the best single machine that takes all the pods, and returns nil if there is none.
@@ -169,12 +187,9 @@ func (p *Provisioner) LaunchOneFor(pods []*scheduling.Pod, options []*simulation
 }
 
 // upsizeFor switches a planned machine to a larger option that also fits the pod.
-func (p *Provisioner) upsizeFor(pod *scheduling.Pod, n *simulation.Node, scope LaunchScope) bool {
-	if !p.Cluster.FitsInterPod(pod, n.Node) {
-		return false
-	}
+func (p *Provisioner) upsizeFor(pod *scheduling.Pod, n *simulation.Node, options []*simulation.LaunchOption) bool {
 	summary := p.SummaryOf(append(n.PlannedPods(), pod))
-	for _, o := range scope.Options {
+	for _, o := range options {
 		if !p.canSwitchOption(n, o, summary) {
 			continue
 		}

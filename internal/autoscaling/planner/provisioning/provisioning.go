@@ -45,7 +45,7 @@ func (p *Provisioner) Provision() {
 	p.backOff(slices.Concat(demand, spare))
 
 	for groups := range p.Passes() {
-		scope := LaunchScope{MaxSteps: provisioningSteps, FirstLaunch: len(p.Planned)}
+		scope := LaunchScope{MaxSteps: provisioningSteps(len(demand)), FirstLaunch: len(p.Planned)}
 		for _, g := range groups {
 			p.ProvisionMinSize(g)
 		}
@@ -55,11 +55,17 @@ func (p *Provisioner) Provision() {
 		if scope.Options = p.AvailableOptions(); len(scope.Options) == 0 {
 			continue
 		}
-		demand = p.provisionByPriority(demand, scope, targets)
-		simulation.SortForPlacement(demand) // Provisioning returns the remaining pods unsorted.
-		spare = p.ProvisionFor(spare, scope, nil)
-		p.DropEmptyLaunches(scope.FirstLaunch)
-		p.mergeHostSpreadLaunches(scope.FirstLaunch)
+		for again := true; again; {
+			waiting := len(demand) + len(spare)
+			demand = p.provisionByPriority(demand, scope, targets)
+			simulation.SortForPlacement(demand) // Provisioning returns the remaining pods unsorted.
+			spare = p.ProvisionFor(spare, scope, nil)
+			p.DropEmptyLaunches(scope.FirstLaunch)
+			launches, left := len(p.Planned), len(demand)+len(spare)
+			p.mergeHostSpreadLaunches(scope.FirstLaunch)
+			// A cancelled launch may make room under a limit for the pods that are left.
+			again = len(p.Planned) < launches && left > 0 && left < waiting
+		}
 		p.ChooseCheapestOptions(p.Planned[scope.FirstLaunch:], scope)
 	}
 	if len(demand) > 0 {
