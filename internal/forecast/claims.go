@@ -37,11 +37,17 @@ func (c *claims) ensure(namespace, name string, spec corev1.PersistentVolumeClai
 	}
 }
 
-// addStatefulSetClaims creates a pod's claims from volumeClaimTemplates and adds them to its volumes.
-func (c *claims) addStatefulSetClaims(set *appsv1.StatefulSet, pod *corev1.Pod) {
+// addStatefulSetClaims creates a pod's claims from volumeClaimTemplates.
+func (c *claims) addStatefulSetClaims(set *appsv1.StatefulSet, pod string) {
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		c.ensure(set.Namespace, template.Name+"-"+pod, template.Spec)
+	}
+}
+
+// mountStatefulSetClaims adds those claims to the pod's volumes.
+func mountStatefulSetClaims(set *appsv1.StatefulSet, pod *corev1.Pod) {
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		name := template.Name + "-" + pod.Name
-		c.ensure(pod.Namespace, name, template.Spec)
 		pod.Spec.Volumes = append(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name }), corev1.Volume{
 			Name: template.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
 		})

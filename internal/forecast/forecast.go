@@ -86,7 +86,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	}
 	p.Warnings = append(p.Warnings, warnOfUnplannedKinds(options.Documents, cluster.Pods, entries)...)
 	if options.Mutator != nil {
-		if err := p.simulate(ctx, options, cluster, entries); err != nil {
+		if err := p.simulate(ctx, options, cluster, entries, createdPods{}); err != nil {
 			return nil, err
 		}
 	}

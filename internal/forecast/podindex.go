@@ -51,11 +51,14 @@ func indexPods(pods []*corev1.Pod) *podIndex {
 }
 
 func (x *podIndex) matching(namespace string, selector *metav1.LabelSelector) []*corev1.Pod {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil || selector == nil {
+	candidates := x.byLabel[podKey{namespace: namespace}]
+	if len(candidates) == 0 || selector == nil {
 		return nil
 	}
-	candidates := x.byLabel[podKey{namespace: namespace}]
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return nil
+	}
 	for name, value := range selector.MatchLabels {
 		if fewer := x.byLabel[podKey{namespace, name, value}]; len(fewer) < len(candidates) {
 			candidates = fewer

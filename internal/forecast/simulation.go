@@ -3,7 +3,9 @@ package forecast
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -24,16 +26,27 @@ type simulation struct {
 	admission *admission
 	claims    *claims
 	pods      *podIndex
+	created   createdPods
+}
+
+// createdPods holds the pods that have been through admission, or nil for those denied. The periods of a week share it, since
+// policies take most of the time of a simulation.
+type createdPods map[replica]*corev1.Pod
+
+// replica identifies a controller's pod. The type tells a Notebook from a StatefulSet of the same name.
+type replica struct {
+	controllerType                    reflect.Type
+	kind, namespace, controller, name string
 }
 
 // simulate adds the pods and claims that workloads are missing, and removes the pods of workloads that scale down.
-func (p *Result) simulate(ctx context.Context, options Options, cluster *plan.Snapshot, entries []inputs.Entry) error {
+func (p *Result) simulate(ctx context.Context, options Options, cluster *plan.Snapshot, entries []inputs.Entry, created createdPods) error {
 	admission, err := readAdmission(ctx, options.Reader)
 	if err != nil {
 		return err
 	}
 	cluster.FromFiles = true
-	s := &simulation{result: p, cluster: cluster, mutator: options.Mutator, admission: admission, claims: newClaims(cluster)}
+	s := &simulation{result: p, cluster: cluster, mutator: options.Mutator, admission: admission, claims: newClaims(cluster), created: created}
 	for i, pod := range cluster.Pods {
 		if pod.UID == "" {
 			cluster.Pods[i] = pod.DeepCopy()
@@ -78,31 +91,52 @@ func (s *simulation) reconcile(ctx context.Context, c podController) error {
 			"%d would take the cluster past %d pods, which is Kubernetes' limit; lower it, or the minimum of the autoscaler that sets it", c.replicas, maxPods)}
 	}
 	revision, usedIndexes := c.revision(existing), completionIndexes(existing)
-	var admitted *corev1.Pod
+	var previous *corev1.Pod
 	for ordinal := c.firstOrdinal(); missing > 0; ordinal++ {
-		name := fmt.Sprint(c.object.GetName(), "-", ordinal)
+		name := c.object.GetName() + "-" + strconv.Itoa(ordinal)
 		if s.pods.has(c.object.GetNamespace(), name) || usedIndexes.Has(ordinal) {
 			continue
 		}
-		// Replicas that differ only in name go through the policies once.
-		if admitted == nil || c.hasPodIdentity() {
-			pod := c.newPod(name, revision)
-			c.setPodIdentity(pod, ordinal)
-			if set, isStatefulSet := c.object.(*appsv1.StatefulSet); isStatefulSet {
-				s.claims.addStatefulSetClaims(set, pod)
-			}
+		if set, isStatefulSet := c.object.(*appsv1.StatefulSet); isStatefulSet {
+			s.claims.addStatefulSetClaims(set, name)
+		}
+		key := replica{reflect.TypeOf(c.object), c.kind, c.object.GetNamespace(), c.object.GetName(), name}
+		pod, known := s.created[key]
+		if !known {
 			var err error
-			if admitted, err = s.admit(ctx, c, pod); err != nil || admitted == nil {
+			if pod, err = s.create(ctx, c, name, revision, ordinal, previous); err != nil {
 				return err
 			}
+			s.created[key] = pod
 		}
-		pod := *admitted
-		pod.Name = name
-		s.claims.addEphemeralClaims(&pod)
-		s.pods.add(&pod)
+		if pod == nil {
+			return nil
+		}
+		s.claims.addEphemeralClaims(pod)
+		s.pods.add(pod)
+		previous = pod
 		missing--
 	}
 	return nil
+}
+
+// create returns a controller's next pod, or nil if a policy denies it.
+func (s *simulation) create(ctx context.Context, c podController, name, revision string, ordinal int, previous *corev1.Pod) (pod *corev1.Pod, err error) {
+	// Replicas that differ only in name go through the policies once.
+	if previous != nil && !c.hasPodIdentity() {
+		pod = new(*previous)
+	} else {
+		pod = c.newPod(name, revision)
+		c.setPodIdentity(pod, ordinal)
+		if set, isStatefulSet := c.object.(*appsv1.StatefulSet); isStatefulSet {
+			mountStatefulSetClaims(set, pod)
+		}
+		if pod, err = s.admit(ctx, c, pod); pod == nil {
+			return nil, err
+		}
+	}
+	pod.Name = name
+	return pod, nil
 }
 
 // admit returns the pod as the API server would store it, or nil if a policy denies it.

@@ -98,16 +98,17 @@ func RunWeek(ctx context.Context, options Options) (*Week, error) {
 	w.Findings.Warnings = slices.Concat(w.Findings.Warnings, warnOfUnplannedKinds(options.Documents, cluster.Pods, entries), inferGroupsFromNodePools(cluster))
 	removeGroupNodes(cluster)
 
-	known := map[string]WeekPeriod{}
+	known, created := map[string]WeekPeriod{}, createdPods{}
 	planPeriod := func(findings *Result) (WeekPeriod, error) {
 		key := fmt.Sprint(counts)
 		if period, found := known[key]; found {
 			return period, nil
 		}
-		period, err := findings.planFromEmptyGroups(ctx, options, *cluster, entries, counts)
+		period, err := findings.planFromEmptyGroups(ctx, options, *cluster, entries, counts, created)
 		known[key] = period
 		return period, err
 	}
+	// This period goes first, since only the first creation of a pod reports its warnings and denials.
 	allAwake, err := planPeriod(w.Findings)
 	if err != nil {
 		return nil, err
@@ -183,13 +184,13 @@ func removeGroupNodes(cluster *plan.Snapshot) {
 }
 
 // planFromEmptyGroups plans for the given replica counts, on a copy of the cluster.
-func (p *Result) planFromEmptyGroups(ctx context.Context, options Options, cluster plan.Snapshot, entries []inputs.Entry, counts []int32) (WeekPeriod, error) {
+func (p *Result) planFromEmptyGroups(ctx context.Context, options Options, cluster plan.Snapshot, entries []inputs.Entry, counts []int32, created createdPods) (WeekPeriod, error) {
 	cluster.Pods, cluster.Claims, cluster.StorageClasses = slices.Clone(cluster.Pods), slices.Clone(cluster.Claims), slices.Clone(cluster.StorageClasses)
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entries[i].Decision.Replicas = counts[i]
 	}
-	if err := p.simulate(ctx, options, &cluster, entries); err != nil {
+	if err := p.simulate(ctx, options, &cluster, entries, created); err != nil {
 		return WeekPeriod{}, err
 	}
 	plan := planner.Provision(&cluster, options.At)
