@@ -24,6 +24,10 @@ const (
 	batchMax  = 3 * time.Second
 	// cooldownFactor spaces full plans by nine times their duration, which limits them to a tenth of one core.
 	cooldownFactor = 9
+	// In a burst, batches start at least five times a full plan's duration apart, up to maxBatchSpacing. A plan that only
+	// provisions takes about half as long as a full one, so that too is a tenth of one core.
+	batchSpacingFactor = 5
+	maxBatchSpacing    = 10 * time.Second
 )
 
 // batcher decides when to plan, and whether to make a full plan or only provision for pending pods.
@@ -32,8 +36,9 @@ type batcher struct {
 	firstDemand, lastDemand time.Time
 	// nextFullPlan is the end of the cooldown.
 	nextFullPlan time.Time
-	// slow means that a full plan takes longer than pending pods should wait.
-	slow bool
+	// lastBatch is when the last batch closed. It is long ago when a burst starts, so the first batch never waits for it.
+	lastBatch    time.Time
+	fullPlanTook time.Duration
 	// skippedFullPlan means that the last run only provisioned.
 	skippedFullPlan bool
 }
@@ -59,12 +64,16 @@ func (b *batcher) next(now time.Time) nextRun {
 	if b.firstDemand.IsZero() {
 		return nextRun{wait: b.nextFullPlan.Sub(now)}
 	}
-	if wait := min(b.lastDemand.Add(batchIdle).Sub(now), b.firstDemand.Add(batchMax).Sub(now)); wait > 0 {
+	untilClosed := min(b.lastDemand.Add(batchIdle).Sub(now), b.firstDemand.Add(batchMax).Sub(now))
+	untilSpaced := b.lastBatch.Add(min(batchSpacingFactor*b.fullPlanTook, maxBatchSpacing)).Sub(now)
+	if wait := max(untilClosed, untilSpaced); wait > 0 {
 		return nextRun{wait: wait}
 	}
-	b.firstDemand = time.Time{}
+	b.firstDemand, b.lastBatch = time.Time{}, now
+	// A full plan is slow if it takes longer than pending pods should wait.
+	slow := b.fullPlanTook > batchIdle
 	// After the cooldown a skipped full plan goes first, so that a steady stream of pods cannot postpone consolidation forever.
-	b.skippedFullPlan = b.slow && (!b.skippedFullPlan || now.Before(b.nextFullPlan))
+	b.skippedFullPlan = slow && (!b.skippedFullPlan || now.Before(b.nextFullPlan))
 	return nextRun{provisionOnly: b.skippedFullPlan}
 }
 
@@ -72,7 +81,7 @@ func (b *batcher) fullPlanDone(started, finished time.Time) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	took := finished.Sub(started)
-	b.nextFullPlan, b.slow, b.skippedFullPlan = finished.Add(cooldownFactor*took), took > batchIdle, false
+	b.nextFullPlan, b.fullPlanTook, b.skippedFullPlan = finished.Add(cooldownFactor*took), took, false
 }
 
 // handler queues a plan shortly after any change, so that related changes share one plan.

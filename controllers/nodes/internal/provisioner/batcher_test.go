@@ -37,12 +37,22 @@ func TestBatching(t *testing.T) {
 		b := &batcher{}
 		b.fullPlanDone(at(0), at(1000))
 		expect(t, nextRun{wait: 8 * time.Second}, b.next(at(2000)))
-		for _, now := range []int{3000, 6000, 9000} {
+		for _, now := range []int{3000, 8000} {
 			b.addDemand(at(now - 300))
 			expect(t, nextRun{provisionOnly: true}, b.next(at(now)))
 		}
-		b.addDemand(at(11_700))
-		expect(t, nextRun{}, b.next(at(12_000)))
+		b.addDemand(at(12_700))
+		expect(t, nextRun{}, b.next(at(13_000)))
+	})
+	t.Run("the later batches of a burst are spaced by the cost of a plan, but not the first", func(t *testing.T) {
+		for took, spacing := range map[int]int{200: 1000, 1000: 5000, 4000: 10_000} {
+			b := &batcher{}
+			b.fullPlanDone(at(-took), at(0))
+			b.addDemand(at(0))
+			expect(t, nextRun{provisionOnly: took > 300}, b.next(at(300)))
+			b.addDemand(at(400))
+			expect(t, nextRun{wait: at(300 + spacing).Sub(at(700))}, b.next(at(700)))
+		}
 	})
 }
 
