@@ -138,3 +138,11 @@ func packed(patterns []Pattern) int {
 	}
 	return count
 }
+
+func binsIn(patterns []Pattern) int {
+	count := 0
+	for _, pattern := range patterns {
+		count += pattern.Times
+	}
+	return count
+}

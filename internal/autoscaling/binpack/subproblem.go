@@ -197,8 +197,11 @@ func (p *subproblem) solve(maxSteps int) []Pattern {
 	var best []Pattern
 	if p.limits == nil && maxSteps >= minStepsPerCell*len(p.kinds)*len(p.kinds) {
 		best = p.toPatterns(p.solveByColumnGeneration(aloneIn, maxSteps))
-		// Value correction can still win where there are few bins, and such a problem has used few steps.
-		maxSteps /= 4
+		// Value correction can still win, mostly where there are so few bins that rounding to whole ones loses much.
+		const fewBins = 12
+		if binsIn(best) > fewBins {
+			maxSteps /= 4
+		}
 	}
 	return p.solveByValueCorrection(p.shortlist(aloneIn), values, best, maxSteps)
 }

@@ -62,3 +62,9 @@ func BenchmarkServicesCost(b *testing.B) {
 		})
 	}
 }
+
+func TestOrdinaryClustersCostLittleOverTheBound(t *testing.T) {
+	if mean, worst := servicesOverBound(300, 3); mean > 4.5 {
+		t.Errorf("the plans cost %.1f%% over the bound, and %.1f%% at worst; want at most 4.5%% on average", mean, worst)
+	}
+}

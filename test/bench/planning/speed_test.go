@@ -88,6 +88,19 @@ func (m measurement) report(b *testing.B, prefix string) {
 	b.ReportMetric(float64(m.Nodes), prefix+"nodes")
 }
 
+func TestALargeBurstPacksAsWellAsASmallOne(t *testing.T) {
+	perPod := func(pods int) float64 {
+		plan := planner.Provision(&mixedPods(pods).Snapshot, scene.Now)
+		if len(plan.Unschedulable) > 0 {
+			t.Fatalf("%d of %d pods are unschedulable", len(plan.Unschedulable), pods)
+		}
+		return plan.CostPerHour.After / float64(pods)
+	}
+	if small, large := perPod(5_000), perPod(50_000); small > 0.235 || large > 1.03*small {
+		t.Errorf("a pod costs %.4f among 5,000 and %.4f among 50,000; want at most 0.235, and at most 3%% more", small, large)
+	}
+}
+
 func BenchmarkBurst(b *testing.B) {
 	small, _ := measure(b, mixedPods(5_000))
 	large, _ := measure(b, mixedPods(50_000))
@@ -168,4 +181,41 @@ func appRule(app int) scene.PodOption {
 		return scene.Spreads(selector, scene.Zone, func(c *corev1.TopologySpreadConstraint) { c.MaxSkew = 2 })
 	}
 	return func(*corev1.Pod) {}
+}
+
+// BenchmarkBurstInFullCluster makes the plan that a burst repeats: 200 pods are pending beside 1,000 full nodes of 20 pods each.
+func BenchmarkBurstInFullCluster(b *testing.B) {
+	s := &scene.Scene{}
+	s.Group("all", scene.Machine("m", "cpu=10 memory=40Gi", 1), scene.Zones("a", "b", "c"), scene.Size(0, 2000))
+	const nodes, replicas = 1000, 10
+	for n := range nodes {
+		s.Node(fmt.Sprint("n", n), "all", "m", string(rune('a'+n%3)))
+	}
+	for app := range 2020 {
+		for i := range replicas {
+			options := []scene.PodOption{appRule(app)}
+			if app < 2000 {
+				options = append(options, scene.On(fmt.Sprint("n", (app*replicas+i)%nodes)))
+			}
+			s.App(fmt.Sprint("app", app), 1, "cpu=500m memory=1Gi", options...)
+		}
+		// The controllers' cache keeps one copy of what replicas have in common.
+		own := s.Pods[len(s.Pods)-replicas:]
+		for _, pod := range own {
+			pod.Labels, pod.Spec.Containers = own[0].Labels, own[0].Spec.Containers
+			pod.Spec.Affinity, pod.Spec.TopologySpreadConstraints = own[0].Spec.Affinity, own[0].Spec.TopologySpreadConstraints
+		}
+	}
+	rand.New(rand.NewPCG(1, 0)).Shuffle(len(s.Pods), func(i, j int) { s.Pods[i], s.Pods[j] = s.Pods[j], s.Pods[i] })
+	for name, decide := range map[string]func(*plan.Snapshot, time.Time) plan.Plan{"Provision": planner.Provision, "Decide": planner.Decide} {
+		b.Run(name, func(b *testing.B) {
+			const plans = 10
+			before := cpuTime(b)
+			for range plans {
+				decide(&s.Snapshot, scene.Now)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric((cpuTime(b)-before).Seconds()/plans, "cpu-s")
+		})
+	}
 }
