@@ -44,7 +44,7 @@ type Problem struct {
 	// MaxSteps is the number of steps after which no further improvement pass starts. A step takes a few nanoseconds.
 	MaxSteps int
 
-	// byPrice lists the bins that some item may go in, cheapest first.
+	// byPrice lists the bins, cheapest first.
 	byPrice []int
 }
 
@@ -63,7 +63,47 @@ const maxKinds = 64
 
 // Solve packs as many items as the limits allow, as cheaply as it can. Items that fit no bin are left out.
 func Solve(problem Problem) []Pattern {
-	problem.sortBins()
+	narrowed, bins := problem.narrowed()
+	patterns := solveWithinLimits(narrowed)
+	for i := range patterns {
+		patterns[i].Bin = bins[patterns[i].Bin]
+	}
+	return patterns
+}
+
+// narrowed returns the problem with only the bins that some item allows, and only their limits. It also returns those bins'
+// original indexes. A cluster may have hundreds of groups, of which the pods can use a few.
+func (p Problem) narrowed() (narrowed Problem, bins []int) {
+	narrowed.MaxSteps = p.MaxSteps
+	limits := map[int]int{}
+	for b, bin := range p.Bins {
+		if !slices.ContainsFunc(p.Items, func(item Item) bool { return item.Allowed[b] }) {
+			continue
+		}
+		bin.Usage = slices.Clone(bin.Usage)
+		for i, use := range bin.Usage {
+			if _, known := limits[use.Limit]; !known && p.Limits != nil {
+				limits[use.Limit], narrowed.Limits = len(narrowed.Limits), append(narrowed.Limits, p.Limits[use.Limit])
+			}
+			bin.Usage[i].Limit = limits[use.Limit]
+		}
+		narrowed.Bins, bins = append(narrowed.Bins, bin), append(bins, b)
+	}
+	if len(bins) == len(p.Bins) {
+		return p, bins
+	}
+	for _, item := range p.Items {
+		allowed := make([]bool, len(bins))
+		for i, b := range bins {
+			allowed[i] = item.Allowed[b]
+		}
+		item.Allowed = allowed
+		narrowed.Items = append(narrowed.Items, item)
+	}
+	return narrowed, bins
+}
+
+func solveWithinLimits(problem Problem) []Pattern {
 	patterns := solveInSubproblems(problem, nil)
 	usage := problem.usageOf(patterns)
 	if usage.Within(problem.Limits) {
@@ -81,12 +121,11 @@ func Solve(problem Problem) []Pattern {
 	for _, weight := range []float64{0, 0.25, 2, 1000} {
 		penalised := problem
 		penalised.Bins = slices.Clone(problem.Bins)
-		for _, b := range problem.byPrice {
+		for b := range penalised.Bins {
 			for _, use := range penalised.Bins[b].Usage {
 				penalised.Bins[b].Price += weight * penalty[use.Limit] * use.Amount
 			}
 		}
-		penalised.sortBins()
 		patterns := solveInSubproblems(penalised, slices.Clone(problem.Limits))
 		if cmp.Or(cmp.Compare(packed(best), packed(patterns)), cmp.Compare(problem.cost(patterns), problem.cost(best))) < 0 {
 			best = patterns
@@ -98,6 +137,11 @@ func Solve(problem Problem) []Pattern {
 // solveInSubproblems solves each subproblem, and then repacks the most wasteful bins across subproblems. It
 // subtracts what it uses from limits, unless that is nil.
 func solveInSubproblems(problem Problem, limits []float64) []Pattern {
+	problem.byPrice = make([]int, len(problem.Bins))
+	for b := range problem.byPrice {
+		problem.byPrice[b] = b
+	}
+	slices.SortStableFunc(problem.byPrice, func(a, b int) int { return cmp.Compare(problem.Bins[a].Price, problem.Bins[b].Price) })
 	parts := split(problem.Items)
 	var patterns []Pattern
 	for _, entries := range parts {
@@ -106,16 +150,6 @@ func solveInSubproblems(problem Problem, limits []float64) []Pattern {
 		patterns = append(patterns, solved...)
 	}
 	return localSearch(problem, patterns, limits)
-}
-
-func (p *Problem) sortBins() {
-	p.byPrice = nil
-	for b := range p.Bins {
-		if slices.ContainsFunc(p.Items, func(item Item) bool { return item.Allowed[b] }) {
-			p.byPrice = append(p.byPrice, b)
-		}
-	}
-	slices.SortStableFunc(p.byPrice, func(a, b int) int { return cmp.Compare(p.Bins[a].Price, p.Bins[b].Price) })
 }
 
 // price adds a tiny amount to each bin's price, so that no bin is free and a tie goes to the packing with fewer bins.

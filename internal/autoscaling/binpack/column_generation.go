@@ -4,7 +4,7 @@ import "slices"
 
 // minStepsPerCell is how many steps column generation needs, for each cell of the simplex method's matrix, to beat value
 // correction.
-const minStepsPerCell = 300
+const minStepsPerCell = 500
 
 // diver packs by column generation. It solves the linear programme, in which a pattern may be used a fractional number of
 // times, fixes the whole bins of that solution, and solves again for the items that remain.
@@ -48,6 +48,8 @@ func (d *diver) relax(maxSteps int) *simplex {
 	lp := newSimplex(slices.Clone(d.alone), d.remaining, &d.steps)
 	lp.optimise(d.pool, maxSteps)
 	filler, counts := newFiller(d.subproblem, lp.duals, d.remaining, false), make([]int, len(d.kinds))
+	// An item that shuts others out has a high dual price, so without this the smallest such item would always be chosen.
+	filler.counterShare = 0.5
 	addIfWorthwhile := func(value, price float64) bool {
 		if value <= price*(1+minGain) {
 			return false

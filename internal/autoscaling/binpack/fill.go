@@ -8,9 +8,11 @@ type filler struct {
 	values    []float64
 	remaining []int
 	trySwaps  bool
-	current   contents
-	saved     contents
-	scarcity  []float64
+	// counterShare is the share of a bin that each of an item's counter limits stands for.
+	counterShare float64
+	current      contents
+	saved        contents
+	scarcity     []float64
 }
 
 type contents struct {
@@ -95,9 +97,6 @@ func (f *filler) empty(bin *candidate) kindSet {
 	return available & bin.allowed
 }
 
-// counterShare is the share of a bin that a counter limit stands for, since an item that has one shuts others out.
-const counterShare = 0.5
-
 // fillGreedily keeps adding the kind with the highest value for its share of the free capacity. That favours items which use
 // the resource that the bin has most of.
 func (f *filler) fillGreedily(open kindSet) {
@@ -112,7 +111,7 @@ func (f *filler) fillGreedily(open kindSet) {
 			share := f.share(i)
 			if share < 0 {
 				open &^= 1 << i
-			} else if density := f.values[i] / (share + counterShare*float64(len(f.kinds[i].counterLimits))); best < 0 || density > bestDensity {
+			} else if density := f.values[i] / (share + f.counterShare*float64(len(f.kinds[i].counterLimits))); best < 0 || density > bestDensity {
 				best, bestDensity = i, density
 			}
 		}

@@ -2,6 +2,7 @@ package planning
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +23,8 @@ func BenchmarkGrowth(b *testing.B) {
 				s := &scene.Scene{}
 				input.build(s, scale)
 				s.FromFiles = true
-				const plans = 3
+				const plans = 5
+				runtime.GC()
 				before := cpuTime(b)
 				for range plans {
 					planner.Decide(&s.Snapshot, scene.Now)

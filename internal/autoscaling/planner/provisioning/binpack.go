@@ -71,7 +71,8 @@ type itemKey struct {
 func (p *Provisioner) newPackingProblem(scope LaunchScope) *packingProblem {
 	packing := &packingProblem{
 		Provisioner:   p,
-		problem:       binpack.Problem{Limits: p.Limits, MaxSteps: scope.MaxSteps},
+		options:       make([]*simulation.LaunchOption, 0, len(scope.Options)),
+		problem:       binpack.Problem{Bins: make([]binpack.Bin, 0, len(scope.Options)), Limits: p.Limits, MaxSteps: scope.MaxSteps},
 		choices:       map[choicesKey]*choices{},
 		allowed:       map[string]*allowed{},
 		perNodeLimits: map[*scheduling.InterPodConstraints]*perNodeLimits{},
