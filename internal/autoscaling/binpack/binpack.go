@@ -1,10 +1,12 @@
 // Package binpack solves multi-dimensional bin packing with priced bins: it looks for the cheapest set of bins that holds a set
 // of items. It knows nothing of Kubernetes.
 //
-// Small problems are solved exactly (exact.go). Larger ones are packed greedily with sequential value correction
-// (value_correction.go) and then improved by local search (local_search.go). Equal items are one kind with a count, so the
-// running time depends on the number of kinds. Work is limited by steps rather than time, so the same problem always gets the
-// same answer.
+// Small problems are solved exactly (exact.go). Larger ones are split into subproblems (split.go), packed by column generation
+// (column_generation.go) and then improved by local search (local_search.go). Where limits bind or steps are few, a greedy
+// packing with sequential value correction (value_correction.go) takes the place of column generation.
+//
+// Equal items are one kind with a count, so the running time depends on the number of kinds. Work is limited by steps rather
+// than time, so the same problem always gets the same answer.
 package binpack
 
 import (
@@ -41,6 +43,9 @@ type Problem struct {
 	Limits []float64
 	// MaxSteps is the number of steps after which no further improvement pass starts. A step takes a few nanoseconds.
 	MaxSteps int
+
+	// byPrice lists the bins, cheapest first.
+	byPrice []int
 }
 
 // ItemCount is a number of copies of one item.
@@ -58,6 +63,47 @@ const maxKinds = 64
 
 // Solve packs as many items as the limits allow, as cheaply as it can. Items that fit no bin are left out.
 func Solve(problem Problem) []Pattern {
+	narrowed, bins := problem.narrowed()
+	patterns := solveWithinLimits(narrowed)
+	for i := range patterns {
+		patterns[i].Bin = bins[patterns[i].Bin]
+	}
+	return patterns
+}
+
+// narrowed returns the problem with only the bins that some item allows, and only their limits. It also returns those bins'
+// original indexes. A cluster may have hundreds of groups, of which the pods can use a few.
+func (p Problem) narrowed() (narrowed Problem, bins []int) {
+	narrowed.MaxSteps = p.MaxSteps
+	limits := map[int]int{}
+	for b, bin := range p.Bins {
+		if !slices.ContainsFunc(p.Items, func(item Item) bool { return item.Allowed[b] }) {
+			continue
+		}
+		bin.Usage = slices.Clone(bin.Usage)
+		for i, use := range bin.Usage {
+			if _, known := limits[use.Limit]; !known && p.Limits != nil {
+				limits[use.Limit], narrowed.Limits = len(narrowed.Limits), append(narrowed.Limits, p.Limits[use.Limit])
+			}
+			bin.Usage[i].Limit = limits[use.Limit]
+		}
+		narrowed.Bins, bins = append(narrowed.Bins, bin), append(bins, b)
+	}
+	if len(bins) == len(p.Bins) {
+		return p, bins
+	}
+	for _, item := range p.Items {
+		allowed := make([]bool, len(bins))
+		for i, b := range bins {
+			allowed[i] = item.Allowed[b]
+		}
+		item.Allowed = allowed
+		narrowed.Items = append(narrowed.Items, item)
+	}
+	return narrowed, bins
+}
+
+func solveWithinLimits(problem Problem) []Pattern {
 	patterns := solveInSubproblems(problem, nil)
 	usage := problem.usageOf(patterns)
 	if usage.Within(problem.Limits) {
@@ -88,23 +134,18 @@ func Solve(problem Problem) []Pattern {
 	return best
 }
 
-// solveInSubproblems distributes the kinds round-robin, so that each subproblem gets a similar mix, and then repacks the most
-// wasteful bins across subproblems. It subtracts what it uses from limits, unless that is nil.
+// solveInSubproblems solves each subproblem, and then repacks the most wasteful bins across subproblems. It
+// subtracts what it uses from limits, unless that is nil.
 func solveInSubproblems(problem Problem, limits []float64) []Pattern {
-	var kinds []int
-	for i, item := range problem.Items {
-		if item.Count > 0 {
-			kinds = append(kinds, i)
-		}
+	problem.byPrice = make([]int, len(problem.Bins))
+	for b := range problem.byPrice {
+		problem.byPrice[b] = b
 	}
-	subproblems := (len(kinds) + maxKinds - 1) / maxKinds
+	slices.SortStableFunc(problem.byPrice, func(a, b int) int { return cmp.Compare(problem.Bins[a].Price, problem.Bins[b].Price) })
+	parts := split(problem.Items)
 	var patterns []Pattern
-	for n := range subproblems {
-		var entries []ItemCount
-		for i := n; i < len(kinds); i += subproblems {
-			entries = append(entries, ItemCount{Item: kinds[i], Count: problem.Items[kinds[i]].Count})
-		}
-		solved := newSubproblem(problem, entries, limits).solve(problem.MaxSteps / subproblems)
+	for _, entries := range parts {
+		solved := newSubproblem(problem, entries, limits).solve(problem.MaxSteps / len(parts))
 		problem.usageOf(solved).AddTo(limits, -1)
 		patterns = append(patterns, solved...)
 	}
@@ -128,6 +169,14 @@ func packed(patterns []Pattern) int {
 		for _, entry := range pattern.Items {
 			count += entry.Count * pattern.Times
 		}
+	}
+	return count
+}
+
+func binsIn(patterns []Pattern) int {
+	count := 0
+	for _, pattern := range patterns {
+		count += pattern.Times
 	}
 	return count
 }
