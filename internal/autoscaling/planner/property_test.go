@@ -216,7 +216,7 @@ func applyMarks(s *Scene, p plan.Plan) {
 
 // Writing a mark triggers the next plan, so marks that kept changing would be written without end.
 func TestMarksStopChanging(t *testing.T) {
-	forRandomScenes(t, func(t *testing.T, s *Scene) {
+	check := func(t *testing.T, s *Scene) {
 		runAndScaleIn(s)
 		for range 10 {
 			p := decide(s)
@@ -226,5 +226,7 @@ func TestMarksStopChanging(t *testing.T) {
 			applyMarks(s, p)
 		}
 		t.Errorf("after ten plans, the marks of %d nodes still change", len(decide(s).Marks))
-	})
+	}
+	forRandomScenes(t, check)
+	t.Run("when one waiting replacement is safe only after another", func(t *testing.T) { check(t, randomScene(269)) })
 }

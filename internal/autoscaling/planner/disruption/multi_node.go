@@ -52,19 +52,22 @@ func (d *disruptor) replaceMultiNode(nodes []*simulation.Node, options []*simula
 		d.isSafe(&cmd)
 		cmd.reason = cmd.replacementReason()
 		d.commit(cmd)
+		clear(s.singly)
 	}
 	// A set that is waiting goes first, so that it is not abandoned halfway through its wait. That is no part of the search.
 	searched, eligible := d.packings, sets.New(nodes...)
-	for _, waiting := range d.waiting {
+	lists.Retry(d.waiting, func(waiting []*simulation.Node) bool {
 		waiting, _ = lists.Partition(waiting, func(n *simulation.Node) bool { return eligible.Has(n) && s.canJoin(n) })
 		// replaceSingleNode finds a one-for-one replacement again.
 		if len(waiting) == 0 || (len(waiting) == 1 && s.singly[waiting[0]] > 0) {
-			continue
+			return true
 		}
-		if b := s.better(batch{}, waiting); b.nodes != nil {
+		b := s.better(batch{}, waiting)
+		if b.nodes != nil {
 			commit(b)
 		}
-	}
+		return b.nodes != nil
+	})
 	d.packings = searched
 	for d.packings < maxPackings {
 		b := s.search(s.pool(ranked))
