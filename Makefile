@@ -83,8 +83,8 @@ soak: ## Run RUNS seeded chaos runs from seed FIRST, on SANDBOXES sandboxes side
 soak-guards: ## Break each guard once, to show that the chaos runs would notice
 	go test ./test/soak -count 1 -timeout 2h -run TestBreakingAGuard -v -guards -converge-timeout 45s -sandboxes $(SANDBOXES)
 
-soak-planner: ## Check the plans for SEEDS random clusters against the real scheduler
-	go test ./test/e2e -timeout 3h -run TestTheRealSchedulerAgreesWithThePlan -v -seeds $(SEEDS)
+soak-planner: ## Check the plans for SEEDS random clusters against the real scheduler; FLAGS may be -packing-only and -bound-only
+	go test ./test/e2e -timeout 3h -run TestTheRealSchedulerAgreesWithThePlan -v -seeds $(SEEDS) $(FLAGS)
 
 bench: bench-planning bench-admission bench-hours bench-load bench-week ## Run every benchmark; docs/performance.md explains them
 

@@ -29,6 +29,7 @@ var (
 	seeds       = flag.Int("seeds", 4, "how many random clusters to check against the real scheduler")
 	firstSeed   = flag.Int("first-seed", 0, "the seed of the first of them")
 	packingOnly = flag.Bool("packing-only", false, "give every random cluster the packing scheduler, instead of every other one")
+	boundOnly   = flag.Bool("bound-only", false, "check only the pods and the cost once they are bound, which is several times as fast")
 )
 
 // clusterResult is the result for one random cluster.
@@ -119,12 +120,15 @@ func (rc *randomCluster) check() (v clusterResult) {
 	}
 	rc.editGroups(`{"paused":false}`)
 	rc.await("every pod that the plan placed to run", asPlanned)
-	v.bound = rc.plan().CostPerHour.Before
+	v.bound = planner.Provision(rc.snapshot(), time.Now()).CostPerHour.Before
 	if v.firstPlanEnough = v.bound <= v.planned+1e-6; !v.firstPlanEnough {
 		rc.t.Logf("with %s, it costs %.3f and not %.3f", rc.scheduler, v.bound, v.planned)
 		rc.t.Log(rc.kubectl("get", "pods", "-n", rc.name, "-o", "custom-columns=POD:.metadata.name,NODE:.spec.nodeName"),
 			rc.kubectl("get", "noderequests", "-o", "custom-columns=NAME:.metadata.name,TYPE:.spec.machine,ZONE:.spec.zone,AT:.metadata.creationTimestamp,PODS:.spec.pods",
 				"-l", fmt.Sprintf("%s in (%[2]s-general,%[2]s-fast,%[2]s-gpu)", v1alpha1.LabelNodeGroup, rc.name)))
+	}
+	if v.consolidated = v.bound; *boundOnly {
+		return v
 	}
 
 	rc.editGroups(`{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s","cooldown":"1s","budgets":[{"nodes":"100%"}]}}`)
@@ -220,10 +224,12 @@ func (rc *randomCluster) count(matches func(*corev1.Pod) bool) map[string]int {
 }
 
 // plan runs the planner on this cluster's part of the sandbox.
-func (rc *randomCluster) plan() plan.Plan {
+func (rc *randomCluster) plan() plan.Plan { return planner.Decide(rc.snapshot(), time.Now()) }
+
+func (rc *randomCluster) snapshot() *plan.Snapshot {
 	cluster, err := snapshot.ReadStored(rc.t.Context(), scopedReader{rc.Client, rc.name}, v1alpha1.DefaultNamespace)
 	must(rc.t, err)
-	return planner.Decide(cluster, time.Now())
+	return cluster
 }
 
 // scopedReader lists only the objects of one random cluster.

@@ -17,6 +17,8 @@ type Cluster struct {
 	byNode, byRequest map[string][]reservation
 	// classes holds those that have a reservation on any node.
 	classes map[Class]bool
+	// conflicting holds those whose reservations have Conflicts.
+	conflicting map[Class]bool
 	// requests maps a provider ID to its NodeRequest's name.
 	requests map[string]string
 	nodes    map[string]node
@@ -78,12 +80,14 @@ func NewCluster() *Cluster {
 // SetReservations replaces all reservations.
 func (c *Cluster) SetReservations(stored Reservations) {
 	c.stored, c.byNode, c.byRequest = stored, map[string][]reservation{}, map[string][]reservation{}
-	c.classes = map[Class]bool{}
+	c.classes, c.conflicting = map[Class]bool{}, map[Class]bool{}
 	for _, n := range stored.Nodes {
 		compiled := make([]reservation, len(n.Reservations))
 		for i, r := range n.Reservations {
 			compiled[i] = reservation{class: r.Class(), requests: podAmounts(r.Requests), pods: r.Pods, priority: r.Priority}
-			c.classes[compiled[i].class] = true
+			if c.classes[compiled[i].class] = true; r.Conflicts {
+				c.conflicting[compiled[i].class] = true
+			}
 		}
 		if n.NodeRequest != "" {
 			c.byRequest[n.NodeRequest] = compiled

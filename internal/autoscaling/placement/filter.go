@@ -129,6 +129,12 @@ func (c *Cluster) excludes(r reservation, p pod) bool {
 }
 
 func (c *Cluster) hasUnreservedRoom(p pod, name string) bool {
+	// The plan put this pod elsewhere, perhaps because it would keep a pod that is expected here off the node.
+	if c.conflicting[p.class] && slices.ContainsFunc(c.reservationsOn(name), func(r reservation) bool {
+		return c.conflicting[r.class] && c.excludes(r, p) && r.pods > c.podsOn(name, r.class)
+	}) {
+		return false
+	}
 	for resource, amount := range p.requests {
 		free := c.nodes[name].allocatable[resource]
 		if u := c.usage[name]; u != nil {

@@ -99,6 +99,16 @@ func TestWhichNodesAPodMayUse(t *testing.T) {
 	}
 }
 
+func TestAPodThatCouldLockAnotherOutStaysOffItsNodeUntilItIsThere(t *testing.T) {
+	web, db := room("web", 1, "cpu=1"), room("db", 1, "cpu=1")
+	web.Conflicts, db.Conflicts = true, true
+	c := newCluster(t, on("a", web), on("b", db))
+	c.offers(pod("db", 0, "cpu=1"), "a", "")
+	c.SetPod(pod("web", 0, "cpu=1", On("a")))
+	c.retries("db-0")
+	c.offers(pod("db", 0, "cpu=1"), "a", "a")
+}
+
 func TestAReservationFillsUp(t *testing.T) {
 	c := newCluster(t, on("a", room("web", 2, "cpu=1"), room("db", 1, "cpu=2")), on("b", room("web", 1, "cpu=1"), room("api", 1, "cpu=3")))
 	c.SetPod(pod("web", 0, "cpu=1", On("a")))

@@ -50,6 +50,8 @@ type Reservation struct {
 	// pods are bound, and needs no update.
 	Pods     int   `json:"pods"`
 	Priority int32 `json:"priority,omitempty"`
+	// Conflicts means that the pods have host ports, or that an anti-affinity keeps them off some nodes.
+	Conflicts bool `json:"conflicts,omitempty"`
 	// Moving means that some of the pods replace evicted ones. Such a reservation outlives the evicted pods until KeepUntil,
 	// because their controller may be slow to recreate them.
 	Moving    bool        `json:"moving,omitempty"`

@@ -290,3 +290,14 @@ func TestVolumes(t *testing.T) {
 		}), leavesPending("db-0: not-modelled")},
 	}, provision)
 }
+
+func TestAPodIsTiedOnlyToTheTopologyKeysThatConcernIt(t *testing.T) {
+	s := &Scene{}
+	s.Group("g", small, abc, NodeLabels("pool=g"))
+	s.App("other", 1, "cpu=4", Spreads("app=other", Zone))
+	s.App("db", 1, "cpu=2", Selects(Zone+"=b"))
+	s.App("web", 1, "cpu=2", Spreads("app=web", "pool"))
+	if p := provision(s); len(p.Launch) != 2 {
+		t.Errorf("launches %+v, want web beside db", p.Launch)
+	}
+}

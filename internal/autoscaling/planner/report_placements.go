@@ -144,6 +144,7 @@ func (r *reporter) reservationsOn(n *simulation.Node, pods []*scheduling.Pod) []
 			held = placement.Reservation{Workload: class.Workload, Requests: r.Cluster.RequestsOf(pod), Pods: running[class], Priority: corev1helpers.PodPriority(pod.Pod)}
 		}
 		held.Pods++
+		held.Conflicts = held.Conflicts || pod.InterPod.ConflictsOnNode()
 		held.Moving = held.Moving || (pod.Spec.NodeName != "" && !podutil.IsOwnedByDaemonSet(pod.Pod))
 		byClass[class] = held
 	}

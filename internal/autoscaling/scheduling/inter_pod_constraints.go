@@ -183,6 +183,44 @@ func (c *InterPodConstraints) CountedInDomain() bool {
 	return slices.ContainsFunc(c.countedIn, func(counter *TopologyCounter) bool { return !counter.PerNode })
 }
 
+// TopologyKeys is a set of topology keys. Those past the 64th share one bit.
+type TopologyKeys uint64
+
+func topologyKeyBit(key int) TopologyKeys { return 1 << min(key, 63) }
+
+// DomainKeys returns the keys, other than the hostname, of the constraints that the pod has or is counted in.
+func (c *InterPodConstraints) DomainKeys() (keys TopologyKeys) {
+	add := func(counters ...*TopologyCounter) {
+		for _, counter := range counters {
+			if !counter.PerNode {
+				keys |= topologyKeyBit(counter.key)
+			}
+		}
+	}
+	add(c.conflicts...)
+	add(c.affinity...)
+	add(c.countedIn...)
+	for _, s := range c.spread {
+		add(s.counter)
+	}
+	return keys
+}
+
+// SameDomain reports whether two nodes have the same value for each of the keys.
+func (keys TopologyKeys) SameDomain(a, b *Node) bool {
+	for key := range a.domains {
+		if keys&topologyKeyBit(key) != 0 && a.domains[key] != b.domains[key] {
+			return false
+		}
+	}
+	return true
+}
+
+// ConflictsOnNode reports whether another pod on a node can keep this one off it, through anti-affinity or a host port.
+func (c *InterPodConstraints) ConflictsOnNode() bool {
+	return slices.ContainsFunc(c.conflicts, func(counter *TopologyCounter) bool { return counter.PerNode })
+}
+
 // InteractsOnNode reports whether having the other pod on a node can decide whether this one fits there.
 func (c *InterPodConstraints) InteractsOnNode(other *InterPodConstraints) bool {
 	return slices.ContainsFunc(other.countedIn, func(counter *TopologyCounter) bool {

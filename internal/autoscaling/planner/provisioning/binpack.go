@@ -48,9 +48,10 @@ type domainChoice struct {
 type allowed struct{ options []bool }
 
 type choicesKey struct {
-	resources       *scheduling.PodResources
-	constraints     *scheduling.NodeConstraints
-	dependsOnDomain bool
+	resources   *scheduling.PodResources
+	constraints *scheduling.NodeConstraints
+	// domainKeys is set only if the pod depends on its failure domain. It need share only those keys with the domain it is given.
+	domainKeys scheduling.TopologyKeys
 	// interPod is set only if the pod's constraints involve a DaemonSet pod.
 	interPod *scheduling.InterPodConstraints
 }
@@ -239,7 +240,10 @@ func (p *Provisioner) interactsWithDaemons(pod *scheduling.Pod) bool {
 }
 
 func (p *packingProblem) choicesFor(pod *scheduling.Pod) *choices {
-	key := choicesKey{resources: pod.Resources, constraints: pod.NodeConstraints, dependsOnDomain: pod.InterPod.DependsOnDomain()}
+	key := choicesKey{resources: pod.Resources, constraints: pod.NodeConstraints}
+	if pod.InterPod.DependsOnDomain() {
+		key.domainKeys = pod.InterPod.DomainKeys()
+	}
 	if p.interactsWithDaemons(pod) {
 		key.interPod = pod.InterPod
 	}
@@ -258,8 +262,10 @@ func (p *packingProblem) choicesFor(pod *scheduling.Pod) *choices {
 		}
 	}
 	c := &choices{}
-	for domain, best := range bestIn {
-		c.domains = append(c.domains, domainChoice{best: best, allowed: p.optionSet(fits, func(other *simulation.LaunchOption) bool { return other.Domain == domain && compare(other, best) == 0 })})
+	for _, best := range bestIn {
+		c.domains = append(c.domains, domainChoice{best: best, allowed: p.optionSet(fits, func(other *simulation.LaunchOption) bool {
+			return key.domainKeys.SameDomain(other.Template, best.Template) && compare(other, best) == 0
+		})})
 	}
 	slices.SortFunc(c.domains, func(a, b domainChoice) int {
 		return cmp.Or(compare(a.best, b.best), cmp.Compare(a.best.PricePerHour, b.best.PricePerHour), cmp.Compare(a.best.Domain, b.best.Domain))
