@@ -52,7 +52,7 @@ func New(manager ctrl.Manager, namespace string) (*Cloud, error) {
 	if err := c.addMachines(manager); err != nil {
 		return nil, err
 	}
-	return c, addKubelets(manager)
+	return c, AddKubelets(manager, isSimulated)
 }
 
 // Launch records a machine under the request's name, which its node will have too.

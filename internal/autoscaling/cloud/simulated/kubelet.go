@@ -28,11 +28,13 @@ import (
 // kubelets reports the pods of simulated nodes as running, rejected or terminated.
 type kubelets struct {
 	client client.Client
+	serves func(*corev1.Node) bool
 	// admitted holds each node's started pods by UID, because the cache may still show them as pending.
 	admitted sync.Map
 }
 
-func addKubelets(manager ctrl.Manager) error {
+// AddKubelets runs the pods of the nodes that serves selects. The manager's cache must index pods by spec.nodeName.
+func AddKubelets(manager ctrl.Manager, serves func(*corev1.Node) bool) error {
 	toNode := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		if pod, isPod := object.(*corev1.Pod); isPod && pod.Spec.NodeName != "" {
 			return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: pod.Spec.NodeName}}}
@@ -40,15 +42,15 @@ func addKubelets(manager ctrl.Manager) error {
 		return nil
 	})
 	return ctrl.NewControllerManagedBy(manager).Named("simulated-kubelet").
-		For(&corev1.Node{}, builder.WithPredicates(simulatedNodes)).
+		For(&corev1.Node{}, builder.WithPredicates(nodesWhere(serves))).
 		Watches(&corev1.Pod{}, toNode).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
-		Complete(&kubelets{client: manager.GetClient()})
+		Complete(&kubelets{client: manager.GetClient(), serves: serves})
 }
 
 func (k *kubelets) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	node := &corev1.Node{}
-	if err := k.client.Get(ctx, request.NamespacedName, node); err != nil || !isSimulated(node) || !nodestate.IsReady(node) {
+	if err := k.client.Get(ctx, request.NamespacedName, node); err != nil || !k.serves(node) || !nodestate.IsReady(node) {
 		k.admitted.Delete(request.Name)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}

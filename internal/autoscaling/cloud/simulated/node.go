@@ -32,17 +32,19 @@ import (
 // heartbeat is well within the 40 seconds or more after which the controller manager marks a node unreachable.
 const heartbeat = 15 * time.Second
 
-var simulatedNodes = predicate.NewPredicateFuncs(func(object client.Object) bool {
-	node, isNode := object.(*corev1.Node)
-	return isNode && isSimulated(node)
-})
+func nodesWhere(selects func(*corev1.Node) bool) predicate.Predicate {
+	return predicate.NewPredicateFuncs(func(object client.Object) bool {
+		node, isNode := object.(*corev1.Node)
+		return isNode && selects(node)
+	})
+}
 
 func (c *Cloud) addMachines(manager ctrl.Manager) error {
 	byName := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, name string) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: name}}}
 	})
 	return ctrl.NewControllerManagedBy(manager).Named("simulated-machine").
-		For(&corev1.Node{}, builder.WithPredicates(simulatedNodes)).
+		For(&corev1.Node{}, builder.WithPredicates(nodesWhere(isSimulated))).
 		WatchesRawSource(source.Channel(c.booting, byName)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).
 		Complete(reconcile.Func(c.runMachine))
@@ -66,7 +68,7 @@ func (c *Cloud) runMachine(ctx context.Context, request reconcile.Request) (reco
 	if err := c.client.Get(ctx, request.NamespacedName, node); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := c.keepAlive(ctx, node); err != nil {
+	if err := KeepAlive(ctx, c.client, node); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	next := wait.Jitter(heartbeat, 0.2)
@@ -123,21 +125,22 @@ func (c *Cloud) save(ctx context.Context, m *machine) error {
 	return c.client.Update(ctx, m.record)
 }
 
-func (c *Cloud) keepAlive(ctx context.Context, node *corev1.Node) error {
+// KeepAlive renews a node's Lease, and reports the node as ready.
+func KeepAlive(ctx context.Context, c client.Client, node *corev1.Node) error {
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: node.Name}}
 	empty := lease.DeepCopy()
 	lease.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
 	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new(node.Name), LeaseDurationSeconds: new(int32(40)), RenewTime: new(metav1.NowMicro())}
-	err := c.client.Patch(ctx, lease, client.MergeFrom(empty))
+	err := c.Patch(ctx, lease, client.MergeFrom(empty))
 	if apierrors.IsNotFound(err) {
-		err = c.client.Create(ctx, lease)
+		err = c.Create(ctx, lease)
 	}
 	if err != nil || nodestate.IsReady(node) {
 		return err
 	}
 	before := node.DeepCopy()
 	node.Status.Conditions = healthy()
-	return c.client.Status().Patch(ctx, node, client.MergeFrom(before))
+	return c.Status().Patch(ctx, node, client.MergeFrom(before))
 }
 
 // node returns the Node as it registers. It has no address, so nothing will try to reach it.
