@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,8 +63,10 @@ func With(ctx context.Context, options sandbox.Options, cached cache.Options, us
 	if c.Client, err = client.New(c.Config(), client.Options{Scheme: scheme.Scheme, FieldOwner: "benchmark"}); err != nil {
 		return err
 	}
-	if err := c.failClosed(ctx); err != nil {
-		return err
+	if !options.Bare {
+		if err := c.failClosed(ctx); err != nil {
+			return err
+		}
 	}
 	cached.Scheme, cached.DefaultUnsafeDisableDeepCopy, cached.DefaultTransform = scheme.Scheme, new(true), cache.TransformStripManagedFields()
 	if c.Cache, err = cache.New(c.Config(), cached); err != nil {
@@ -121,6 +124,11 @@ func (c *Cluster) CreateAll(ctx context.Context, objects ...client.Object) error
 		}
 	}
 	return nil
+}
+
+// MergePatch applies a JSON merge patch, written as a format and its arguments.
+func (c *Cluster) MergePatch(ctx context.Context, object client.Object, format string, args ...any) error {
+	return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }
 
 // Metrics is one scrape of a process.

@@ -1,4 +1,4 @@
-package main
+package simulation
 
 import "time"
 
@@ -12,7 +12,12 @@ type phase struct {
 	traffic float64
 	// open is true inside working hours.
 	open bool
+	// batch is true if the team's Jobs run.
+	batch bool
 }
+
+// MorningTraffic is production's usual share of its peak from 08:00.
+const MorningTraffic = 0.7
 
 func friday(hour, minute int) time.Time {
 	return time.Date(2027, time.March, 19, hour, minute, 0, 0, time.UTC)
@@ -20,11 +25,11 @@ func friday(hour, minute int) time.Time {
 
 var (
 	warmUp  = phase{name: "07:50", starts: friday(7, 50), hours: 5.0 / 6, times: 5, traffic: 0.4}
-	morning = phase{name: "morning", starts: friday(8, 0), hours: 5 * 2, times: 5, traffic: 0.7, open: true}
-	peak    = phase{name: "peak", starts: friday(10, 0), hours: 5 * 7, times: 5, traffic: 1, open: true}
+	morning = phase{name: "morning", starts: friday(8, 0), hours: 5 * 2, times: 5, traffic: MorningTraffic, open: true}
+	peak    = phase{name: "peak", starts: friday(10, 0), hours: 5 * 7, times: 5, traffic: 1, open: true, batch: true}
 	late    = phase{name: "late", starts: friday(17, 0), hours: 5 * 2, times: 5, traffic: 0.8, open: true}
 	evening = phase{name: "evening", starts: friday(19, 0), hours: 5 * 3, times: 5, traffic: 0.6}
-	night   = phase{name: "night", starts: friday(22, 0), hours: 7*10 - warmUp.hours, times: 7, traffic: 0.4}
+	night   = phase{name: "night", starts: friday(22, 0), hours: 7*10 - warmUp.hours, times: 7, traffic: 0.4, batch: true}
 	weekend = phase{name: "weekend", starts: friday(24+8, 0), hours: 2 * 14, times: 2, traffic: 0.6}
 
 	week = []phase{warmUp, morning, peak, late, evening, night, weekend}
@@ -35,19 +40,4 @@ var (
 func (p phase) dayBefore() phase {
 	p.starts, p.hours, p.times = p.starts.AddDate(0, 0, -1), 0, 0
 	return p
-}
-
-// setup is one way to run the team. Each adds to the one before.
-type setup struct {
-	number                               int
-	name                                 string
-	packs, consolidates, sleeps, warmsUp bool
-}
-
-var setups = []setup{
-	{number: 1, name: "Always on, default scheduler"},
-	{number: 2, name: "With packing", packs: true},
-	{number: 3, name: "With consolidation", packs: true, consolidates: true},
-	{number: 4, name: "With working hours", packs: true, consolidates: true, sleeps: true},
-	{number: 5, name: "With warm-up", packs: true, consolidates: true, sleeps: true, warmsUp: true},
 }
