@@ -17,7 +17,7 @@ PLATFORMS := linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64
 CONTROLLER_GEN := go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
 .DEFAULT_GOAL := help
-.PHONY: help build image dist install demo test test-quick test-node test-race test-race-controllers lint fuzz soak soak-guards soak-planner bench bench-planning bench-admission bench-hours bench-load bench-week generate conformance
+.PHONY: help build image dist install demo test test-quick test-node test-race test-race-controllers lint fuzz soak soak-guards soak-planner bench bench-planning bench-admission bench-hours bench-load bench-week bench-versus vet-versus generate conformance
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-22s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -100,6 +100,16 @@ bench-load: build ## Measure memory, CPU and requests at 20,000 pods, and a plan
 
 bench-week: build ## Simulate a 200-workload team's week in five setups, on the real scheduler
 	go run ./test/bench/week -parallel 2
+
+# For example: make bench-versus VERSUS='-part clusters -sizes 50'
+bench-versus: build ## Compare Podtide's bill with the real Karpenter's, with the flags in VERSUS; needs Linux
+	go -C test/bench/versus build -o $(CURDIR)/bin/karpenter-kwok sigs.k8s.io/karpenter/kwok
+	go -C test/bench/versus build -o $(CURDIR)/bin/bench-versus .
+	bin/bench-versus $(VERSUS)
+
+vet-versus: ## Vet and test that benchmark's module, which the other targets leave out
+	go -C test/bench/versus vet .
+	go -C test/bench/versus test .
 
 bench-planning: ## Measure the planner's speed and cost
 	go -C test/bench/karpenter build -o $(CURDIR)/bin/bench-karpenter .

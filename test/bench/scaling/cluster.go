@@ -27,8 +27,8 @@ const (
 
 // Autoscaler is what a benchmark must know about the autoscaler that it measures. A value serves one cluster.
 type Autoscaler interface {
-	// Install offers it the groups' machines. It runs until ctx ends.
-	Install(ctx context.Context, c *rig.Cluster, groups []*v1alpha1.NodeGroup) error
+	// Install offers it the groups' machines, and lets it launch them but not yet remove them. It runs until ctx ends.
+	Install(ctx context.Context, c *rig.Cluster, groups []*v1alpha1.NodeGroup, boot time.Duration) error
 	// SetDelays sets how long a machine boots, and how long the autoscaler waits before it removes a node.
 	SetDelays(ctx context.Context, boot, wait time.Duration) error
 	// Busy names a machine that is booting or being removed, or returns "".
@@ -81,8 +81,8 @@ type Cluster struct {
 	disruptions disruptions
 }
 
-// With starts a cluster that has the platform and no workloads, hands it to use, and stops it.
-func With(ctx context.Context, setup Setup, platform Platform, use func(*Cluster) error) error {
+// With starts a cluster that has only the DaemonSets, hands it to use, and stops it.
+func With(ctx context.Context, setup Setup, platform Platform, use func(context.Context, *Cluster) error) error {
 	options := setup.Sandbox
 	// Control planes share the host, so each runs only the controllers that are needed, and tolerates late node heartbeats.
 	options.ControllerManagerArgs = []string{
@@ -101,11 +101,13 @@ func With(ctx context.Context, setup Setup, platform Platform, use func(*Cluster
 				return err
 			}
 		}
-		if err := c.Autoscaler.Install(ctx, sandboxed, platform.Groups); err != nil {
-			return err
-		}
-		return use(c)
+		return use(ctx, c)
 	})
+}
+
+// StartAutoscaler must be called before the first snapshot.
+func (c *Cluster) StartAutoscaler(ctx context.Context, boot time.Duration) error {
+	return c.Autoscaler.Install(ctx, c.Cluster, c.platform.Groups, boot)
 }
 
 // Until returns the first snapshot in which there is nothing to wait for.

@@ -25,11 +25,14 @@ type Podtide struct {
 }
 
 // Install creates the groups.
-func (p *Podtide) Install(ctx context.Context, c *rig.Cluster, groups []*v1alpha1.NodeGroup) error {
+func (p *Podtide) Install(ctx context.Context, c *rig.Cluster, groups []*v1alpha1.NodeGroup, boot time.Duration) error {
 	p.cluster = c
 	for _, group := range groups {
 		group = group.DeepCopy()
 		p.ScaleDown.DeepCopyInto(&group.Spec.ScaleDown)
+		wait := scene.Duration(v1alpha1.Duration(LongWait.String()))
+		group.Spec.ScaleDown.EmptyAfter, group.Spec.ScaleDown.UnderusedAfter = wait, wait
+		group.Spec.Provider.Simulated.BootTime = scene.Duration(v1alpha1.Duration(boot.String()))
 		if err := c.Create(ctx, group); err != nil {
 			return err
 		}

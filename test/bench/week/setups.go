@@ -51,10 +51,10 @@ type keepsBusyNodes struct {
 	cluster *rig.Cluster
 }
 
-func (k *keepsBusyNodes) Install(ctx context.Context, c *rig.Cluster, groups []*v1alpha1.NodeGroup) error {
+func (k *keepsBusyNodes) Install(ctx context.Context, c *rig.Cluster, groups []*v1alpha1.NodeGroup, boot time.Duration) error {
 	// Requiring a saving of 100% turns off replacement with cheaper machines.
 	k.cluster, k.ScaleDown.MinSavingPercent = c, 100
-	return k.Podtide.Install(ctx, c, groups)
+	return k.Podtide.Install(ctx, c, groups, boot)
 }
 
 // Busy is called for every snapshot, so it also keeps the nodes' annotations current.

@@ -43,9 +43,9 @@ func Run(ctx context.Context, s Setup, team Team) (result Result, err error) {
 		return result, err
 	}
 	s.Sandbox.Args = append(slices.Clone(s.Sandbox.Args), "--hours-clock-file="+r.clockFile)
-	err = scaling.With(ctx, s.Setup, platform(), func(c *scaling.Cluster) error {
+	err = scaling.With(ctx, s.Setup, platform(), func(ctx context.Context, c *scaling.Cluster) error {
 		r.cluster = c
-		if err := c.CreateAll(ctx, s.namespaces()...); err != nil {
+		if err := errors.Join(c.StartAutoscaler(ctx, 0), c.CreateAll(ctx, s.namespaces()...)); err != nil {
 			return err
 		}
 		var last phase
