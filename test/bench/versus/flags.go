@@ -13,6 +13,9 @@ func numbersFlag(name string, defaults numbers, usage string) *numbers {
 	return &defaults
 }
 
+// at returns the last number for any position past the end.
+func (n *numbers) at(i int) int { return (*n)[min(i, len(*n)-1)] }
+
 func (n *numbers) String() string {
 	texts := make([]string, len(*n))
 	for i, number := range *n {

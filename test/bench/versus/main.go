@@ -28,8 +28,8 @@ var (
 
 	firstSeed   = flags.Uint64("first-seed", 1, "the first seed of the clusters and of the week")
 	sizes       = numbersFlag("sizes", numbers{50, 300}, "the clusters' sizes, in pods")
-	seeds       = numbersFlag("seeds", numbers{4, 2}, "how many seeds for each of the sizes; the last number serves for any further sizes")
-	repeats     = flags.Int("repeats", 2, "how often each cluster is run in each setup")
+	seeds       = numbersFlag("seeds", numbers{3, 2}, "how many seeds for each of the sizes; the last number serves for any further sizes")
+	repeats     = numbersFlag("repeats", numbers{2}, "how often each cluster is run in each setup; like -seeds, it may differ by size")
 	arrival     = flags.Duration("arrival", 0, "spread a cluster's workloads over this long, with the autoscaler already running; by default every pod waits before it starts")
 	teamSize    = flags.Int("workloads", 30, "the size of the week's team")
 	weekSeeds   = flags.Int("week-seeds", 1, "how many teams")
@@ -74,7 +74,7 @@ func checkFlags() error {
 		return fmt.Errorf("-part is %q, and must be clusters, week or all", *part)
 	case slices.ContainsFunc(*setupNumbers, func(number int) bool { return number < 1 || number > len(setups) }):
 		return fmt.Errorf("-setups takes numbers from 1 to %d", len(setups))
-	case slices.Min(slices.Concat(*sizes, *seeds, numbers{*parallel, *repeats, *teamSize, *weekSeeds, *weekRepeats})) < 1:
+	case slices.Min(slices.Concat(*sizes, *seeds, *repeats, numbers{*parallel, *teamSize, *weekSeeds, *weekRepeats})) < 1:
 		return errors.New("every size and count must be at least 1")
 	case *karpenterQuiet < 50*time.Second:
 		return errors.New("-karpenter-quiet must be at least 50s, since Karpenter can take 45s to act on a change")

@@ -63,7 +63,7 @@ func listRuns() (runs []*run) {
 	}
 	if *part != "week" {
 		for i, size := range *sizes {
-			add(false, size, (*seeds)[min(i, len(*seeds)-1)], *repeats)
+			add(false, size, seeds.at(i), repeats.at(i))
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Compare(b.length(), a.length()) })
