@@ -29,7 +29,7 @@ var (
 	firstSeed   = flags.Uint64("first-seed", 1, "the first seed of the clusters and of the week")
 	sizes       = numbersFlag("sizes", numbers{50, 300}, "the clusters' sizes, in pods")
 	seeds       = numbersFlag("seeds", numbers{3, 2}, "how many seeds for each of the sizes; the last number serves for any further sizes")
-	repeats     = numbersFlag("repeats", numbers{2}, "how often each cluster is run in each setup; like -seeds, it may differ by size")
+	repeats     = numbersFlag("repeats", numbers{2, 1}, "how often each cluster is run in each setup; like -seeds, it may differ by size")
 	arrival     = flags.Duration("arrival", 0, "spread a cluster's workloads over this long, with the autoscaler already running; by default every pod waits before it starts")
 	teamSize    = flags.Int("workloads", 30, "the size of the week's team")
 	weekSeeds   = flags.Int("week-seeds", 1, "how many teams")
@@ -38,7 +38,7 @@ var (
 	bootTime       = flags.Duration("boot", 5*time.Second, "how long a machine takes to become a node")
 	budget         = flags.String("budget", "100%", "how many nodes either autoscaler may disrupt at once")
 	settleLimit    = flags.Duration("settle-limit", 15*time.Minute, "when to stop an autoscaler that is still consolidating; at most 25m")
-	karpenterQuiet = flags.Duration("karpenter-quiet", time.Minute, "how long nothing must change before Karpenter has settled; at least 50s")
+	karpenterQuiet = flags.Duration("karpenter-quiet", 80*time.Second, "how long nothing must change before Karpenter has settled; at least 50s")
 	karpenterFlags = flags.String("karpenter-flags", "", "extra flags for Karpenter, such as --preference-policy=Ignore")
 )
 
