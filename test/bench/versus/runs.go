@@ -97,18 +97,9 @@ func executeAll(ctx context.Context, runs []*run) error {
 	errs := make([]error, len(runs))
 	for i, r := range runs {
 		running.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
+			if ctx.Err() == nil {
+				errs[i] = r.executeAndLog(ctx)
 			}
-			began := time.Now()
-			measured, err := r.execute(ctx)
-			if err != nil {
-				errs[i] = fmt.Errorf("%s failed: %w", r, err)
-				fmt.Fprintln(os.Stderr, errs[i])
-				return nil
-			}
-			r.result = &measured
-			fmt.Fprintf(os.Stderr, "%s: %s; took %s at a load average of %s\n", r, r.summary, time.Since(began).Round(time.Second), rig.LoadAverage())
 			return nil
 		})
 		select {
@@ -117,6 +108,19 @@ func executeAll(ctx context.Context, runs []*run) error {
 		}
 	}
 	return errors.Join(running.Wait(), errors.Join(errs...), ctx.Err())
+}
+
+func (r *run) executeAndLog(ctx context.Context) error {
+	began := time.Now()
+	measured, err := r.execute(ctx)
+	if err != nil {
+		err = fmt.Errorf("%s failed: %w", r, err)
+		fmt.Fprintln(os.Stderr, err)
+		return err
+	}
+	r.result = &measured
+	fmt.Fprintf(os.Stderr, "%s: %s; took %s at a load average of %s\n", r, r.summary, time.Since(began).Round(time.Second), rig.LoadAverage())
+	return nil
 }
 
 func (r *run) execute(ctx context.Context) (result, error) {
