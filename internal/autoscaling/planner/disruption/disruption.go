@@ -81,7 +81,8 @@ func Plan(p *provisioning.Provisioner) []*Disruption {
 		d.growing[n.Group] = d.growing[n.Group] || n.Stage == simulation.Starting || n.Stage == simulation.Planned
 	}
 	d.readStored()
-	d.targets = simulation.IndexCapacity(s.Targets(d.isTarget))
+	// The order must not depend on which nodes are marked. Marking them could then undo the choice that marked them, without end.
+	d.targets = simulation.IndexCapacity(s.Targets(d.isTarget, func(*simulation.Node) bool { return false }))
 	outage := tooManyUnready(s)
 	for range s.Passes() {
 		d.replaceInterrupted()
@@ -141,7 +142,7 @@ func (d *disruptor) reserveForTerminating() {
 }
 
 // candidates returns the groups' running nodes in the order to try them, and records a decision for the others. Nodes whose
-// Disruption has begun come first, and then those marked unneeded, so that no choice is abandoned halfway. Then come those whose
+// Disruption has begun come first, and then those marked unneeded, oldest first, so that no choice is abandoned halfway. Then come those whose
 // free capacity costs most.
 func (d *disruptor) candidates() []*simulation.Node {
 	var nodes []*simulation.Node
@@ -166,7 +167,8 @@ func (d *disruptor) candidates() []*simulation.Node {
 	slices.SortStableFunc(nodes, func(a, b *simulation.Node) int {
 		return cmp.Or(
 			lists.CompareBools(d.begun[a] == nil, d.begun[b] == nil), cmp.Compare(d.turn[a], d.turn[b]),
-			lists.CompareBools(a.Marks.UnneededSince.IsZero(), b.Marks.UnneededSince.IsZero()), cmp.Compare(waste[b], waste[a]),
+			lists.CompareBools(a.Marks.UnneededSince.IsZero(), b.Marks.UnneededSince.IsZero()), a.Marks.UnneededSince.Compare(b.Marks.UnneededSince),
+			cmp.Compare(waste[b], waste[a]),
 		)
 	})
 	return nodes

@@ -35,7 +35,7 @@ func New(s *simulation.Simulation) *Provisioner {
 // Provision places each pending pod on an existing or starting node if it can, and otherwise plans a launch for it.
 func (p *Provisioner) Provision() {
 	demand, noLaunch := p.classifyPending()
-	targets := p.Targets(func(*simulation.Node) bool { return true })
+	targets := p.Targets(func(*simulation.Node) bool { return true }, func(n *simulation.Node) bool { return !n.Marks.UnneededSince.IsZero() })
 	anywhere := func(*scheduling.Pod, *simulation.Node) bool { return true }
 	demand, noLaunch = p.PlaceAsReserved(demand, anywhere), p.PlaceAsReserved(noLaunch, anywhere)
 	demand = p.Place(p.PlaceAsRequested(demand, targets), targets)

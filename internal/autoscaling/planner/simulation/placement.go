@@ -8,9 +8,9 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// Targets returns the nodes that pods may be placed on, best first: ready before starting, those that expect evicted pods last,
-// needed before unneeded, and then the fullest, as a bin-packing scheduler would choose.
-func (s *Simulation) Targets(wanted func(*Node) bool) []*Node {
+// Targets returns the wanted nodes that pods may be placed on, best first: ready before starting, those that expect evicted pods
+// or are to be avoided last, and then the fullest, as a bin-packing scheduler would choose.
+func (s *Simulation) Targets(wanted, avoided func(*Node) bool) []*Node {
 	targets, _ := lists.Partition(s.Nodes, func(n *Node) bool { return n.AcceptsPods() && wanted(n) })
 	usage := make(map[*Node]float64, len(targets))
 	for _, n := range targets {
@@ -20,7 +20,7 @@ func (s *Simulation) Targets(wanted func(*Node) bool) []*Node {
 		return cmp.Or(
 			cmp.Compare(a.Stage, b.Stage),
 			lists.CompareBools(a.expectsMoves, b.expectsMoves),
-			lists.CompareBools(!a.Marks.UnneededSince.IsZero(), !b.Marks.UnneededSince.IsZero()),
+			lists.CompareBools(avoided(a), avoided(b)),
 			cmp.Compare(usage[b], usage[a]),
 		)
 	})
