@@ -43,6 +43,7 @@ func NodeProtection(node *corev1.Node) string {
 	return annotation
 }
 
+// PodProtection is Protection, and also says when the annotation expires, if ever.
 func PodProtection(pod *corev1.Pod, now time.Time) (annotation string, until time.Time) {
 	var started time.Time
 	if pod.Status.StartTime != nil {

@@ -23,6 +23,7 @@ func IsReady(node *corev1.Node) bool {
 	return condition == nil || condition.Status == corev1.ConditionTrue
 }
 
+// ReadyCondition returns the condition Ready, or nil.
 func ReadyCondition(node *corev1.Node) *corev1.NodeCondition {
 	for i := range node.Status.Conditions {
 		if node.Status.Conditions[i].Type == corev1.NodeReady {

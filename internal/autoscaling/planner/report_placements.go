@@ -32,7 +32,10 @@ func (r *reporter) reportPlacements(launched []*simulation.Node) {
 	// If every group is paused, Podtide only reports.
 	reserving := r.Snapshot.Reservations != nil && slices.ContainsFunc(r.Groups, func(g *simulation.Group) bool { return !g.Spec.Paused })
 	cutOff := r.MinPodPriority()
-	stranded := r.strandedPods(launched, cutOff)
+	var stranded []*scheduling.Pod
+	if reserving {
+		stranded = r.strandedPods(launched, cutOff)
+	}
 	add := func(n *simulation.Node, to plan.Placement, on placement.NodeReservations) {
 		pods, _ := lists.Partition(n.PlannedPods(), func(pod *scheduling.Pod) bool {
 			from := r.ByName[pod.Spec.NodeName]

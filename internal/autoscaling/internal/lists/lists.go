@@ -44,6 +44,7 @@ func FirstFrom(start, n int, passes func(int) bool) int {
 	return -1
 }
 
+// Latest returns the last of the times.
 func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // Retry tries each element, and then those that failed again for as long as any succeeds. It returns those that never did.

@@ -11,7 +11,6 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner/provisioning"
 	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
-	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
 const (
@@ -97,12 +96,6 @@ func Plan(p *provisioning.Provisioner) []*Disruption {
 	return d.disruptions
 }
 
-// isTarget reports whether running pods may be moved to the node. On one that has expired or is being replaced, they would
-// soon be evicted again.
-func (d *disruptor) isTarget(n *simulation.Node) bool {
-	return n.Stage == simulation.Ready && !n.AwaitsLabels && !expired(d.Simulation, n) && d.begun[n] == nil
-}
-
 func (d *disruptor) decide(nodes []*simulation.Node) {
 	// Each step returns true for the nodes that it decides.
 	apply := func(steps ...func(*simulation.Node) bool) {
@@ -117,27 +110,6 @@ func (d *disruptor) decide(nodes []*simulation.Node) {
 	apply(d.replaceIfExpired, d.rebalance, d.removeIfEmpty, d.keepIfUndrainable, d.removeIfUnderused)
 	for _, n := range d.replaceWithCheaper(nodes) {
 		d.keep(n, d.whyNeeded(n))
-	}
-}
-
-// holdForUpcoming gives free capacity to the pods that a Schedule will soon wake, which keeps it from being removed.
-func (d *disruptor) holdForUpcoming() {
-	simulation.SortForPlacement(d.Upcoming)
-	d.Upcoming = d.reschedule(d.Upcoming)
-}
-
-// reserveForTerminating reserves capacity for the pods that are being evicted from terminating machines.
-func (d *disruptor) reserveForTerminating() {
-	for _, n := range d.Nodes {
-		if n.Stage != simulation.Terminating || n.Object == nil || n.Paused != d.DryRun {
-			continue
-		}
-		pods := n.ReschedulablePods()
-		for _, pod := range pods {
-			d.Cluster.Unbind(pod, n.Node)
-		}
-		simulation.SortForPlacement(pods)
-		d.moveTo(d.startingFor(n), pods)
 	}
 }
 
@@ -186,125 +158,12 @@ func (d *disruptor) keepIfUnremovable(n *simulation.Node) bool {
 	return reason != nil
 }
 
-func (d *disruptor) removeIfEmpty(n *simulation.Node) bool {
-	if len(n.ReschedulablePods()) > 0 {
-		return false
-	}
-	switch reason := neededForPods(n); {
-	case reason != nil:
-		d.keep(n, *reason)
-	case len(n.PlannedPods()) > 0:
-		d.keep(n, plan.Because(plan.CodeSpare, "holds the group's spare capacity"))
-	case atMinSize(n.Group):
-		d.keep(n, minSizeReason(n.Group))
-	default:
-		d.simulateDrain(n)
-		d.commit(command{nodes: []*simulation.Node{n}, reason: plan.Reason{Code: plan.CodeEmpty, Message: "empty"}})
-	}
-	return true
-}
-
 func (d *disruptor) keepIfUndrainable(n *simulation.Node) bool {
 	reason := d.blockers.forDrain(n)
 	if reason != nil {
 		d.keep(n, *reason)
 	}
 	return reason != nil
-}
-
-func (d *disruptor) removeIfUnderused(n *simulation.Node) bool {
-	if neededForPods(n) != nil || atMinSize(n.Group) {
-		return false
-	}
-	checkpoint, usage := d.Cluster.Checkpoint(), n.Usage()
-	cmd := command{nodes: []*simulation.Node{n}, pods: d.simulateDrain(n)}
-	//chaos:guard a node stays if its pods fit nowhere else
-	if len(d.reschedule(cmd.pods)) > 0 || !d.isWorthwhile(cmd) || !d.isSafe(&cmd) {
-		d.Cluster.Rollback(checkpoint)
-		return false
-	}
-	cmd.reason = plan.Because(plan.CodeUnderused, "underused: %.0f%% requested, and its pods fit on other nodes", 100*usage)
-	d.commit(cmd)
-	return true
-}
-
-func (d *disruptor) isWorthwhile(cmd command) bool {
-	// A node with no known price may save any amount.
-	n := cmd.nodes[0]
-	d.notWorthMoving[n] = n.Price > 0 && d.gain(cmd) < 0
-	return !d.notWorthMoving[n]
-}
-
-// isSafe reports whether a consolidation would leave no pod pending, and records its risk in the command.
-func (d *disruptor) isSafe(cmd *command) (safe bool) {
-	cmd.risk, safe = d.simulateScheduler(*cmd)
-	if safe && cmd.risk.tight {
-		safe = !slices.ContainsFunc(cmd.nodes, func(n *simulation.Node) bool { return d.attemptsExhausted(n.Group) })
-	}
-	if !safe && len(cmd.nodes) == 1 {
-		d.tooTight[cmd.nodes[0]] = true
-	}
-	return safe
-}
-
-// neededForPods returns a reason to keep the node if this plan places pods on it, other than spare placeholders.
-func neededForPods(n *simulation.Node) *plan.Reason {
-	for _, pod := range n.PlannedPods() {
-		switch {
-		case pod.Demand == scheduling.DemandSpare:
-		case pod.Demand == scheduling.DemandUpcoming:
-			return new(plan.Because("awaits-pods", "is needed soon, when a Schedule wakes pods in namespace %s", pod.Namespace))
-		case pod.Spec.NodeName == "":
-			return new(plan.Because("awaits-pods", "is needed for the pending pod %s", pod.Key()))
-		default:
-			return new(plan.Because("awaits-pods", "is needed for the pods that are moving from node %s", pod.Spec.NodeName))
-		}
-	}
-	return nil
-}
-
-// simulateDrain marks the node as disrupted, unbinds its pods, and returns them in placement order. The node stays in the
-// simulated cluster, because the scheduler still counts a draining node in topology spread.
-func (d *disruptor) simulateDrain(n *simulation.Node) []*scheduling.Pod {
-	simulation.SetUndoable(d.Simulation, &n.Disrupted, true)
-	simulation.SetUndoable(d.Simulation, &n.Group.PlannedSize, n.Group.PlannedSize-1)
-	pods := append(n.ReschedulablePods(), n.PlannedPods()...)
-	for _, pod := range pods {
-		d.Cluster.Unbind(pod, n.Node)
-	}
-	simulation.SortForPlacement(pods)
-	return pods
-}
-
-// reschedule binds pods to other ready nodes, and returns those that fit on none.
-func (d *disruptor) reschedule(pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	return simulation.PlaceWith(pods, d.targets.Candidates, func(pod *scheduling.Pod, n *simulation.Node) bool {
-		return !n.Disrupted && !wouldOverload(n, pod) && d.TryBind(pod, n)
-	})
-}
-
-func (d *disruptor) whyNeeded(n *simulation.Node) plan.Reason {
-	if reason := neededForPods(n); reason != nil {
-		return *reason
-	}
-	if atMinSize(n.Group) {
-		return minSizeReason(n.Group)
-	}
-	switch estimate := d.keptForEstimate(n); {
-	case d.tooTight[n] && d.attemptsExhausted(n.Group):
-		return plan.Because("no-progress", "recent consolidations in group %s saved nothing, so those that leave little free capacity are suspended until a workload is deployed or scaled", n.Group.Name)
-	case d.notWorthMoving[n]:
-		return plan.Because("low-saving", "its pods fit elsewhere, but the saving is too small to evict %d pods for", len(n.ReschedulablePods()))
-	case n.Price == 0 && !d.tooTight[n]:
-		return plan.Because("needed", "its pods fit on no other node, and its price is unknown or zero")
-	case estimate != nil && !d.tooTight[n]:
-		return *estimate
-	case d.Limits[n.Group.LimitIndex] < 1 && !d.tooTight[n]:
-		return plan.Because("needed", "its pods fit on no other node, and group %s is at its maxSize, so a cheaper replacement cannot be launched", n.Group.Name)
-	case d.tooTight[n]:
-		return plan.Because("too-tight", "its pods barely fit elsewhere, and one could stay pending if the scheduler placed them in another order")
-	}
-	return plan.Because("needed", "its pods fit on no other node, and on no cheaper machine")
 }
 
 func atMinSize(g *simulation.Group) bool { return g.PlannedSize <= effectiveMinSize(g) }

@@ -2,14 +2,11 @@ package disruption
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/podtide/podtide/api/v1alpha1"
-	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
-	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 	"github.com/podtide/podtide/internal/text"
 )
 
@@ -85,14 +82,4 @@ func (d *disruptor) awaitsPDB(n *simulation.Node, disruption *Disruption, blocke
 	deadline := status.LastProgress.Add(nodestate.DrainTimeout(n.Group.NodeGroup))
 	d.RequeueAt(deadline)
 	return status.Phase == v1alpha1.DisruptionLaunching || deadline.After(d.Now)
-}
-
-// moveTo places pods that are being evicted: where capacity is reserved for them, else on the replacements, else anywhere.
-func (d *disruptor) moveTo(replacements []*simulation.Node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	replacements, _ = lists.Partition(replacements, (*simulation.Node).AcceptsPods)
-	pods = d.PlaceAsReserved(pods, func(pod *scheduling.Pod, to *simulation.Node) bool {
-		return slices.Contains(replacements, to) || (d.isTarget(to) && !wouldOverload(to, pod))
-	})
-	// A pod that was planned for a gap on another node must not take the place of one that the replacement was launched for.
-	return d.Place(d.reschedule(d.PlaceAsRequested(pods, replacements)), replacements)
 }

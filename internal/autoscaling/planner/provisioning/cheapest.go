@@ -11,8 +11,8 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// podSummary aggregates the requests and constraints of some pods, so that many launch options can be checked quickly.
-type podSummary struct {
+// PodSummary aggregates the requests and constraints of some pods, so that many launch options can be checked quickly.
+type PodSummary struct {
 	Requests    scheduling.Resources
 	constraints map[*scheduling.NodeConstraints]int64
 	// daemonSensitive are the pods whose inter-pod constraints involve a DaemonSet pod.
@@ -23,8 +23,9 @@ type podSummary struct {
 	domainBound, dependsOnDomain bool
 }
 
-func (p *Provisioner) SummaryOf(pods []*scheduling.Pod) podSummary {
-	summary := podSummary{constraints: map[*scheduling.NodeConstraints]int64{}}
+// SummaryOf sums up the pods.
+func (p *Provisioner) SummaryOf(pods []*scheduling.Pod) PodSummary {
+	summary := PodSummary{constraints: map[*scheduling.NodeConstraints]int64{}}
 	for i, pod := range pods {
 		if summary.Requests == nil {
 			summary.Requests = make(scheduling.Resources, len(pod.Resources.Requests))
@@ -41,7 +42,8 @@ func (p *Provisioner) SummaryOf(pods []*scheduling.Pod) podSummary {
 	return summary
 }
 
-func (p *Provisioner) OptionFits(o *simulation.LaunchOption, summary podSummary) bool {
+// OptionFits reports whether one empty machine of the option could hold the pods.
+func (p *Provisioner) OptionFits(o *simulation.LaunchOption, summary PodSummary) bool {
 	if !o.Template.Free.Fits(summary.Requests) || p.zoneInBackoff(o, summary) {
 		return false
 	}
@@ -54,7 +56,7 @@ func (p *Provisioner) OptionFits(o *simulation.LaunchOption, summary podSummary)
 }
 
 // canSwitchOption reports whether a planned node could use another launch option and still hold the pods.
-func (p *Provisioner) canSwitchOption(n *simulation.Node, o *simulation.LaunchOption, summary podSummary) bool {
+func (p *Provisioner) canSwitchOption(n *simulation.Node, o *simulation.LaunchOption, summary PodSummary) bool {
 	if !p.OptionFits(o, summary) || (summary.domainBound && o.Domain != n.Option.Domain) || p.compareTiers(o, n.Option, summary) > 0 {
 		return false
 	}
@@ -105,7 +107,7 @@ func (p *Provisioner) ChooseCheapestOptions(nodes []*simulation.Node, scope Laun
 
 // compareTiers ranks options for some pods before price is considered. In order: no GPU for pods that need none,
 // higher group priority, and a guaranteed zone for pods that need one.
-func (p *Provisioner) compareTiers(a, b *simulation.LaunchOption, summary podSummary) int {
+func (p *Provisioner) compareTiers(a, b *simulation.LaunchOption, summary PodSummary) int {
 	return cmp.Or(
 		lists.CompareBools(a.Accelerated && !summary.accelerated, b.Accelerated && !summary.accelerated),
 		cmp.Compare(b.Group.Spec.Priority, a.Group.Spec.Priority),

@@ -21,7 +21,7 @@ type LaunchScope struct {
 	// Options are in order of price.
 	Options  []*simulation.LaunchOption
 	MaxSteps int
-	// FirstLaunch is the index in simulation.planned of the first node that the run may add pods to.
+	// FirstLaunch is the index in Simulation.Planned of the first node that the run may add pods to.
 	FirstLaunch int
 }
 

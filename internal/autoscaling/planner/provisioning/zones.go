@@ -37,7 +37,7 @@ func AfterZoneMiss(record v1alpha1.ZoneMiss, zones int, requestedAt, now time.Ti
 }
 
 // mayMissZone reports whether the cloud may start the option's machine in a zone where the pods cannot run.
-func (p *Provisioner) mayMissZone(o *simulation.LaunchOption, summary podSummary) bool {
+func (p *Provisioner) mayMissZone(o *simulation.LaunchOption, summary PodSummary) bool {
 	for _, other := range o.OtherZones {
 		if summary.dependsOnDomain && p.Cluster.FailureDomain(other) != p.Cluster.FailureDomain(o.Template) {
 			return true
@@ -52,10 +52,11 @@ func (p *Provisioner) mayMissZone(o *simulation.LaunchOption, summary podSummary
 }
 
 // zoneInBackoff reports whether the pods need a zone that is backed off because the cloud missed it too often.
-func (p *Provisioner) zoneInBackoff(o *simulation.LaunchOption, summary podSummary) bool {
+func (p *Provisioner) zoneInBackoff(o *simulation.LaunchOption, summary PodSummary) bool {
 	return o.ZoneBackoff != nil && p.mayMissZone(o, summary)
 }
 
+// NeedsZone reports whether the cloud may start a planned machine in a zone where its pods cannot run.
 func (p *Provisioner) NeedsZone(planned *simulation.Node) bool {
 	return len(planned.Option.OtherZones) > 0 && p.mayMissZone(planned.Option, p.SummaryOf(planned.PlannedPods()))
 }

@@ -15,7 +15,7 @@ import (
 
 // Daemon is a DaemonSet, with a placeholder for the pods that it has yet to create.
 type Daemon struct {
-	owner owner
+	owner Owner
 	set   *appsv1.DaemonSet
 	Pod   *scheduling.Pod
 }
@@ -23,7 +23,7 @@ type Daemon struct {
 func (s *Simulation) daemonPlaceholders(live []*corev1.Pod) []*corev1.Pod {
 	// A running pod of the current template shows what admission adds, such as a LimitRange's default requests.
 	type revision struct {
-		owner      owner
+		owner      Owner
 		generation string
 	}
 	examples := map[revision]*corev1.Pod{}
@@ -34,7 +34,7 @@ func (s *Simulation) daemonPlaceholders(live []*corev1.Pod) []*corev1.Pod {
 	}
 	for i := range s.Snapshot.DaemonSets {
 		if set := &s.Snapshot.DaemonSets[i]; set.DeletionTimestamp == nil {
-			s.Daemons = append(s.Daemons, &Daemon{set: set, owner: owner{Kind: "DaemonSet", Namespace: set.Namespace, Name: set.Name}})
+			s.Daemons = append(s.Daemons, &Daemon{set: set, owner: Owner{Kind: "DaemonSet", Namespace: set.Namespace, Name: set.Name}})
 		}
 	}
 	slices.SortFunc(s.Daemons, func(a, b *Daemon) int {
@@ -90,7 +90,7 @@ func (s *Simulation) reserveDaemons(n *scheduling.Node, lateLabels map[string]st
 		maps.Copy(simulated.Labels, n.Labels)
 		later = s.Cluster.NewNode(&simulated)
 	}
-	var present []owner
+	var present []Owner
 	for _, pod := range n.Pods {
 		if podutil.IsOwnedByDaemonSet(pod.Pod) {
 			present = append(present, OwnerOf(pod.Pod))

@@ -17,7 +17,7 @@ type LaunchOption struct {
 	offering.Offering
 	Group    *Group
 	Template *scheduling.Node
-	// Domain numbers the failure domain of the template, and usage is what one machine counts against each limit.
+	// Domain numbers the failure domain of the template, and Usage is what one machine counts against each limit.
 	Domain      int
 	Usage       binpack.Usage
 	Accelerated bool
@@ -29,6 +29,7 @@ type LaunchOption struct {
 	ZoneBackoff *v1alpha1.ZoneMiss
 }
 
+// AllOptions returns every group's options, cheapest first, including those that are backed off.
 func (s *Simulation) AllOptions() []*LaunchOption {
 	if s.options != nil {
 		return s.options
@@ -156,6 +157,7 @@ func (s *Simulation) SetOption(n *Node, o *LaunchOption) {
 	SetUndoable(s, n, changed)
 }
 
+// CancelLaunch takes a planned machine out of the cluster and the limits, but not out of Planned.
 func (s *Simulation) CancelLaunch(n *Node) {
 	s.Cluster.Remove(n.Node)
 	s.countLaunches(n.Option, -1)

@@ -11,8 +11,8 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// limits is how much more may be launched: under each ClusterLimit, and then under each group's maxSize.
-type limits []float64
+// Limits is how much more may be launched: under each ClusterLimit, and then under each group's maxSize.
+type Limits []float64
 
 const (
 	limitCPU = iota
@@ -24,8 +24,8 @@ const (
 
 var limitNames = [firstGroupLimit]string{"cpu", "memory", "gpus", "costPerHour"}
 
-func (s *Simulation) newLimits() limits {
-	l := make(limits, firstGroupLimit, firstGroupLimit+len(s.Groups))
+func (s *Simulation) newLimits() Limits {
+	l := make(Limits, firstGroupLimit, firstGroupLimit+len(s.Groups))
 	for i := range l {
 		l[i] = math.Inf(1)
 	}
@@ -69,10 +69,11 @@ func usageOf(g *Group, allocatable corev1.ResourceList, price float64) binpack.U
 	return slices.DeleteFunc(usage, func(use binpack.Use) bool { return use.Amount <= 0 })
 }
 
-func (l limits) Allow(o *LaunchOption) bool { return o.Usage.Within(l) }
+// Allow reports whether one more machine of the option stays within the limits.
+func (l Limits) Allow(o *LaunchOption) bool { return o.Usage.Within(l) }
 
 // WhyExceeded names the limit that launching the option would exceed.
-func (l limits) WhyExceeded(o *LaunchOption) plan.Reason {
+func (l Limits) WhyExceeded(o *LaunchOption) plan.Reason {
 	for i, use := range o.Usage {
 		if use.Limit < firstGroupLimit && !o.Usage[i:i+1].Within(l) {
 			return plan.Because("cluster-limit", "another machine in group %s would exceed the ClusterLimit on %s", o.Group.Name, limitNames[use.Limit])

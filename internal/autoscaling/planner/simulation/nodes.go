@@ -21,10 +21,12 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-type stage int
+// Stage is how far a machine has come.
+type Stage int
 
+// The stages. Planned machines are those that this plan launches.
 const (
-	Ready stage = iota
+	Ready Stage = iota
 	// Starting machines count as the nodes that they will become, so that nothing is launched twice.
 	Starting
 	Unready
@@ -36,7 +38,7 @@ const (
 // Node is a group's machine at any stage, or a Node that belongs to no group.
 type Node struct {
 	*scheduling.Node
-	Stage   stage
+	Stage   Stage
 	Group   *Group
 	Price   float64
 	Object  *corev1.Node
@@ -132,6 +134,7 @@ func (s *Simulation) findNodes() {
 	}
 }
 
+// MachineName is the Node's name, or the NodeRequest's until a Node registers.
 func (n *Node) MachineName() string {
 	if n.Object != nil {
 		return n.Object.Name
@@ -161,7 +164,7 @@ func (n *Node) findOffering() offering.Offering {
 	return found
 }
 
-func (s *Simulation) stageOf(n *Node) stage {
+func (s *Simulation) stageOf(n *Node) Stage {
 	if n.Request != nil && (n.Request.DeletionTimestamp != nil || n.Request.Status.Failure != nil) {
 		return Terminating
 	}
@@ -272,6 +275,7 @@ func (n *Node) allocatable() corev1.ResourceList {
 	return allocatable
 }
 
+// CordonedByOthers reports whether the node has a cordon that Podtide did not set.
 func (n *Node) CordonedByOthers() bool {
 	return n.Object.Spec.Unschedulable && n.Object.Annotations[v1alpha1.AnnotationCordoned] == ""
 }
@@ -308,6 +312,7 @@ func (n *Node) awaitsRecreation(pod *corev1.Pod) bool {
 	return n.Marks.Draining() && n.Marks.For != plan.CodeEmpty && OwnerOf(pod).Kind == "StatefulSet"
 }
 
+// Runs reports whether the pod is really on the node, and not just planned for it.
 func (n *Node) Runs(pod *scheduling.Pod) bool {
 	return n.Object != nil && pod.Spec.NodeName == n.Object.Name
 }

@@ -27,6 +27,7 @@ func (s *Simulation) Targets(wanted, avoided func(*Node) bool) []*Node {
 	return targets
 }
 
+// TryBind binds the pod to the node if it fits there.
 func (s *Simulation) TryBind(pod *scheduling.Pod, n *Node) bool {
 	if !s.Cluster.Fits(pod, n.Node) {
 		return false
@@ -43,6 +44,7 @@ func (s *Simulation) Place(pods []*scheduling.Pod, nodes []*Node) (left []*sched
 	return PlaceWith(pods, func(*scheduling.PodResources) []*Node { return nodes }, s.TryBind)
 }
 
+// PlaceWith is Place with the caller's own choice of nodes and way to bind.
 func PlaceWith(pods []*scheduling.Pod, candidates func(*scheduling.PodResources) []*Node, try func(*scheduling.Pod, *Node) bool) (left []*scheduling.Pod) {
 	const nowhere = -1
 	// Each equivalence class resumes at the node where its last pod went, which keeps a burst of replicas linear in time.
@@ -82,6 +84,7 @@ type CapacityIndex struct {
 	found map[*scheduling.PodResources][]*Node
 }
 
+// IndexCapacity indexes the nodes, and keeps their order.
 func IndexCapacity(nodes []*Node) *CapacityIndex {
 	index := &CapacityIndex{nodes: nodes, found: map[*scheduling.PodResources][]*Node{}}
 	for _, n := range nodes {
@@ -90,6 +93,7 @@ func IndexCapacity(nodes []*Node) *CapacityIndex {
 	return index
 }
 
+// Candidates returns the nodes that may have room for the requests.
 func (x *CapacityIndex) Candidates(resources *scheduling.PodResources) []*Node {
 	found, known := x.found[resources]
 	if known {

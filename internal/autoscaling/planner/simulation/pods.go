@@ -13,14 +13,15 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// owner identifies a pod's controller. It uses the name because objects in files have no UIDs.
-type owner struct{ Kind, Namespace, Name string }
+// Owner identifies a pod's controller. It uses the name because objects in files have no UIDs.
+type Owner struct{ Kind, Namespace, Name string }
 
-func OwnerOf(pod *corev1.Pod) owner {
+// OwnerOf returns the pod's controller, or the zero Owner.
+func OwnerOf(pod *corev1.Pod) Owner {
 	if ref := metav1.GetControllerOfNoCopy(pod); ref != nil {
-		return owner{Kind: ref.Kind, Namespace: pod.Namespace, Name: ref.Name}
+		return Owner{Kind: ref.Kind, Namespace: pod.Namespace, Name: ref.Name}
 	}
-	return owner{}
+	return Owner{}
 }
 
 // DeploymentName returns the name of the Deployment that a pod's ReplicaSet would belong to, or "".

@@ -47,18 +47,18 @@ func (s *Simulation) findRecreatedPods(live []*corev1.Pod) (recreatedPods []*cor
 	return recreatedPods, of
 }
 
-type podTemplates map[owner]podTemplate
+type podTemplates map[Owner]podTemplate
 
 func (s *Simulation) podTemplates(live []*corev1.Pod) podTemplates {
 	templates := podTemplates{}
 	for i := range s.Snapshot.Deployments {
 		d := &s.Snapshot.Deployments[i]
-		templates[owner{"Deployment", d.Namespace, d.Name}] = templateOf(&d.Spec.Template, false)
+		templates[Owner{"Deployment", d.Namespace, d.Name}] = templateOf(&d.Spec.Template, false)
 	}
 	for i := range s.Snapshot.ReplicaSets {
 		// A Deployment or Rollout creates a new ReplicaSet for a new template, so only a ReplicaSet with no owner is editable.
 		if set := &s.Snapshot.ReplicaSets[i]; len(set.Spec.Template.Spec.Containers) > 0 {
-			templates[owner{"ReplicaSet", set.Namespace, set.Name}] = templateOf(&set.Spec.Template, metav1.GetControllerOfNoCopy(set) == nil)
+			templates[Owner{"ReplicaSet", set.Namespace, set.Name}] = templateOf(&set.Spec.Template, metav1.GetControllerOfNoCopy(set) == nil)
 		}
 	}
 	for i := range s.Snapshot.StatefulSets {
@@ -69,7 +69,7 @@ func (s *Simulation) podTemplates(live []*corev1.Pod) podTemplates {
 		if !partitioned {
 			template.revision = set.Status.UpdateRevision
 		}
-		templates[owner{"StatefulSet", set.Namespace, set.Name}] = template
+		templates[Owner{"StatefulSet", set.Namespace, set.Name}] = template
 	}
 	// Podtide doesn't read other controllers, but an unmodified pod shows what its controller creates.
 	for _, pod := range live {
@@ -84,7 +84,7 @@ func (t podTemplates) of(pod *corev1.Pod) podTemplate {
 	if template, found := t[OwnerOf(pod)]; found {
 		return template
 	}
-	return t[owner{"Deployment", pod.Namespace, DeploymentName(pod)}]
+	return t[Owner{"Deployment", pod.Namespace, DeploymentName(pod)}]
 }
 
 // isUnmodified reports whether the pod's spec has never changed. Pods have a generation since Kubernetes 1.33.

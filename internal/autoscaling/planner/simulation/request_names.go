@@ -45,6 +45,7 @@ func (g *Group) LaunchNumber(request string) int64 {
 	return 0
 }
 
+// NextRequestName uses up and returns the name for a new NodeRequest.
 func (g *Group) NextRequestName() string {
 	for g.lastNamed++; g.launchNumbers[g.lastNamed]; {
 		g.lastNamed++

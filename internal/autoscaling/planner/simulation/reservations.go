@@ -47,6 +47,7 @@ func (s *Simulation) findReservations() {
 	}
 }
 
+// CountRunning counts the pods of each class that run on the node.
 func (s *Simulation) CountRunning(n *Node) map[placement.Class]int {
 	counts := map[placement.Class]int{}
 	for _, pod := range n.Pods {
@@ -57,6 +58,7 @@ func (s *Simulation) CountRunning(n *Node) map[placement.Class]int {
 	return counts
 }
 
+// ClassOf returns the class of reservation that the pod may use.
 func (s *Simulation) ClassOf(pod *scheduling.Pod) placement.Class {
 	size, known := s.sizes[pod.Resources]
 	if !known {

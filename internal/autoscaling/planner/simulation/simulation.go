@@ -34,7 +34,7 @@ type Simulation struct {
 	ByName  map[string]*Node
 	// options is built on first use by AllOptions, and sorted by price.
 	options []*LaunchOption
-	Limits  limits
+	Limits  Limits
 
 	Daemons []*Daemon
 	// Live holds the real pods. Pending holds those that have no node, and the placeholders for warm-up.
@@ -45,7 +45,7 @@ type Simulation struct {
 	// TerminatingPods holds the UIDs of the terminating pods that are left out of the simulated cluster.
 	TerminatingPods map[types.UID]bool
 	// Replicas counts each controller's live pods.
-	Replicas map[owner]int
+	Replicas map[Owner]int
 	// reserved holds the last plan's unfilled reservations. sizes caches placement.SizeOf.
 	reserved map[placement.Class][]*reserved
 	sizes    map[*scheduling.PodResources]string
@@ -87,7 +87,7 @@ func New(snapshot *plan.Snapshot, now time.Time) *Simulation {
 		ByName:          make(map[string]*Node, len(snapshot.Nodes)),
 		TerminatingPods: map[types.UID]bool{},
 		HostPorts:       map[*v1alpha1.NodePods]*scheduling.Pod{},
-		Replicas:        map[owner]int{},
+		Replicas:        map[Owner]int{},
 		sizes:           map[*scheduling.PodResources]string{},
 		Plan: plan.Plan{
 			Launch: []plan.Launch{}, Remove: []plan.Removal{}, Move: []plan.Move{}, Keep: []plan.Keep{}, Unschedulable: []plan.Unschedulable{},

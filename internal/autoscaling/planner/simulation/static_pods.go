@@ -22,9 +22,9 @@ const annotationDaemonSetPod = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 
 // findNodePods sums, for each node of a group, the per-node pods that no DaemonSet in the snapshot accounts for.
 func (s *Simulation) findNodePods(live []*corev1.Pod) {
-	sets := map[owner]bool{}
+	sets := map[Owner]bool{}
 	for i := range s.Snapshot.DaemonSets {
-		sets[owner{"DaemonSet", s.Snapshot.DaemonSets[i].Namespace, s.Snapshot.DaemonSets[i].Name}] = true
+		sets[Owner{"DaemonSet", s.Snapshot.DaemonSets[i].Namespace, s.Snapshot.DaemonSets[i].Name}] = true
 	}
 	for _, pod := range live {
 		if (!podutil.IsOwnedByNode(pod) && pod.Annotations[annotationDaemonSetPod] != "true") || pod.DeletionTimestamp != nil || sets[OwnerOf(pod)] {

@@ -15,10 +15,12 @@ func zonesPickedFrom(group *v1alpha1.NodeGroup) []string {
 	return group.Status.Cloud.PicksZoneFrom
 }
 
+// InBackoff reports whether a zone is backed off because the cloud missed it too often.
 func InBackoff(record v1alpha1.ZoneMiss, now time.Time) bool {
 	return record.SetAsideUntil != nil && record.SetAsideUntil.After(now)
 }
 
+// MissesOf returns the group's record of launches that missed the zone.
 func (g *Group) MissesOf(zone string) v1alpha1.ZoneMiss {
 	if at := slices.IndexFunc(g.Status.ZoneMisses, func(m v1alpha1.ZoneMiss) bool { return m.Zone == zone }); at >= 0 {
 		return g.Status.ZoneMisses[at]
