@@ -116,20 +116,28 @@ func (c *liveCluster) apply(p plan.Plan) {
 	applyMarks(c.Scene, p)
 	c.Reservations.Nodes = p.Reservations
 	c.Groups[0].Status.Attempts, c.Groups[0].Status.Launches = p.Groups[0].Attempts, p.Groups[0].Launches
-	drained, destinations := map[string]bool{}, map[string]string{}
-	for _, drain := range p.Drains {
-		drained[drain.Node.Name] = true
-	}
+	destinations := map[string]string{}
 	for _, to := range p.Placements {
 		destinations[to.Pod] = to.Node
 	}
-	for _, pod := range c.Pods {
-		if to := destinations["default/"+pod.Name]; to != "" && (pod.Spec.NodeName == "" || drained[pod.Spec.NodeName]) {
-			if pod.Spec.NodeName != "" {
-				c.evictions++
-			}
+	bind := func(pod *corev1.Pod) {
+		if to := destinations["default/"+pod.Name]; to != "" {
 			On(to)(pod)
 			pod.CreationTimestamp.Time, pod.Status.StartTime = c.now, new(metav1.NewTime(c.now))
+		}
+	}
+	for _, pod := range c.Pods {
+		if pod.Spec.NodeName == "" {
+			bind(pod)
+		}
+	}
+	// One pod leaves each node for each plan, as if PodDisruptionBudgets held the others back.
+	drained := map[string]bool{}
+	for _, drain := range p.Drains {
+		i := slices.IndexFunc(c.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == drain.Node.Name && drain.Pods[pod.UID] })
+		if drained[drain.Node.Name] = i < 0; i >= 0 {
+			c.evictions++
+			bind(c.Pods[i])
 		}
 	}
 	c.Nodes = slices.DeleteFunc(c.Nodes, func(node corev1.Node) bool { return drained[node.Name] })
