@@ -161,11 +161,23 @@ func (c *liveCluster) freshCost() float64 {
 }
 
 func TestASettledClusterCostsAboutWhatAFreshPlanWould(t *testing.T) {
-	for _, test := range []struct{ pods, seeds int }{{50, int(*randomScenes) / 10}, {300, int(*randomScenes) / 60}} {
+	for _, test := range []struct {
+		pods, seeds       int
+		minSavingPercent  int32
+		maxGap, maxPerPod float64
+	}{
+		{50, int(*randomScenes) / 10, 5, 0.03, 1.2},
+		{300, int(*randomScenes) / 60, 5, 0.03, 0.9},
+		{50, int(*randomScenes) / 10, 10, 0.03, 0.8},
+		{300, int(*randomScenes) / 60, 10, 0.03, 0.7},
+		{50, int(*randomScenes) / 10, 20, 0.06, 0.55},
+		{300, int(*randomScenes) / 60, 20, 0.04, 0.5},
+	} {
 		var settled, fresh float64
 		evictions := 0
 		for seed := range test.seeds {
 			random, c := rand.New(rand.NewPCG(uint64(seed), 0)), newLiveCluster(t)
+			c.Groups[0].Spec.ScaleDown.MinSavingPercent = test.minSavingPercent
 			services := randomServices(random, test.pods)
 			for _, traffic := range []float64{0.4, 0.7, 1, 0.8, 0.6, 0.4} {
 				random.Shuffle(len(c.Pods), func(i, j int) { c.Pods[i], c.Pods[j] = c.Pods[j], c.Pods[i] })
@@ -181,9 +193,9 @@ func TestASettledClusterCostsAboutWhatAFreshPlanWould(t *testing.T) {
 			evictions += c.evictions
 		}
 		gap, perPod := settled/fresh-1, float64(evictions)/float64(test.pods*test.seeds)
-		t.Logf("%d clusters of %d pods: %+.1f%% over a fresh plan, with %.2f evictions a day for each pod", test.seeds, test.pods, 100*gap, perPod)
-		if gap > 0.03 || perPod > 1.2 {
-			t.Error("want under +3% and 1.2 evictions")
+		t.Logf("%d clusters of %d pods, minSavingPercent %d: %+.1f%% over a fresh plan, with %.2f evictions a day for each pod", test.seeds, test.pods, test.minSavingPercent, 100*gap, perPod)
+		if gap > test.maxGap || perPod > test.maxPerPod {
+			t.Errorf("want at most %+.1f%% and %.2f evictions", 100*test.maxGap, test.maxPerPod)
 		}
 	}
 }

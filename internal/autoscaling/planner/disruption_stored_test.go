@@ -225,7 +225,7 @@ func TestASavingIsWeighedAgainstItsEvictions(t *testing.T) {
 		{"they move if that is as much as their group's other pods cost", func(s *Scene) {
 			crowded(50)(s)
 			s.App("tiny", 100, "", On("n1"))
-			s.App("tinier", 400, "", On("n1"))
+			s.App("tinier", 900, "", On("n1"))
 		}, outcome{launch: []string{"g smaller: 50"}, remove: []string{"n0: replaced"}, keep: []string{"n1: bare-pod"}}},
 	}, decideWithoutWaiting)
 }
@@ -238,15 +238,15 @@ func TestASmallSavingWaitsUntilThePodsAreNoLongerYoung(t *testing.T) {
 		step(s, 0)
 	}
 	s := fourForTwo()
-	s.Groups[0].Offerings[slices.IndexFunc(s.Groups[0].Offerings, func(o offering.Offering) bool { return o.Machine == "large" })].PricePerHour = 1.7
 	justStarted(s)
 	if early, late := step(s, 59*time.Minute), step(s, time.Hour); len(early.Launch) > 0 || early.RequeueAfter != time.Minute || len(late.Launch) != 2 {
-		t.Errorf("a saving of 15%% launches %d machines after 59 minutes and %d after an hour, want 0 and 2", len(early.Launch), len(late.Launch))
+		t.Errorf("a saving of 25%% launches %d machines after 59 minutes and %d after an hour, want 0 and 2", len(early.Launch), len(late.Launch))
 	}
 	s = fourForTwo()
+	s.Groups[0].Offerings[slices.IndexFunc(s.Groups[0].Offerings, func(o offering.Offering) bool { return o.Machine == "large" })].PricePerHour = 1.02
 	justStarted(s)
 	if p := step(s, 10*time.Minute); len(p.Launch) != 2 {
-		t.Errorf("a saving of 25%% still waits after 10 minutes: %+v", p.Keep)
+		t.Errorf("a saving of 49%% still waits after 10 minutes: %+v", p.Keep)
 	}
 }
 

@@ -185,7 +185,7 @@ func TestNodesAreReplacedWithCheaperOnes(t *testing.T) {
 	}
 	runCases(t, []testCase{
 		{"one for a smaller one", running("large", 1, "cpu=1"), outcome{launch: []string{"g small a: 1"}, remove: []string{"n0: replaced"}}},
-		{"two for a larger one", running("small", 2, "cpu=4"), outcome{launch: []string{"g large a: 2"}, remove: []string{"n0: replaced", "n1: replaced"}}},
+		{"two for a larger one", running("small", 2, "cpu=4", saving(6)), outcome{launch: []string{"g large a: 2"}, remove: []string{"n0: replaced", "n1: replaced"}}},
 		{"without a node that would only be launched again", func(s *Scene) {
 			running("small", 2, "cpu=4")(s)
 			s.Group("own", Machine("tiny", "cpu=2 memory=8Gi", 0.1))
@@ -200,7 +200,8 @@ func TestNodesAreReplacedWithCheaperOnes(t *testing.T) {
 			s.App("db", 1, "cpu=1", On("bystander"), Selects(v1alpha1.LabelNodeGroup+"=own"))
 			s.Pods[0].Spec.NodeSelector = map[string]string{v1alpha1.LabelNodeGroup: "g"}
 		}, outcome{launch: []string{"g small a: 1"}, remove: []string{"n0: replaced"}, keep: []string{"bystander: needed"}}},
-		{"not for too small a saving", running("small", 2, "cpu=4", saving(11)), keeps("n0: needed", "n1: needed")},
+		{"not if the saving is too small for the evictions", running("small", 2, "cpu=4"), keeps("n0: needed", "n1: needed")},
+		{"nor if it is less than minSavingPercent", running("large", 1, "cpu=1", saving(45)), keeps("n0: needed")},
 		{"not at maxSize", running("large", 1, "cpu=1", Size(0, 1)), keeps("n0: needed")},
 		{"within its group at minSize", func(s *Scene) {
 			running("large", 1, "cpu=1", Size(1, 5))(s)

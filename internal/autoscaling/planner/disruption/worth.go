@@ -12,8 +12,10 @@ import (
 // A consolidation is weighed against the pods that it evicts. Each eviction must save a share of what the group's average pod
 // costs to run, so the rule suits clusters of any size and price.
 const (
-	// evictionShare is that share, as a fraction of minSavingPercent.
-	evictionShare = 0.8
+	// evictionShare is that share, as a multiple of minSavingPercent. With more, small clusters settle over 3% above a fresh plan.
+	evictionShare = 1.6
+	// maxEvictionShare limits it, because a minSavingPercent of 100 turns replacement off and must not stop removals too.
+	maxEvictionShare = 0.32
 	// A pod that has only just started counts as youngWeight pods. It has been disturbed already, and it shows that the cluster
 	// is changing, so the saving may not last.
 	youngWeight = 3
@@ -31,8 +33,7 @@ func evictionCosts(s *simulation.Simulation) map[*simulation.Group]float64 {
 				price, pods = price+n.Price, pods+count
 			}
 		}
-		// A minSavingPercent of 100 turns replacement off, and must not stop removals too.
-		costs[g] = evictionShare * min(minSaving(g), defaultMinSaving) * price / float64(max(pods, 1))
+		costs[g] = min(evictionShare*minSaving(g), maxEvictionShare) * price / float64(max(pods, 1))
 	}
 	return costs
 }
