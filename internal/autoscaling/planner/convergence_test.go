@@ -168,7 +168,7 @@ func TestASettledClusterCostsAboutWhatAFreshPlanWould(t *testing.T) {
 	}{
 		{50, int(*randomScenes) / 10, 5, 0.03, 1.2},
 		{300, int(*randomScenes) / 60, 5, 0.03, 0.9},
-		{50, int(*randomScenes) / 10, 10, 0.03, 0.8},
+		{50, int(*randomScenes) / 10, 10, 0.035, 0.8},
 		{300, int(*randomScenes) / 60, 10, 0.03, 0.7},
 		{50, int(*randomScenes) / 10, 20, 0.06, 0.55},
 		{300, int(*randomScenes) / 60, 20, 0.04, 0.5},

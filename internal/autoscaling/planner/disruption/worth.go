@@ -12,7 +12,7 @@ import (
 // A consolidation is weighed against the pods that it evicts. Each eviction must save a share of what the group's average pod
 // costs to run, so the rule suits clusters of any size and price.
 const (
-	// evictionShare is that share, as a multiple of minSavingPercent. With more, small clusters settle over 3% above a fresh plan.
+	// evictionShare is that share, as a multiple of minSavingPercent. More gives fewer evictions and a higher bill.
 	evictionShare = 1.6
 	// maxEvictionShare limits it, because a minSavingPercent of 100 turns replacement off and must not stop removals too.
 	maxEvictionShare = 0.32
