@@ -56,10 +56,9 @@ func inferGroupsFromNodePools(cluster *plan.Snapshot) (warnings []string) {
 		return nil
 	}
 	// Hourly rates would round to $0.00.
-	const hoursPerMonth = 730
 	return []string{fmt.Sprintf("there is no NodeGroup, so the node pools (%s) are planned as groups, at estimated prices: "+
 		"%s a month per CPU, %s per GiB and %s per GPU, and %v%% of that for spot", strings.Join(names, ", "),
-		text.Money(dollarsPerCPU*hoursPerMonth), text.Money(dollarsPerGiB*hoursPerMonth), text.Money(dollarsPerGPU*hoursPerMonth), 100*spotPriceFactor)}
+		text.Monthly(dollarsPerCPU), text.Monthly(dollarsPerGiB), text.Monthly(dollarsPerGPU), 100*spotPriceFactor)}
 }
 
 func poolOf(node *corev1.Node) string {

@@ -79,7 +79,7 @@ func (s *Sandbox) etcd(context.Context) (*Process, error) {
 			// Even a single member waits for the election timeout before it serves.
 			"--heartbeat-interval=20", "--election-timeout=100",
 		),
-		ready: func(ctx context.Context, _ time.Time) error { return s.probe(ctx, clients+"/health") },
+		ready: func(ctx context.Context, _ time.Time) error { return s.Probe(ctx, clients+"/health") },
 	}, nil
 }
 
@@ -105,7 +105,7 @@ func (s *Sandbox) apiServer(context.Context) (*Process, error) {
 			"--shutdown-watch-termination-grace-period=1s",
 		)...),
 		ready: func(ctx context.Context, _ time.Time) error {
-			if err := s.probe(ctx, s.admin.Host+"/readyz"); err != nil {
+			if err := s.Probe(ctx, s.admin.Host+"/readyz"); err != nil {
 				return err
 			}
 			var errs []error
@@ -134,7 +134,7 @@ func (s *Sandbox) controllerManager(context.Context) (*Process, error) {
 			"--flex-volume-plugin-dir="+s.dir.stateFile("volume-plugins"),
 		)...),
 		ready: func(ctx context.Context, _ time.Time) error {
-			if err := s.probe(ctx, s.ports.url("https", ControllerManager)+"/healthz"); err != nil {
+			if err := s.Probe(ctx, s.ports.url("https", ControllerManager)+"/healthz"); err != nil {
 				return err
 			}
 			// Pods are refused until their ServiceAccount exists.
@@ -152,7 +152,7 @@ func (s *Sandbox) defaultScheduler(context.Context) (*Process, error) {
 		name:    DefaultScheduler,
 		command: s.command(programs.Scheduler, append(s.servingFlags(DefaultScheduler), "--kubeconfig="+kubeconfig, "--leader-elect=false")...),
 		ready: func(ctx context.Context, _ time.Time) error {
-			return s.probe(ctx, s.ports.url("https", DefaultScheduler)+"/readyz")
+			return s.Probe(ctx, s.ports.url("https", DefaultScheduler)+"/readyz")
 		},
 	}, nil
 }
@@ -171,7 +171,7 @@ func (s *Sandbox) packingScheduler(ctx context.Context) (*Process, error) {
 		name:    PackingScheduler,
 		command: s.command(programs.Scheduler, append(s.servingFlags(PackingScheduler), "--config="+configFile)...),
 		ready: func(ctx context.Context, began time.Time) error {
-			if err := s.probe(ctx, s.ports.url("https", PackingScheduler)+"/readyz"); err != nil {
+			if err := s.Probe(ctx, s.ports.url("https", PackingScheduler)+"/readyz"); err != nil {
 				return err
 			}
 			var lease coordinationv1.Lease

@@ -57,7 +57,7 @@ func (s *Sandbox) podtide(ctx context.Context, name, account, components string)
 			return cmd
 		},
 		ready: func(ctx context.Context, _ time.Time) error {
-			if err := s.probe(ctx, server+"/readyz"); err != nil || name != Webhook {
+			if err := s.Probe(ctx, server+"/readyz"); err != nil || name != Webhook {
 				return err
 			}
 			return s.webhookTrusted(ctx)

@@ -17,8 +17,8 @@ const (
 	probeTimeout  = 10 * time.Second
 )
 
-// probe returns nil if one of the sandbox's servers answers 200.
-func (s *Sandbox) probe(ctx context.Context, url string) error {
+// Probe returns nil if one of the sandbox's servers answers 200.
+func (s *Sandbox) Probe(ctx context.Context, url string) error {
 	httpClient, err := rest.HTTPClientFor(s.admin)
 	if err != nil {
 		return err

@@ -19,3 +19,6 @@ func Money(amount float64) string {
 	}
 	return message.NewPrinter(language.English).Sprintf("%s$%.2f", sign, math.Abs(cents)/100)
 }
+
+// Monthly is Money for a month at an hourly cost. A month has 730 hours, as in the clouds' price lists.
+func Monthly(perHour float64) string { return Money(perHour * 730) }

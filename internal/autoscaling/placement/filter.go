@@ -40,16 +40,19 @@ func (c *Cluster) Filter(object *corev1.Pod, feasible []string, now time.Time) (
 	}
 	p, outcome := podOf(object), Unreserved
 	var allowed []string
-	if nominated := object.Status.NominatedNodeName; nominated != "" && slices.Contains(feasible, nominated) {
+	switch nominated, own := object.Status.NominatedNodeName, c.ownNode(p, feasible); {
+	case nominated != "" && slices.Contains(feasible, nominated):
 		// Otherwise the pods that it preempted were evicted for nothing.
 		p.node = nominated
-	} else if p.node = c.ownNode(p, feasible); p.node != "" {
-		if outcome = Reserved; hasPreferences(object) {
+	case own != "":
+		p.node, outcome = own, Reserved
+		if hasPreferences(object) {
 			allowed = c.optionsFor(p, feasible).unreserved
 		}
-	} else {
+	default:
 		o := c.optionsFor(p, feasible)
-		if p.node, allowed = o.partlyReserved, slices.Concat(o.unreserved, o.outranked); p.node == "" && len(allowed) == 0 {
+		p.node, allowed = o.partlyReserved, slices.Concat(o.unreserved, o.outranked)
+		if p.node == "" && len(allowed) == 0 {
 			c.refuse(object, p, feasible)
 			return nil, Refused
 		}

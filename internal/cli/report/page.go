@@ -119,7 +119,7 @@ func figures(page Page) []figure {
 	}
 	cost, staying := page.Plan.CostPerHour, fates[forecast.NodeKept]+fates[forecast.NodeUnmanaged]
 	all := []figure{
-		{"Cost per hour", text.Money(cost.Before) + " → " + text.Money(cost.After), joinNonEmpty(costChange(cost.Before, cost.After), monthly(cost.After)+"\u00a0a\u00a0month")},
+		{"Cost per hour", text.Money(cost.Before) + " → " + text.Money(cost.After), joinNonEmpty(costChange(cost.Before, cost.After), text.Monthly(cost.After)+"\u00a0a\u00a0month")},
 		{
 			"Nodes", fmt.Sprintf("%d → %d", staying+fates[forecast.NodeRemoved], staying+fates[forecast.NodeLaunched]),
 			fmt.Sprintf("launch\u00a0%d, remove\u00a0%d, keep\u00a0%d", fates[forecast.NodeLaunched], fates[forecast.NodeRemoved], staying),

@@ -14,9 +14,6 @@ import (
 	"github.com/podtide/podtide/internal/text"
 )
 
-// hoursPerMonth is the figure that the clouds' price lists use.
-const hoursPerMonth = 730
-
 const (
 	unschedulableTitle = "Pending pods that no new node would help"
 	overdueTitle       = "Overdue nodes: older than maxAge, and not being replaced"
@@ -27,7 +24,7 @@ const (
 func (p *Printer) Plan(planned *forecast.Result) {
 	scheduled, cost := withWorkingHours(planned.Workloads), planned.CostPerHour
 	p.Heading("%d to launch, %d to remove. Cost per hour: %s now, %s after.", len(planned.Launch), len(planned.Remove), text.Money(cost.Before), text.Money(cost.After))
-	p.Line("Cost per month at those rates: %s now, %s after.", monthly(cost.Before), monthly(cost.After))
+	p.Line("Cost per month at those rates: %s now, %s after.", text.Monthly(cost.Before), text.Monthly(cost.After))
 	if len(scheduled) > 0 {
 		asleep := count(scheduled, func(w forecast.Workload) bool { return w.State == v1alpha1.StateAsleep })
 		p.hoursTotals(len(scheduled)-asleep, asleep)
@@ -155,8 +152,6 @@ func withPauseNote(message string, paused bool) string {
 	}
 	return message
 }
-
-func monthly(costPerHour float64) string { return text.Money(costPerHour * hoursPerMonth) }
 
 // Time formats a time in UTC, and the zero time as "".
 func Time(t time.Time) string {

@@ -16,7 +16,7 @@ import (
 
 // Status writes a cluster's groups, machines and working hours.
 func (p *Printer) Status(s *status.Status) {
-	p.Heading("%s, %s, %s an hour (%s a month).", text.Count(len(s.Groups), "group"), text.Count(len(s.Machines), "machine"), text.Money(s.CostPerHour), monthly(s.CostPerHour))
+	p.Heading("%s, %s, %s an hour (%s a month).", text.Count(len(s.Groups), "group"), text.Count(len(s.Machines), "machine"), text.Money(s.CostPerHour), text.Monthly(s.CostPerHour))
 	if s.Hours.Awake+s.Hours.Asleep > 0 {
 		p.hoursTotals(s.Hours.Awake, s.Hours.Asleep)
 	}

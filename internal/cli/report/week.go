@@ -20,7 +20,7 @@ const weekMethod = "The estimate plans each period from empty groups. It ignores
 func (p *Printer) Week(week *forecast.Week, zone *time.Location) {
 	saved := forecast.WeekTotal{NodeHours: week.AlwaysOn.NodeHours - week.Total.NodeHours, Cost: week.AlwaysOn.Cost - week.Total.Cost}
 	total := func(name string, t forecast.WeekTotal) []string {
-		return []string{name, fmt.Sprintf("%.1f", t.NodeHours), text.Money(t.Cost), monthly(t.Cost / week.Until.Sub(week.From).Hours())}
+		return []string{name, fmt.Sprintf("%.1f", t.NodeHours), text.Money(t.Cost), text.Monthly(t.Cost / week.Until.Sub(week.From).Hours())}
 	}
 	p.Section("The week from "+week.From.In(zone).Format("Mon 2 Jan 2006 15:04 MST"), []string{"TOTAL", "NODE-HOURS", "PER WEEK", "PER MONTH"}, [][]string{
 		total("with working hours", week.Total), total("always on", week.AlwaysOn),

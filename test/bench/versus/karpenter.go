@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -98,25 +97,9 @@ func (k *karpenter) start(ctx context.Context, groups []*v1alpha1.NodeGroup) err
 			return cmd
 		},
 		Ready: func(ctx context.Context) error {
-			return probe(ctx, fmt.Sprintf("http://127.0.0.1:%d/readyz", ports[0]))
+			return k.cluster.Probe(ctx, fmt.Sprintf("http://127.0.0.1:%d/readyz", ports[0]))
 		},
 	})
-}
-
-func probe(ctx context.Context, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", url, response.Status)
-	}
-	return nil
 }
 
 func (k *karpenter) SetDelays(ctx context.Context, boot, wait time.Duration) error {

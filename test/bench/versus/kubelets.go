@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -21,8 +20,6 @@ import (
 	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/test/bench/rig"
 )
-
-const heartbeat = 15 * time.Second
 
 // startKubelets gives every node the kubelet that Podtide's simulated machines have, until ctx ends.
 func startKubelets(ctx context.Context, c *rig.Cluster) error {
@@ -43,7 +40,7 @@ func startKubelets(ctx context.Context, c *rig.Cluster) error {
 		if len(node.Status.Conditions) == 0 {
 			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}
 		}
-		return reconcile.Result{RequeueAfter: heartbeat}, simulated.KeepAlive(ctx, manager.GetClient(), &node)
+		return reconcile.Result{RequeueAfter: simulated.Heartbeat}, simulated.KeepAlive(ctx, manager.GetClient(), &node)
 	}
 	err = errors.Join(
 		manager.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, "spec.nodeName", func(pod client.Object) []string { return []string{pod.(*corev1.Pod).Spec.NodeName} }),

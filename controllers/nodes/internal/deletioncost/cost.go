@@ -35,7 +35,8 @@ func desiredCost(pod *corev1.Pod, node *corev1.Node) string {
 	if owner == nil || owner.Kind != "ReplicaSet" || pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
 		return ""
 	}
-	desired, other := strconv.Itoa(costByAge(node)), strconv.Itoa(costByAge(node)+unneededOffset)
+	cost := costByAge(node)
+	desired, other := strconv.Itoa(cost), strconv.Itoa(cost+unneededOffset)
 	if !plan.MarksOf(node).UnneededSince.IsZero() {
 		desired, other = other, desired
 	}

@@ -29,8 +29,8 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
 )
 
-// heartbeat is well within the 40 seconds or more after which the controller manager marks a node unreachable.
-const heartbeat = 15 * time.Second
+// Heartbeat is well within the 40 seconds or more after which the controller manager marks a node unreachable.
+const Heartbeat = 15 * time.Second
 
 func nodesWhere(selects func(*corev1.Node) bool) predicate.Predicate {
 	return predicate.NewPredicateFuncs(func(object client.Object) bool {
@@ -62,7 +62,7 @@ func (c *Cloud) runMachine(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	if !m.Registered {
-		return reconcile.Result{RequeueAfter: heartbeat}, c.register(ctx, m)
+		return reconcile.Result{RequeueAfter: Heartbeat}, c.register(ctx, m)
 	}
 	node := &corev1.Node{}
 	if err := c.client.Get(ctx, request.NamespacedName, node); err != nil {
@@ -71,7 +71,7 @@ func (c *Cloud) runMachine(ctx context.Context, request reconcile.Request) (reco
 	if err := KeepAlive(ctx, c.client, node); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	next := wait.Jitter(heartbeat, 0.2)
+	next := wait.Jitter(Heartbeat, 0.2)
 	if left := time.Until(m.BootsAt.Add(m.StartupTime)); left > 0 {
 		next = min(next, left)
 	} else if !m.Started {

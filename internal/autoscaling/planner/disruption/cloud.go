@@ -37,10 +37,7 @@ func (d *disruptor) replaceInterrupted() {
 		}
 		// simulateDrain decrements PlannedSize, which already excludes a terminating node.
 		n.Group.PlannedSize++
-		replacements, _ := d.provisionReplacements([]*simulation.Node{n}, d.reschedule(d.simulateDrain(n)), d.AvailableOptions())
-		for _, replacement := range replacements {
-			replacement.Replaces = []string{n.Name}
-		}
+		d.launchInPlaceOf(n, d.simulateDrain(n))
 	}
 }
 

@@ -107,9 +107,7 @@ func (d *disruptor) whyStopDrain(n *simulation.Node, pods []*scheduling.Pod) *pl
 		}
 		d.simulateDrain(n)
 	} else {
-		for _, pod := range pods {
-			d.Cluster.Unbind(pod, n.Node)
-		}
+		d.UnbindAll(pods, n)
 	}
 	toPlace, _ := lists.Partition(pods, func(pod *scheduling.Pod) bool { return !d.blockers.replacementPodStarted(pod) })
 	simulation.SortForPlacement(toPlace)

@@ -19,7 +19,7 @@ func (d *disruptor) replaceIfExpired(n *simulation.Node) bool {
 	}
 	checkpoint := d.Cluster.Checkpoint()
 	replacements, left := d.provisionReplacements([]*simulation.Node{n}, d.reschedule(d.simulateDrain(n)), d.AvailableOptions())
-	if len(left) > 0 || n.Group.PlannedSize < int(n.Group.Spec.MinSize) {
+	if len(left) > 0 || n.Group.BelowMinSize() {
 		d.Cluster.Rollback(checkpoint)
 		d.keep(n, plan.Because("needed", "is older than its maxAge of %s, but no machine can be launched to replace it", maxAge))
 		return true

@@ -201,5 +201,5 @@ func (s *batchSearch) simulate(nodes []*simulation.Node, wanted float64) (cmd co
 	}
 	s.packings++
 	cmd.replacements, left = s.provisionReplacements(nodes, left, s.options)
-	return cmd, len(left) == 0 && !slices.ContainsFunc(nodes, func(n *simulation.Node) bool { return n.Group.PlannedSize < int(n.Group.Spec.MinSize) })
+	return cmd, len(left) == 0 && !slices.ContainsFunc(nodes, func(n *simulation.Node) bool { return n.Group.BelowMinSize() })
 }

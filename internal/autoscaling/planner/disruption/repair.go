@@ -60,10 +60,7 @@ func (d *disruptor) repair(n *simulation.Node) bool {
 	d.repairs++
 	pods := d.simulateDrain(n)
 	if len(d.startingFor(n)) == 0 {
-		replacements, _ := d.provisionReplacements([]*simulation.Node{n}, d.reschedule(pods), d.AvailableOptions())
-		for _, replacement := range replacements {
-			replacement.Replaces = []string{n.Name}
-		}
+		d.launchInPlaceOf(n, pods)
 	}
 	reason := plan.Because(plan.CodeUnready, "is not Ready")
 	if !since.IsZero() {

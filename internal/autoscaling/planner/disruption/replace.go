@@ -24,6 +24,14 @@ func (d *disruptor) provisionReplacements(nodes []*simulation.Node, pods []*sche
 	return d.Planned[scope.FirstLaunch:], left
 }
 
+// launchInPlaceOf plans machines for the pods of a node that goes whether or not they all find a place.
+func (d *disruptor) launchInPlaceOf(n *simulation.Node, pods []*scheduling.Pod) {
+	replacements, _ := d.provisionReplacements([]*simulation.Node{n}, d.reschedule(pods), d.AvailableOptions())
+	for _, replacement := range replacements {
+		replacement.Replaces = []string{n.Name}
+	}
+}
+
 // tier is what a replacement must preserve, whatever it would save. It may not come from a lower-priority group, or add a GPU.
 // Dropping an unused GPU is allowed at any priority.
 type tier struct {
@@ -99,8 +107,6 @@ func (d *disruptor) trySingleNode(n *simulation.Node, options []*simulation.Laun
 }
 
 func (cmd command) replacementReason() plan.Reason {
-	// The saving on a small machine can round to $0.00 an hour.
-	const hoursPerMonth = 730
 	machines := make([]string, len(cmd.replacements))
 	for i, n := range cmd.replacements {
 		machines[i] = n.Option.Machine
@@ -109,6 +115,7 @@ func (cmd command) replacementReason() plan.Reason {
 	if len(cmd.nodes) > 1 {
 		whose = fmt.Sprintf("the pods of these %d nodes", len(cmd.nodes))
 	}
+	// The saving on a small machine can round to $0.00 an hour.
 	return plan.Because(plan.CodeReplaced, "%s fit on %s, saving %s an hour (%s a month)", whose, text.List(machines),
-		text.Money(cmd.saving()), text.Money(cmd.saving()*hoursPerMonth))
+		text.Money(cmd.saving()), text.Monthly(cmd.saving()))
 }

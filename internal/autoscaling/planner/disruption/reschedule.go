@@ -28,9 +28,7 @@ func (d *disruptor) reserveForTerminating() {
 			continue
 		}
 		pods := n.ReschedulablePods()
-		for _, pod := range pods {
-			d.Cluster.Unbind(pod, n.Node)
-		}
+		d.UnbindAll(pods, n)
 		simulation.SortForPlacement(pods)
 		d.moveTo(d.startingFor(n), pods)
 	}
@@ -58,9 +56,7 @@ func (d *disruptor) simulateDrain(n *simulation.Node) []*scheduling.Pod {
 	simulation.SetUndoable(d.Simulation, &n.Disrupted, true)
 	simulation.SetUndoable(d.Simulation, &n.Group.PlannedSize, n.Group.PlannedSize-1)
 	pods := append(n.ReschedulablePods(), n.PlannedPods()...)
-	for _, pod := range pods {
-		d.Cluster.Unbind(pod, n.Node)
-	}
+	d.UnbindAll(pods, n)
 	simulation.SortForPlacement(pods)
 	return pods
 }

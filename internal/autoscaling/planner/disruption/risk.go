@@ -96,9 +96,7 @@ func (d *disruptor) reachesPlaces(cmd command, places plannedPlaces) bool {
 	}
 	return !slices.ContainsFunc(cmd.nodes, func(n *simulation.Node) bool {
 		pods := n.ReschedulablePods()
-		for _, pod := range pods {
-			d.Cluster.Unbind(pod, n.Node)
-		}
+		d.UnbindAll(pods, n)
 		return len(lists.Retry(pods, func(pod *scheduling.Pod) bool { return d.bindAsPlanned(pod, places) })) > 0
 	})
 }

@@ -28,12 +28,6 @@ type Disruption struct {
 
 // readStored finds the Disruption that each node is in.
 func (d *disruptor) readStored() {
-	byRequest := map[string]*simulation.Node{}
-	for _, n := range d.Nodes {
-		if n.Request != nil && n.Stage != simulation.Terminating {
-			byRequest[n.Request.Name] = n
-		}
-	}
 	stored := slices.SortedFunc(slices.Values(d.Snapshot.Disruptions), func(a, b v1alpha1.Disruption) int { return cmp.Compare(a.Name, b.Name) })
 	for i := range stored {
 		object := &stored[i]
@@ -53,7 +47,7 @@ func (d *disruptor) readStored() {
 		disruption := &Disruption{Stored: object, Reason: plan.Reason{Code: object.Spec.Reason, Message: object.Spec.Message}, Phase: object.Status.Phase}
 		for _, name := range object.Spec.Replacements {
 			// If the NodeRequest was never created, another launch may have taken its name.
-			if n := byRequest[name]; n != nil && sets.New(object.Spec.Nodes...).HasAny(n.Request.Spec.Replaces...) {
+			if n := d.ByRequest[name]; n != nil && n.Stage != simulation.Terminating && sets.New(object.Spec.Nodes...).HasAny(n.Request.Spec.Replaces...) {
 				disruption.Replacements = append(disruption.Replacements, n)
 			} else {
 				disruption.lostReplacement = name

@@ -44,10 +44,6 @@ func spareWorkload(group string) string { return "the spare capacity of " + grou
 
 // launchedMachines returns the machines that were launched for a workload, sorted by name.
 func (p *Provisioner) launchedMachines() (machines []launchedMachine) {
-	nodes := map[*v1alpha1.NodeRequest]*simulation.Node{}
-	for _, n := range p.Nodes {
-		nodes[n.Request] = n
-	}
 	groups := map[string]*simulation.Group{}
 	for _, g := range p.Groups {
 		groups[g.Name] = g
@@ -55,7 +51,7 @@ func (p *Provisioner) launchedMachines() (machines []launchedMachine) {
 	for i := range p.Snapshot.Requests {
 		request := &p.Snapshot.Requests[i]
 		if g := groups[request.Spec.Group]; g != nil && len(request.Spec.Workloads) > 0 {
-			machines = append(machines, launchedMachine{request, g, g.LaunchNumber(request.Name), nodes[request]})
+			machines = append(machines, launchedMachine{request, g, g.LaunchNumber(request.Name), p.ByRequest[request.Name]})
 		}
 	}
 	slices.SortFunc(machines, func(a, b launchedMachine) int { return cmp.Compare(a.Name, b.Name) })

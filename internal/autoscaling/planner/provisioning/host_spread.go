@@ -66,12 +66,10 @@ func (p *Provisioner) mergeLaunches(nodes []*simulation.Node, from int) bool {
 			queues = append(queues, byDomain[domain])
 		}
 		byDomain[domain].pods = append(byDomain[domain].pods, pods...)
-		for _, pod := range pods {
-			p.Cluster.Unbind(pod, n.Node)
-		}
+		p.UnbindAll(pods, n)
 		p.CancelLaunch(n)
 	}
-	if slices.ContainsFunc(nodes, func(n *simulation.Node) bool { return n.Group.PlannedSize < int(n.Group.Spec.MinSize) }) || !p.placeInTurn(queues) {
+	if slices.ContainsFunc(nodes, func(n *simulation.Node) bool { return n.Group.BelowMinSize() }) || !p.placeInTurn(queues) {
 		p.Cluster.Rollback(checkpoint)
 		return false
 	}

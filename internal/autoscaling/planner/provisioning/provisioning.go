@@ -152,7 +152,7 @@ func (p *Provisioner) fitsIgnoringLimits(pod *scheduling.Pod) bool {
 
 // ProvisionMinSize brings a group to its minSize with its cheapest machines.
 func (p *Provisioner) ProvisionMinSize(g *simulation.Group) {
-	for g.PlannedSize < int(g.Spec.MinSize) {
+	for g.BelowMinSize() {
 		options := p.AllOptions()
 		at := slices.IndexFunc(options, func(o *simulation.LaunchOption) bool { return o.Group == g && o.Failure == nil && p.Limits.Allow(o) })
 		if at < 0 {

@@ -19,7 +19,7 @@ func (p *Provisioner) findShortfalls(spare []*scheduling.Pod) {
 		if len(g.Offerings) == 0 || g.DeletionTimestamp != nil {
 			continue
 		}
-		if g.PlannedSize < int(g.Spec.MinSize) {
+		if g.BelowMinSize() {
 			reason := plan.Because(plan.CodeMinSize, "is below its minSize, with %d of %d machines; %s", g.PlannedSize, g.Spec.MinSize, p.whyNoMachine(g).Message)
 			p.Plan.Shortfalls = append(p.Plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}

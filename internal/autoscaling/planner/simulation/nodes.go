@@ -118,6 +118,9 @@ func (s *Simulation) findNodes() {
 	}
 	slices.SortFunc(s.Nodes, func(a, b *Node) int { return cmp.Compare(a.MachineName(), b.MachineName()) })
 	for _, n := range s.Nodes {
+		if n.Request != nil {
+			s.ByRequest[n.Request.Name] = n
+		}
 		if n.Group != nil {
 			n.Marks = n.Marks.AsOf(s.Now, nodestate.DrainTimeout(n.Group.NodeGroup))
 			n.Offering, n.Paused = n.findOffering(), n.Group.Spec.Paused

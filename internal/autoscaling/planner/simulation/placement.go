@@ -36,6 +36,13 @@ func (s *Simulation) TryBind(pod *scheduling.Pod, n *Node) bool {
 	return true
 }
 
+// UnbindAll takes the pods off the node.
+func (s *Simulation) UnbindAll(pods []*scheduling.Pod, n *Node) {
+	for _, pod := range pods {
+		s.Cluster.Unbind(pod, n.Node)
+	}
+}
+
 // Place binds each pod to the first node that it fits on, and returns the pods that fit on none.
 func (s *Simulation) Place(pods []*scheduling.Pod, nodes []*Node) (left []*scheduling.Pod) {
 	if len(nodes) == 0 {

@@ -21,15 +21,9 @@ func (s *Simulation) findReservations() {
 	if s.Snapshot.Reservations == nil || len(s.Snapshot.Reservations.Nodes) == 0 {
 		return
 	}
-	byRequest := map[string]*Node{}
-	for _, n := range s.Nodes {
-		if n.Request != nil {
-			byRequest[n.Request.Name] = n
-		}
-	}
 	s.reserved = map[placement.Class][]*reserved{}
 	for _, stored := range s.Snapshot.Reservations.Nodes {
-		n := byRequest[stored.NodeRequest]
+		n := s.ByRequest[stored.NodeRequest]
 		if stored.NodeRequest == "" {
 			n = s.ByName[stored.Node]
 		}
@@ -93,9 +87,12 @@ func (s *Simulation) FollowsPlan(pod *scheduling.Pod) bool {
 // PlaceAsRequested binds pods to the machines that were launched for them. Placing them from scratch might miss the original
 // packing, and launch more machines.
 func (s *Simulation) PlaceAsRequested(pods []*scheduling.Pod, nodes []*Node) (left []*scheduling.Pod) {
+	if len(pods) == 0 {
+		return pods
+	}
 	launchedFor := map[string]*Node{}
 	for _, n := range nodes {
-		if n.Request != nil && len(pods) > 0 {
+		if n.Request != nil {
 			for _, key := range n.Request.Spec.Pods {
 				if other := launchedFor[key]; other == nil || other.Request.CreationTimestamp.Before(&n.Request.CreationTimestamp) {
 					launchedFor[key] = n

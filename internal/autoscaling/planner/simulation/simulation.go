@@ -31,7 +31,8 @@ type Simulation struct {
 	// Nodes are the nodes and machines that exist or are starting. Planned are the machines that this plan launches.
 	Nodes   []*Node
 	Planned []*Node
-	ByName  map[string]*Node
+	// ByName is keyed by the name of the Node, and ByRequest by that of the NodeRequest.
+	ByName, ByRequest map[string]*Node
 	// options is built on first use by AllOptions, and sorted by price.
 	options []*LaunchOption
 	Limits  Limits
@@ -79,12 +80,16 @@ type Group struct {
 	BackingOff []string
 }
 
+// BelowMinSize reports whether the plan so far leaves the group with fewer machines than its minSize.
+func (g *Group) BelowMinSize() bool { return g.PlannedSize < int(g.Spec.MinSize) }
+
 // New builds the simulated cluster as the snapshot shows it.
 func New(snapshot *plan.Snapshot, now time.Time) *Simulation {
 	s := &Simulation{
 		Snapshot:        snapshot,
 		Now:             now,
 		ByName:          make(map[string]*Node, len(snapshot.Nodes)),
+		ByRequest:       make(map[string]*Node, len(snapshot.Requests)),
 		TerminatingPods: map[types.UID]bool{},
 		HostPorts:       map[*v1alpha1.NodePods]*scheduling.Pod{},
 		Replicas:        map[Owner]int{},
