@@ -61,11 +61,7 @@ func (f *forecastFlags) options(cmd *cobra.Command) (q forecast.Options, err err
 
 // readInto makes the files the input of a forecast.
 func (f *forecastFlags) readInto(cmd *cobra.Command, q *forecast.Options) (*manifest.Reader, error) {
-	documents, err := readFiles(cmd, f.files)
-	if err != nil {
-		return nil, err
-	}
-	files, err := decodeDump(documents)
+	documents, files, err := readDump(cmd, f.files)
 	if err != nil {
 		return nil, err
 	}

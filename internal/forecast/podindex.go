@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,8 @@ type podIndex struct {
 	added   []*corev1.Pod
 	dropped map[*corev1.Pod]bool
 	names   map[types.NamespacedName]bool
-	byLabel map[podKey][]*corev1.Pod
+	// byLabel holds runs of pods that have the same labels, as neighbouring replicas do.
+	byLabel map[podKey][][]*corev1.Pod
 	byOwner map[podKey][]*corev1.Pod
 }
 
@@ -28,20 +30,15 @@ type podKey struct{ namespace, first, second string }
 
 func indexPods(pods []*corev1.Pod) *podIndex {
 	x := &podIndex{
-		input: pods, dropped: map[*corev1.Pod]bool{}, names: map[types.NamespacedName]bool{},
-		byLabel: map[podKey][]*corev1.Pod{}, byOwner: map[podKey][]*corev1.Pod{},
+		input: pods, dropped: map[*corev1.Pod]bool{}, names: make(map[types.NamespacedName]bool, len(pods)),
+		byLabel: map[podKey][][]*corev1.Pod{}, byOwner: map[podKey][]*corev1.Pod{},
 	}
-	for _, pod := range pods {
-		if !podutil.IsActive(pod) {
-			continue
-		}
+	active, runStart := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !podutil.IsActive(pod) }), 0
+	for i, pod := range active {
 		x.names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = true
-		keys := []podKey{{namespace: pod.Namespace}}
-		for name, value := range pod.Labels {
-			keys = append(keys, podKey{pod.Namespace, name, value})
-		}
-		for _, key := range keys {
-			x.byLabel[key] = append(x.byLabel[key], pod)
+		if next := i + 1; next == len(active) || active[next].Namespace != pod.Namespace || !maps.Equal(active[next].Labels, pod.Labels) {
+			x.indexLabels(active[runStart:next])
+			runStart = next
 		}
 		// A bare pod is its own workload.
 		key := podKey{pod.Namespace, hours.BarePods.Kind, pod.Name}
@@ -51,6 +48,15 @@ func indexPods(pods []*corev1.Pod) *podIndex {
 		x.byOwner[key] = append(x.byOwner[key], pod)
 	}
 	return x
+}
+
+func (x *podIndex) indexLabels(run []*corev1.Pod) {
+	whole := podKey{namespace: run[0].Namespace}
+	x.byLabel[whole] = append(x.byLabel[whole], run)
+	for name, value := range run[0].Labels {
+		key := podKey{whole.namespace, name, value}
+		x.byLabel[key] = append(x.byLabel[key], run)
+	}
 }
 
 func (x *podIndex) matching(namespace string, selector *metav1.LabelSelector) []*corev1.Pod {
@@ -67,7 +73,7 @@ func (x *podIndex) matching(namespace string, selector *metav1.LabelSelector) []
 			candidates = fewer
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(candidates), func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) })
+	return slices.Concat(slices.DeleteFunc(slices.Clone(candidates), func(run []*corev1.Pod) bool { return !parsed.Matches(labels.Set(run[0].Labels)) })...)
 }
 
 // ownedBy returns a controller's pods in the input. Those that it would delete first when it scales down come last.

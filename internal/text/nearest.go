@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -8,6 +9,9 @@ import (
 
 // Nearest returns the name that written is most likely a misspelling of, or "" if none is close. It ignores letter case.
 func Nearest(written string, names []string) (nearest string) {
+	if slices.Contains(names, written) {
+		return written
+	}
 	allowed := min(1+len(written)/4, 3)
 	for _, name := range names {
 		if len(written) > len(name)+allowed {

@@ -16,14 +16,19 @@ import (
 // Decode fills a pointer to a struct, as the API server would. Unknown fields are ignored, because they may be from a
 // newer Kubernetes; Warnings reports them. A known field in the wrong letter case is an error, unless its value is empty.
 func (d Document) Decode(into any) error {
+	_, err := d.decode(into)
+	return err
+}
+
+func (d Document) decode(into any) (allFieldsKnown bool, err error) {
 	unknown, err := d.decodeStrictly(into)
 	for _, path := range unknown {
 		names := fieldsBeside(reflect.TypeOf(into), path)
 		if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, lastField(path)) }); at >= 0 && !d.isEmptyAt(path) {
-			return d.Errorf(path, "unknown field; names are case-sensitive, so write %s", names[at])
+			return false, d.Errorf(path, "unknown field; names are case-sensitive, so write %s", names[at])
 		}
 	}
-	return err
+	return err == nil && len(unknown) == 0, err
 }
 
 // isEmptyAt reports whether the value at a path is null, false, zero or empty, so that ignoring it changes nothing.

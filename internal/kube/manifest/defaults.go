@@ -17,7 +17,8 @@ import (
 
 // decodeWithDefaults decodes a document and fills in what the API server would: a namespace, and a name for a
 // generateName, which index makes unique. For an unknown kind it decodes only the metadata.
-func decodeWithDefaults(doc Document, index int) (client.Object, error) {
+func decodeWithDefaults(source *Document, index int) (client.Object, error) {
+	doc := *source
 	var object client.Object = &metav1.PartialObjectMetadata{}
 	blank, _ := scheme.Scheme.New(doc.GVK)
 	typed, known := blank.(client.Object)
@@ -41,9 +42,11 @@ func decodeWithDefaults(doc Document, index int) (client.Object, error) {
 			return nil, err
 		}
 	}
-	if err := doc.Decode(object); err != nil {
+	allFieldsKnown, err := doc.decode(object)
+	if err != nil {
 		return nil, err
 	}
+	source.allFieldsKnown = known && allFieldsKnown
 	if object.GetName() == "" {
 		if known && object.GetGenerateName() == "" {
 			return nil, missingName(doc)

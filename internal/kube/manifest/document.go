@@ -25,6 +25,10 @@ type Document struct {
 	origin
 	// generated is true of an object in a dump that a controller created. No person typed it.
 	generated bool
+	// allFieldsKnown is set by a Reader, and spares Warnings decoding the object again.
+	allFieldsKnown bool
+	// warnings are those that only the parser can see.
+	warnings []*Error
 }
 
 // origin ties JSON to the text that it came from.
@@ -35,8 +39,6 @@ type origin struct {
 	inJSON bool
 	// written returns a new tree with its aliases left in. Only a whole YAML document has one.
 	written func() *yaml.Node
-	// warnings are those that only the parser can see.
-	warnings []*Error
 }
 
 // detach copies what the document needs of a JSON file, so that the rest can be freed.

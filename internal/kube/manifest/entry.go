@@ -31,7 +31,7 @@ func (e *entry) apply(doc Document, object client.Object) error {
 	}
 	lastApplied := string(doc.JSON)
 	doc.JSON = merged
-	if object, err = decodeWithDefaults(doc, 0); err != nil {
+	if object, err = decodeWithDefaults(&doc, 0); err != nil {
 		return err
 	}
 	annotations := metav1.ObjectMeta{Annotations: object.GetAnnotations()}

@@ -94,6 +94,11 @@ func (s *jsonStream) eachField(read func(name string) error) error {
 
 // decode consumes a value of any type.
 func (s *jsonStream) decode(into *any) error {
+	if s.PeekKind() == '"' {
+		token, err := s.ReadToken()
+		*into = token.String()
+		return err
+	}
 	raw, err := s.ReadValue()
 	if err != nil {
 		return err
@@ -169,7 +174,7 @@ func (s *jsonStream) items(list *value, depth int) error {
 		item, err := s.value(depth + 1)
 		// An item that is not an object is refused, so the rest need no memory.
 		if last := len(list.items) - 1; err == nil && (last < 0 || list.items[last].data[0] == '{') {
-			list.items = append(list.items, item)
+			list.items = append(list.items, &item)
 		}
 		return err
 	})

@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,10 +35,14 @@ var (
 
 // checkPodtideKeys warns of a label or annotation that was meant for Podtide and has no effect. It looks in templates too.
 func (w *warningSet) checkPodtideKeys(doc Document) {
-	if !bytes.Contains(bytes.ToLower(doc.JSON), []byte("podtide")) {
+	// Walking fields is slow, and most of a Node is its status.
+	var parts map[string]json.RawMessage
+	if !namesPodtide(doc.JSON) || json.Unmarshal(doc.JSON, &parts) != nil {
 		return
 	}
-	for field := range fieldsOf(doc.JSON, nil) {
+	maps.DeleteFunc(parts, func(_ string, part json.RawMessage) bool { return !namesPodtide(part) })
+	relevant, _ := json.Marshal(parts)
+	for field := range fieldsOf(relevant, nil) {
 		prefix, _, _ := strings.Cut(strings.ToLower(field.name), "/")
 		section := field.parent.name
 		if !strings.HasPrefix(prefix, "podtide") || section != "labels" && section != "annotations" || field.parent.parent.name != "metadata" {
@@ -52,3 +58,5 @@ func (w *warningSet) checkPodtideKeys(doc Document) {
 		}
 	}
 }
+
+func namesPodtide(data []byte) bool { return bytes.Contains(bytes.ToLower(data), []byte("podtide")) }

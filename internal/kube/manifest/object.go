@@ -20,8 +20,11 @@ type value struct {
 	apiVersion, kind any
 	metadata         metadata
 
+	// warnings are passed on to the first Document that comes from the value.
+	warnings []*Error
+
 	hasItems bool
-	items    []value
+	items    []*value
 	// leftOver is true if the YAML parser stopped before the end of the section.
 	leftOver bool
 }
@@ -58,6 +61,7 @@ func appendObjects(docs []Document, v value, depth int) (_ []Document, err error
 	case v.isList() && depth >= maxListDepth:
 		return nil, v.errorf("", "Lists are nested more than %d deep; move the items out", maxListDepth)
 	case v.isList(), v.data[0] == '[' && depth == 0:
+		docs = slices.Grow(docs, len(v.items))
 		for _, item := range v.items {
 			if docs, err = appendObjects(docs, item.typedBy(v), depth+1); err != nil {
 				return nil, err

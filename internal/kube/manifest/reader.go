@@ -40,18 +40,19 @@ type entry struct {
 }
 
 // NewReader decodes the documents. Podtide's own resources are defaulted and validated by their CRDs.
-func NewReader(docs []Document) (*Reader, error) { return NewTrimmingReader(docs, nil) }
+func NewReader(docs []Document) (*Reader, error) { return newReader(docs, decodeWithDefaults) }
 
 // NewTrimmingReader is NewReader for a dump of a large cluster, which is nearly all running pods. To save memory, each
-// running pod that a controller created is passed to a cache's transform function, which must change it in place.
+// running pod that a controller created is held as a cache would hold it.
 // Those pods' documents are then left without their JSON, so that the file can be freed.
-func NewTrimmingReader(docs []Document, transform func(any) (any, error)) (*Reader, error) {
+func NewTrimmingReader(docs []Document) (*Reader, error) {
+	return newReader(docs, newTrimmingDecoder().decode)
+}
+
+func newReader(docs []Document, decode func(doc *Document, index int) (client.Object, error)) (*Reader, error) {
 	r := &Reader{byKey: make(map[objectKey]*entry, len(docs)), byKind: map[schema.GroupKind][]*entry{}}
 	for index := range docs {
-		object, err := decodeWithDefaults(docs[index], index)
-		if err == nil && transform != nil {
-			err = trim(&docs[index], object, transform)
-		}
+		object, err := decode(&docs[index], index)
 		if err != nil {
 			return nil, err
 		}
@@ -72,17 +73,6 @@ func NewTrimmingReader(docs []Document, transform func(any) (any, error)) (*Read
 		})
 	}
 	return r, nil
-}
-
-func trim(doc *Document, object client.Object, transform func(any) (any, error)) error {
-	pod, isPod := object.(*corev1.Pod)
-	if !isPod || !doc.generated || len(pod.OwnerReferences) == 0 || pod.Spec.NodeName == "" {
-		doc.detach()
-		return nil
-	}
-	doc.JSON, doc.origin = nil, origin{}
-	_, err := transform(pod)
-	return err
 }
 
 // Source returns the document that an object from this Reader came from, to report a problem in it.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func Text(name string, content []byte) ([]byte, error) {
 
 // readText reads UTF-8, or UTF-16 that has a byte order mark. The size of a pipe is 0.
 func readText(name string, source io.Reader, size int64) (span, error) {
-	data, err := readAll(name, transform.NewReader(source, unicode.BOMOverride(transform.Nop)), size)
+	data, err := readAll(name, transform.NewReader(bufio.NewReaderSize(source, 64<<10), unicode.BOMOverride(transform.Nop)), size)
 	if err != nil {
 		return span{}, err
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"fmt"
 	"runtime"
 	"strings"
@@ -9,7 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/randfill"
 
 	kubecache "github.com/podtide/podtide/internal/kube/cache"
 )
@@ -32,7 +36,7 @@ func TestOnlyRunningPodsWithAnOwnerAreTrimmed(t *testing.T) {
 			if c.trimmed {
 				kubecache.Trim(&want)
 			}
-			reader, err := NewTrimmingReader(docs, kubecache.Transform())
+			reader, err := NewTrimmingReader(docs)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -47,11 +51,80 @@ func TestOnlyRunningPodsWithAnOwnerAreTrimmed(t *testing.T) {
 	}
 }
 
+// The decoder skips fields, reuses arrays and shares values. None of that may show in what it returns.
+func TestRandomPodsAreReadAsACacheWouldHoldThem(t *testing.T) {
+	filler := randfill.NewWithSeed(1).NilChance(0.3).NumElements(0, 2).Funcs(
+		func(q *resource.Quantity, c randfill.Continue) {
+			*q = *resource.NewQuantity(c.Int63n(3), resource.DecimalSI)
+		},
+		func(s *string, c randfill.Continue) { *s = string(rune('a' + c.Intn(3))) },
+		func(*metav1.FieldsV1, randfill.Continue) {},
+		func(*intstr.IntOrString, randfill.Continue) {},
+	)
+	var dump []byte
+	for i := range 200 {
+		var pod corev1.Pod
+		filler.Fill(&pod)
+		pod.APIVersion, pod.Kind, pod.Namespace, pod.Name, pod.UID = "v1", "Pod", "shop", fmt.Sprintf("web-%03d", i), "uid"
+		pod.Spec.NodeName, pod.OwnerReferences = "node", []metav1.OwnerReference{{Name: "web", Controller: new(true)}}
+		if i%10 == 0 {
+			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodResizePending})
+		}
+		encoded, err := json.Marshal(pod)
+		if err != nil {
+			t.Fatal(err)
+		}
+		dump = append(dump, encoded...)
+	}
+	docs := mustParse(t, string(dump))
+	want := make([]*corev1.Pod, len(docs))
+	for i, doc := range docs {
+		want[i] = &corev1.Pod{}
+		if err := doc.Decode(want[i]); err != nil {
+			t.Fatal(err)
+		}
+		kubecache.Trim(want[i])
+	}
+	reader, err := NewTrimmingReader(docs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := reader.CachedPods(t.Context())
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestAnErrorInATrimmedPodNamesItsLine(t *testing.T) {
-	docs := mustParse(t, strings.Replace(runningPod, "cpu: 250m", "cpu: lots", 1))
-	_, want := NewReader(docs)
-	if _, got := NewTrimmingReader(docs, kubecache.Transform()); want == nil || got == nil || got.Error() != want.Error() {
-		t.Errorf("got %v, want %v", got, want)
+	for name, change := range map[string][2]string{
+		"no quantity":         {"cpu: 250m", "cpu: lots"},
+		"a negative request":  {"cpu: 250m", "cpu: -1"},
+		"a negative overhead": {"  nodeName:", "  overhead: {cpu: -1}\n  nodeName:"},
+		"a huge size":         {"volumes: [", `volumes: [{name: tmp, emptyDir: {sizeLimit: "1e-999999999"}}, `},
+	} {
+		t.Run(name, func(t *testing.T) {
+			docs := mustParse(t, strings.Replace(runningPod, change[0], change[1], 1))
+			_, want := NewReader(docs)
+			if _, got := NewTrimmingReader(docs); want == nil || got == nil || got.Error() != want.Error() {
+				t.Errorf("got %v, want %v", got, want)
+			}
+		})
+	}
+}
+
+func TestWarningsAreTheSameAfterAReaderHasDecodedTheObjects(t *testing.T) {
+	docs := mustParse(t, strings.Replace(runningPod, "  nodeName: node-17\n", "  nodeName: node-16\n  nodeName: node-17\n", 1)+`---
+{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {podtide.io/injct: "true"}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replica: 2}}
+---
+{apiVersion: apps/v1, kind: Deploymnet, metadata: {name: web}}`)
+	want := Warnings(docs)
+	if _, err := NewTrimmingReader(docs); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, Warnings(docs)); diff != "" || len(want) != 4 {
+		t.Errorf("%d warnings, want 4; (-before +after):\n%s", len(want), diff)
 	}
 }
 
@@ -59,7 +132,7 @@ func TestATrimmingReaderFreesAJSONFileAndStillNamesLines(t *testing.T) {
 	text := fmt.Sprintf("{\"kind\": \"List\", \"items\": [%s,\n{\"apiVersion\": \"v1\", \"kind\": \"Namespace\",\n\"metadata\": {\"name\": \"shop\"}}]}", mustParse(t, runningPod)[0].JSON)
 	docs := mustParse(t, text)
 	file := weak.Make(&docs[0].JSON[0])
-	reader, err := NewTrimmingReader(docs, kubecache.Transform())
+	reader, err := NewTrimmingReader(docs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,7 +146,7 @@ func TestATrimmingReaderFreesAJSONFileAndStillNamesLines(t *testing.T) {
 }
 
 func TestAManifestIsAppliedOverATrimmedPod(t *testing.T) {
-	reader, err := NewTrimmingReader(mustParse(t, runningPod+"---\n{apiVersion: v1, kind: Pod, metadata: {name: web-NUMBER, namespace: shop, labels: {a: b}}}"), kubecache.Transform())
+	reader, err := NewTrimmingReader(mustParse(t, runningPod+"---\n{apiVersion: v1, kind: Pod, metadata: {name: web-NUMBER, namespace: shop, labels: {a: b}}}"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -81,6 +81,9 @@ func (w *warningSet) lines() (lines []string) {
 }
 
 func (w *warningSet) checkKindAndFields(doc Document) {
+	if doc.allFieldsKnown {
+		return
+	}
 	if customWorkloadKinds[doc.GVK.GroupKind()] {
 		w.checkCustomWorkloadFields(doc)
 		return

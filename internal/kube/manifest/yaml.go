@@ -118,7 +118,7 @@ func largeList(section span, checker *treeChecker) ([]value, error) {
 	if len(list) == 0 || !list[0].isList() {
 		return nil, tooLarge(section.file, section.line)
 	}
-	list[0].items = make([]value, 0, len(entries))
+	list[0].items = make([]*value, 0, len(entries))
 	for _, entry := range entries {
 		sequence, err := listEntry(entry, checker)
 		if err != nil {
