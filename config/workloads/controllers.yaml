@@ -55,7 +55,7 @@ spec:
             - --metrics-address=:8080
           env:
             # The heap is nearly all informer caches, whose memory Go's default GOGC of 100 would double.
-            - {name: GOGC, value: "40"}
+            - {name: GOGC, value: "25"}
             # Change this with the memory limit: 90% of it.
             - {name: GOMEMLIMIT, value: 1843MiB}
           ports:

@@ -121,6 +121,7 @@ func CacheOptions() cache.Options {
 			return trimPod(object)
 		case metav1.Object:
 			trim(object)
+			kubecache.ShareMaps(object)
 		}
 		return cached, nil
 	}})

@@ -16,7 +16,7 @@ import (
 )
 
 // GOGC holds the chart's setting for each of Podtide's ServiceAccounts, so that benchmarks measure what an install runs.
-var GOGC = map[string]string{Webhook: "GOGC=400", Controllers: "GOGC=40", PackingScheduler: "GOGC=100"}
+var GOGC = map[string]string{Webhook: "GOGC=400", Controllers: "GOGC=25", PackingScheduler: "GOGC=100"}
 
 // podtideProcesses splits the components as an install does.
 func (s *Sandbox) podtideProcesses() []processBuilder {

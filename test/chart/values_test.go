@@ -218,7 +218,7 @@ func TestOptionsReachThePods(t *testing.T) {
 	})
 	expect(t, "the host's network", []any{true, corev1.DNSClusterFirstWithHostNet, int32(9555), false},
 		[]any{hook.Spec.HostNetwork, hook.Spec.DNSPolicy, hook.Spec.Containers[0].Ports[0].ContainerPort, controllers.Spec.HostNetwork})
-	expect(t, "the variables", []string{"GOGC=40 GOMEMLIMIT=1843MiB A=b", "GOGC=400 GOMEMLIMIT=649MiB"}, []string{envOf(t, all, "controllers"), envOf(t, all, "webhook")})
+	expect(t, "the variables", []string{"GOGC=25 GOMEMLIMIT=1843MiB A=b", "GOGC=400 GOMEMLIMIT=649MiB"}, []string{envOf(t, all, "controllers"), envOf(t, all, "webhook")})
 	expect(t, "the selectors", []map[string]string{{"pool": "edge"}, {"kubernetes.io/os": "linux"}}, []map[string]string{hook.Spec.NodeSelector, controllers.Spec.NodeSelector})
 	if args := hook.Spec.Containers[0].Args; !slices.Contains(args, "--policies=https://git.example.com/p.git?ref=$$(A)") || !slices.Contains(args, "--webhook-address=:9555") {
 		t.Errorf("the webhook's arguments are %q", args)

@@ -31,8 +31,6 @@ func (s *deduplicator) share(pod *corev1.Pod) {
 	if previous == nil || previous == pod {
 		return
 	}
-	share(&pod.Labels, &previous.Labels)
-	share(&pod.Annotations, &previous.Annotations)
 	share(&pod.OwnerReferences, &previous.OwnerReferences)
 	spec, other := &pod.Spec, &previous.Spec
 	share(&spec.Containers, &other.Containers)

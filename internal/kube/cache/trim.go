@@ -10,11 +10,12 @@ import (
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
 
-// Transform returns a cache's transform. It trims each object, and deduplicates the fields that a workload's pods have in common.
+// Transform returns a cache's transform. It trims each object, and deduplicates what objects have in common.
 func Transform() func(any) (any, error) {
 	var replicas deduplicator
 	return func(object any) (any, error) {
 		Trim(object)
+		ShareMaps(object)
 		if pod, isPod := object.(*corev1.Pod); isPod {
 			replicas.share(pod)
 		}
