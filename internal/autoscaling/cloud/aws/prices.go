@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/pricing"
 	pricingtypes "github.com/aws/aws-sdk-go-v2/service/pricing/types"
 
@@ -87,19 +88,16 @@ func (r *region) readPrices(ctx context.Context, list v1alpha1.CapacityType) (ma
 func (r *region) readSpotPrices(ctx context.Context, into map[offering.Key]float64) error {
 	// With StartTime set to now, the history holds only the current prices. Older accounts list them under the second name.
 	input := &ec2.DescribeSpotPriceHistoryInput{ProductDescriptions: []string{"Linux/UNIX", "Linux/UNIX (Amazon VPC)"}, StartTime: new(time.Now())}
-	for pages := ec2.NewDescribeSpotPriceHistoryPaginator(r.ec2, input); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
-		}
-		for _, entry := range page.SpotPriceHistory {
-			key := offering.Key{Machine: string(entry.InstanceType), Zone: aws.ToString(entry.AvailabilityZone), CapacityType: v1alpha1.CapacitySpot}
-			if price, _ := strconv.ParseFloat(aws.ToString(entry.SpotPrice), 64); price > 0 && into[key] == 0 {
-				into[key] = price
-			}
+	history, err := listAll(ctx, ec2.NewDescribeSpotPriceHistoryPaginator(r.ec2, input), func(page *ec2.DescribeSpotPriceHistoryOutput) []ec2types.SpotPrice {
+		return page.SpotPriceHistory
+	})
+	for _, entry := range history {
+		key := offering.Key{Machine: string(entry.InstanceType), Zone: aws.ToString(entry.AvailabilityZone), CapacityType: v1alpha1.CapacitySpot}
+		if price, _ := strconv.ParseFloat(aws.ToString(entry.SpotPrice), 64); price > 0 && into[key] == 0 {
+			into[key] = price
 		}
 	}
-	return nil
+	return err
 }
 
 // product is the part of a Price List entry that matters here.
