@@ -21,12 +21,17 @@ func CacheOptions() cache.Options {
 }
 
 // cachedKinds are those of a snapshot, and the one more that warm-up reads.
-func cachedKinds() []client.Object { return append(snapshot.Kinds(), &v1alpha1.NamespaceSchedule{}) }
+func cachedKinds(options Options) []client.Object {
+	if options.NoWarmUp {
+		return snapshot.Kinds()
+	}
+	return append(snapshot.Kinds(), &v1alpha1.NamespaceSchedule{})
+}
 
 // prepareCache registers every informer now, so that the process is ready only once all have synced.
-func prepareCache(c cache.Cache) error {
+func prepareCache(c cache.Cache, options Options) error {
 	ctx := context.Background()
-	for _, kind := range cachedKinds() {
+	for _, kind := range cachedKinds(options) {
 		if _, err := c.GetInformer(ctx, kind); err != nil {
 			return err
 		}

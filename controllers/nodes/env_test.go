@@ -157,7 +157,7 @@ func (e *env) restart() {
 }
 
 func (e *env) catchUp() {
-	for _, kind := range cachedKinds() {
+	for _, kind := range cachedKinds(Options{}) {
 		if e.lags == nil || !e.lags(kind) {
 			e.must(e.cache.catchUp(e.Context(), kind))
 		}

@@ -70,6 +70,8 @@ type Options struct {
 	ClusterName string
 	// DryRun pauses every group.
 	DryRun bool
+	// NoWarmUp is for a cluster without the working-hours controller, in which no Schedule wakes anything.
+	NoWarmUp bool
 	// AutoscalerStatus turns on writing the cluster-autoscaler-status ConfigMap.
 	AutoscalerStatus bool
 	// PodDeletionCost turns on annotating pods with controller.kubernetes.io/pod-deletion-cost.
@@ -80,7 +82,7 @@ type Options struct {
 
 // Add adds the node controllers to a manager.
 func Add(manager ctrl.Manager, options Options) error {
-	if err := prepareCache(manager.GetCache()); err != nil {
+	if err := prepareCache(manager.GetCache(), options); err != nil {
 		return err
 	}
 	onDemand := objects.NewOnDemand(manager)
@@ -153,7 +155,7 @@ type controllers struct {
 func newControllers(options Options, d dependencies) controllers {
 	drainer := &drain.Drainer{Client: d.client, Live: d.live, Evict: d.evict, Evicted: disruption.RecordEvictions(d.recorder)}
 	disrupter := disruption.New(d.client, d.recorder, drainer, d.now)
-	warmUp := &provisioner.WarmUp{Client: d.client, Live: d.live, Namespace: options.Namespace, Scalable: options.Scalable, Now: options.HoursNow}
+	warmUp := &provisioner.WarmUp{Client: d.client, Live: d.live, Namespace: options.Namespace, Scalable: options.Scalable, Now: options.HoursNow, Off: options.NoWarmUp}
 	return controllers{
 		provisioner: &provisioner.Controller{
 			Client: d.client, Live: d.live, Recorder: d.recorder, Inventory: d.inventory, Disruption: disrupter, WarmUp: warmUp,

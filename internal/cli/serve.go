@@ -75,6 +75,7 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&options.LeaseDuration, "lease-duration", serve.DefaultLeaseDuration, "how long a standby replica waits before it takes over from a crashed leader")
 	flags.StringVar(&options.ClusterName, "cluster-name", os.Getenv("PODTIDE_CLUSTER_NAME"), "the cluster's `name`, used to tag awsFleet machines (default $PODTIDE_CLUSTER_NAME)")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "report what would be done for each NodeGroup, but change no machine or node")
+	flags.BoolVar(&options.NoWarmUp, "no-warm-up", false, "launch and hold no nodes for workloads that are about to wake; set it if nothing runs the hours component")
 	flags.BoolVar(&options.PodDeletionCost, "pod-deletion-cost", false, "annotate pods so that Deployments that scale in empty the same nodes")
 	flags.BoolVar(&options.ProvisioningRequests, "provisioning-requests", false, "serve ProvisioningRequests, by which Kueue asks for a job's nodes before it starts the job")
 	flags.BoolVar(&options.AutoscalerStatus, "autoscaler-status", false, "write the ConfigMap kube-system/cluster-autoscaler-status, as Cluster Autoscaler does")

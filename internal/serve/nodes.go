@@ -15,7 +15,7 @@ func nodesComponent(config *rest.Config, base ctrl.Options, options Options, sha
 		return nil, nil, err
 	}
 	return manager, nil, nodes.Add(manager, nodes.Options{
-		Namespace: options.Namespace, ClusterName: options.ClusterName, DryRun: options.DryRun, AutoscalerStatus: options.AutoscalerStatus,
+		Namespace: options.Namespace, ClusterName: options.ClusterName, DryRun: options.DryRun, NoWarmUp: options.NoWarmUp, AutoscalerStatus: options.AutoscalerStatus,
 		PodDeletionCost: options.PodDeletionCost, ProvisioningRequests: options.ProvisioningRequests, Scalable: options.Scalable, HoursNow: shared.hoursNow,
 	})
 }

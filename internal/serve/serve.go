@@ -64,9 +64,10 @@ type Options struct {
 	// ResponderWakeFor is described in hours.Options. ResponderHost is the address that the responder listens on.
 	ResponderWakeFor time.Duration
 	ResponderHost    string
-	// ClusterName, DryRun, AutoscalerStatus, PodDeletionCost and ProvisioningRequests are the node controllers' options.
+	// ClusterName, DryRun, NoWarmUp, AutoscalerStatus, PodDeletionCost and ProvisioningRequests are the node controllers' options.
 	ClusterName          string
 	DryRun               bool
+	NoWarmUp             bool
 	AutoscalerStatus     bool
 	PodDeletionCost      bool
 	ProvisioningRequests bool

@@ -43,8 +43,8 @@ func TestANodeFeatureThatIsOffCostsNoPermission(t *testing.T) {
 	}
 	for value, want := range map[string][]string{
 		"nodes.provisioningRequests=true": {
-			"--provisioning-requests", "get podtemplates", "list provisioningrequests", "patch provisioningrequests/status",
-			"watch provisioningrequests", "watch resourcequotas",
+			"--provisioning-requests", "get podtemplates", "list limitranges", "list priorityclasses", "list provisioningrequests", "list resourcequotas",
+			"list runtimeclasses", "patch provisioningrequests/status", "watch provisioningrequests", "watch resourcequotas",
 		},
 		"nodes.podDeletionCost=true": {"--pod-deletion-cost", "patch pods/status"},
 		"nodes.deviceClaims=true":    devices,
@@ -55,4 +55,10 @@ func TestANodeFeatureThatIsOffCostsNoPermission(t *testing.T) {
 	} {
 		expect(t, "what "+value+" adds", want, sets.List(nodeControllersGet(t, off+","+value).Difference(least)))
 	}
+}
+
+func TestWarmUpIsOffWithWorkingHoursAndCostsNoPermission(t *testing.T) {
+	got := nodeControllersGet(t, "hours.scalable={clonesets.apps.kruise.io}")
+	want := sets.New("--no-warm-up", "list clonesets", "list horizontalpodautoscalers", "list notebooks", "list rollouts", "list scaledobjects")
+	expect(t, "of warm-up's flag and permissions, what is left", []string{"--no-warm-up"}, sets.List(got.Intersection(want)))
 }

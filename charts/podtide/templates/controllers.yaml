@@ -11,12 +11,13 @@
 {{- fail "hours.prometheus names a Service, which the node's own DNS can't resolve; give the Service's cluster IP, or set controllers.dnsPolicy to ClusterFirst" }}
 {{- end }}
 {{- if (.Values.responder).enabled }}{{ $args = append $args (print "--responder-wake-for=" .Values.responder.wakeFor) }}{{ end }}
+{{- if not .Values.hours.enabled }}{{ $args = append $args "--no-warm-up" }}{{ end }}
 {{- if $nodes.dryRun }}{{ $args = append $args "--dry-run" }}{{ end }}
 {{- if $nodes.autoscalerStatus }}{{ $args = append $args "--autoscaler-status" }}{{ end }}
 {{- if $nodes.podDeletionCost }}{{ $args = append $args "--pod-deletion-cost" }}{{ end }}
 {{- if $nodes.provisioningRequests }}{{ $args = append $args "--provisioning-requests" }}{{ end }}
 {{- /* The heap is nearly all informer caches, whose memory Go's default GOGC of 100 would double. */}}
-{{- $env := include "podtide.runtimeEnv" (dict "values" .Values.controllers "gogc" 40 "reservedMiB" 0) | fromJsonArray }}
+{{- $env := include "podtide.runtimeEnv" (dict "values" .Values.controllers "gogc" 25 "reservedMiB" 0) | fromJsonArray }}
 {{- $container := merge (dict "args" $args "env" $env "ports" (list (dict "name" "metrics" "containerPort" 8080))) (include "podtide.serve" . | fromYaml) }}
 {{- $pod := dict "dnsPolicy" .Values.controllers.dnsPolicy "terminationGracePeriodSeconds" 45 -}}
 
@@ -41,8 +42,9 @@ spec:
 {{ include "podtide.roles" (dict "root" . "role" "hours" "account" "controllers" "rules" $rules) }}
 {{- end }}
 {{- if $nodes.enabled }}
-{{- $rules := include "podtide.customRules" (list .Values.hours.scalable (list "list")) | fromJsonArray }}
-{{- with .Values.hours.scalable }}
+{{- $rules := list }}
+{{- with and .Values.hours.enabled .Values.hours.scalable }}
+{{- $rules = include "podtide.customRules" (list . (list "list")) | fromJsonArray }}
 {{- $rules = append $rules (dict "apiGroups" (list "apiextensions.k8s.io") "resources" (list "customresourcedefinitions") "resourceNames" . "verbs" (list "get")) }}
 {{- end }}
 {{- if $nodes.podDeletionCost }}
@@ -52,6 +54,11 @@ spec:
 {{- $without := list }}
 {{- if eq (toString $nodes.deviceClaims) "false" }}{{ $without = list "deviceclasses" "resourceslices" }}{{ end }}
 {{- if eq (toString $nodes.podGroups) "false" }}{{ $without = append $without "podgroups" }}{{ end }}
+{{- if not .Values.hours.enabled }}
+{{- /* Warm-up lists these workloads. Both it and ProvisioningRequests simulate admission. */}}
+{{- $without = concat $without (list "rollouts" "horizontalpodautoscalers" "scaledobjects" "notebooks") }}
+{{- if not $nodes.provisioningRequests }}{{ $without = concat $without (list "limitranges" "priorityclasses" "runtimeclasses" "get configmaps podtide-revision") }}{{ end }}
+{{- end }}
 {{ include "podtide.roles" (dict "root" . "role" "nodes" "account" "controllers" "rules" $rules "without" $without) }}
 {{- if $nodes.provisioningRequests }}
 {{ include "podtide.roles" (dict "root" . "role" "provisioning-requests" "account" "controllers") }}

@@ -55,6 +55,8 @@ type WarmUp struct {
 	Namespace string
 	Scalable  []string
 	Now       func() time.Time
+	// Off leaves it with no placeholders, and reading nothing.
+	Off bool
 
 	// loading is true until the Schedules and their workloads have been read once.
 	loading atomic.Bool
@@ -92,6 +94,9 @@ func (w *WarmUp) addPlaceholders(cluster *plan.Snapshot) {
 
 // Start implements source.Source. It checks the Schedules every second, and queues a plan when the placeholders change.
 func (w *WarmUp) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	if w.Off {
+		return nil
+	}
 	tick := func(ctx context.Context) {
 		bounded, cancel := context.WithTimeout(ctx, warmUpRefresh)
 		defer cancel()
