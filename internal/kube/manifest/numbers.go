@@ -80,6 +80,9 @@ func mayHoldBadNumber(data []byte) bool {
 	return false
 }
 
+// mayBeBadNumber is mayHoldBadNumber for one value, which may have no quotes to mark its ends.
+func mayBeBadNumber(value []byte) bool { return mayHoldBadNumber(fmt.Appendf(nil, " %s ", value)) }
+
 // isInWord reports whether a letter adjoins data[start:end], as in the digests that nearly every pod has. A letter that is
 // part of an escape does not count, since it may stand for a digit or a space.
 func isInWord(data []byte, start, end int) bool {

@@ -31,7 +31,7 @@ func newTrimmingDecoder() *trimmingDecoder {
 		skip[*corev1.SecurityContext](), skip[*corev1.PodSecurityContext](), skip[corev1.ProjectedVolumeSource](), skip[[]corev1.ContainerStatus](),
 		once[map[string]string](nil), once[[]metav1.OwnerReference](nil), once[metav1.Time](nil),
 		once[*corev1.Affinity](nil), once[[]corev1.Toleration](nil), once[[]corev1.TopologySpreadConstraint](nil),
-		once[corev1.ResourceRequirements](mayHoldBadNumber), once[corev1.ResourceList](mayHoldBadNumber), once[resource.Quantity](mayHoldBadNumber),
+		once[corev1.ResourceRequirements](mayHoldBadNumber), once[corev1.ResourceList](mayHoldBadNumber), once[resource.Quantity](mayBeBadNumber),
 	)))}
 }
 

@@ -112,6 +112,13 @@ func TestAnErrorInATrimmedPodNamesItsLine(t *testing.T) {
 	}
 }
 
+func TestAHugeNumberWithNoQuotesIsRefusedInATrimmedPod(t *testing.T) {
+	text := strings.Replace(string(mustParse(t, runningPod)[0].JSON), `"volumes":[`, `"volumes":[{"emptyDir":{"sizeLimit":1e999999999}},`, 1)
+	if _, err := NewTrimmingReader(mustParse(t, text)); err == nil || !strings.Contains(err.Error(), "sizeLimit") {
+		t.Errorf("got %v, want an error about sizeLimit", err)
+	}
+}
+
 func TestWarningsAreTheSameAfterAReaderHasDecodedTheObjects(t *testing.T) {
 	docs := mustParse(t, strings.Replace(runningPod, "  nodeName: node-17\n", "  nodeName: node-16\n  nodeName: node-17\n", 1)+`---
 {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {podtide.io/injct: "true"}}}
