@@ -2,6 +2,7 @@ package binpack
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 )
@@ -91,9 +92,7 @@ func (p *subproblem) shortlist(required []int) []int {
 		}
 	}
 	required = slices.DeleteFunc(slices.Clone(required), func(b int) bool { return b < 0 })
-	for _, b := range best {
-		required = append(required, b)
-	}
+	required = slices.AppendSeq(required, maps.Values(best))
 	slices.Sort(required)
 	return slices.Compact(required)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podtide/podtide/api/v1alpha1"
@@ -80,10 +81,7 @@ func (m Marks) WriteTo(node *corev1.Node) {
 			delete(node.Annotations, key)
 			return
 		}
-		if node.Annotations == nil {
-			node.Annotations = map[string]string{}
-		}
-		node.Annotations[key] = value
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
 	}
 	annotate(v1alpha1.AnnotationUnneededSince, formatMark(m.UnneededSince))
 	annotate(v1alpha1.AnnotationDrainingSince, formatMark(m.DrainingSince))
@@ -104,10 +102,7 @@ func (m Marks) WriteTo(node *corev1.Node) {
 
 	switch value, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; {
 	case m.Removing() && !excluded:
-		if node.Labels == nil {
-			node.Labels = map[string]string{}
-		}
-		node.Labels[corev1.LabelNodeExcludeBalancers] = v1alpha1.FieldManager
+		metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, v1alpha1.FieldManager)
 	case !m.Removing() && value == v1alpha1.FieldManager:
 		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
 	}

@@ -36,7 +36,7 @@ func (r *reporter) reportPlacements(launched []*simulation.Node) {
 		stranded = r.strandedPods(launched, cutOff)
 	}
 	add := func(n *simulation.Node, to plan.Placement, on placement.NodeReservations) {
-		pods, _ := lists.Partition(n.PlannedPods(), func(pod *scheduling.Pod) bool {
+		pods := lists.Filter(n.PlannedPods(), func(pod *scheduling.Pod) bool {
 			from := r.ByName[pod.Spec.NodeName]
 			return pod.Demand != scheduling.DemandSpare && pod.Demand != scheduling.DemandUpcoming && (from == nil || !from.Postponed)
 		})
@@ -49,7 +49,7 @@ func (r *reporter) reportPlacements(launched []*simulation.Node) {
 		if !reserving || n.IsPausedLaunch() || (!n.AcceptsPods() && !n.Postponed) || (r.couldRunAny(n, stranded) && !slices.ContainsFunc(pods, r.isInGang)) {
 			return
 		}
-		pods, _ = lists.Partition(pods, func(pod *scheduling.Pod) bool { return r.deservesReservation(pod, n, cutOff) })
+		pods = lists.Filter(pods, func(pod *scheduling.Pod) bool { return r.deservesReservation(pod, n, cutOff) })
 		if on.Reservations = r.reservationsOn(n, pods); len(on.Reservations) > 0 {
 			r.Plan.Reservations = append(r.Plan.Reservations, on)
 		}
@@ -79,7 +79,7 @@ func (r *reporter) isInGang(pod *scheduling.Pod) bool {
 // strandedPods returns one of each class of pods that a reservation keeps waiting and that get no other capacity either, as
 // when their group is at its maxSize. They would run without reservations, so those give way.
 func (r *reporter) strandedPods(launched []*simulation.Node, cutOff int32) (stranded []*scheduling.Pod) {
-	refused, _ := lists.Partition(r.Pending, func(pod *scheduling.Pod) bool {
+	refused := lists.Filter(r.Pending, func(pod *scheduling.Pod) bool {
 		return placement.WasRefused(pod.Pod) && corev1helpers.PodPriority(pod.Pod) >= cutOff
 	})
 	if len(refused) == 0 {

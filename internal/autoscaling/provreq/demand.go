@@ -171,7 +171,7 @@ func (d *demand) charge(r *Open, missing []quota.Replicas, count int) *verdict {
 	if limit == "" {
 		return nil
 	}
-	own, _ := lists.Partition(d.quotas, func(q corev1.ResourceQuota) bool { return q.Namespace == r.Namespace })
+	own := lists.Filter(d.quotas, func(q corev1.ResourceQuota) bool { return q.Namespace == r.Namespace })
 	if limit, resource := quota.Charge(quota.ByNamespace(own, nil)[r.Namespace], missing...); limit != "" {
 		return fails(reasonQuota, fmt.Sprintf("%s would refuse its pods because of %s; raise the quota, or change what the pods request", limit, resource))
 	}

@@ -17,6 +17,16 @@ func CompareBools(a, b bool) int {
 	return 1
 }
 
+// Filter returns a new list of the elements that pass, in their order.
+func Filter[T any](list []T, passes func(T) bool) (kept []T) {
+	for _, element := range list {
+		if passes(element) {
+			kept = append(kept, element)
+		}
+	}
+	return kept
+}
+
 // Partition splits a list in two, keeping its order.
 func Partition[T any](list []T, first func(T) bool) (yes, no []T) {
 	for _, element := range list {

@@ -22,7 +22,7 @@ func (d *disruptor) continueDrain(n *simulation.Node) bool {
 	}
 	pods := n.ReschedulablePods()
 	if !n.Marks.Removing() {
-		pods, _ = lists.Partition(pods, func(pod *scheduling.Pod) bool { return n.Marks.Moves(pod.UID) })
+		pods = lists.Filter(pods, func(pod *scheduling.Pod) bool { return n.Marks.Moves(pod.UID) })
 	}
 	timeout := nodestate.DrainTimeout(n.Group.NodeGroup)
 	deadline := n.Marks.DrainingSince.Add(timeout)
@@ -110,7 +110,7 @@ func (d *disruptor) whyStopDrain(n *simulation.Node, pods []*scheduling.Pod) *pl
 	} else {
 		d.UnbindAll(pods, n)
 	}
-	toPlace, _ := lists.Partition(pods, func(pod *scheduling.Pod) bool { return !d.blockers.replacementPodStarted(pod) })
+	toPlace := lists.Filter(pods, func(pod *scheduling.Pod) bool { return !d.blockers.replacementPodStarted(pod) })
 	simulation.SortForPlacement(toPlace)
 	if n.Marks.For != plan.CodeEmpty {
 		r := d.riskOf(toPlace)

@@ -60,7 +60,7 @@ func (d *disruptor) simulateReplacement(n *simulation.Node, trial bool) (cmd com
 		checkpoint := d.Cluster.Checkpoint()
 		pods, options := d.simulateDrain(n), d.trustedOptions()
 		if ownGroupOnly {
-			options, _ = lists.Partition(d.AvailableOptions(), func(o *simulation.LaunchOption) bool { return o.Group == n.Group })
+			options = lists.Filter(d.AvailableOptions(), func(o *simulation.LaunchOption) bool { return o.Group == n.Group })
 		}
 		if cmd.replacements, pods = d.replaceNode(n, pods, options, !ownGroupOnly); len(pods) == 0 && n.Group.PlannedSize >= effectiveMinSize(n.Group) {
 			return cmd, true
@@ -72,8 +72,7 @@ func (d *disruptor) simulateReplacement(n *simulation.Node, trial bool) (cmd com
 
 // trustedOptions leaves out the groups whose new nodes are in doubt, so that only a trial moves running pods to one.
 func (d *disruptor) trustedOptions() []*simulation.LaunchOption {
-	options, _ := lists.Partition(d.AvailableOptions(), func(o *simulation.LaunchOption) bool { return !d.rollouts[o.Group].inDoubt() })
-	return options
+	return lists.Filter(d.AvailableOptions(), func(o *simulation.LaunchOption) bool { return !d.rollouts[o.Group].inDoubt() })
 }
 
 // whyRolloutStops says why a node that is being replaced must stay after all.

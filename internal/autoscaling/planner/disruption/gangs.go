@@ -57,7 +57,7 @@ func (d *disruptor) placeOnOwnType(n *simulation.Node, pods []*scheduling.Pod, o
 			return to.Offering.Machine == n.Offering.Machine && d.tryMove(pod, to)
 		})
 	}
-	options, _ = lists.Partition(options, func(o *simulation.LaunchOption) bool { return o.Machine == n.Offering.Machine })
+	options = lists.Filter(options, func(o *simulation.LaunchOption) bool { return o.Machine == n.Offering.Machine })
 	_, typed = d.provisionReplacements(nil, typed, options)
 	left = append(left, typed...)
 	simulation.SortForPlacement(left)

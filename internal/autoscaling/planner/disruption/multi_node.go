@@ -58,7 +58,7 @@ func (d *disruptor) replaceMultiNode(nodes []*simulation.Node, options []*simula
 	// A set that is waiting goes first, so that it is not abandoned halfway through its wait. That is no part of the search.
 	searched, eligible := d.packings, sets.New(nodes...)
 	lists.Retry(d.waiting, func(waiting []*simulation.Node) bool {
-		waiting, _ = lists.Partition(waiting, func(n *simulation.Node) bool { return eligible.Has(n) && s.canJoin(n) })
+		waiting = lists.Filter(waiting, func(n *simulation.Node) bool { return eligible.Has(n) && s.canJoin(n) })
 		// replaceSingleNode finds a one-for-one replacement again.
 		if len(waiting) == 0 || (len(waiting) == 1 && s.singly[waiting[0]] > 0) {
 			return true
@@ -170,7 +170,7 @@ func (s *batchSearch) search(pool []*simulation.Node) (best batch) {
 	}
 	// Drop each node, least wasteful first, if the others gain as much without it.
 	for _, dropped := range slices.Backward(best.nodes) {
-		indexes, _ := lists.Partition(all, func(i int) bool { return pool[i] != dropped && slices.Contains(best.nodes, pool[i]) })
+		indexes := lists.Filter(all, func(i int) bool { return pool[i] != dropped && slices.Contains(best.nodes, pool[i]) })
 		try(indexes)
 	}
 	return best

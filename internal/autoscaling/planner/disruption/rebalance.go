@@ -51,7 +51,7 @@ func (d *disruptor) mayRebalance(n *simulation.Node, daemon *scheduling.Pod) boo
 }
 
 func (d *disruptor) chooseMoves(n *simulation.Node, daemon *scheduling.Pod) ([]*scheduling.Pod, plan.Reason) {
-	movable, _ := lists.Partition(n.ReschedulablePods(), func(pod *scheduling.Pod) bool { return d.blockers.forEviction(pod, n, true) == nil })
+	movable := lists.Filter(n.ReschedulablePods(), func(pod *scheduling.Pod) bool { return d.blockers.forEviction(pod, n, true) == nil })
 	simulation.SortForPlacement(movable)
 	switch usage := n.Usage(); {
 	case daemon != nil:

@@ -73,7 +73,7 @@ func (d *disruptor) replaceWithCheaper(nodes []*simulation.Node) (kept []*simula
 		t := tierOf(nodes[0])
 		var alike []*simulation.Node
 		alike, nodes = lists.Partition(nodes, func(n *simulation.Node) bool { return tierOf(n) == t })
-		options, _ := lists.Partition(priced, t.accepts)
+		options := lists.Filter(priced, t.accepts)
 		for _, n := range d.replaceMultiNode(alike, options) {
 			if !d.replaceSingleNode(n, options) {
 				kept = append(kept, n)
@@ -118,7 +118,7 @@ func (d *disruptor) trySingleNode(n *simulation.Node, options []*simulation.Laun
 	cmd = command{nodes: []*simulation.Node{n}, pods: d.simulateDrain(n)}
 	pods := d.reschedule(cmd.pods)
 	if sameGroup {
-		options, _ = lists.Partition(options, func(o *simulation.LaunchOption) bool { return o.Group == n.Group })
+		options = lists.Filter(options, func(o *simulation.LaunchOption) bool { return o.Group == n.Group })
 	}
 	replacement := d.LaunchOneFor(pods, options)
 	cmd.replacements = []*simulation.Node{replacement}

@@ -72,7 +72,7 @@ func (d *disruptor) tryMove(pod *scheduling.Pod, to *simulation.Node) bool {
 
 // moveTo places pods that are being evicted: where capacity is reserved for them, else on the replacements, else anywhere.
 func (d *disruptor) moveTo(replacements []*simulation.Node, pods []*scheduling.Pod) (left []*scheduling.Pod) {
-	replacements, _ = lists.Partition(replacements, (*simulation.Node).AcceptsPods)
+	replacements = lists.Filter(replacements, (*simulation.Node).AcceptsPods)
 	pods = d.PlaceAsReserved(pods, func(pod *scheduling.Pod, to *simulation.Node) bool {
 		return slices.Contains(replacements, to) || (d.isTarget(to) && !wouldOverload(to, pod))
 	})

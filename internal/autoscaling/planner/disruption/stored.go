@@ -66,7 +66,7 @@ func (d *disruptor) adoptUnstored() {
 	for _, n := range d.Nodes {
 		// Timestamps are rounded down to the second, and a node is marked just after its replacement is requested.
 		const slack = 2 * time.Second
-		replacements, _ := lists.Partition(d.launchedFor[n], func(replacement *simulation.Node) bool {
+		replacements := lists.Filter(d.launchedFor[n], func(replacement *simulation.Node) bool {
 			return !n.Marks.UnneededSince.IsZero() && n.Marks.UnneededSince.Before(replacement.Request.CreationTimestamp.Add(slack))
 		})
 		if d.begun[n] == nil && (n.Marks.Draining() || len(replacements) > 0) {
@@ -93,8 +93,7 @@ func findReplacements(s *simulation.Simulation) map[*simulation.Node][]*simulati
 
 // startingFor returns the machines that were launched in the node's place and can't take pods yet.
 func (d *disruptor) startingFor(n *simulation.Node) []*simulation.Node {
-	starting, _ := lists.Partition(d.launchedFor[n], isStarting)
-	return starting
+	return lists.Filter(d.launchedFor[n], isStarting)
 }
 
 func isStarting(n *simulation.Node) bool { return n.Stage == simulation.Starting || n.AwaitsLabels }

@@ -64,7 +64,7 @@ func (p *Provisioner) backOff(unplaced []*scheduling.Pod) {
 			}
 		}
 	}
-	placeholders, _ := lists.Partition(p.Pending, func(pod *scheduling.Pod) bool { return pod.Demand != scheduling.DemandPod })
+	placeholders := lists.Filter(p.Pending, func(pod *scheduling.Pod) bool { return pod.Demand != scheduling.DemandPod })
 	waiting, all := p.byBreaker(unplaced), p.byBreaker(slices.Concat(p.Live, p.Spare, placeholders))
 	for _, key := range slices.Sorted(maps.Keys(p.breakers)) {
 		b := p.breakers[key]
@@ -215,7 +215,7 @@ func (p *Provisioner) applyBreaker(key string, trials map[*v1alpha1.LaunchBackof
 			}
 		}
 	}
-	rest, _ := lists.Partition(all, func(pod *scheduling.Pod) bool { return pod != tried })
+	rest := lists.Filter(all, func(pod *scheduling.Pod) bool { return pod != tried })
 	p.excludeGroups(rest, closedExceptTrial)
 	p.excludeGroups(inGangs, closedToGangs)
 	if tried != nil {

@@ -21,7 +21,7 @@ func (p *Provisioner) provisionColocated(pods []*scheduling.Pod, scope LaunchSco
 		}
 		targets, known := targetsOf[dependent.InterPod]
 		if !known {
-			targets, _ = lists.Partition(pods, func(pod *scheduling.Pod) bool {
+			targets = lists.Filter(pods, func(pod *scheduling.Pod) bool {
 				return !pod.InterPod.NeedsColocation() && dependent.InterPod.HasAffinityTo(pod.InterPod)
 			})
 		}

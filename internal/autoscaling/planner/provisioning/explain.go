@@ -50,9 +50,9 @@ func (p *Provisioner) whyGroupCannotRun(pod *scheduling.Pod, g *simulation.Group
 		return whyNoOptions(g)
 	}
 	pod, backoff := p.withoutBackoff(pod, g)
-	matching, _ := lists.Partition(options, func(o *simulation.LaunchOption) bool { return pod.NodeConstraints.Matches(o.Template) })
-	largeEnough, _ := lists.Partition(matching, func(o *simulation.LaunchOption) bool { return o.Template.Free.Fits(pod.Resources.RequestsWith(nil)) })
-	allowed, _ := lists.Partition(largeEnough, func(o *simulation.LaunchOption) bool {
+	matching := lists.Filter(options, func(o *simulation.LaunchOption) bool { return pod.NodeConstraints.Matches(o.Template) })
+	largeEnough := lists.Filter(matching, func(o *simulation.LaunchOption) bool { return o.Template.Free.Fits(pod.Resources.RequestsWith(nil)) })
+	allowed := lists.Filter(largeEnough, func(o *simulation.LaunchOption) bool {
 		return p.Cluster.FitsInterPod(pod, o.Template) && p.Cluster.FitsDevices(pod, o.Template)
 	})
 	inGroup := func(o *simulation.LaunchOption) plan.Reason {

@@ -2,7 +2,6 @@ package provisioning
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -50,9 +49,9 @@ func (p *Provisioner) newGangSearch(g *gangState, scope gangScope) *gangSearch {
 		return cmp.Or(cmp.Compare(a.Resources.Accelerators, b.Resources.Accelerators), slices.Compare(a.Resources.Requests, b.Resources.Requests))
 	})
 	s.singleZone = p.keepsToOneZone(g)
-	s.scope.held, _ = lists.Partition(scope.held, (*simulation.Node).AcceptsPods)
+	s.scope.held = lists.Filter(scope.held, (*simulation.Node).AcceptsPods)
 	if g.onlyChecks() {
-		s.scope.nodes, _ = lists.Partition(scope.nodes, func(n *simulation.Node) bool { return n.Stage == simulation.Ready })
+		s.scope.nodes = lists.Filter(scope.nodes, func(n *simulation.Node) bool { return n.Stage == simulation.Ready })
 	}
 	s.divideByZone()
 	pinned := s.pinnedZones()
@@ -74,7 +73,7 @@ func (p *Provisioner) keepsToOneZone(g *gangState) bool {
 	if g.SingleZone != nil {
 		return *g.SingleZone
 	}
-	anchors, _ := lists.Partition(g.members, func(pod *scheduling.Pod) bool { return pod.Resources.Accelerators > 0 })
+	anchors := lists.Filter(g.members, func(pod *scheduling.Pod) bool { return pod.Resources.Accelerators > 0 })
 	if len(anchors) == 0 || slices.ContainsFunc(anchors, func(pod *scheduling.Pod) bool { return spreadsOverZones(pod.Pod) }) {
 		return false
 	}
@@ -226,7 +225,7 @@ func (s *gangSearch) addDomains(zone string) {
 			onType[n.Offering.Machine]++
 		}
 	}
-	alike, _ := lists.Partition(s.gang.pending, func(pod *scheduling.Pod) bool {
+	alike := lists.Filter(s.gang.pending, func(pod *scheduling.Pod) bool {
 		return slices.Equal(pod.Resources.Requests, s.largest.Resources.Requests) && pod.NodeConstraints == s.largest.NodeConstraints && s.isAnchor(pod)
 	})
 	for _, domain := range byType {
@@ -278,7 +277,7 @@ func (s *gangSearch) estimate(domain *gangDomain, missing int) {
 
 func (s *gangSearch) rankDomains() {
 	// Zones that are otherwise equal take turns, so that each retry after a back-off does not begin in the same one.
-	all := sets.New(slices.Collect(maps.Keys(s.zones))...)
+	all := sets.KeySet(s.zones)
 	for _, o := range s.AllOptions() {
 		all.Insert(zoneLabel(o.Template))
 	}

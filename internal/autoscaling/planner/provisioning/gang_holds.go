@@ -69,7 +69,7 @@ func (p *Provisioner) isOverdue(g *gangState) bool {
 
 // decideHolds decides on each held machine, once every gang has had its turn.
 func (p *Provisioner) decideHolds(open *openNodes, options []*simulation.LaunchOption) {
-	holding, _ := lists.Partition(p.gangs, func(g *gangState) bool { return g.wantsRoom && len(g.held) > 0 })
+	holding := lists.Filter(p.gangs, func(g *gangState) bool { return g.wantsRoom && len(g.held) > 0 })
 	p.poolParts(holding, open)
 	for _, g := range holding {
 		switch {
@@ -98,7 +98,7 @@ const codeAwaitsGang = "awaits-gang"
 // poolParts completes one gang with the machines of others that are incomplete too. If they have shared out the cloud's last
 // machines, they would otherwise all release theirs, and all try again together.
 func (p *Provisioner) poolParts(gangs []*gangState, open *openNodes) {
-	stuck, _ := lists.Partition(gangs, (*gangState).isWaiting)
+	stuck := lists.Filter(gangs, (*gangState).isWaiting)
 	for i, g := range stuck {
 		pool := slices.Clone(g.held)
 		for _, other := range stuck[i+1:] {
@@ -141,7 +141,7 @@ func (g *gangState) hasReadyRoom() bool {
 	for _, n := range g.placed.nodes {
 		ready[n.Node] = isReady(n)
 	}
-	pods, _ := lists.Partition(g.placed.pods, func(pod *scheduling.Pod) bool { return ready[pod.PlacedOn()] })
+	pods := lists.Filter(g.placed.pods, func(pod *scheduling.Pod) bool { return ready[pod.PlacedOn()] })
 	return g.isMetBy(pods)
 }
 

@@ -40,7 +40,7 @@ func (p *Provisioner) provisionGangs(demand []*scheduling.Pod, scope *LaunchScop
 			continue
 		}
 		launched := slices.Clone(p.Planned[from:])
-		if used, _ := lists.Partition(launched, func(n *simulation.Node) bool { return len(n.PlannedPods()) > 0 }); len(used) == 1 && p.mayShareLaunch(g, used[0]) {
+		if used := lists.Filter(launched, func(n *simulation.Node) bool { return len(n.PlannedPods()) > 0 }); len(used) == 1 && p.mayShareLaunch(g, used[0]) {
 			shared = append(shared, used[0])
 		} else {
 			for _, n := range used {

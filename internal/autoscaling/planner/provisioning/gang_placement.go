@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
@@ -69,7 +71,7 @@ func (s *gangSearch) placeIn(domain *gangDomain) *gangPlacement {
 	inZone, anywhere := s.zones[domain.zone], s.scope
 	ofType := gangScope{nodes: inZone.nodes, options: domain.options}
 	// The type is the one that was asked for, or a cloud that substitutes another would never complete the gang.
-	ofType.held, _ = lists.Partition(inZone.held, func(n *simulation.Node) bool { return domain.machine == "" || n.Request.Spec.Machine == domain.machine })
+	ofType.held = lists.Filter(inZone.held, func(n *simulation.Node) bool { return domain.machine == "" || n.Request.Spec.Machine == domain.machine })
 
 	placed := &gangPlacement{}
 	for _, pods := range [][]*scheduling.Pod{required, others} {
@@ -79,16 +81,10 @@ func (s *gangSearch) placeIn(domain *gangDomain) *gangPlacement {
 		placed.left = slices.Concat(placed.left, typed, anchors, s.provisionWithin(anywhere, helpers, from))
 	}
 
-	isPlaced := map[*scheduling.Pod]bool{}
-	for _, pod := range s.gang.pending {
-		isPlaced[pod] = true
-	}
-	for _, pod := range placed.left {
-		isPlaced[pod] = false
-	}
-	placed.pods, _ = lists.Partition(s.gang.pending, func(pod *scheduling.Pod) bool { return isPlaced[pod] })
-	placed.nodes, _ = lists.Partition(slices.Concat(anywhere.held, anywhere.nodes, s.Planned[from:]), func(n *simulation.Node) bool {
-		return slices.ContainsFunc(n.Pods, func(pod *scheduling.Pod) bool { return isPlaced[pod] })
+	isPlaced := sets.New(s.gang.pending...).Delete(placed.left...).Has
+	placed.pods = lists.Filter(s.gang.pending, isPlaced)
+	placed.nodes = lists.Filter(slices.Concat(anywhere.held, anywhere.nodes, s.Planned[from:]), func(n *simulation.Node) bool {
+		return slices.ContainsFunc(n.Pods, isPlaced)
 	})
 	if !slices.ContainsFunc(placed.nodes, func(n *simulation.Node) bool { return s.zoneOfNode(n) != domain.zone }) && domain.zone != cloudPicks {
 		placed.zone = domain.zone

@@ -50,7 +50,7 @@ func (g *gangState) progress() (plan.GangState, string) {
 	if at := slices.IndexFunc(g.placed.nodes, (*simulation.Node).IsPausedLaunch); at >= 0 {
 		return plan.GangWaiting, fmt.Sprintf("would get machines, but group %s is paused", g.placed.nodes[at].Group.Name)
 	}
-	ready, _ := lists.Partition(g.placed.nodes, isReady)
+	ready := lists.Filter(g.placed.nodes, isReady)
 	if g.hasReadyRoom() {
 		return plan.GangReady, "has room on " + text.Count(len(ready), "node")
 	}
@@ -89,7 +89,7 @@ func (p *Provisioner) whyIncomplete(g *gangState, open *openNodes) (why string, 
 		return "its pods are not known yet", nil
 	}
 	// The reasons are those of the first pod that is left over in the domain that comes closest.
-	options, _ := lists.Partition(p.AllOptions(), func(o *simulation.LaunchOption) bool { return o.Failure == nil })
+	options := lists.Filter(p.AllOptions(), func(o *simulation.LaunchOption) bool { return o.Failure == nil })
 	search := p.newGangSearch(g, gangScope{held: g.held, nodes: open.forGang(g), options: p.optionsFor(g, options)})
 	defer p.Cluster.Rollback(p.Cluster.Checkpoint())
 	placed := &gangPlacement{left: g.pending}

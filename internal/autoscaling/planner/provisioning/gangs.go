@@ -53,7 +53,7 @@ func (p *Provisioner) findGangs() {
 		found[request.Key] = &gangState{Key: request.Key, request: request, created: request.Created}
 	}
 	p.podsOfRequest = map[gang.Key]int{}
-	placeholders, _ := lists.Partition(p.Pending, func(pod *scheduling.Pod) bool { return pod.Demand == scheduling.DemandGang })
+	placeholders := lists.Filter(p.Pending, func(pod *scheduling.Pod) bool { return pod.Demand == scheduling.DemandGang })
 	for _, pod := range slices.Concat(p.Live, placeholders) {
 		if key, named := gangKeyOf(pod.Pod, found); named && pod.DeletionTimestamp == nil && !podutil.IsOwnedByNode(pod.Pod) {
 			if request, consumes := gang.RequestOf(pod.Pod); consumes {

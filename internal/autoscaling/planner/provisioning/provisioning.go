@@ -129,7 +129,7 @@ func (p *Provisioner) unbindSpare(nodes []*simulation.Node) (unbound []*scheduli
 		return nil
 	}
 	for _, n := range nodes {
-		pods, _ := lists.Partition(n.Pods, func(pod *scheduling.Pod) bool { return pod.Demand == scheduling.DemandSpare })
+		pods := lists.Filter(n.Pods, func(pod *scheduling.Pod) bool { return pod.Demand == scheduling.DemandSpare })
 		p.UnbindAll(pods, n)
 		unbound = append(unbound, pods...)
 	}

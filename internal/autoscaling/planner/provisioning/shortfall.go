@@ -23,7 +23,7 @@ func (p *Provisioner) findShortfalls(spare []*scheduling.Pod) {
 			reason := plan.Because(plan.CodeMinSize, "is below its minSize, with %d of %d machines; %s", g.PlannedSize, g.Spec.MinSize, p.whyNoMachine(g).Message)
 			p.Plan.Shortfalls = append(p.Plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}
-		if left, _ := lists.Partition(spare, func(pod *scheduling.Pod) bool { return pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup] == g.Name }); len(left) > 0 {
+		if left := lists.Filter(spare, func(pod *scheduling.Pod) bool { return pod.Spec.NodeSelector[v1alpha1.LabelNodeGroup] == g.Name }); len(left) > 0 {
 			reason := plan.Because(plan.CodeSpare, "has no capacity for %d of its %d spare pods; %s", len(left), g.Spec.Spare.Pods, p.whyGroupCannotRun(left[0], g).Message)
 			p.Plan.Shortfalls = append(p.Plan.Shortfalls, plan.Shortfall{Group: g.Name, Reason: reason})
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/planner/simulation"
 	"github.com/podtide/podtide/internal/autoscaling/scheduling"
@@ -12,7 +14,7 @@ import (
 // mergeHostSpreadLaunches cancels the launches that a spread over hosts turns out not to need. Packing must assume that some
 // node has none of the workload's pods, which allows only maxSkew on each. But once every node has some, the scheduler accepts more.
 func (p *Provisioner) mergeHostSpreadLaunches(from int) {
-	candidates, _ := lists.Partition(p.Planned[from:], func(n *simulation.Node) bool {
+	candidates := lists.Filter(p.Planned[from:], func(n *simulation.Node) bool {
 		return slices.ContainsFunc(n.Pods, func(pod *scheduling.Pod) bool { return pod.InterPod.SpreadsOverHosts() })
 	})
 	slices.SortStableFunc(candidates, func(a, b *simulation.Node) int { return cmp.Compare(a.Usage(), b.Usage()) })
@@ -47,11 +49,8 @@ type podsToMerge struct {
 // mergeLaunches cancels the launches if their pods all fit on the other planned nodes from that index on.
 func (p *Provisioner) mergeLaunches(nodes []*simulation.Node, from int) bool {
 	const anyDomain = -1
-	checkpoint, cancelled := p.Cluster.Checkpoint(), map[*simulation.Node]bool{}
-	for _, n := range nodes {
-		cancelled[n] = true
-	}
-	_, others := lists.Partition(p.Planned[from:], func(n *simulation.Node) bool { return cancelled[n] })
+	checkpoint := p.Cluster.Checkpoint()
+	_, others := lists.Partition(p.Planned[from:], sets.New(nodes...).Has)
 	var queues []*podsToMerge
 	byDomain := map[int]*podsToMerge{}
 	for _, n := range nodes {
@@ -61,7 +60,7 @@ func (p *Provisioner) mergeLaunches(nodes []*simulation.Node, from int) bool {
 			domain = n.Option.Domain
 		}
 		if byDomain[domain] == nil {
-			targets, _ := lists.Partition(others, func(other *simulation.Node) bool { return domain == anyDomain || other.Option.Domain == domain })
+			targets := lists.Filter(others, func(other *simulation.Node) bool { return domain == anyDomain || other.Option.Domain == domain })
 			byDomain[domain] = &podsToMerge{targets: targets}
 			queues = append(queues, byDomain[domain])
 		}

@@ -78,6 +78,5 @@ func (s *Simulation) OptionsOf(g *Group) []*LaunchOption {
 
 // AvailableOptions returns the options that the current pass can launch, sorted by price.
 func (s *Simulation) AvailableOptions() []*LaunchOption {
-	options, _ := lists.Partition(s.AllOptions(), s.CanLaunch)
-	return options
+	return lists.Filter(s.AllOptions(), s.CanLaunch)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
 	"github.com/podtide/podtide/internal/autoscaling/nodestate"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/placement"
@@ -221,24 +222,16 @@ func (n *Node) AcceptsPods() bool {
 
 // PlannedPods returns the pods that this plan puts on the node.
 func (n *Node) PlannedPods() []*scheduling.Pod {
-	var pods []*scheduling.Pod
-	for _, pod := range n.Pods {
-		if !n.Runs(pod) && !podutil.IsOwnedByDaemonSet(pod.Pod) {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
+	return lists.Filter(n.Pods, func(pod *scheduling.Pod) bool {
+		return !n.Runs(pod) && !podutil.IsOwnedByDaemonSet(pod.Pod)
+	})
 }
 
 // ReschedulablePods returns the pods that really run on the node and would need another node if it were removed.
 func (n *Node) ReschedulablePods() []*scheduling.Pod {
-	var pods []*scheduling.Pod
-	for _, pod := range n.Pods {
-		if n.Runs(pod) && !podutil.IsOwnedByNode(pod.Pod) && (pod.DeletionTimestamp == nil || n.awaitsRecreation(pod.Pod)) {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
+	return lists.Filter(n.Pods, func(pod *scheduling.Pod) bool {
+		return n.Runs(pod) && !podutil.IsOwnedByNode(pod.Pod) && (pod.DeletionTimestamp == nil || n.awaitsRecreation(pod.Pod))
+	})
 }
 
 // awaitsRecreation reports whether an evicted pod has yet to be recreated. A StatefulSet waits until the old pod is gone.

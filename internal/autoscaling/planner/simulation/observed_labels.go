@@ -111,7 +111,7 @@ func (s *Simulation) observeNodeLabels(observed *v1alpha1.LearnedMachine, nodes 
 		}
 		byZone[zone] = expected
 	}
-	older, _ := lists.Partition(nodes, s.pastStartupGrace)
+	older := lists.Filter(nodes, s.pastStartupGrace)
 	for _, expected := range byZone {
 		maps.DeleteFunc(expected, func(name, _ string) bool {
 			return unreliable[name] || slices.ContainsFunc(older, func(n *Node) bool { return !labels.Set(n.Object.Labels).Has(name) })

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/podtide/podtide/internal/autoscaling/internal/lists"
@@ -12,7 +13,7 @@ import (
 // or are to be avoided last, and then the fullest, as a bin-packing scheduler would choose. A machine whose GPUs are all free goes
 // after the others, and a large one after a small one, so that it stays whole for a large pod or can be removed.
 func (s *Simulation) Targets(wanted, avoided func(*Node) bool) []*Node {
-	targets, _ := lists.Partition(s.Nodes, func(n *Node) bool { return n.AcceptsPods() && wanted(n) })
+	targets := lists.Filter(s.Nodes, func(n *Node) bool { return n.AcceptsPods() && wanted(n) })
 	usage, idle := make(map[*Node]float64, len(targets)), map[*Node]int64{}
 	for _, n := range targets {
 		usage[n] = n.Usage()
@@ -80,11 +81,7 @@ func PlaceWith(pods []*scheduling.Pod, candidates func(*scheduling.PodResources)
 			return left
 		}
 		pods = left
-		for class := range next {
-			if class.InterPod.DependsOnOtherPods() {
-				delete(next, class)
-			}
-		}
+		maps.DeleteFunc(next, func(class scheduling.EquivalenceClass, _ int) bool { return class.InterPod.DependsOnOtherPods() })
 	}
 }
 
