@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -38,7 +37,7 @@ func factsFrom(manifests string) *facts.Source {
 
 func handlerWith(rules string) *handler {
 	const audited = "apiVersion: v1\nkind: Namespace\nmetadata: {name: audited, labels: {podtide.io/inject: audit}}"
-	policies := must(policy.LoadFS(fstest.MapFS{"p.rego": {Data: []byte("package podtide.policies.p\n" + rules)}}, "mine"))
+	policies := must(policy.Compile(policy.Files{Root: "mine", Content: map[string][]byte{"p.rego": []byte("package podtide.policies.p\n" + rules)}}))
 	return &handler{policies: func() *policy.Set { return policies }, facts: factsFrom(audited), log: logr.Discard()}
 }
 

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -21,7 +20,7 @@ import (
 
 func labelling(kind string) func() *policy.Set {
 	source := "# METADATA\n# custom: {kinds: [" + kind + "]}\npackage podtide.policies.p\n" + `defaults contains {"metadata": {"labels": {"a": "b"}}}`
-	set := must(policy.LoadFS(fstest.MapFS{"p.rego": {Data: []byte(source)}}, "mine"))
+	set := must(policy.Compile(policy.Files{Root: "mine", Content: map[string][]byte{"p.rego": []byte(source)}}))
 	return func() *policy.Set { return set }
 }
 

@@ -60,7 +60,7 @@ func TestLayout(t *testing.T) {
 		"a starting machine is drawn": {[]string{starting, pod("a", "", "1", "")}, []string{"keep soon: | a new"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			policies, err := policy.Load("")
+			policies, err := policy.LoadBuiltIn()
 			if err != nil {
 				t.Fatal(err)
 			}

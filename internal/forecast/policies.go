@@ -36,7 +36,7 @@ func (s *ClusterPolicies) Load(ctx context.Context) (*policy.Set, error) {
 	}
 	set, err := stored.Policies()
 	if errors.Is(err, revision.ErrNoneStored) {
-		set, err = policy.Load("")
+		set, err = policy.LoadBuiltIn()
 	}
 	if err != nil {
 		return nil, err
@@ -54,6 +54,6 @@ func (s *ClusterPolicies) loadOrFallBack(ctx context.Context) (set *policy.Set, 
 		return s.set, []string{fmt.Sprintf("warm-up uses the policies that it last read: %v", err)}, nil
 	}
 	warnings = []string{fmt.Sprintf("warm-up uses the built-in policies: %v", err)}
-	set, err = policy.Load("")
+	set, err = policy.LoadBuiltIn()
 	return set, warnings, err
 }

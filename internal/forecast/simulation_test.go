@@ -52,7 +52,7 @@ func onFiles(t *testing.T, at time.Time, objects ...string) Options {
 	if err != nil {
 		t.Fatal(err)
 	}
-	policies, err := policy.Load("")
+	policies, err := policy.LoadBuiltIn()
 	if err != nil {
 		t.Fatal(err)
 	}

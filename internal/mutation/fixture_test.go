@@ -58,7 +58,7 @@ func (s testCase) mutator() *mutation.Mutator {
 		files += "---\n{" + document + "}\n"
 	}
 	reader := must(manifest.NewReader(must(manifest.Read([]string{"-"}, strings.NewReader(files)))))
-	return &mutation.Mutator{Policies: must(policy.LoadFS(directory, "mine")), Facts: facts.FromFiles(reader)}
+	return &mutation.Mutator{Policies: must(policy.Compile(must(policy.ReadFS(directory, "mine")))), Facts: facts.FromFiles(reader)}
 }
 
 func (s testCase) pod() map[string]any {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -30,7 +29,7 @@ func declaring(kinds, rules string) *policy.Set {
 	if kinds != "" {
 		source = "# METADATA\n# custom: {kinds: [" + kinds + "]}\n" + source
 	}
-	set := must(policy.LoadFS(fstest.MapFS{"p.rego": {Data: []byte(source)}}, "mine"))
+	set := must(policy.Compile(policy.Files{Root: "mine", Content: map[string][]byte{"p.rego": []byte(source)}}))
 	for _, p := range set.Policies {
 		if p.Name == "p" {
 			return set.Only(p)

@@ -13,7 +13,7 @@ import (
 
 // The wait policy parses targets in Rego. If it admitted one that this package rejects, the pod would crash-loop.
 func TestEveryTargetThatThePolicyAdmitsParses(t *testing.T) {
-	builtIns, err := policy.Load("")
+	builtIns, err := policy.LoadBuiltIn()
 	must(t, err)
 	waitPolicy := builtIns.Policies[slices.Index(builtIns.Names(), "wait")]
 	part := func(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "part") }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,7 +44,7 @@ func TestAFragmentIsDroppedExactlyWhenTheAPIServerWouldRefuseIt(t *testing.T) {
 		fragment := decode("spec: {" + line + "}")
 		encoded, err := json.Marshal(fragment)
 		must(t, err)
-		set, err := policy.LoadFS(fstest.MapFS{"p.rego": {Data: append([]byte("package podtide.policies.p\noverrides contains "), encoded...)}}, "")
+		set, err := policy.Compile(policy.Files{Content: map[string][]byte{"p.rego": append([]byte("package podtide.policies.p\noverrides contains "), encoded...)}})
 		must(t, err)
 		result, err := (&mutation.Mutator{Policies: set, Facts: facts.FromFiles(noFacts)}).Mutate(t.Context(), mutation.Request{Object: pod, Namespace: namespace})
 		must(t, err)

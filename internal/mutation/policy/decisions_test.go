@@ -9,14 +9,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"unsafe"
 
 	"sigs.k8s.io/yaml"
 )
 
 func loadRules(rules string) (*Policy, error) {
-	set, err := LoadFS(fstest.MapFS{"p.rego": {Data: []byte("package podtide.policies.p\n" + rules)}}, "mine")
+	set, err := Compile(Files{Root: "mine", Content: map[string][]byte{"p.rego": []byte("package podtide.policies.p\n" + rules)}})
 	if err != nil {
 		return nil, err
 	}
@@ -225,7 +224,7 @@ facts:
 `
 
 func TestTheBuiltInsReuseDecisionsForReplicasAndNeverWrongly(t *testing.T) {
-	set, err := Load("")
+	set, err := LoadBuiltIn()
 	if err != nil {
 		t.Fatal(err)
 	}

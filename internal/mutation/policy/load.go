@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -16,26 +15,8 @@ import (
 
 const builtInRoot = "built-in"
 
-// Load compiles a policy directory together with the built-in policies. With no directory, it compiles only those.
-func Load(directory string) (*Set, error) {
-	if directory == "" {
-		return Compile(Files{})
-	}
-	files, err := ReadDirectory(directory)
-	if err != nil {
-		return nil, err
-	}
-	return Compile(files)
-}
-
-// LoadFS is Load for any file system. The name stands for its root in messages.
-func LoadFS(from fs.FS, name string) (*Set, error) {
-	files, err := ReadFS(from, name)
-	if err != nil {
-		return nil, err
-	}
-	return Compile(files)
-}
+// LoadBuiltIn compiles only the built-in policies.
+func LoadBuiltIn() (*Set, error) { return Compile(Files{}) }
 
 // Compile compiles files, without their tests, together with the built-in policies that they don't replace.
 func Compile(files Files) (*Set, error) {

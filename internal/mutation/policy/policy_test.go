@@ -22,7 +22,11 @@ func (f files) load() (*policy.Set, error) {
 	for name, content := range f {
 		directory[name] = &fstest.MapFile{Data: []byte(content)}
 	}
-	return policy.LoadFS(directory, "mine")
+	read, err := policy.ReadFS(directory, "mine")
+	if err != nil {
+		return nil, err
+	}
+	return policy.Compile(read)
 }
 
 func (f files) policy(t *testing.T, name string) *policy.Policy {
@@ -188,7 +192,11 @@ func TestAMountedConfigMapIsReadOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	set, err := policy.Load(directory)
+	read, err := policy.ReadDirectory(directory)
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := policy.Compile(read)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -59,7 +59,7 @@ func TestOnlyAStuckPodThatWillComeBackIsEvictedAndNeverInALoop(t *testing.T) {
 		stuckPod("mutated", func(p *corev1.Pod) { p.Annotations[v1alpha1.AnnotationRevision] = "older" }),
 		stuckPod("finished", func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
 	)
-	policies, err := policy.Load("")
+	policies, err := policy.LoadBuiltIn()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -72,7 +72,7 @@ func planWeek(b *testing.B, files string) *forecast.Week {
 	if err != nil {
 		b.Fatal(err)
 	}
-	policies, err := policy.Load("")
+	policies, err := policy.LoadBuiltIn()
 	if err != nil {
 		b.Fatal(err)
 	}

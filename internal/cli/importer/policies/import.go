@@ -50,7 +50,7 @@ type translated struct {
 	conflicts []string
 }
 
-var builtInPolicies = sync.OnceValues(func() (*policy.Set, error) { return policy.Load("") })
+var builtInPolicies = sync.OnceValues(policy.LoadBuiltIn)
 
 // IsSource reports whether Import translates a document.
 func IsSource(d manifest.Document) bool { return kyverno.IsPolicy(d) || gatekeeper.IsMutator(d) }
