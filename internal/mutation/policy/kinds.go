@@ -17,6 +17,7 @@ var (
 )
 
 // mayDeclareKinds reports whether a file's METADATA is parsed. That of any other file may hold what it likes.
+// The patterns also match a declaration in malformed YAML, which must be an error: ignored, it would run the policy on pods.
 func mayDeclareKinds(source string) bool {
 	if likely := customKey.MatchString(source) && kindsKey.MatchString(source); likely || !strings.Contains(source, "custom") || !strings.Contains(source, "kinds") {
 		return likely

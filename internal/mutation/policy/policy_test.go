@@ -179,6 +179,14 @@ func TestLoadNamesTheFileTheLineAndTheFix(t *testing.T) {
 	}
 }
 
+func TestMalformedMetadataIsRefusedOnlyIfItDeclaresKinds(t *testing.T) {
+	for metadata, refused := range map[string]bool{"custom:\n#   kinds: [Service": true, "title: [custom kinds": false} {
+		if _, err := (files{"p.rego": "# METADATA\n# " + metadata + "\n" + header}).load(); (err != nil) != refused {
+			t.Errorf("%q: got the error %v", metadata, err)
+		}
+	}
+}
+
 func TestAMountedConfigMapIsReadOnce(t *testing.T) {
 	directory := t.TempDir()
 	// Read twice, the default would be a compile error.
