@@ -88,21 +88,10 @@ func tolerationsForSpread(pod map[string]any) (tolerations []corev1.Toleration, 
 	return tolerations, true
 }
 
-// claimsOf leaves out generic ephemeral volumes, whose claims are created only once the pod exists.
-func claimsOf(pod map[string]any) []string {
-	var claims []string
-	for _, volume := range list(pod, "spec", "volumes") {
-		if name := stringAt(volume, "persistentVolumeClaim", "claimName"); name != "" {
-			claims = append(claims, name)
-		}
-	}
-	return claims
-}
-
-// resourceClaimsOf returns one field of each of the pod's spec.resourceClaims that sets it.
-func resourceClaimsOf(pod map[string]any, field string) (names []string) {
-	for _, claim := range list(pod, "spec", "resourceClaims") {
-		if name := stringAt(claim, field); name != "" {
+// namesIn returns the name at a path in each entry that sets it.
+func namesIn(entries []any, path ...string) (names []string) {
+	for _, entry := range entries {
+		if name := stringAt(entry, path...); name != "" {
 			names = append(names, name)
 		}
 	}

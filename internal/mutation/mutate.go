@@ -140,10 +140,13 @@ func (s *Mutator) gather(ctx context.Context, target target, namespace facts.Nam
 		return facts.Facts{}, nil
 	}
 	tolerations, honored := tolerationsForSpread(target.seen)
+	// This leaves out generic ephemeral volumes, whose claims are created only once the pod exists.
+	claims := namesIn(list(target.seen, "spec", "volumes"), "persistentVolumeClaim", "claimName")
+	devices := list(target.seen, "spec", "resourceClaims")
 	return s.Facts.Gather(ctx, facts.Query{
-		Namespace: namespace.Name, Claims: claimsOf(target.seen), SchedulerLease: s.Policies.SchedulerLease(),
+		Namespace: namespace.Name, Claims: claims, SchedulerLease: s.Policies.SchedulerLease(),
 		RuntimeClass:   stringAt(target.seen, "spec", "runtimeClassName"),
-		ResourceClaims: resourceClaimsOf(target.seen, "resourceClaimName"), ResourceClaimTemplates: resourceClaimsOf(target.seen, "resourceClaimTemplateName"),
+		ResourceClaims: namesIn(devices, "resourceClaimName"), ResourceClaimTemplates: namesIn(devices, "resourceClaimTemplateName"),
 		SpreadHonorsTaints: honored, Tolerations: tolerations,
 		SkipLiveMirrorLookup: namespace.Mode(globalenv.Policy) != v1alpha1.ModeEnabled,
 	})

@@ -87,11 +87,8 @@ func (r *Result) addTo(record Record) Record {
 			record.Set[change.Policy] = append(listed, field)
 		}
 	}
-	record.Failed = nil
+	record.Failed = map[string]string{}
 	for i, policy := range r.Failed {
-		if record.Failed == nil {
-			record.Failed = map[string]string{}
-		}
 		record.Failed[policy] = text.Truncate(r.Failures[i], maxRecordedFailure)
 	}
 	return record

@@ -44,6 +44,8 @@ func firstNewProblem(original, mutated map[string]any, kind kinds.Kind) string {
 		return ""
 	}
 	preexisting := problemsOf(original)
+	slices.Sort(found)
+	slices.Sort(preexisting)
 	for _, problem := range found {
 		if _, old := slices.BinarySearch(preexisting, problem); !old {
 			return problem
@@ -77,7 +79,6 @@ func problemsOfPod(pod map[string]any) problems {
 	p.checkAffinity(spec)
 	p.checkVolumes(spec)
 	p.checkPodSettings(spec)
-	slices.Sort(p)
 	return p
 }
 

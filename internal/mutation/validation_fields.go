@@ -235,6 +235,5 @@ func problemsOfIngress(ingress map[string]any) problems {
 	if len(list(ingress, "spec", "rules")) == 0 && lookup(ingress, "spec", "defaultBackend") == nil {
 		p.add("there are no rules and no defaultBackend")
 	}
-	slices.Sort(p)
 	return p
 }

@@ -1,7 +1,6 @@
 package mutation
 
 import (
-	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -24,7 +23,6 @@ func problemsOfObject(object map[string]any) problems {
 	if KindOf(object) == kinds.Of("v1", "Service") {
 		p.checkService(fields(object, "spec"))
 	}
-	slices.Sort(p)
 	return p
 }
 
@@ -58,6 +56,5 @@ func problemsOfEphemeralContainers(pod map[string]any) problems {
 			}
 		}
 	}
-	slices.Sort(p)
 	return p
 }

@@ -3,6 +3,7 @@ package kinds
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,15 +75,10 @@ func Parse(written string) (Kind, error) {
 
 func nearestBuiltIn(name string) string {
 	byName := map[string]Kind{}
-	var names []string
 	for kind, versions := range builtInVersions() {
 		if earlier, found := byName[kind.Kind]; versions[0] == "v1" && (!found || kind.Group < earlier.Group) {
-			byName[kind.Kind], names = Kind{GroupKind: kind}, append(names, kind.Kind)
+			byName[kind.Kind] = Kind{GroupKind: kind}
 		}
 	}
-	slices.Sort(names)
-	if _, found := byName[name]; !found {
-		name = text.Nearest(name, names)
-	}
-	return byName[name].String()
+	return byName[text.Nearest(name, slices.Sorted(maps.Keys(byName)))].String()
 }

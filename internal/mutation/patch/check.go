@@ -9,10 +9,8 @@ import (
 )
 
 // Check rejects a fragment that the API server could not decode, or whose list entries lack their merge key.
-// Fields that this build doesn't know pass.
-func (s *Schema) Check(fragment map[string]any) error {
-	return s.check(fragment, &fieldPath{})
-}
+// Fields that this build doesn't know pass. For a part of a fragment, the caller prefixes the error with that part's path.
+func (s *Schema) Check(fragment any) error { return s.check(fragment, &fieldPath{}) }
 
 func (s *Schema) check(value any, at *fieldPath) error {
 	if directives := directivesIn(value); directives != nil {

@@ -15,10 +15,12 @@ func (s *Schema) FieldNames() []string { return slices.Sorted(maps.Keys(s.fields
 func (s *Schema) IsOpen() bool { return s.open }
 
 // Entry returns the schema of a list's entries or a map's values, and nil for any other type.
-func (s *Schema) Entry() *Schema { return s.element }
-
-// CheckValue is Check for any part of a fragment. The caller prefixes the error with that part's path.
-func (s *Schema) CheckValue(value any) error { return s.check(value, &fieldPath{}) }
+func (s *Schema) Entry() *Schema {
+	if s == nil {
+		return nil
+	}
+	return s.element
+}
 
 // UnknownFields lists the fields of a fragment that this build doesn't know, sorted.
 func (s *Schema) UnknownFields(fragment map[string]any) []string {

@@ -39,13 +39,6 @@ func (s *Schema) MergesByField() bool { return s == nil || !s.atomic && len(s.on
 
 func (s *Schema) isKeyed() bool { return s != nil && s.list != nil && len(s.list.keys) > 0 }
 
-func (s *Schema) entry() *Schema {
-	if s == nil {
-		return nil
-	}
-	return s.element
-}
-
 // byField returns the schema under which an object of this type merges field by field.
 func (s *Schema) byField() *Schema {
 	if s.MergesByField() || s.customJSON {
@@ -110,7 +103,7 @@ func (s *Schema) checkIndexes(entries map[string]any, at *fieldPath) error {
 		if err != nil || index < 0 {
 			return fmt.Errorf("%s of %s has the key %q; write an index, from 0", At, at.field(), key)
 		}
-		if err := s.entry().check(entries[key], at.entry(index, key)); err != nil {
+		if err := s.Entry().check(entries[key], at.entry(index, key)); err != nil {
 			return err
 		}
 	}
@@ -145,12 +138,12 @@ func (d *desired) addDirectives(s *Schema, directives map[string]any, from sourc
 	byIndex, _ := directives[At].(map[string]any)
 	for key, entry := range byIndex {
 		if index, err := strconv.Atoi(key); err == nil && (entry != nil || from.strength == Override) {
-			e.at[index] = e.at[index].add(s.entry().byField(), entry, from)
+			e.at[index] = e.at[index].add(s.Entry().byField(), entry, from)
 		}
 	}
 	var run []*desired
 	for _, entry := range items(directives[Prepend]) {
-		want := (*desired)(nil).add(s.entry().byField(), entry, from)
+		want := (*desired)(nil).add(s.Entry().byField(), entry, from)
 		want.identity = s.identify(entry)
 		run = append(run, want)
 	}
@@ -206,7 +199,7 @@ func (m *merger) editByIndex(wanted map[int]*desired, s *Schema, list []any, at 
 			if s.isKeyed() {
 				name = s.list.identify(entry)
 			}
-			if entry, _ = m.apply(want, s.entry().byField(), entry, at.entry(i, name)); entry == nil {
+			if entry, _ = m.apply(want, s.Entry().byField(), entry, at.entry(i, name)); entry == nil {
 				continue
 			}
 		}
@@ -242,7 +235,7 @@ func (m *merger) prependEntries(runs [][]*desired, s *Schema, list []any, at *fi
 			}
 			for _, i := range positions[want.identity] {
 				var changed bool
-				if list[i], changed = m.apply(want, s.entry().byField(), list[i], place); changed || want.strength == Override {
+				if list[i], changed = m.apply(want, s.Entry().byField(), list[i], place); changed || want.strength == Override {
 					moved = append(moved, move{i, want.policy})
 				}
 			}
@@ -284,7 +277,7 @@ func (m *merger) appendEntries(wanted []*desired, s *Schema, list []any, at *fie
 	for _, want := range wanted {
 		identity := s.identify(want.value)
 		// The API server adds its defaults to an entry before it calls the webhook again.
-		if !slices.ContainsFunc(present[identity], func(entry any) bool { return unique || s.entry().includes(entry, want.value) }) {
+		if !slices.ContainsFunc(present[identity], func(entry any) bool { return unique || s.Entry().includes(entry, want.value) }) {
 			m.recordChange(want.policy, at)
 			list, present[identity] = append(list, want.value), append(present[identity], want.value)
 		}

@@ -65,7 +65,7 @@ func (s *Schema) HasUnknownList(value any) bool {
 	if directives := directivesIn(value); directives != nil {
 		// Only these two look into a list's entries.
 		byIndex, _ := directives[At].(map[string]any)
-		return s.HasUnknownList(directives[Prepend]) || slices.ContainsFunc(slices.Collect(maps.Values(byIndex)), s.entry().HasUnknownList)
+		return s.HasUnknownList(directives[Prepend]) || slices.ContainsFunc(slices.Collect(maps.Values(byIndex)), s.Entry().HasUnknownList)
 	}
 	fields, _ := value.(map[string]any)
 	for name, field := range fields {

@@ -53,7 +53,7 @@ func (c *fragmentChecker) check(term *ast.Term, schema *patch.Schema, field stri
 			return
 		}
 		sample = map[string]any{}
-		if schema.CheckValue(sample) == nil {
+		if schema.Check(sample) == nil {
 			value.Foreach(func(key, inside *ast.Term) { c.checkField(key, inside, schema, field, hops) })
 		}
 	case *ast.Array:
@@ -65,7 +65,7 @@ func (c *fragmentChecker) check(term *ast.Term, schema *patch.Schema, field stri
 	case ast.String, ast.Number, ast.Boolean:
 		sample, _ = ast.JSON(value) // A scalar always converts.
 	}
-	if err := schema.CheckValue(sample); err != nil {
+	if err := schema.Check(sample); err != nil {
 		c.problems = append(c.problems, errorAt(term.Location, "%s%v", cmp.Or(strings.TrimPrefix(field, "."), "a fragment"), err))
 	}
 }
