@@ -129,6 +129,10 @@ func decide(in Input) Decision {
 	blocker, mustStayAwake := s.sleepBlocker()
 	if mustStayAwake {
 		d.NextChange = time.Time{}
+		s.settings.downscaler.Start, s.settings.downscaler.Stop = nil, nil
+		if blocker.Code != CodeWouldDeleteClaims {
+			s.settings.triggers.restart = nil
+		}
 		if d.State == v1alpha1.StateAsleep {
 			d.State, d.Reason = v1alpha1.StateAwake, blocker
 			if blocker.Code != CodeFollowsOwner {
@@ -138,12 +142,6 @@ func decide(in Input) Decision {
 				s.saved = sleepState{}
 			}
 		}
-	}
-	if mustStayAwake && blocker.Code != CodeWouldDeleteClaims {
-		s.settings.triggers.restart = nil
-	}
-	if mustStayAwake {
-		s.settings.downscaler.Start, s.settings.downscaler.Stop = nil, nil
 	}
 	s.decideReplicas(now)
 	s.checkIdle(mustStayAwake)
@@ -203,10 +201,8 @@ func (s *evaluation) warnBeforeSleep() {
 
 // setAnnotation adds an annotation to the decision's write. An empty value removes it.
 func (s *evaluation) setAnnotation(key, value string) {
-	if s.annotations[key] == value {
-		if _, present := s.annotations[key]; !present || value != "" {
-			return
-		}
+	if current, present := s.annotations[key]; current == value && (!present || value != "") {
+		return
 	}
 	if s.decision.Annotations == nil {
 		s.decision.Annotations = map[string]string{}

@@ -26,15 +26,10 @@ func (k *Kind) backupLabel(annotations map[string]string) string {
 }
 
 func (k *Kind) setBackupLabel(object Object) {
-	if k != Deployments {
-		return
+	if k == Deployments {
+		backup := k.backupLabel(object.GetAnnotations())
+		object.SetLabels(withChanges(object.GetLabels(), map[string]string{v1alpha1.LabelSleepRecord: backup}))
 	}
-	labels := map[string]string{}
-	maps.Copy(labels, object.GetLabels())
-	if labels[v1alpha1.LabelSleepRecord] = k.backupLabel(object.GetAnnotations()); labels[v1alpha1.LabelSleepRecord] == "" {
-		delete(labels, v1alpha1.LabelSleepRecord)
-	}
-	object.SetLabels(labels)
 }
 
 // annotationsFromBackup returns the annotations that restore the sleep state, or nil if no rollback has replaced it.

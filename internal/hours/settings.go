@@ -2,11 +2,11 @@ package hours
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/calendar"
@@ -39,10 +39,7 @@ func (in *Input) workloadAnnotations() map[string]string {
 	if second == nil {
 		return first.GetAnnotations()
 	}
-	both := map[string]string{}
-	maps.Copy(both, second.GetAnnotations())
-	maps.Copy(both, first.GetAnnotations())
-	return both
+	return labels.Merge(second.GetAnnotations(), first.GetAnnotations())
 }
 
 // optedIn reports whether other tools' annotations apply. A label that names a missing Schedule does not opt in.

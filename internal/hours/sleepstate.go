@@ -1,10 +1,12 @@
 package hours
 
 import (
-	"maps"
 	"strconv"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/hours/downscalers"
@@ -117,21 +119,20 @@ func (w Workload) Apply(decision Decision) Object {
 	return changed
 }
 
-type annotated interface {
-	GetAnnotations() map[string]string
-	SetAnnotations(map[string]string)
+// annotate sets annotations, and removes those whose new value is empty.
+func annotate(object metav1.Object, changes map[string]string) {
+	object.SetAnnotations(withChanges(object.GetAnnotations(), changes))
 }
 
-// annotate sets annotations, and removes those whose new value is empty.
-func annotate(object annotated, changes map[string]string) {
-	annotations := map[string]string{}
-	maps.Copy(annotations, object.GetAnnotations())
+// withChanges returns a copy of labels or annotations with the changes made. An empty value removes its key.
+func withChanges(current, changes map[string]string) map[string]string {
+	changed := labels.Merge(current, changes)
 	for key, value := range changes {
-		if annotations[key] = value; value == "" {
-			delete(annotations, key)
+		if value == "" {
+			delete(changed, key)
 		}
 	}
-	object.SetAnnotations(annotations)
+	return changed
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -13,14 +13,14 @@ const portCount = responder.LastPort - responder.FirstPort + 1
 
 // ports gives each Service a port of its own. The slices are the record, and this only runs ahead of the cache.
 type ports struct {
-	mu      sync.Mutex
-	holders map[int32]client.ObjectKey
+	mu    sync.Mutex
+	taken map[int32]bool
 	// byService is keyed by namespace, and then by name.
 	byService map[string]map[string]int32
 }
 
 func newPorts() *ports {
-	return &ports{holders: map[int32]client.ObjectKey{}, byService: map[string]map[string]int32{}}
+	return &ports{taken: map[int32]bool{}, byService: map[string]map[string]int32{}}
 }
 
 // take returns a Service's port, or false if all are taken. A Service without one gets the first free port from preferred on.
@@ -32,13 +32,13 @@ func (p *ports) take(service client.ObjectKey, preferred int32) (int32, bool) {
 	}
 	for i := range int32(portCount) {
 		port := responder.FirstPort + (preferred-responder.FirstPort+i)%portCount
-		if _, taken := p.holders[port]; taken {
+		if p.taken[port] {
 			continue
 		}
 		if p.byService[service.Namespace] == nil {
 			p.byService[service.Namespace] = map[string]int32{}
 		}
-		p.holders[port], p.byService[service.Namespace][service.Name] = service, port
+		p.taken[port], p.byService[service.Namespace][service.Name] = true, port
 		return port, true
 	}
 	return 0, false
@@ -50,7 +50,7 @@ func (p *ports) release(namespace string, keep map[string]bool) {
 	defer p.mu.Unlock()
 	for name, port := range p.byService[namespace] {
 		if !keep[name] {
-			delete(p.holders, port)
+			delete(p.taken, port)
 			delete(p.byService[namespace], name)
 		}
 	}
