@@ -52,6 +52,7 @@ type Schedule struct {
 
 // Read returns the status at a time.
 func Read(ctx context.Context, reader client.Reader, ownNamespace string, now time.Time) (*Status, error) {
+	ownNamespace = cmp.Or(ownNamespace, v1alpha1.DefaultNamespace)
 	cluster, err := readCluster(ctx, reader, ownNamespace, now)
 	if err != nil {
 		return nil, err
@@ -72,7 +73,7 @@ func Read(ctx context.Context, reader client.Reader, ownNamespace string, now ti
 		}
 		s.Schedules = append(s.Schedules, entry)
 	}
-	s.Hours, err = readHours(ctx, reader, cluster, plan.Machines, cmp.Or(ownNamespace, v1alpha1.DefaultNamespace), now)
+	s.Hours, err = readHours(ctx, reader, cluster, plan.Machines, ownNamespace, now)
 	return s, err
 }
 
