@@ -1,6 +1,7 @@
 package kyverno
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -122,10 +123,7 @@ func (t *translator) anchorHolds(field rego.Ref, pattern any) rego.Condition {
 
 func (t *translator) passesTest(field rego.Ref, test string) rego.Condition {
 	if match := integerTest.FindStringSubmatch(test); match != nil && field.Type.IsNumber() {
-		operator := map[string]string{"": "==", "!": "!="}[match[1]]
-		if operator == "" {
-			operator = match[1]
-		}
+		operator := cmp.Or(map[string]string{"": "==", "!": "!="}[match[1]], match[1])
 		limit, _ := json.Number(match[2]).Int64()
 		return rego.Line(field.String()+" "+operator+" "+match[2], rego.Example{Path: field.Path, Value: limit + map[string]int64{">": 1, "<": -1, "!": 1}[match[1]]})
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/podtide/podtide/internal/cli/importer/gatekeeper"
 	"github.com/podtide/podtide/internal/cli/importer/kyverno"
 	"github.com/podtide/podtide/internal/cli/importer/rego"
@@ -64,13 +66,10 @@ func Import(ctx context.Context, documents []manifest.Document) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	result, taken := &Result{}, map[string]bool{}
-	for _, name := range builtIn.Names() {
-		taken[name] = true
-	}
+	result, taken := &Result{}, sets.New(builtIn.Names()...)
 	var kept []*translated
 	for _, p := range result.translate(documents) {
-		t := &translated{Policy: p, name: rego.Unique(nameOf(p.Source), func(name string) bool { return taken[name] })}
+		t := &translated{Policy: p, name: rego.Unique(nameOf(p.Source), taken.Has)}
 		t.keepWhatPasses(ctx)
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -81,7 +80,7 @@ func Import(ctx context.Context, documents []manifest.Document) (*Result, error)
 		if len(p.Rules) == 0 {
 			continue
 		}
-		kept, taken[t.name] = append(kept, t), true
+		kept, taken = append(kept, t), taken.Insert(t.name)
 		result.Imported = append(result.Imported, Imported{p.Title(), t.name, p.Kinds(), len(p.Refusals) > 0})
 		for _, warning := range slices.Concat(p.Warnings, t.conflicts) {
 			result.Warnings = append(result.Warnings, located(p, "", "%s", warning))

@@ -122,6 +122,14 @@ func (r Ref) alwaysPresent() bool {
 	return r.Base == Request.Base || r.String() == "input.namespace.name" || r.String() == "input.object.apiVersion"
 }
 
+// line returns a condition on this value. `not` negates it only if the value is never missing.
+func (r Ref) line(code string, example any) Condition {
+	if r.alwaysPresent() {
+		return Test(code, Example{r.Path, example})
+	}
+	return Line(code, Example{r.Path, example})
+}
+
 // Equals holds if the field is there and has the value.
 func (r Ref) Equals(value any) Condition {
 	c := Line(r.String()+" == "+Quote(value), Example{r.Path, value})
@@ -139,34 +147,23 @@ func (r Ref) In(values []string) Condition {
 	case 1:
 		return r.Equals(values[0])
 	}
-	c := Line(r.String()+" in {"+strings.Trim(Quote(values), "[]")+"}", Example{r.Path, values[0]})
-	if r.alwaysPresent() {
-		c.Negation = "not " + c.Lines[0]
-	}
-	return c
+	return r.line(r.String()+" in {"+strings.Trim(Quote(values), "[]")+"}", values[0])
 }
 
 // Like holds if text matches a pattern in which * and ? are wildcards. The text must not be null.
 func (r Ref) Like(pattern string) Condition {
-	inner := strings.Trim(pattern, "*")
-	example := Example{r.Path, Instance(pattern)}
-	var c Condition
+	inner, example := strings.Trim(pattern, "*"), Instance(pattern)
 	switch {
 	case !strings.ContainsAny(pattern, "*?"):
 		return r.Equals(pattern)
 	case inner == "" || strings.ContainsAny(inner, "*?"):
-		c = Line(Call("imported.like", r.String(), Quote(pattern)), example)
+		return r.line(Call("imported.like", r.String(), Quote(pattern)), example)
 	case strings.HasPrefix(pattern, inner):
-		c = Line(Call("startswith", r.String(), Quote(inner)), example)
+		return r.line(Call("startswith", r.String(), Quote(inner)), example)
 	case strings.HasSuffix(pattern, inner):
-		c = Line(Call("endswith", r.String(), Quote(inner)), example)
-	default:
-		c = Line(Call("contains", r.String(), Quote(inner)), example)
+		return r.line(Call("endswith", r.String(), Quote(inner)), example)
 	}
-	if r.alwaysPresent() {
-		c.Negation = "not " + c.Lines[0]
-	}
-	return c
+	return r.line(Call("contains", r.String(), Quote(inner)), example)
 }
 
 // Instance returns some text that a pattern matches.
@@ -179,15 +176,11 @@ func (r *Rule) LikeAny(text Ref, name string, patterns []string) Condition {
 	if len(patterns) == 1 {
 		return text.Like(patterns[0])
 	}
-	setting, example := r.Setting(name, patterns), Example{text.Path, Instance(patterns[0])}
-	c := Line(text.String()+" in "+setting, example)
+	setting, example := r.Setting(name, patterns), Instance(patterns[0])
 	if strings.ContainsAny(strings.Join(patterns, ""), "*?") {
-		c = Line(Call("imported.like_any", text.String(), setting), example)
+		return text.line(Call("imported.like_any", text.String(), setting), example)
 	}
-	if text.alwaysPresent() {
-		c.Negation = "not " + c.Lines[0]
-	}
-	return c
+	return text.line(text.String()+" in "+setting, example)
 }
 
 // Selects holds if labels match a selector.

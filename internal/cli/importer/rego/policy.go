@@ -53,7 +53,7 @@ func (p *Policy) Keep(name, field string, rules []*Rule) {
 	for _, rule := range rules {
 		rule.Field = field
 		for _, earlier := range p.Rules {
-			if changed := earlier.Feeds(rule.Effects); changed != nil && earlier.Kind.Kind == rule.Kind.Kind && !rule.ChangesNothing() && !Exclusive(earlier, rule) {
+			if changed := earlier.Feeds(rule.Effects); changed != nil && earlier.Kind.Kind == rule.Kind.Kind && !rule.changesNothing() && !Exclusive(earlier, rule) {
 				rule.Refuse("it depends on the order of the rules, since rule %s changes %q before it; join them into one", earlier.Name, changed.String())
 			}
 		}
@@ -62,7 +62,7 @@ func (p *Policy) Keep(name, field string, rules []*Rule) {
 			return
 		}
 	}
-	if rules = slices.DeleteFunc(slices.Clone(rules), (*Rule).ChangesNothing); len(rules) == 0 {
+	if rules = slices.DeleteFunc(slices.Clone(rules), (*Rule).changesNothing); len(rules) == 0 {
 		p.Refuse(name, field, errors.New("it would change nothing that Podtide sees, which is new pods, and other objects when they are created or updated"))
 	}
 	p.Rules = append(p.Rules, rules...)

@@ -98,8 +98,8 @@ func (r *Rule) add(change Change) {
 	r.changes = append(r.changes, change)
 }
 
-// ChangesNothing reports whether the rule has no effect on any object of its kind.
-func (r *Rule) ChangesNothing() bool { return r.When.Never || len(r.changes) == 0 }
+// changesNothing reports whether the rule has no effect on any object of its kind.
+func (r *Rule) changesNothing() bool { return r.When.Never || len(r.changes) == 0 }
 
 // Setting adds a setting, and returns the reference to it.
 func (r *Rule) Setting(name string, value any) string { return r.policy.setting(name, value) }
