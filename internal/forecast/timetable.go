@@ -24,6 +24,9 @@ type Span struct {
 	Until time.Time `json:"until"`
 }
 
+// Duration is the length of the span.
+func (s Span) Duration() time.Duration { return s.Until.Sub(s.From) }
+
 // WeekWorkload lists the times when a workload is awake.
 type WeekWorkload struct {
 	Kind      string `json:"kind"`

@@ -19,8 +19,7 @@ import (
 
 // Week is the result of `podtide plan --week`. Its JSON form is public contract.
 type Week struct {
-	From      time.Time      `json:"from"`
-	Until     time.Time      `json:"until"`
+	Span
 	Workloads []WeekWorkload `json:"workloads"`
 	// Periods cover the week, each with the machines that its pods need.
 	Periods  []WeekPeriod `json:"periods"`
@@ -64,7 +63,7 @@ func RunWeek(ctx context.Context, options Options) (*Week, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Week{From: timetable.From, Until: timetable.Until, Workloads: timetable.Workloads, Findings: &Result{}}
+	w := &Week{Span: timetable.Span, Workloads: timetable.Workloads, Findings: &Result{}}
 	for _, entry := range entries {
 		w.Findings.addWorkload(entry)
 	}
@@ -95,7 +94,7 @@ func RunWeek(ctx context.Context, options Options) (*Week, error) {
 		}
 		period.Span = span
 		w.Periods = append(w.Periods, period)
-		w.Total.add(period, span.Until.Sub(span.From))
+		w.Total.add(period, span.Duration())
 	}
 	return w, nil
 }

@@ -16,6 +16,6 @@ func (p *Printer) Adopt(plan *adopt.Plan, applied bool) {
 	default:
 		p.Heading("Would adopt %s, and leave %d to Karpenter. Add --apply to do that.", text.Count(len(plan.Adopt), "node"), len(plan.Skip))
 	}
-	p.Section("Adopt", []string{"NODE", "NODECLAIM", "GROUP"}, Rows(plan.Adopt, func(a adopt.Adoption) []string { return []string{a.Node, a.NodeClaim, a.Group} }))
-	p.Section("Leave", []string{"NODECLAIM", "WHY"}, Rows(plan.Skip, func(s adopt.Skip) []string { return []string{s.NodeClaim, s.Reason} }))
+	p.section("Adopt", []string{"NODE", "NODECLAIM", "GROUP"}, Rows(plan.Adopt, func(a adopt.Adoption) []string { return []string{a.Node, a.NodeClaim, a.Group} }))
+	p.section("Leave", []string{"NODECLAIM", "WHY"}, Rows(plan.Skip, func(s adopt.Skip) []string { return []string{s.NodeClaim, s.Reason} }))
 }

@@ -22,7 +22,7 @@ func (p *Printer) Diagnosis(diagnosis doctor.Report) {
 	}
 	for _, finding := range diagnosis.Findings {
 		kind := kindOf(finding)
-		shorten := p.TooLong(totals[kind])
+		shorten := p.tooLong(totals[kind])
 		if printed[kind]++; shorten && printed[kind] > maxAlike {
 			continue
 		}

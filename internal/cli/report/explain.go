@@ -68,7 +68,7 @@ func replicas(s status.State) string {
 // Namespace writes a namespace's state and that of its workloads.
 func (p *Printer) Namespace(n *status.Namespace) {
 	p.State(n.State)
-	p.Section("Workloads", []string{"WORKLOAD", "STATE", "REPLICAS", "WHY"}, Rows(n.Workloads, func(w status.State) []string {
+	p.section("Workloads", []string{"WORKLOAD", "STATE", "REPLICAS", "WHY"}, Rows(n.Workloads, func(w status.State) []string {
 		why := w.Message
 		if w.Reason == n.Reason {
 			why = "follows the namespace"
@@ -92,7 +92,7 @@ func (p *Printer) Node(n *status.Node) {
 	} else if n.Command != "" {
 		p.Line("To keep it, run: %s", n.Command)
 	}
-	p.Section("Namespaces with pods on it", []string{"NAME", "STATE", "NEXT CHANGE", "WHY"}, Rows(n.Namespaces, func(s status.State) []string {
+	p.section("Namespaces with pods on it", []string{"NAME", "STATE", "NEXT CHANGE", "WHY"}, Rows(n.Namespaces, func(s status.State) []string {
 		return []string{s.Name, string(s.State), dayAndTime(s.NextChange), s.Message}
 	}))
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func (p *Printer) hours(h status.Hours) {
-	p.Section("Nodes that a sleeping workload keeps running", []string{"NODE", "WORKLOAD", "WHY"}, Rows(h.BlockedNodes, func(blocked status.BlockedNode) []string {
+	p.section("Nodes that a sleeping workload keeps running", []string{"NODE", "WORKLOAD", "WHY"}, Rows(h.BlockedNodes, func(blocked status.BlockedNode) []string {
 		return []string{blocked.Node, blocked.Workload, "PodDisruptionBudget " + blocked.PDB + " allows none of the remaining replicas to be evicted; relax it, or let the workload sleep at 0 replicas"}
 	}))
 	hoursWarningTable.section(p, "Workloads that do not follow their working hours", h.Warnings)
@@ -20,7 +20,7 @@ func (p *Printer) hours(h status.Hours) {
 	if h.Awake+h.Asleep == 0 && h.Saved.NodeHours == 0 {
 		return
 	}
-	p.Section("Saved by working hours", []string{"WHEN", "NODE-HOURS", "MONEY"}, [][]string{
+	p.section("Saved by working hours", []string{"WHEN", "NODE-HOURS", "MONEY"}, [][]string{
 		{"per hour now", fmt.Sprint(h.SavedPerHour.NodeHours), text.Money(h.SavedPerHour.Money)},
 		{"so far", fmt.Sprint(h.Saved.NodeHours), text.Money(h.Saved.Money)},
 	})
@@ -36,7 +36,7 @@ func (p *Printer) staysUp(all []forecast.StaysUp) {
 		}
 		heading += ": " + text.Money(total) + " an hour"
 	}
-	p.Section(heading, []string{"WORKLOAD", "PODS", "COST/H", "WHY"}, Rows(all, func(s forecast.StaysUp) []string {
+	p.section(heading, []string{"WORKLOAD", "PODS", "COST/H", "WHY"}, Rows(all, func(s forecast.StaysUp) []string {
 		cost := "unknown"
 		if s.CostPerHour != nil {
 			cost = text.Money(*s.CostPerHour)

@@ -36,7 +36,7 @@ func amounts(cpu, memory string) corev1.ResourceList {
 func pageOf(text string, nodes, podsEach int) Page {
 	reason, span := plan.Reason{Message: text}, forecast.Span{From: monday, Until: monday.AddDate(0, 0, 7)}
 	planned := &forecast.Result{Warnings: []string{text}, Denials: []string{text}, Layout: &forecast.Layout{Unplaced: []string{text}}}
-	week := &forecast.Week{From: span.From, Until: span.Until, Periods: []forecast.WeekPeriod{{Span: span}}}
+	week := &forecast.Week{Span: span, Periods: []forecast.WeekPeriod{{Span: span}}}
 	pod := occupant(text, forecast.PodMoves, "10m", "1Mi")
 	pod.From, pod.To = text, text
 	pod.Spec.Containers[0].Resources.Requests[corev1.ResourceName(text)] = resource.MustParse("1")
@@ -187,7 +187,7 @@ func TestTheWeeksDaysFollowTheZone(t *testing.T) {
 	// That Sunday has no midnight.
 	from := time.Date(2027, 9, 3, 18, 30, 0, 0, santiago)
 	span := forecast.Span{From: from, Until: from.Add(7 * 24 * time.Hour)}
-	got := viewWeek(&forecast.Week{From: span.From, Until: span.Until, Periods: []forecast.WeekPeriod{{Span: span}}}, santiago).Chart.Days
+	got := viewWeek(&forecast.Week{Span: span, Periods: []forecast.WeekPeriod{{Span: span}}}, santiago).Chart.Days
 	if want := "[{ 3.27} {Sat 14.29} {Sun 13.69} {Mon 14.29} {Tue 14.28} {Wed 14.29} {Thu 14.28} {Fri 11.61}]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}

@@ -42,7 +42,7 @@ type timelineRow struct {
 // percentOf returns a function that says how far into the span a time is.
 func percentOf(span forecast.Span) func(time.Time) float64 {
 	return func(t time.Time) float64 {
-		return math.Round(1e4*float64(t.Sub(span.From))/float64(span.Until.Sub(span.From))) / 100
+		return math.Round(1e4*float64(t.Sub(span.From))/float64(span.Duration())) / 100
 	}
 }
 
@@ -83,7 +83,7 @@ func chartCost(periods []forecast.WeekPeriod, baselineName string, baseline floa
 }
 
 func viewWeek(week *forecast.Week, zone *time.Location) *weekView {
-	v := &weekView{Notes: weekMethod, Chart: chartCost(week.Periods, "always on", week.AlwaysOn.Cost/week.Until.Sub(week.From).Hours(), zone)}
+	v := &weekView{Notes: weekMethod, Chart: chartCost(week.Periods, "always on", week.AlwaysOn.Cost/week.Duration().Hours(), zone)}
 	v.Summary = fmt.Sprintf("With working hours: %.1f node-hours, costing %s. Always on: %.1f node-hours, costing %s.",
 		week.Total.NodeHours, text.Money(week.Total.Cost), week.AlwaysOn.NodeHours, text.Money(week.AlwaysOn.Cost))
 	if week.Today.Cost > 0 {
@@ -96,7 +96,7 @@ func viewWeek(week *forecast.Week, zone *time.Location) *weekView {
 	if unschedulable > 0 {
 		v.Notes += fmt.Sprintf(" It also leaves out up to %s that no group can run.", text.Count(unschedulable, "pod"))
 	}
-	if v.Rows = timelineRows(week, percentOf(forecast.Span{From: week.From, Until: week.Until})); len(v.Rows) > maxTimelineRows {
+	if v.Rows = timelineRows(week, percentOf(week.Span)); len(v.Rows) > maxTimelineRows {
 		v.Notes += fmt.Sprintf(" The first %d of %d rows are drawn; podtide plan --week --all shows them all.", maxTimelineRows, len(v.Rows))
 		v.Rows = v.Rows[:maxTimelineRows]
 	}
@@ -110,7 +110,7 @@ func timelineRows(week *forecast.Week, x func(time.Time) float64) (rows []timeli
 		var awake time.Duration
 		for _, span := range w.Awake {
 			fmt.Fprintf(&path, "M%g 0H%gV100H%[1]gZ", x(span.From), x(span.Until))
-			awake += span.Until.Sub(span.From)
+			awake += span.Duration()
 		}
 		key := [2]string{w.Namespace, path.String()}
 		if i, found := rowIndex[key]; found {

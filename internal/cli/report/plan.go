@@ -44,7 +44,7 @@ func (p *Printer) Plan(planned *forecast.Result) {
 	overdueTable.section(p, overdueTitle, planned.Overdue)
 	driftedTable.section(p, driftedTitle, planned.Drifted)
 	unschedulableTable.section(p, unschedulableTitle, planned.Unschedulable)
-	p.Section(shortfallTitle, []string{"GROUP", "WHY"}, Rows(planned.Shortfalls, shortfallRow))
+	p.section(shortfallTitle, []string{"GROUP", "WHY"}, Rows(planned.Shortfalls, shortfallRow))
 }
 
 func (p *Printer) hoursTotals(awake, asleep int) {

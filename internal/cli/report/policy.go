@@ -73,7 +73,7 @@ func (p *Printer) PolicyTests(outcome tester.Report) {
 	skipped := count(results, func(r policy.TestResult) bool { return r.Skipped })
 	p.Heading("%s: %d passed, %d failed, %d skipped. Coverage: %.1f%%.", text.Count(len(results), "test"), len(results)-failed-skipped, failed, skipped, outcome.Covered())
 
-	if p.TooLong(len(results)) {
+	if p.tooLong(len(results)) {
 		results = slices.Concat(withVerdict(results, testFailed), withVerdict(results, testSkipped))
 	}
 	shown, omitted := Shorten(p, results)
@@ -87,10 +87,10 @@ func (p *Printer) PolicyTests(outcome tester.Report) {
 	p.Omitted(len(omitted))
 
 	files := outcome.Coverage
-	if p.TooLong(len(files)) {
+	if p.tooLong(len(files)) {
 		files = slices.DeleteFunc(slices.Clone(files), func(file policy.FileCoverage) bool { return file.Uncovered == 0 })
 	}
-	p.Section("Coverage", []string{"FILE", "LINES RUN", "NOT RUN AT"}, Rows(files, func(file policy.FileCoverage) []string {
+	p.section("Coverage", []string{"FILE", "LINES RUN", "NOT RUN AT"}, Rows(files, func(file policy.FileCoverage) []string {
 		var lines []string
 		for _, line := range file.UncoveredLines {
 			lines = append(lines, strconv.Itoa(line))

@@ -84,8 +84,8 @@ func (p *Printer) Table(columns []string, rows [][]string) {
 	p.err = table.Flush()
 }
 
-// Section writes a heading and a table, and nothing if there are no rows. It cuts a long table short.
-func (p *Printer) Section(heading string, columns []string, rows [][]string) {
+// section writes a heading and a table, and nothing if there are no rows. It cuts a long table short.
+func (p *Printer) section(heading string, columns []string, rows [][]string) {
 	if len(rows) > 0 {
 		p.Heading("%s", heading)
 		shown, omitted := Shorten(p, rows)

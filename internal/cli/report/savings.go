@@ -38,7 +38,7 @@ func (p *Printer) Savings(r *savings.Report) {
 	}
 	p.Table([]string{"STEP", "SAVES", "PER MONTH", "HOW"}, append(rows, []string{"after", text.Money(saved), text.Money(total.After), nodesAfter(r)}))
 
-	p.Section(furtherTitle, []string{"CHANGE", "SAVES", "WHEN"}, Rows(r.Further, furtherRow))
+	p.section(furtherTitle, []string{"CHANGE", "SAVES", "WHEN"}, Rows(r.Further, furtherRow))
 	if len(r.Blocked) > 0 {
 		p.Heading(blockersTitle)
 	}

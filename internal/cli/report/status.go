@@ -27,20 +27,20 @@ func (p *Printer) Status(s *status.Status) {
 	overdueTable.section(p, overdueTitle, s.Overdue)
 	driftedTable.section(p, driftedTitle, s.Drifted)
 	unschedulableTable.section(p, unschedulableTitle, s.Unschedulable)
-	p.Section("Schedules", []string{"NAME", "STATE", "NEXT CHANGE"}, Rows(s.Schedules, func(s status.Schedule) []string {
+	p.section("Schedules", []string{"NAME", "STATE", "NEXT CHANGE"}, Rows(s.Schedules, func(s status.Schedule) []string {
 		return []string{s.Name, string(s.State), text.Time(s.NextChange, s.Zone)}
 	}))
 	p.hours(s.Hours)
 }
 
 func (p *Printer) groups(groups []status.Group) {
-	if p.TooLong(len(groups)) {
+	if p.tooLong(len(groups)) {
 		// The list will be cut short, so the groups with problems go first, and then the most expensive.
 		groups = slices.SortedStableFunc(slices.Values(groups), func(a, b status.Group) int {
 			return cmp.Or(cmp.Compare(len(b.Problems), len(a.Problems)), cmp.Compare(b.CostPerHour, a.CostPerHour))
 		})
 	}
-	p.Section("Groups", []string{"NAME", "MIN", "MAX", "MACHINES", "READY", "COST/H", "PROBLEMS"}, Rows(groups, func(g status.Group) []string {
+	p.section("Groups", []string{"NAME", "MIN", "MAX", "MACHINES", "READY", "COST/H", "PROBLEMS"}, Rows(groups, func(g status.Group) []string {
 		return []string{g.Name, fmt.Sprint(g.MinSize), fmt.Sprint(g.MaxSize), fmt.Sprint(g.Machines), fmt.Sprint(g.ReadyNodes), text.Money(g.CostPerHour), strings.Join(g.Problems, "; ")}
 	}))
 }

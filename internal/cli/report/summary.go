@@ -11,8 +11,8 @@ const maxRows = 12
 // Summarise makes the printer shorten long lists. flag is the command's flag that shows them in full.
 func (p *Printer) Summarise(flag string) { p.fullFlag = flag }
 
-// TooLong reports whether a list of that length must be summarised. If so, Finish tells the reader how to see it all.
-func (p *Printer) TooLong(length int) bool { return p.longerThan(length, maxRows) }
+// tooLong reports whether a list of that length must be summarised. If so, Finish tells the reader how to see it all.
+func (p *Printer) tooLong(length int) bool { return p.longerThan(length, maxRows) }
 
 func (p *Printer) longerThan(length, limit int) bool {
 	long := p.fullFlag != "" && length > limit
@@ -31,7 +31,7 @@ func (p *Printer) Finish() error {
 
 // Shorten splits a list into the items to print and the items to count.
 func Shorten[T any](p *Printer, items []T) (shown, omitted []T) {
-	if p.TooLong(len(items)) {
+	if p.tooLong(len(items)) {
 		return items[:maxRows], items[maxRows:]
 	}
 	return items, nil
@@ -87,7 +87,7 @@ func (t groupedTable[T]) section(p *Printer, heading string, items []T) {
 }
 
 func (t groupedTable[T]) write(p *Printer, items []T) {
-	if !p.TooLong(len(items)) {
+	if !p.tooLong(len(items)) {
 		p.Table(t.columns, Rows(items, t.row))
 		return
 	}

@@ -37,7 +37,7 @@ func printed(t *testing.T, summarise bool, write func(*Printer)) string {
 func reportsOf(n int) map[string]func(*Printer) {
 	var (
 		planned   forecast.Result
-		week      = forecast.Week{From: monday, Until: monday.AddDate(0, 0, 7)}
+		week      = forecast.Week{Span: forecast.Span{From: monday, Until: monday.AddDate(0, 0, 7)}}
 		cluster   status.Status
 		placement status.Placement
 		diagnosis doctor.Report

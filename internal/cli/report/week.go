@@ -19,7 +19,7 @@ const weekMethod = "The estimate plans each period from empty groups. It ignores
 // Week writes the result of `podtide plan --week`: the cost, and a chart of workloads and nodes. Days start at midnight in zone.
 func (p *Printer) Week(week *forecast.Week, zone *time.Location) {
 	total := func(name string, t forecast.WeekTotal) []string {
-		return []string{name, fmt.Sprintf("%.1f", t.NodeHours), text.Money(t.Cost), text.Monthly(t.Cost / week.Until.Sub(week.From).Hours())}
+		return []string{name, fmt.Sprintf("%.1f", t.NodeHours), text.Money(t.Cost), text.Monthly(t.Cost / week.Duration().Hours())}
 	}
 	saved := func(name string, from forecast.WeekTotal) []string {
 		difference := forecast.WeekTotal{NodeHours: from.NodeHours - week.Total.NodeHours, Cost: from.Cost - week.Total.Cost}
@@ -29,7 +29,7 @@ func (p *Printer) Week(week *forecast.Week, zone *time.Location) {
 	if week.Today.Cost > 0 {
 		totals = append(totals, total("today's nodes", week.Today), saved("saved against today", week.Today))
 	}
-	p.Section("The week from "+week.From.In(zone).Format("Mon 2 Jan 2006 15:04 MST"), []string{"TOTAL", "NODE-HOURS", "PER WEEK", "PER MONTH"}, totals)
+	p.section("The week from "+week.From.In(zone).Format("Mon 2 Jan 2006 15:04 MST"), []string{"TOTAL", "NODE-HOURS", "PER WEEK", "PER MONTH"}, totals)
 
 	var cells chart
 	for from := week.From; from.Before(week.Until); from = from.Add(cellLength) {
@@ -61,7 +61,7 @@ func (p *Printer) workloadRows(workloads []forecast.WeekWorkload, cells chart) (
 		all[i] = drawn{w.Namespace, w.Name, cells.awake(w.Awake)}
 	}
 	groups := groupBy(all, func(w drawn) [2]string { return [2]string{w.namespace, w.marks} })
-	if p.TooLong(len(groups)) {
+	if p.tooLong(len(groups)) {
 		groups = groupBy(all, func(w drawn) string { return w.marks })
 	}
 	shown, rest := Shorten(p, groups)

@@ -190,9 +190,9 @@ func (e *estimator) applyHours(c cluster, entries []inputs.Entry) error {
 func (e *estimator) describeSleep(t *timetable) string {
 	workloads, namespaces, longest := 0, sets.New[string](), time.Duration(0)
 	for i, w := range t.Workloads {
-		asleep := t.Until.Sub(t.From)
+		asleep := t.Duration()
 		for _, span := range w.Awake {
-			asleep -= span.Until.Sub(span.From)
+			asleep -= span.Duration()
 		}
 		if asleep > 0 && len(t.pods[i]) > 0 {
 			workloads, longest = workloads+1, max(longest, asleep)

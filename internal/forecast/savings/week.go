@@ -61,7 +61,7 @@ func (e *estimator) simulateWeek(awake cluster, t *timetable) week {
 			stretches = append(stretches, byCounts[key])
 		}
 		s := byCounts[key]
-		s.spans, s.share = append(s.spans, span), s.share+float64(span.Until.Sub(span.From))/float64(t.Until.Sub(t.From))
+		s.spans, s.share = append(s.spans, span), s.share+float64(span.Duration())/float64(t.Duration())
 	}
 	slices.SortStableFunc(stretches, func(a, b *stretch) int { return cmp.Compare(b.share, a.share) })
 
