@@ -57,8 +57,6 @@ func loadPolicies(cmd *cobra.Command, location string) (*policy.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range snapshot.Files.Warnings() {
-		warn(cmd, "%s", warning)
-	}
+	warnAll(cmd, snapshot.Files.Warnings())
 	return policy.Compile(snapshot.Files)
 }

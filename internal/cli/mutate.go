@@ -109,9 +109,7 @@ func reportPolicyMessages(cmd *cobra.Command, mutated []mutatedDocument, all boo
 	if warned+denied > 1 {
 		p.Line("Of %d objects, policies denied %d and warned about %d.", len(mutated), denied, warned)
 	}
-	for _, warning := range warnings {
-		warn(cmd, "%s", warning)
-	}
+	warnAll(cmd, warnings)
 	for _, denial := range denials {
 		p.Line("denied: %s", denial)
 	}

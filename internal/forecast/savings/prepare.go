@@ -2,7 +2,6 @@ package savings
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func (e *estimator) keepRunningPods(c cluster) (cluster, error) {
 		return nil
 	})
 	if len(c.Pods) == 0 {
-		return c, InputError{errors.New("none of the input's Pods runs on one of its Nodes; get both from one cluster with: " + DumpCommand)}
+		return c, inputErrorf("none of the input's Pods runs on one of its Nodes; get both from one cluster with: %s", DumpCommand)
 	}
 	if len(absent) > 0 {
 		e.warn("pods run on %s that the input lacks (%s), and are left out", text.Count(len(absent), "node"), text.List(sets.List(absent)))

@@ -93,7 +93,7 @@ type Cluster struct {
 // Demands creates placeholders round-robin over the namespaces, so that one namespace cannot use up a shared limit.
 // capped has a warning for each workload that reached a limit.
 func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []Demand, capped []string) {
-	existing, limits := indexPods(cluster.Pods), newLimitSet(cluster)
+	existing, limits := countPods(cluster.Pods), newLimitSet(cluster)
 	claims := map[types.NamespacedName]bool{}
 	for i := range cluster.Claims {
 		claims[types.NamespacedName{Namespace: cluster.Claims[i].Namespace, Name: cluster.Claims[i].Name}] = true
@@ -206,7 +206,7 @@ func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placehol
 	if len(demands) == 0 {
 		return nil, nil
 	}
-	existing := indexPods(pods)
+	existing := countPods(pods)
 	for _, demand := range demands {
 		missing := demand.Pods - existing.counts[demand.Owner]
 		if !now.Before(demand.Expires) || missing <= 0 && !now.Before(demand.WakeTime) {
@@ -222,13 +222,14 @@ func Placeholders(demands []Demand, pods []*corev1.Pod, now time.Time) (placehol
 	return placeholders, active
 }
 
-type podIndex struct {
+// activePods holds the number of active pods for each owner, and their names.
+type activePods struct {
 	counts map[string]int
 	names  map[types.NamespacedName]bool
 }
 
-func indexPods(pods []*corev1.Pod) podIndex {
-	x := podIndex{map[string]int{}, make(map[types.NamespacedName]bool, len(pods))}
+func countPods(pods []*corev1.Pod) activePods {
+	x := activePods{map[string]int{}, make(map[types.NamespacedName]bool, len(pods))}
 	for _, pod := range pods {
 		if podutil.IsActive(pod) {
 			x.counts[podrecord.OwnerOfPod(pod)]++
