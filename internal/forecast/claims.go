@@ -44,16 +44,6 @@ func (c *claims) addStatefulSetClaims(set *appsv1.StatefulSet, pod string) {
 	}
 }
 
-// mountStatefulSetClaims adds those claims to the pod's volumes.
-func mountStatefulSetClaims(set *appsv1.StatefulSet, pod *corev1.Pod) {
-	for _, template := range set.Spec.VolumeClaimTemplates {
-		name := template.Name + "-" + pod.Name
-		pod.Spec.Volumes = append(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name }), corev1.Volume{
-			Name: template.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
-		})
-	}
-}
-
 func (c *claims) addEphemeralClaims(pod *corev1.Pod) {
 	for i := range pod.Spec.Volumes {
 		if volume := &pod.Spec.Volumes[i]; volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {

@@ -87,13 +87,6 @@ func (c podController) setPodIdentity(pod *corev1.Pod, ordinal int) {
 	}
 }
 
-func (c podController) firstOrdinal() int {
-	if set, isStatefulSet := c.object.(*appsv1.StatefulSet); isStatefulSet && set.Spec.Ordinals != nil {
-		return int(set.Spec.Ordinals.Start)
-	}
-	return 0
-}
-
 // completionIndexes returns the indexes that the pods of an Indexed Job hold.
 func completionIndexes(pods []*corev1.Pod) sets.Set[int] {
 	indexes := sets.New[int]()

@@ -13,6 +13,7 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 	"github.com/podtide/podtide/internal/autoscaling/snapshot"
 	"github.com/podtide/podtide/internal/hours/inputs"
+	podutil "github.com/podtide/podtide/internal/kube/pods"
 	"github.com/podtide/podtide/internal/mutation"
 )
 
@@ -116,7 +117,7 @@ func (s *simulation) reconcile(ctx context.Context, c podController) error {
 	}
 	revision, usedIndexes := c.revision(existing), completionIndexes(existing)
 	var previous *corev1.Pod
-	for ordinal := c.firstOrdinal(); missing > 0; ordinal++ {
+	for ordinal := podutil.FirstOrdinal(c.object); missing > 0; ordinal++ {
 		name := c.object.GetName() + "-" + strconv.Itoa(ordinal)
 		if s.pods.has(c.object.GetNamespace(), name) || usedIndexes.Has(ordinal) {
 			continue
@@ -153,7 +154,7 @@ func (s *simulation) create(ctx context.Context, c podController, name, revision
 		pod = c.newPod(name, revision)
 		c.setPodIdentity(pod, ordinal)
 		if set, isStatefulSet := c.object.(*appsv1.StatefulSet); isStatefulSet {
-			mountStatefulSetClaims(set, pod)
+			podutil.MountStatefulSetClaims(pod, set, func(string) bool { return true })
 		}
 		if pod, err = s.admit(ctx, c, pod); pod == nil {
 			return nil, err

@@ -104,7 +104,7 @@ func Demands(candidates []Candidate, cluster Cluster, now time.Time) (demands []
 	for i, c := range candidates {
 		owner, wakeTime := podrecord.Owner(c.Workload), WakeTime(c.Schedule, now)
 		demands[i] = Demand{Owner: owner, Pods: existing.counts[owner], WakeTime: wakeTime, Expires: wakeTime.Add(timeout(c.Schedule))}
-		if ordinals[i] = c.firstOrdinal(); IsWarmingUp(c.Schedule, now) {
+		if ordinals[i] = podutil.FirstOrdinal(c.Workload.Object); IsWarmingUp(c.Schedule, now) {
 			demands[i].Kind, warming = scheduling.DemandWarmUp, append(warming, i)
 		} else {
 			demands[i].Kind, upcoming = scheduling.DemandUpcoming, append(upcoming, i)
@@ -161,13 +161,6 @@ func (c Candidate) hasStablePodNames() bool {
 	return c.Workload.Kind == hours.StatefulSets || c.Workload.Kind == hours.Notebooks
 }
 
-func (c Candidate) firstOrdinal() int {
-	if set, isSet := c.Workload.Object.(*appsv1.StatefulSet); isSet && set.Spec.Ordinals != nil {
-		return int(set.Spec.Ordinals.Start)
-	}
-	return 0
-}
-
 // podName is the real pod's name where that is known, so that the real pod inherits the machine launched for its placeholder.
 func (c Candidate) podName(ordinal int) string {
 	if c.hasStablePodNames() {
@@ -188,14 +181,7 @@ func (c Candidate) placeholder(ordinal int, claims map[types.NamespacedName]bool
 	// An ephemeral claim is created with its pod, so it does not restrict the zone.
 	pod.Spec.Volumes = slices.DeleteFunc(slices.Clone(pod.Spec.Volumes), func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	if set, isSet := c.Workload.Object.(*appsv1.StatefulSet); isSet {
-		for _, template := range set.Spec.VolumeClaimTemplates {
-			pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name })
-			if name := template.Name + "-" + pod.Name; claims[types.NamespacedName{Namespace: pod.Namespace, Name: name}] {
-				pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-					Name: template.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
-				})
-			}
-		}
+		podutil.MountStatefulSetClaims(&pod, set, func(claim string) bool { return claims[types.NamespacedName{Namespace: pod.Namespace, Name: claim}] })
 	}
 	return &pod
 }

@@ -1,19 +1,12 @@
 package pods
 
 import (
-	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 )
-
-// SetStatefulSetLabels adds the labels that identify one replica of a StatefulSet. It does not write to the pod's current label map.
-func SetStatefulSetLabels(pod *corev1.Pod, ordinal int) {
-	pod.Labels = labels.Merge(pod.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
-}
 
 // ApplyDefaults applies the API server's defaults that affect scheduling to a spec from a template or a file:
 // a missing request defaults to the limit, and with hostNetwork every container port is a host port.
