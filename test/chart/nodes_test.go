@@ -59,6 +59,6 @@ func TestANodeFeatureThatIsOffCostsNoPermission(t *testing.T) {
 
 func TestWarmUpIsOffWithWorkingHoursAndCostsNoPermission(t *testing.T) {
 	got := nodeControllersGet(t, "hours.scalable={clonesets.apps.kruise.io}")
-	want := sets.New("--no-warm-up", "list clonesets", "list horizontalpodautoscalers", "list notebooks", "list rollouts", "list scaledobjects")
+	want := sets.New("--no-warm-up", "list clonesets", "list horizontalpodautoscalers", "list namespaceschedules", "list notebooks", "list rollouts", "list scaledobjects")
 	expect(t, "of warm-up's flag and permissions, what is left", []string{"--no-warm-up"}, sets.List(got.Intersection(want)))
 }

@@ -1,7 +1,7 @@
 {{/*
 The generated roles in one of files/rbac, each with its binding.
 Takes root, role and account; optionally annotations, rules to add to the ClusterRole, and without,
-which lists what to leave out: "RESOURCE" for its rules, or "VERB RESOURCE" or "VERB RESOURCE NAME" for one verb.
+which lists what to leave out: "RESOURCE" for all its verbs, or "VERB RESOURCE" or "VERB RESOURCE NAME" for one verb.
 */}}
 {{- define "podtide.roles" -}}
 {{- $text := .root.Files.Get (printf "files/rbac/podtide-%s.yaml" .role) }}
@@ -13,7 +13,8 @@ which lists what to leave out: "RESOURCE" for its rules, or "VERB RESOURCE" or "
 {{- range $verb := .verbs }}
 {{- if has (join " " (concat (list $verb) $rule.resources ($rule.resourceNames | default list))) ($.without | default list) }}{{ $_ := set $rule "verbs" (without $rule.verbs $verb) }}{{ end }}
 {{- end }}
-{{- if and .verbs (not (has (first .resources) ($.without | default list))) }}{{ $rules = append $rules . }}{{ end }}
+{{- range $.without | default list }}{{ $_ := set $rule "resources" (without $rule.resources .) }}{{ end }}
+{{- if and .verbs .resources }}{{ $rules = append $rules . }}{{ end }}
 {{- if has "podtide-git" (.resourceNames | default list) }}{{ $_ := set . "resourceNames" (list $.root.Values.policies.secret) }}{{ end }}
 {{- end }}
 {{- if eq $role.kind "ClusterRole" }}{{ $rules = concat $rules ($.rules | default list) }}{{ end }}

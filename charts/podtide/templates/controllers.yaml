@@ -52,12 +52,12 @@ spec:
 {{- end }}
 {{- /* These are on unless they are false, since helm upgrade --reuse-values leaves a new value unset. */}}
 {{- $without := list }}
-{{- if eq (toString $nodes.deviceClaims) "false" }}{{ $without = list "deviceclasses" "resourceslices" }}{{ end }}
+{{- if eq (toString $nodes.deviceClaims) "false" }}{{ $without = list "deviceclasses" "resourceclaims" "resourceclaimtemplates" "resourceslices" }}{{ end }}
 {{- if eq (toString $nodes.podGroups) "false" }}{{ $without = append $without "podgroups" }}{{ end }}
 {{- if not .Values.hours.enabled }}
-{{- /* Warm-up lists these workloads. Both it and ProvisioningRequests simulate admission. */}}
-{{- $without = concat $without (list "rollouts" "horizontalpodautoscalers" "scaledobjects" "notebooks") }}
-{{- if not $nodes.provisioningRequests }}{{ $without = concat $without (list "limitranges" "priorityclasses" "runtimeclasses" "get configmaps podtide-revision") }}{{ end }}
+{{- /* Warm-up reads these kinds. Both it and ProvisioningRequests simulate admission. */}}
+{{- $without = concat $without (list "rollouts" "horizontalpodautoscalers" "scaledobjects" "notebooks" "namespaceschedules") }}
+{{- if not $nodes.provisioningRequests }}{{ $without = concat $without (list "limitranges" "resourcequotas" "priorityclasses" "runtimeclasses" "get configmaps podtide-revision") }}{{ end }}
 {{- end }}
 {{ include "podtide.roles" (dict "root" . "role" "nodes" "account" "controllers" "rules" $rules "without" $without) }}
 {{- if $nodes.provisioningRequests }}
