@@ -16,14 +16,19 @@ import (
 	"github.com/podtide/podtide/webhook"
 )
 
+const (
+	restartAPIServer = "restart the API server"
+	restartEtcd      = "restart etcd"
+)
+
 var faults = []struct {
 	kind     string
 	generate func(generator, *scenario) step
 }{
 	{"kill the leader", killLeader},
 	{"kill Podtide", killPodtide},
-	{"restart the API server", killing(sandbox.APIServer)},
-	{"restart etcd", killing(sandbox.Etcd)},
+	{restartAPIServer, killing(sandbox.APIServer)},
+	{restartEtcd, killing(sandbox.Etcd)},
 	{"throttle", throttle},
 	{"lose replies", loseReplies},
 	{"run out of capacity", runOutOfCapacity},

@@ -148,6 +148,11 @@ func (r *run) injectFaults(ctx context.Context) {
 	stepping.Wait()
 	stopDays()
 	ticking.Wait()
+	// After an outage the controller manager's cache may never see a pod that speedUpNodeLifecycle deletes.
+	// Its ReplicaSet would wait five minutes for that pod, and create no other.
+	if slices.ContainsFunc(r.faults, func(s step) bool { return s.kind == restartAPIServer || s.kind == restartEtcd }) {
+		r.kill(ctx, 0, sandbox.ControllerManager)
+	}
 
 	last := r.runningClock().Truncate(24 * time.Hour).Add(24 * time.Hour)
 	if !r.endsAtNight {
