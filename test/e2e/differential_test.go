@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -37,7 +39,7 @@ var (
 type clusterResult struct {
 	placed, refused int
 	firstPlanEnough bool
-	gaveUp          bool
+	stoppedEarly    bool
 	// The cost per hour as planned, once every pod was bound, and once consolidation had finished.
 	planned, bound, consolidated float64
 }
@@ -82,18 +84,18 @@ func TestTheRealSchedulerAgreesWithThePlan(t *testing.T) {
 // summarize logs one scheduler's results, and returns the fraction by which they cost more than planned once every pod was bound.
 func summarize(t *testing.T, scheduler string, results []clusterResult) float64 {
 	var sum clusterResult
-	enough, gaveUp := 0, 0
+	enough, stoppedEarly := 0, 0
 	for _, v := range results {
 		sum.placed, sum.refused, sum.planned, sum.bound, sum.consolidated = sum.placed+v.placed, sum.refused+v.refused, sum.planned+v.planned, sum.bound+v.bound, sum.consolidated+v.consolidated
 		if v.firstPlanEnough {
 			enough++
 		}
-		if v.gaveUp {
-			gaveUp++
+		if v.stoppedEarly {
+			stoppedEarly++
 		}
 	}
-	t.Logf("%s: %d clusters agreed, with %d pods placed and %d refused. The first plan was enough for %d, and consolidation gave up on %d. Against the plan, they cost %+.1f%% once bound and %+.1f%% once consolidated.",
-		scheduler, len(results), sum.placed, sum.refused, enough, gaveUp, 100*(sum.bound/sum.planned-1), 100*(sum.consolidated/sum.planned-1))
+	t.Logf("%s: %d clusters agreed, with %d pods placed and %d refused. The first plan was enough for %d, and consolidation stopped short of the cluster's own plan in %d. Against the plan, they cost %+.1f%% once bound and %+.1f%% once consolidated.",
+		scheduler, len(results), sum.placed, sum.refused, enough, stoppedEarly, 100*(sum.bound/sum.planned-1), 100*(sum.consolidated/sum.planned-1))
 	return sum.bound/sum.planned - 1
 }
 
@@ -140,14 +142,12 @@ func (rc *randomCluster) check() (v clusterResult) {
 	rc.editGroups(`{"scaleDown":{"emptyAfter":"1s","underusedAfter":"1s","cooldown":"1s","budgets":[{"nodes":"100%"}]}}`)
 	rc.await("consolidation to finish with no unneeded node", func() error {
 		planned = rc.plan()
-		if v.gaveUp = rc.controllerGaveUp(planned); v.gaveUp {
-			return asPlanned()
-		}
-		transient := slices.DeleteFunc(planned.Keep, func(k plan.Keep) bool {
-			return k.Code != "waiting" && k.Code != "starting" && k.Code != "awaits-pods"
-		})
-		if len(planned.Launch)+len(planned.Remove)+len(planned.Move)+len(transient) > 0 {
-			return fmt.Errorf("launch %+v, remove %+v, move %+v, keep %+v", planned.Launch, planned.Remove, planned.Move, transient)
+		unfinished := rc.unfinished(planned)
+		// The controller plans for all the sandbox's clusters at once. Its search for nodes to replace together is bounded, and
+		// its count of fruitless moves depends on every workload, so it may rightly stop where this cluster's own plan goes on.
+		v.stoppedEarly = unfinished != nil && rc.isAtRest(planned) && rc.unfinished(rc.planSandbox()) == nil
+		if unfinished != nil && !v.stoppedEarly {
+			return unfinished
 		}
 		return asPlanned()
 	})
@@ -161,15 +161,36 @@ func (rc *randomCluster) check() (v clusterResult) {
 	return v
 }
 
-// controllerGaveUp reports whether the controller has suspended consolidations that leave little free capacity.
-// This cluster's own plan cannot tell, since that also depends on the workloads of the other clusters in the sandbox.
-func (rc *randomCluster) controllerGaveUp(planned plan.Plan) bool {
+// unfinished returns what the plan would still do in this cluster, whose groups and nodes have its name as a prefix.
+func (rc *randomCluster) unfinished(planned plan.Plan) error {
+	var steps []error
+	add := func(name, verb string, reason plan.Reason) {
+		if strings.HasPrefix(name, rc.name+"-") {
+			steps = append(steps, fmt.Errorf("%s %s: %s", verb, name, reason.Message))
+		}
+	}
+	for _, launch := range planned.Launch {
+		add(launch.Group, "launch in", launch.Reason)
+	}
+	for _, removal := range planned.Remove {
+		add(removal.Node, "remove", removal.Reason)
+	}
+	for _, move := range planned.Move {
+		add(move.Node, "move pods from", move.Reason)
+	}
+	for _, keep := range planned.Keep {
+		if keep.Code == "waiting" || keep.Code == "starting" || keep.Code == "awaits-pods" {
+			add(keep.Node, "keep", keep.Reason)
+		}
+	}
+	return errors.Join(steps...)
+}
+
+// isAtRest reports whether every machine runs pods, and the controller has marked none.
+func (rc *randomCluster) isAtRest(planned plan.Plan) bool {
 	var nodes corev1.NodeList
 	must(rc.t, rc.List(rc.t.Context(), &nodes, client.MatchingLabels{clusterLabel: rc.name}))
-	return slices.ContainsFunc(planned.Groups, func(g plan.GroupSummary) bool {
-		return g.Group.Status.Attempts != nil && g.Group.Status.Attempts.Fruitless >= 2
-	}) &&
-		!slices.ContainsFunc(planned.Machines, func(m plan.Machine) bool { return m.State != plan.StateReady || m.Pods == 0 }) &&
+	return !slices.ContainsFunc(planned.Machines, func(m plan.Machine) bool { return m.State != plan.StateReady || m.Pods == 0 }) &&
 		!slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return plan.MarksOf(&node) != plan.Marks{} })
 }
 
@@ -233,8 +254,15 @@ func (rc *randomCluster) count(matches func(*corev1.Pod) bool) map[string]int {
 // plan runs the planner on this cluster's part of the sandbox.
 func (rc *randomCluster) plan() plan.Plan { return planner.Decide(rc.snapshot(), time.Now()) }
 
-func (rc *randomCluster) snapshot() *plan.Snapshot {
-	cluster, err := snapshot.ReadStored(rc.t.Context(), scopedReader{rc.Client, rc.name}, v1alpha1.DefaultNamespace)
+// planSandbox runs it on the whole sandbox, as the controller does.
+func (rc *randomCluster) planSandbox() plan.Plan {
+	return planner.Decide(rc.read(rc.Client), time.Now())
+}
+
+func (rc *randomCluster) snapshot() *plan.Snapshot { return rc.read(scopedReader{rc.Client, rc.name}) }
+
+func (rc *randomCluster) read(reader client.Reader) *plan.Snapshot {
+	cluster, err := snapshot.ReadStored(rc.t.Context(), reader, v1alpha1.DefaultNamespace)
 	must(rc.t, err)
 	return cluster
 }
