@@ -71,11 +71,17 @@ func (t *translator) compileOrRoot(node jmespath.ASTNode, current *value) value 
 	case jmespath.ASTOrExpression:
 		return t.or(t.compile(node.Children[0], current), t.compile(node.Children[1], current))
 	case jmespath.ASTFunctionExpression:
+		// The parser lets anything stand before the parentheses, as in @().
+		name, named := node.Value.(string)
+		if !named {
+			t.Refuse("it calls something that is not a function's name")
+			return value{}
+		}
 		arguments := make([]value, len(node.Children))
 		for i, child := range node.Children {
 			arguments[i] = t.compile(child, current)
 		}
-		return t.call(node.Value.(string), arguments)
+		return t.call(name, arguments)
 	case jmespath.ASTComparator:
 		return t.compare(node, current)
 	case jmespath.ASTMultiSelectList:

@@ -57,6 +57,7 @@ func FuzzAVariableHasTheValueThatJMESPathGives(f *testing.F) {
 	for _, expression := range []string{
 		"request.object.metadata.labels.tier || 'none'", "request.object.spec.containers[-1].name", "length(request.object.spec.containers[?name != 'app'])",
 		"join('-', request.object.spec.containers[].name)", "contains(keys(request.object.metadata.labels), 'app')", "request.object.spec.hostNetwork == `false`",
+		"@()", "`1`()", "(a == b)()",
 	} {
 		f.Add(expression)
 	}
