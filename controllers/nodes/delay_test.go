@@ -81,6 +81,7 @@ func TestPlanningStartsWhileWarmUpStillListsWorkloads(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "office"},
 		Spec:       v1alpha1.ScheduleSpec{TimeZone: "UTC", Awake: []string{"Daily 08:00-19:00"}, WarmUp: scene.Duration("30m")},
 	}))
+	e.turnOnReservations()
 	e.catchUp()
 	listing, answer := make(chan struct{}), make(chan struct{})
 	e.options.HoursNow = func() time.Time { return time.Date(2027, 3, 15, 7, 45, 0, 0, time.UTC) }
@@ -104,6 +105,7 @@ func TestPlanningStartsWhileWarmUpStillListsWorkloads(t *testing.T) {
 	e.pendingPod("new", onlyOnANewNode)
 	e.reconcile(c.provisioner, "")
 	e.same("requests", 2, len(e.requests()))
+	e.same("workloads with a reservation", []string{"default/ReplicaSet/new"}, e.reservedWorkloads())
 	e.same("the cordon of the empty node, which may be warm", false, e.nodes()[0].Spec.Unschedulable)
 
 	close(answer)

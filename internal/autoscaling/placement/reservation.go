@@ -67,6 +67,19 @@ func (r *Reservations) InForce(now time.Time) bool {
 	return left > 0 && left <= 2*Lifetime
 }
 
+// With returns the reservations that are in force, followed by those in more for the nodes that have none. r may be nil.
+func (r *Reservations) With(more []NodeReservations, now time.Time) []NodeReservations {
+	if r == nil || !r.InForce(now) {
+		return more
+	}
+	type name struct{ request, node string }
+	has := map[name]bool{}
+	for _, n := range r.Nodes {
+		has[name{n.NodeRequest, n.Node}] = true
+	}
+	return slices.Concat(r.Nodes, slices.DeleteFunc(slices.Clone(more), func(n NodeReservations) bool { return has[name{n.NodeRequest, n.Node}] }))
+}
+
 // Decode reads the ConfigMap. One with no data reserves nothing.
 func Decode(stored *corev1.ConfigMap) (Reservations, error) {
 	var r Reservations

@@ -43,6 +43,23 @@ func TestReservationsFitInAConfigMap(t *testing.T) {
 	}
 }
 
+func TestAddedReservationsReplaceNoneThatAreInForce(t *testing.T) {
+	moving, pending, launched := on("a", room("web", 2, "cpu=1")), on("a", room("api", 1, "cpu=1")), on("b", room("api", 1, "cpu=1"))
+	more := []placement.NodeReservations{pending, launched}
+	for name, test := range map[string]struct {
+		stored *placement.Reservations
+		want   []placement.NodeReservations
+	}{
+		"off":      {nil, more},
+		"expired":  {&placement.Reservations{Deadline: Now, Nodes: []placement.NodeReservations{moving}}, more},
+		"in force": {&placement.Reservations{Deadline: Now.Add(placement.Lifetime), Nodes: []placement.NodeReservations{moving}}, []placement.NodeReservations{moving, launched}},
+	} {
+		if got := test.stored.With(more, Now); !equality.Semantic.DeepEqual(got, test.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
+		}
+	}
+}
+
 func TestDamagedReservationsReserveNothing(t *testing.T) {
 	read, err := placement.Decode(&corev1.ConfigMap{Data: map[string]string{placement.DataKey: `{"nodes": [{"node": "a"}, 7]}`}})
 	if err == nil || !strings.Contains(err.Error(), placement.DataKey) || len(read.Nodes) > 0 {

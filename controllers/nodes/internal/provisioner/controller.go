@@ -92,8 +92,10 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 
 	if run.provisionOnly || warmUpLoading {
 		planned := planner.Provision(cluster, started)
-		_, err := c.provision(ctx, cluster, &planned, map[string]error{})
-		return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: batchIdle}, err)
+		// This plan knows of no consolidation, so it only adds to the last full plan's reservations.
+		planned.Reservations = cluster.Reservations.With(planned.Reservations, started)
+		_, reserveErr, launchErr := c.provision(ctx, cluster, &planned, map[string]error{})
+		return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: batchIdle}, firstRealError(reserveErr, launchErr))
 	}
 	planned := planner.Decide(cluster, started)
 	c.batcher.fullPlanDone(started, c.Now())
@@ -137,10 +139,9 @@ func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned 
 	c.reportShortfalls(planned.Shortfalls, groups)
 	c.reportPaused(ctx, planned, groups)
 
-	reserveErr := c.Reservations.write(ctx, planned.Reservations, c.Now())
 	statusErrs := map[string]error{}
 	storeErr := c.storeDisruptions(ctx, cluster, planned)
-	unwritten, launchErr := c.provision(ctx, cluster, planned, statusErrs)
+	unwritten, reserveErr, launchErr := c.provision(ctx, cluster, planned, statusErrs)
 	c.writeAutoscalerStatus(ctx, cluster)
 	statusErr := c.writeGroupStatuses(ctx, planned, unwritten, statusErrs)
 	markErr := objects.ForEach(planned.Marks, func(change plan.MarkChange) error {
@@ -170,12 +171,4 @@ func firstRealError(errs ...error) error {
 		}
 	}
 	return cmp.Or(errs...)
-}
-
-// provision stores changed backoffs and rollouts before it launches, so that a crash in between cannot lose a failed launch.
-// It returns the groups whose status it has not written.
-func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, statusErrs map[string]error) ([]plan.GroupSummary, error) {
-	changed, unwritten := splitByUrgency(planned.Groups)
-	err := c.writeGroupStatuses(ctx, planned, changed, statusErrs)
-	return unwritten, cmp.Or(err, c.launch(ctx, cluster, planned.Launch, statusErrs))
 }

@@ -1,6 +1,7 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,15 +14,26 @@ import (
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
+// provision stores changed backoffs and rollouts before it launches, so that a crash in between cannot lose a failed launch.
+// It returns the groups whose status it has not written. reserveErr is nil only if the plan's reservations are stored, or are off.
+func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, statusErrs map[string]error) (unwritten []plan.GroupSummary, reserveErr, err error) {
+	changed, unwritten := splitByUrgency(planned.Groups)
+	err = c.writeGroupStatuses(ctx, planned, changed, statusErrs)
+	if slices.ContainsFunc(planned.Launch, func(launch plan.Launch) bool { return !launch.Paused }) {
+		// A plan that lacks a NodeRequest would launch the same machine again, and might reserve the first for other pods.
+		if staleErr := checkCurrent(ctx, c.Live, "NodeRequestList", cluster.Requests, sameObject); staleErr != nil {
+			return unwritten, staleErr, err
+		}
+	}
+	reserveErr = c.Reservations.write(ctx, planned.Reservations, c.Now())
+	return unwritten, reserveErr, cmp.Or(err, c.launch(ctx, cluster, planned.Launch, statusErrs))
+}
+
 // launch creates the plan's NodeRequests. It skips paused groups, and groups whose status could not be written.
 func (c *Controller) launch(ctx context.Context, cluster *plan.Snapshot, launches []plan.Launch, statusErrs map[string]error) error {
 	due := slices.DeleteFunc(slices.Clone(launches), func(launch plan.Launch) bool { return launch.Paused || statusErrs[launch.Group] != nil })
 	if len(due) == 0 {
 		return nil
-	}
-	// A plan that lacks a NodeRequest would launch the same machine again.
-	if err := checkCurrent(ctx, c.Live, "NodeRequestList", cluster.Requests, sameObject); err != nil {
-		return err
 	}
 	pods := map[string]*corev1.Pod{}
 	for _, pod := range cluster.Pods {
