@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/internal/kube/gang"
 	podutil "github.com/podtide/podtide/internal/kube/pods"
@@ -29,7 +30,7 @@ const (
 	maxBytes = 900 << 10
 )
 
-// Reservations is everything that one plan reserves.
+// Reservations is everything that is reserved.
 type Reservations struct {
 	Deadline time.Time          `json:"deadline,omitzero"`
 	Nodes    []NodeReservations `json:"nodes,omitempty"`
@@ -68,16 +69,20 @@ func (r *Reservations) InForce(now time.Time) bool {
 }
 
 // With returns the reservations that are in force, followed by those in more for the nodes that have none. r may be nil.
-func (r *Reservations) With(more []NodeReservations, now time.Time) []NodeReservations {
+// It drops what is stored for the NodeRequests in launching, since that was for an earlier launch that did not happen.
+func (r *Reservations) With(more []NodeReservations, launching sets.Set[string], now time.Time) (all []NodeReservations) {
 	if r == nil || !r.InForce(now) {
 		return more
 	}
 	type name struct{ request, node string }
-	has := map[name]bool{}
+	kept := sets.New[name]()
 	for _, n := range r.Nodes {
-		has[name{n.NodeRequest, n.Node}] = true
+		if !launching.Has(n.NodeRequest) {
+			all = append(all, n)
+			kept.Insert(name{n.NodeRequest, n.Node})
+		}
 	}
-	return slices.Concat(r.Nodes, slices.DeleteFunc(slices.Clone(more), func(n NodeReservations) bool { return has[name{n.NodeRequest, n.Node}] }))
+	return append(all, slices.DeleteFunc(slices.Clone(more), func(n NodeReservations) bool { return kept.Has(name{n.NodeRequest, n.Node}) })...)
 }
 
 // Decode reads the ConfigMap. One with no data reserves nothing.

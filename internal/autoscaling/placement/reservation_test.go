@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/internal/autoscaling/placement"
 	. "github.com/podtide/podtide/test/scene"
@@ -43,18 +45,25 @@ func TestReservationsFitInAConfigMap(t *testing.T) {
 	}
 }
 
-func TestAddedReservationsReplaceNoneThatAreInForce(t *testing.T) {
-	moving, pending, launched := on("a", room("web", 2, "cpu=1")), on("a", room("api", 1, "cpu=1")), on("b", room("api", 1, "cpu=1"))
-	more := []placement.NodeReservations{pending, launched}
+func TestWhichStoredReservationsOutlastAnAddition(t *testing.T) {
+	type nodes = []placement.NodeReservations
+	request := func(name, app string) placement.NodeReservations {
+		return placement.NodeReservations{NodeRequest: name, Reservations: []placement.Reservation{room(app, 1, "cpu=1")}}
+	}
+	stored := func(left time.Duration, n ...placement.NodeReservations) *placement.Reservations {
+		return &placement.Reservations{Deadline: Now.Add(left), Nodes: n}
+	}
+	moving, pending, launched := on("a", room("web", 2, "cpu=1")), on("a", room("api", 1, "cpu=1")), request("g-2", "api")
 	for name, test := range map[string]struct {
 		stored *placement.Reservations
-		want   []placement.NodeReservations
+		want   nodes
 	}{
-		"off":      {nil, more},
-		"expired":  {&placement.Reservations{Deadline: Now, Nodes: []placement.NodeReservations{moving}}, more},
-		"in force": {&placement.Reservations{Deadline: Now.Add(placement.Lifetime), Nodes: []placement.NodeReservations{moving}}, []placement.NodeReservations{moving, launched}},
+		"off":                          {nil, nodes{pending, launched}},
+		"expired":                      {stored(0, moving), nodes{pending, launched}},
+		"in force":                     {stored(time.Minute, moving, request("g-1", "web")), nodes{moving, request("g-1", "web"), launched}},
+		"launches that did not happen": {stored(time.Minute, request("g-2", "web"), request("g-3", "web")), nodes{pending, launched}},
 	} {
-		if got := test.stored.With(more, Now); !equality.Semantic.DeepEqual(got, test.want) {
+		if got := test.stored.With(nodes{pending, launched}, sets.New("g-2", "g-3"), Now); !equality.Semantic.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}

@@ -92,9 +92,10 @@ func (c *Controller) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result
 
 	if run.provisionOnly || warmUpLoading {
 		planned := planner.Provision(cluster, started)
-		// This plan knows of no consolidation, so it only adds to the last full plan's reservations.
-		planned.Reservations = cluster.Reservations.With(planned.Reservations, started)
-		_, reserveErr, launchErr := c.provision(ctx, cluster, &planned, map[string]error{})
+		requests := requestNames(planned.Launch)
+		// This plan knows of no consolidation, so it only adds to the stored reservations.
+		planned.Reservations = cluster.Reservations.With(planned.Reservations, requests, started)
+		_, reserveErr, launchErr := c.provision(ctx, cluster, &planned, requests, map[string]error{})
 		return objects.RequeueOnConflict(ctrl.Result{RequeueAfter: batchIdle}, firstRealError(reserveErr, launchErr))
 	}
 	planned := planner.Decide(cluster, started)
@@ -139,9 +140,10 @@ func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned 
 	c.reportShortfalls(planned.Shortfalls, groups)
 	c.reportPaused(ctx, planned, groups)
 
-	statusErrs := map[string]error{}
+	// A launch that storeDisruptions withdraws still has its name in the reservations.
+	requests, statusErrs := requestNames(planned.Launch), map[string]error{}
 	storeErr := c.storeDisruptions(ctx, cluster, planned)
-	unwritten, reserveErr, launchErr := c.provision(ctx, cluster, planned, statusErrs)
+	unwritten, reserveErr, launchErr := c.provision(ctx, cluster, planned, requests, statusErrs)
 	c.writeAutoscalerStatus(ctx, cluster)
 	statusErr := c.writeGroupStatuses(ctx, planned, unwritten, statusErrs)
 	markErr := objects.ForEach(planned.Marks, func(change plan.MarkChange) error {
@@ -149,7 +151,7 @@ func (c *Controller) apply(ctx context.Context, cluster *plan.Snapshot, planned 
 		case apierrors.IsConflict(statusErrs[change.Request.Spec.Group]):
 			// The plan rests on an old version of the group, and its cooldown has not been recorded.
 		case reserveErr != nil && cordons && (change.Marks.For == plan.CodeUnderused || change.Marks.For == plan.CodeReplaced):
-			// The consolidation may count on reservations that the scheduler has not been given.
+			// The plan is stale, or the consolidation may count on reservations that the scheduler has not been given.
 		default:
 			return c.Disruption.Mark(ctx, change)
 		}

@@ -8,18 +8,30 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/offering"
 	"github.com/podtide/podtide/internal/autoscaling/plan"
 )
 
+// requestNames returns the names of the NodeRequests that the launches would create.
+func requestNames(launches []plan.Launch) sets.Set[string] {
+	names := sets.New[string]()
+	for _, launch := range launches {
+		if !launch.Paused {
+			names.Insert(launch.Name)
+		}
+	}
+	return names
+}
+
 // provision stores changed backoffs and rollouts before it launches, so that a crash in between cannot lose a failed launch.
-// It returns the groups whose status it has not written. reserveErr is nil only if the plan's reservations are stored, or are off.
-func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, statusErrs map[string]error) (unwritten []plan.GroupSummary, reserveErr, err error) {
+// It returns the groups whose status it has not written. reserveErr says that the plan is stale, or that storing its reservations failed.
+func (c *Controller) provision(ctx context.Context, cluster *plan.Snapshot, planned *plan.Plan, requests sets.Set[string], statusErrs map[string]error) (unwritten []plan.GroupSummary, reserveErr, err error) {
 	changed, unwritten := splitByUrgency(planned.Groups)
 	err = c.writeGroupStatuses(ctx, planned, changed, statusErrs)
-	if slices.ContainsFunc(planned.Launch, func(launch plan.Launch) bool { return !launch.Paused }) {
+	if requests.Len() > 0 {
 		// A plan that lacks a NodeRequest would launch the same machine again, and might reserve the first for other pods.
 		if staleErr := checkCurrent(ctx, c.Live, "NodeRequestList", cluster.Requests, sameObject); staleErr != nil {
 			return unwritten, staleErr, err
