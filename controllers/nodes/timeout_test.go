@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/podtide/podtide/api/v1alpha1"
+	"github.com/podtide/podtide/controllers/nodes/internal/objects"
 	"github.com/podtide/podtide/internal/autoscaling/cloud"
 	"github.com/podtide/podtide/internal/autoscaling/cloud/cloudtest"
 )
@@ -48,4 +49,15 @@ func TestALaunchThatKeepsFailingWritesItsStatusOnce(t *testing.T) {
 	version := e.requests()[0].ResourceVersion
 	e.restartAndReconcile()
 	e.same("the request's resourceVersion, since each change triggers an immediate retry", version, e.requests()[0].ResourceVersion)
+}
+
+func TestALaunchThatTheCloudNeverAnswersFailsAsTemporary(t *testing.T) {
+	e := newEnvWithLaunchTimeouts(t, false)
+	e.createRequest()
+	e.waitForPhases(v1alpha1.PhaseRequested)
+	e.now = e.now.Add(objects.FailureBackoff)
+	e.waitForPhases(v1alpha1.PhaseFailed)
+	failure := e.requests()[0].Status.Failure
+	e.same("the reason", v1alpha1.FailureLaunch, failure.Reason)
+	e.same("whether it is temporary, and so leaves a rollout running", true, failure.Temporary)
 }

@@ -66,6 +66,8 @@ func (l *lifecycle) retryLaunch(cause error) error {
 		return fmt.Errorf("launch: %w", cause)
 	}
 	l.fail(v1alpha1.FailureLaunch, cause.Error(), objects.FailureBackoff)
+	// Throttling, an outage and a broken network all end here. None says anything about the group's settings.
+	l.request.Status.Failure.Temporary = true
 	return nil
 }
 
