@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -247,6 +248,8 @@ func (r *run) tearDown(ctx context.Context) {
 				_ = r.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace))
 			}
 		}
+		// The DaemonSet controller ignores a node's deletion, so a pod that never got bound may stay until the next node comes.
+		maps.DeleteFunc(c.pods, func(_ types.UID, pod *corev1.Pod) bool { return isDaemon(pod) && pod.Spec.NodeName == "" })
 		if len(c.machines)+len(c.nodes)+len(c.pods) > 0 {
 			return fmt.Errorf("with no workloads there are %d machines, %d nodes and %d pods", len(c.machines), len(c.nodes), len(c.pods))
 		}
