@@ -77,6 +77,8 @@ func TestARequestThroughKubeProxyWakesOnlyItsOwnNamespace(t *testing.T) {
 			answer, err := r.request(address[tenant], form["other"])
 			return errors.Join(err, mentions(answer, "web is asleep"))
 		})
+		// Otherwise `kubectl exec` below may choose a pod that is still terminating.
+		r.eventually("the sleeping pod gone", func() error { return same("", r.kubectl("get", "pods", "-n", tenant, "-o=name")) })
 		r.eventually("the button pressed", func() error {
 			answer, err := r.request(address[tenant], form[tenant])
 			return errors.Join(err, mentions(answer, "503", "web is starting"))
