@@ -101,7 +101,7 @@ func NewCluster(objects Objects, pods []*corev1.Pod) (*Cluster, []*Pod) {
 		volumes := volumesOf[i]
 		claims, claimsBlocked := c.devices.claimsOf(pod)
 		hasOwnParts := len(volumes.attachments)+len(pod.Spec.ResourceClaims) > 0
-		if i == 0 || hadOwnParts || hasOwnParts || !sharesRequests(pod, pods[i-1]) {
+		if i == 0 || hadOwnParts || hasOwnParts || !sameRequests(pod, pods[i-1]) {
 			resources = c.podResourcesOf(pod, volumes.attachments, claims, &key)
 		}
 		hadOwnParts = hasOwnParts

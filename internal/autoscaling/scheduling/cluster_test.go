@@ -171,3 +171,31 @@ func TestSpreadIsCountedRightThroughBindsAndRollbacks(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodsRequestsDoNotDependOnThePodBeforeIt(t *testing.T) {
+	var pods []*corev1.Pod
+	for _, requests := range []string{"cpu=1", "cpu=1000m", "cpu=2", "cpu=1 memory=1Gi"} {
+		for _, option := range []PodOption{
+			func(*corev1.Pod) {},
+			func(pod *corev1.Pod) { pod.Spec.Containers = append(pod.Spec.Containers, Container("proxy", "cpu=1")) },
+			func(pod *corev1.Pod) { pod.Spec.InitContainers = []corev1.Container{Container("init", "cpu=3")} },
+			func(pod *corev1.Pod) {
+				pod.Spec.InitContainers = []corev1.Container{Container("sidecar", "cpu=3")}
+				pod.Spec.InitContainers[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+			},
+			func(pod *corev1.Pod) { pod.Spec.Overhead = Resources("cpu=100m") },
+			func(pod *corev1.Pod) { pod.Spec.Resources = &corev1.ResourceRequirements{Requests: Resources("cpu=9")} },
+		} {
+			pods = append(pods, new(Pod("web", len(pods), requests, option)))
+		}
+	}
+	for _, pod := range pods {
+		_, alone := scheduling.NewCluster(scheduling.Objects{}, []*corev1.Pod{pod})
+		for _, before := range pods {
+			_, both := scheduling.NewCluster(scheduling.Objects{}, []*corev1.Pod{before, pod})
+			if got, want := both[1].Resources.Requests, alone[0].Resources.Requests; !slices.Equal(got, want) {
+				t.Errorf("%s requests %v after %s, and %v alone", pod.Name, got, before.Name, want)
+			}
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	podutil "github.com/podtide/podtide/internal/kube/pods"
 )
@@ -64,10 +65,15 @@ func AttachDriver(name corev1.ResourceName) (string, bool) {
 	return strings.CutPrefix(string(name), attachLimitPrefix)
 }
 
-// sharesRequests reports whether two replicas point at the same containers, as they do in the deduplicating pod cache. Their
-// requests are then summed only once, which saves a third of the time of a large plan.
-func sharesRequests(a, b *corev1.Pod) bool {
-	same := func(a, b []corev1.Container) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+// sameRequests lets the requests of replicas be summed only once, which saves a third of the time of a large plan.
+// It may be false for equal quantities that are written differently.
+func sameRequests(a, b *corev1.Pod) bool {
+	same := func(a, b []corev1.Container) bool {
+		// In the pod cache, most replicas point at the same containers.
+		return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.EqualFunc(a, b, func(a, b corev1.Container) bool {
+			return maps.Equal(a.Resources.Requests, b.Resources.Requests) && ptr.Equal(a.RestartPolicy, b.RestartPolicy)
+		}))
+	}
 	plain := func(pod *corev1.Pod) bool {
 		return pod.Spec.Resources == nil && pod.Spec.Overhead == nil && !podutil.IsResizing(&pod.Status)
 	}
