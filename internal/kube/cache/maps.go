@@ -42,6 +42,7 @@ func ShareMaps(object any) {
 }
 
 func shareResources(spec *corev1.PodSpec) {
+	resourceLists.share(&spec.Overhead)
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			resourceLists.share(&containers[i].Resources.Requests, &containers[i].Resources.Limits)

@@ -3,8 +3,6 @@ package extender
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +22,7 @@ import (
 
 // CacheOptions returns the cache options that the manager must be created with.
 func CacheOptions(namespace string) cache.Options {
-	return kubecache.Paged(cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{
+	return kubecache.Paged(cache.Options{DefaultTransform: transform(), ByObject: map[client.Object]cache.ByObject{
 		&corev1.Pod{}: {Field: fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")},
 		&corev1.ConfigMap{}: {
 			Namespaces: map[string]cache.Config{namespace: {}}, Field: fields.OneTermEqualSelector(metav1.ObjectNameField, placement.ConfigMap),
@@ -32,8 +30,17 @@ func CacheOptions(namespace string) cache.Options {
 	}})
 }
 
-// trim keeps only what placement reads, in place.
-func trim(object any) (any, error) {
+// transform also lets replicas share what is left of them.
+func transform() toolscache.TransformFunc {
+	deduplicate := kubecache.Transform()
+	return func(object any) (any, error) {
+		trim(object)
+		return deduplicate(object)
+	}
+}
+
+// trim keeps only what placement reads, in place. It may see a pod twice, and must not write to the maps that replicas share.
+func trim(object any) {
 	identity := func(m metav1.ObjectMeta) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, DeletionTimestamp: m.DeletionTimestamp}
 	}
@@ -41,8 +48,12 @@ func trim(object any) (any, error) {
 	case *corev1.Pod:
 		// The requests are summed into Overhead, which saves keeping any container.
 		trimmed := corev1.Pod{ObjectMeta: identity(o.ObjectMeta), Spec: corev1.PodSpec{NodeName: o.Spec.NodeName, Overhead: podutil.Requests(o), ResourceClaims: o.Spec.ResourceClaims}}
-		maps.DeleteFunc(o.Labels, func(name, _ string) bool { return !slices.Contains(podutil.RevisionLabels, name) })
-		trimmed.Labels, trimmed.OwnerReferences = maps.Collect(maps.All(o.Labels)), o.OwnerReferences
+		trimmed.OwnerReferences = o.OwnerReferences
+		for _, name := range podutil.RevisionLabels {
+			if revision, isSet := o.Labels[name]; isSet {
+				metav1.SetMetaDataLabel(&trimmed.ObjectMeta, name, revision)
+			}
+		}
 		if request := o.Annotations[gang.AnnotationConsumesRoom]; request != "" {
 			trimmed.Annotations = map[string]string{gang.AnnotationConsumesRoom: request}
 		}
@@ -55,7 +66,6 @@ func trim(object any) (any, error) {
 	case *v1alpha1.NodeRequest:
 		*o = v1alpha1.NodeRequest{ObjectMeta: identity(o.ObjectMeta), Status: v1alpha1.NodeRequestStatus{ProviderID: nodestate.ProviderID(o)}}
 	}
-	return object, nil
 }
 
 func (e *extender) watch(informers cache.Informers) error {
