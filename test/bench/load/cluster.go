@@ -66,7 +66,7 @@ func measureCluster(ctx context.Context, dir string) error {
 		for _, phase := range []struct {
 			name string
 			run  func(context.Context) error
-		}{{"Start", c.startUp}, {"Idle", c.idle}, {"Burst", c.burst}} {
+		}{{"Start", c.startUp}, {"Deletion costs", c.awaitDeletionCosts}, {"Idle", c.idle}, {"Burst", c.burst}} {
 			began := time.Now()
 			if err := phase.run(ctx); err != nil {
 				return fmt.Errorf("%s: %w", phase.name, err)
@@ -139,6 +139,17 @@ func (c *cluster) startUp(ctx context.Context) error {
 			return "a plan and a scan", errors.Join(controllersErr, err)
 		}
 		return "", nil
+	})
+}
+
+// awaitDeletionCosts keeps the one write to each existing pod out of the later phases.
+func (c *cluster) awaitDeletionCosts(ctx context.Context) error {
+	return c.Await(ctx, func() (string, error) {
+		controllers, err := c.Scrape(sandbox.Controllers)
+		if left := controllers.SumWith("workqueue_depth", `name="deletion-cost"`); left > 0 {
+			return fmt.Sprint("the deletion costs on ", left, " more nodes"), err
+		}
+		return "", err
 	})
 }
 

@@ -151,9 +151,12 @@ func Scrape(url string) (Metrics, error) {
 }
 
 // Sum adds up the series of a metric.
-func (m Metrics) Sum(name string) (total float64) {
+func (m Metrics) Sum(name string) float64 { return m.SumWith(name, "") }
+
+// SumWith adds up those that have a label, which is written as in `name="plan"`.
+func (m Metrics) SumWith(name, label string) (total float64) {
 	for line := range strings.Lines(string(m)) {
-		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
+		if (strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")) && strings.Contains(line, label) {
 			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
 			total += value
 		}
