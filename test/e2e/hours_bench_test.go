@@ -16,6 +16,7 @@ import (
 	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/test/scene"
+	"github.com/podtide/podtide/test/scraper"
 )
 
 // BenchmarkHoursBoundary times 5,000 Deployments in 500 selected namespaces across a boundary, and counts Podtide's requests after it.
@@ -39,8 +40,8 @@ func BenchmarkHoursBoundary(b *testing.B) {
 	}
 	must(b, creating.Wait())
 
-	metrics := func() scraped { return scrape(b, s.Process(sandbox.Controllers)) }
-	changed := func() float64 { return metrics().sum("podtide_hours_actions_total") }
+	metrics := func() scraper.Metrics { return scrape(b, s.Process(sandbox.Controllers)) }
+	changed := func() float64 { return metrics().Sum("podtide_hours_actions_total") }
 	cross := func(boundary time.Time, unit string) {
 		must(b, s.SetClock(b.Context(), boundary.Add(-15*time.Second)))
 		for changed() < workloads {
@@ -57,7 +58,7 @@ func BenchmarkHoursBoundary(b *testing.B) {
 	// Leases are renewed with PUT, which Podtide uses for nothing else. Events lag behind the writes, so the loop waits for them.
 	requests := func() float64 {
 		now := metrics()
-		return now.sum("rest_client_requests_total") - now.sum("rest_client_requests_total", "method=PUT")
+		return now.Sum("rest_client_requests_total") - now.Sum("rest_client_requests_total", "method=PUT")
 	}
 	for last, tries := -1.0, 0; last != requests() && tries < 30; tries++ {
 		last = requests()
@@ -67,7 +68,7 @@ func BenchmarkHoursBoundary(b *testing.B) {
 	time.Sleep(quiet)
 	b.ReportMetric(before/workloads, "requests/workload")
 	b.ReportMetric(requests()-before, "idle-requests/30s")
-	b.ReportMetric(metrics().sum("process_resident_memory_bytes")/(1<<20), "MiB")
+	b.ReportMetric(metrics().Sum("process_resident_memory_bytes")/(1<<20), "MiB")
 	b.ReportMetric(0, "ns/op")
 }
 

@@ -97,7 +97,7 @@ func bindingsPerSecond(b *testing.B, extender bool) float64 {
 	took := time.Since(first)
 	must(b, restarting.Wait())
 	if extender {
-		must(b, same(nodes*apps, int(scrape(b, s.Process(sandbox.Placement)).sum("podtide_placement_decisions_total", "outcome=reserved"))))
+		must(b, same(nodes*apps, int(scrape(b, s.Process(sandbox.Placement)).Sum("podtide_placement_decisions_total", "outcome=reserved"))))
 	}
 	return nodes * apps / took.Seconds()
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/podtide/podtide/internal/sandbox"
 	"github.com/podtide/podtide/test/bench/rig"
 	"github.com/podtide/podtide/test/scene"
+	"github.com/podtide/podtide/test/scraper"
 )
 
 var (
@@ -71,7 +72,7 @@ func measureCluster(ctx context.Context, dir string) error {
 			if err := phase.run(ctx); err != nil {
 				return fmt.Errorf("%s: %w", phase.name, err)
 			}
-			if err := c.report(phase.name, time.Since(began)); err != nil {
+			if err := c.report(ctx, phase.name, time.Since(began)); err != nil {
 				return err
 			}
 		}
@@ -133,9 +134,9 @@ func (c *cluster) startUp(ctx context.Context) error {
 		return err
 	}
 	return c.Await(ctx, func() (string, error) {
-		controllers, controllersErr := c.Scrape(sandbox.Controllers)
-		webhook, err := c.Scrape(sandbox.Webhook)
-		if int(controllers.Sum("podtide_ready_nodes")) < *nodes || !strings.Contains(string(webhook), "podtide_missed_pods{") {
+		controllers, controllersErr := c.Scrape(ctx, sandbox.Controllers)
+		webhook, err := c.Scrape(ctx, sandbox.Webhook)
+		if int(controllers.Sum("podtide_ready_nodes")) < *nodes || webhook["podtide_missed_pods"] == nil {
 			return "a plan and a scan", errors.Join(controllersErr, err)
 		}
 		return "", nil
@@ -145,8 +146,8 @@ func (c *cluster) startUp(ctx context.Context) error {
 // awaitDeletionCosts keeps the one write to each existing pod out of the later phases.
 func (c *cluster) awaitDeletionCosts(ctx context.Context) error {
 	return c.Await(ctx, func() (string, error) {
-		controllers, err := c.Scrape(sandbox.Controllers)
-		if left := controllers.SumWith("workqueue_depth", `name="deletion-cost"`); left > 0 {
+		controllers, err := c.Scrape(ctx, sandbox.Controllers)
+		if left := controllers.Sum("workqueue_depth", "name=deletion-cost"); left > 0 {
 			return fmt.Sprint("the deletion costs on ", left, " more nodes"), err
 		}
 		return "", err
@@ -208,9 +209,9 @@ func (c *cluster) burst(ctx context.Context) error {
 // usage is what a process has used since it started.
 type usage struct{ cpuSeconds, requests float64 }
 
-func (c *cluster) report(phase string, took time.Duration) error {
+func (c *cluster) report(ctx context.Context, phase string, took time.Duration) error {
 	for _, name := range slices.Sorted(maps.Keys(c.metricsURLs)) {
-		metrics, scrapeErr := rig.Scrape(c.metricsURLs[name])
+		metrics, scrapeErr := scraper.Scrape(ctx, c.metricsURLs[name])
 		peak, err := peakMiB(c.Process(name).PID())
 		if err := errors.Join(scrapeErr, err); err != nil {
 			return err

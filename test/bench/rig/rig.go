@@ -6,10 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +21,7 @@ import (
 	"github.com/podtide/podtide/api/v1alpha1"
 	"github.com/podtide/podtide/internal/kube/scheme"
 	"github.com/podtide/podtide/internal/sandbox"
+	"github.com/podtide/podtide/test/scraper"
 )
 
 const (
@@ -131,37 +129,9 @@ func (c *Cluster) MergePatch(ctx context.Context, object client.Object, format s
 	return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }
 
-// Metrics is one scrape of a process.
-type Metrics string
-
 // Scrape reads the metrics of one of Podtide's processes.
-func (c *Cluster) Scrape(process string) (Metrics, error) {
-	return Scrape(c.Process(process).MetricsURL())
-}
-
-// Scrape reads the metrics at a URL.
-func Scrape(url string) (Metrics, error) {
-	response, err := http.Get(url)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = response.Body.Close() }()
-	text, err := io.ReadAll(response.Body)
-	return Metrics(text), err
-}
-
-// Sum adds up the series of a metric.
-func (m Metrics) Sum(name string) float64 { return m.SumWith(name, "") }
-
-// SumWith adds up those that have a label, which is written as in `name="plan"`.
-func (m Metrics) SumWith(name, label string) (total float64) {
-	for line := range strings.Lines(string(m)) {
-		if (strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")) && strings.Contains(line, label) {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-			total += value
-		}
-	}
-	return total
+func (c *Cluster) Scrape(ctx context.Context, process string) (scraper.Metrics, error) {
+	return scraper.Scrape(ctx, c.Process(process).MetricsURL())
 }
 
 // LoadAverage returns the host's one-minute load average, which is needed to interpret any wall-clock figure.

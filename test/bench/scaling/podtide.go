@@ -73,6 +73,6 @@ func (p *Podtide) IsDone(ctx context.Context, lastChange time.Time) (bool, error
 		p.poked = time.Now()
 		return false, p.cluster.MergePatch(ctx, scene.NewGroup(p.groups[0]), `{"metadata": {"annotations": {"poked": "%s"}}}`, p.poked)
 	}
-	metrics, err := p.cluster.Scrape(sandbox.Controllers)
+	metrics, err := p.cluster.Scrape(ctx, sandbox.Controllers)
 	return metrics.Sum("podtide_plan_timestamp_seconds") >= float64(p.poked.Unix()) && time.Since(p.poked) > 2*ShortWait, err
 }
