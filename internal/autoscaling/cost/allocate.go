@@ -70,7 +70,7 @@ type containers struct {
 
 func (c requestCache) of(pod *corev1.Pod) amounts {
 	spec := &pod.Spec
-	if len(spec.Containers) == 0 || spec.Resources != nil || spec.Overhead != nil || podutil.IsResizing(&pod.Status) {
+	if len(spec.Containers) == 0 || !podutil.OnlyContainersRequest(pod) {
 		return amountsOf(podutil.Requests(pod))
 	}
 	key := containers{first: &spec.Containers[0], count: len(spec.Containers), initCount: len(spec.InitContainers)}

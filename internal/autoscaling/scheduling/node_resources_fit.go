@@ -74,10 +74,8 @@ func sameRequests(a, b *corev1.Pod) bool {
 			return maps.Equal(a.Resources.Requests, b.Resources.Requests) && ptr.Equal(a.RestartPolicy, b.RestartPolicy)
 		}))
 	}
-	plain := func(pod *corev1.Pod) bool {
-		return pod.Spec.Resources == nil && pod.Spec.Overhead == nil && !podutil.IsResizing(&pod.Status)
-	}
-	return same(a.Spec.Containers, b.Spec.Containers) && same(a.Spec.InitContainers, b.Spec.InitContainers) && plain(a) && plain(b)
+	return same(a.Spec.Containers, b.Spec.Containers) && same(a.Spec.InitContainers, b.Spec.InitContainers) &&
+		podutil.OnlyContainersRequest(a) && podutil.OnlyContainersRequest(b)
 }
 
 func (c *Cluster) podResourcesOf(pod *corev1.Pod, attachments []attachment, claims podClaims, key *keyBuffer) *PodResources {

@@ -63,6 +63,11 @@ func Requests(pod *corev1.Pod) corev1.ResourceList {
 	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: IsResizing(&pod.Status)})
 }
 
+// OnlyContainersRequest reports whether Requests depends on nothing but the pod's containers and init containers.
+func OnlyContainersRequest(pod *corev1.Pod) bool {
+	return pod.Spec.Resources == nil && pod.Spec.Overhead == nil && !IsResizing(&pod.Status)
+}
+
 // IsResizing reports whether an in-place resize is under way. Only then do the resources in a pod's status differ from its spec.
 func IsResizing(status *corev1.PodStatus) bool {
 	return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {

@@ -30,7 +30,7 @@ func CacheOptions(namespace string) cache.Options {
 	}})
 }
 
-// transform also lets replicas share what is left of them.
+// transform trims each object, and then lets replicas share what they have in common.
 func transform() toolscache.TransformFunc {
 	deduplicate := kubecache.Transform()
 	return func(object any) (any, error) {
